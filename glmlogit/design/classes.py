@@ -68,7 +68,7 @@ def _not_two(name: str, wanted: Wanted, tally: Tally) -> DataError:
     if len(set(map(plain_word, levels[:10]))) == 1 and len(levels) != 2:
         return _only_one(name, levels[0])
     start = f"The outcome {name!r} has more than two values ({listing(levels, 6)})."
-    if "poisson" in wanted.family:
+    if wanted.is_poisson:
         return DataError(
             f"{start} A Poisson model needs counts; convert text with pandas.to_numeric."
         )

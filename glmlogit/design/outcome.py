@@ -10,7 +10,7 @@ from glmlogit.columns import Factor, Label, Table, as_factor, as_label
 from glmlogit.design.specification import Specification
 from glmlogit.design.text import folded
 from glmlogit.errors import DataError, FormulaError, listing
-from glmlogit.families.base import Response
+from glmlogit.families.base import POISSON, Response
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.terms import label
 from glmlogit.linalg import Array
@@ -25,6 +25,10 @@ class Wanted:
     family: str
     event: Any = None
     order: Any = None
+
+    @property
+    def is_poisson(self) -> bool:
+        return self.family in POISSON
 
 
 @dataclass(frozen=True)

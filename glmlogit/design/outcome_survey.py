@@ -11,7 +11,7 @@ from glmlogit.design.classes import MAX_CLASSES, several_classes, two_classes
 from glmlogit.design.outcome import Outcome, Wanted, grouped_counts, refuse
 from glmlogit.design.specification import Specification
 from glmlogit.errors import DataError, DataWarning, NoVariationError, listing
-from glmlogit.families.base import Response
+from glmlogit.families.base import BINOMIAL, QUASI, Response
 from glmlogit.formula.sample import Tally
 from glmlogit.formula.terms import label
 from glmlogit.linalg import Array
@@ -26,9 +26,9 @@ def survey(spec: Specification, wanted: Wanted, table: Table) -> dict[str, Any]:
     node, weight = spec.formula.outcome, spec.amount("weights", table)
     found: dict[str, Any] = {"fractional weights": weight is not None and _fractional(weight).any()}
     value = spec.value(node, table)
-    strict = not wanted.family.startswith("quasi")
+    strict = wanted.family not in QUASI
     if spec.roles.trials is not None or (isinstance(value, np.ndarray) and value.ndim == 2):
-        if "binomial" not in wanted.family:
+        if wanted.family not in BINOMIAL:
             raise DataError(
                 f"A {wanted.family} model takes no trials and no cbind(). Give counts of rows as "
                 "weights=, and exposure as offset(log(exposure))."
@@ -46,13 +46,13 @@ def survey(spec: Specification, wanted: Wanted, table: Table) -> dict[str, Any]:
         return found | {"grouped": totals}
     if isinstance(value, Factor):
         words = any(isinstance(level, str) for level in value.levels)
-        if words or "poisson" not in wanted.family:
+        if words or not wanted.is_poisson:
             return found | {"labels": Tally.of(value, weight)}
         value = spec.numbers(node, table)
     low, high = as_list(np.array([value.min(), value.max()]))
     if not -np.inf < low <= high < np.inf:
         raise spec.unusable(node, table, ~np.isfinite(value))
-    if "poisson" in wanted.family and wanted.event is None:
+    if wanted.is_poisson and wanted.event is None:
         y = Outcome("count", ()).response(spec, table).y
         advice = " Use family='quasipoisson', or for a rate, the count with offset(log(exposure))."
         refuse(spec, table, strict & _fractional(y), "has fractional counts", advice)
@@ -95,7 +95,7 @@ def decide(
         return several_classes(name, wanted, tally), text.doubts(name, tally, declared=True)
     form = next((form for form in ("grouped", "count") if form in found), "classes")
     if form == "classes" and wanted.event is None and _is_proportion(found):
-        form, quasi = "proportion", wanted.family.startswith("quasi")
+        form, quasi = "proportion", wanted.family in QUASI
         if spec.roles.weights is None and not quasi:
             raise DataError(
                 f"The outcome {name!r} holds proportions ({listing(found['labels'].counts, 3)}). "

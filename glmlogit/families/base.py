@@ -8,6 +8,10 @@ import numpy as np
 
 from glmlogit.linalg import Array
 
+BINOMIAL = ("binomial", "quasibinomial")
+POISSON = ("poisson", "quasipoisson")
+QUASI = ("quasibinomial", "quasipoisson")
+
 
 @dataclass(frozen=True)
 class Response:
@@ -61,9 +65,17 @@ class Family(ABC):
     unit = 1.0  # a change in η of this size is large
 
     @property
+    def is_binomial(self) -> bool:
+        return self.name in BINOMIAL
+
+    @property
+    def is_poisson(self) -> bool:
+        return self.name in POISSON
+
+    @property
     def quasi(self) -> bool:
         """Whether the dispersion is estimated."""
-        return False
+        return self.name in QUASI
 
     @property
     def concave(self) -> bool:

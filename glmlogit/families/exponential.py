@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from glmlogit.errors import check_choice
-from glmlogit.families.base import Family, Response
+from glmlogit.families.base import BINOMIAL, POISSON, Family, Response
 from glmlogit.families.links import BINOMIAL_LINKS, POISSON_LINKS, Link
 from glmlogit.linalg import Array
 
-FAMILIES = ("binomial", "quasibinomial", "poisson", "quasipoisson")
+FAMILIES = BINOMIAL + POISSON
 EDGE = 1e-12  # how near η may come to the end of a bounded link's range, in the family's unit
 
 
@@ -31,7 +31,7 @@ class Exponential(Family):
     @classmethod
     def named(cls, name: str, link: str | None) -> "Exponential":
         check_choice("family", name, FAMILIES)
-        links = BINOMIAL_LINKS if name.endswith("binomial") else POISSON_LINKS
+        links = BINOMIAL_LINKS if name in BINOMIAL else POISSON_LINKS
         link = next(iter(links)) if link is None else link
         check_choice("link", link, links)
         return cls(name, link)
@@ -46,20 +46,12 @@ class Exponential(Family):
         return replace(self, unit=float(self.link.link(np.array(mean)))) if has_scale else self
 
     @property
-    def is_binomial(self) -> bool:
-        return self.name.endswith("binomial")
-
-    @property
     def link(self) -> Link:
         return (BINOMIAL_LINKS if self.is_binomial else POISSON_LINKS)[self.link_name]
 
     @property
     def canonical(self) -> bool:
         return self.link_name == ("logit" if self.is_binomial else "log")
-
-    @property
-    def quasi(self) -> bool:
-        return self.name.startswith("quasi")
 
     @property
     def bounds(self) -> tuple[float | None, float | None]:

@@ -12,7 +12,7 @@ from glmlogit.errors import GlmError, SeparationWarning, check_count, check_prob
 from glmlogit.families.base import Response
 from glmlogit.fitting.estimate import Plan, fit
 from glmlogit.fitting.objectives import Loss
-from glmlogit.inference.covariance import cluster_keys
+from glmlogit.inference.clusters import cluster_keys
 from glmlogit.inference.folds import units
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array

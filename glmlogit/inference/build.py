@@ -37,8 +37,7 @@ from glmlogit.fitting.likelihoods import Likelihood, SingleIndex
 from glmlogit.fitting.objectives import Firth, Loss
 from glmlogit.formula.names import inherited
 from glmlogit.formula.terms import label
-from glmlogit.inference import separation, tuning
-from glmlogit.inference.covariance import covariance
+from glmlogit.inference import covariance, separation, tuning
 from glmlogit.inference.model import Model, Training
 from glmlogit.inference.options import Options
 from glmlogit.sums import Source
@@ -120,10 +119,10 @@ def fit_prepared(
     loss = (Firth if options.method == "firth" else Loss)(likelihood, prepared.rows.compact)  # type: ignore[arg-type]
     rows = prepared.census.rows
     plan = Plan(rows, options.solver, options.progress)
-    known, notes, penalty = {}, prepared.notes, options.penalty or 0.0
+    table, notes, penalty = None, prepared.notes, options.penalty or 0.0
     if penalty == "cv":
         search = tuning.choose_penalty(prepared, loss, plan)
-        known["cv"], penalty, notes = search.table, search.penalty, notes + search.notes
+        table, penalty, notes = search.table, search.penalty, notes + search.notes
         plan = search.plan
     if prepared.rows.compact is not prepared.rows.blocks:
         plan = replace(plan, rows=prepared.rows.compact.total(len))
@@ -141,10 +140,10 @@ def fit_prepared(
         training,
         float(penalty),
         notes,
-        known,
+        table,
     )
     if options.robust and errors:
-        covariance(model)  # now, so that its errors and warnings come with the call
+        notes += covariance.cautions(model)
     notes += _warnings(model)
     return model
 

@@ -101,7 +101,7 @@ def ratio_name(model: Model) -> str | None:
     if model.family.link_name == "log" and model.recipe.outcome.form == "classes":
         return (
             "rate_ratio"
-            if "poisson" in model.family.name and model.likelihood.has_offset
+            if model.family.is_poisson and model.likelihood.has_offset
             else "risk_ratio"
         )
     return RATIOS.get((model.family.name.removeprefix("quasi"), model.family.link_name))
@@ -133,9 +133,7 @@ def units(model: Model, per: Mapping[str, float] | None) -> Array:
 def ratios(
     model: Model, name: str, level: float, method: str | None, per: Mapping[str, float] | None
 ) -> pd.DataFrame:
-    either = (
-        name == "rate_ratio" and "poisson" in model.family.name and model.family.link_name == "log"
-    )
+    either = name == "rate_ratio" and model.family.is_poisson and model.family.link_name == "log"
     if (own := ratio_name(model)) != name and not either:
         instead = f"{own}s()" if own else "tidy() or marginal_effects()"
         raise GlmError(

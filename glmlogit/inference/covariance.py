@@ -1,18 +1,17 @@
 """The covariance of the estimates: the model's own, or a sandwich of its inverse information."""
 
-import itertools
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from glmlogit.columns import Column, Table, as_factor
+from glmlogit.columns import Table
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError, DataWarning
 from glmlogit.fitting.likelihoods import SingleIndex
 from glmlogit.fitting.objectives import Firth
 from glmlogit.inference import statistics
+from glmlogit.inference.clusters import ClusterSums, cluster_keys, multiway, partitions
 from glmlogit.inference.model import Model, remembered
 from glmlogit.linalg import Array, Cholesky
 
@@ -27,19 +26,11 @@ def covariance(model: Model) -> Array:
         return np.broadcast_to(np.nan, (model.likelihood.size,) * 2)
     if not model.options.robust:
         return bread * statistics.dispersion(model) if model.family.quasi else bread
-    meat = _clustered_meat(model) if model.options.cluster else _meat(model)
+    meat = _clustered_meat(model)[0] if model.options.cluster else _meat(model)
     if model.options.vcov == "HC1":
         rows, df = statistics.limiting_size(model)
-        meat *= np.divide(rows - bool(model.options.cluster), df)
-    sandwich, to_beta = bread @ meat @ bread, model.likelihood.coefficients
-    if len(model.options.cluster or ()) > 1 and (to_beta(to_beta(sandwich).T).diagonal() < 0).any():
-        model.notes.append(
-            DataWarning(
-                "Multi-way clustering gave a negative variance, so a standard error is NaN. One "
-                "dimension probably has too few clusters: cluster on the other alone."
-            )
-        )
-    return sandwich
+        meat = meat * np.divide(rows - bool(model.options.cluster), df)
+    return bread @ meat @ bread
 
 
 def vcov(model: Model) -> Array:
@@ -102,44 +93,12 @@ def _cross(matrix: sparse.csr_array) -> Array:
     return dense.T @ dense
 
 
-def cluster_keys(column: Column) -> Array:
-    """Return a number for each row's label that is the same in every part of the data."""
-    factor = as_factor(column)
-    codes, used = pd.factorize(factor.codes)
-    labels = np.array([str(factor.levels[code]) for code in used.tolist()], object)
-    return pd.util.hash_array(labels, categorize=False)[codes]
-
-
-def _by_key(keys: Array, rows: sparse.csr_array) -> tuple[Array, sparse.csr_array]:
-    codes, distinct = pd.factorize(keys)
-    members = sparse.csc_array(
-        (np.ones(len(codes)), codes, np.arange(len(codes) + 1)), (len(distinct), len(codes))
-    )
-    return distinct, members.tocsr() @ rows
-
-
-class _ClusterSums:
-    """The scores summed by cluster. Parts are merged whenever they have doubled in size."""
-
-    def __init__(self, parts: list[tuple[Array, sparse.csr_array]]) -> None:
-        self.parts = parts
-
-    def __add__(self, other: "_ClusterSums") -> "_ClusterSums":
-        both = _ClusterSums(self.parts + other.parts)
-        sizes = [len(keys) for keys, _ in both.parts]
-        return _ClusterSums([both.merged()]) if sum(sizes) > 2 * sizes[0] + 50_000 else both
-
-    def merged(self) -> tuple[Array, sparse.csr_array]:
-        keys, sums = zip(*self.parts, strict=True)
-        return _by_key(np.concatenate(keys), sparse.vstack(sums, "csr"))
-
-
-def _clustered_meat(model: Model) -> Array:
-    """Add the meat of each dimension, subtract that of each pair's intersections, and so on."""
+@remembered
+def _clustered_meat(model: Model) -> tuple[Array, dict[str, int]]:
+    """Return the meat, and each dimension's number of clusters."""
     names, scores, limit = model.recipe.spec.roles.cluster, _scorer(model), model.estimate.limit
-    subsets = [s for size in range(len(names)) for s in itertools.combinations(names, size + 1)]
 
-    def of_table(table: Table) -> tuple[_ClusterSums, ...] | None:
+    def of_table(table: Table) -> tuple[ClusterSums, ...] | None:
         if not len(table):
             return None
         block = model.block(table)
@@ -149,27 +108,37 @@ def _clustered_meat(model: Model) -> Array:
             )
             block = model.remaining(block)
         rows = model.likelihood.row_scores(block.X, scores(block))
-        keys = {name: cluster_keys(table[name]) for name in names}
-        joint = (
-            sum(keys[name] * np.uint64(2 * i + 1) for i, name in enumerate(s)) for s in subsets
-        )
-        return tuple(_ClusterSums([_by_key(np.asarray(key), rows)]) for key in joint)
+        keys = partitions([cluster_keys(table[name]) for name in names])
+        return tuple(ClusterSums.of(key, rows) for key in keys)
 
-    meat, counts = np.zeros((model.likelihood.size,) * 2), {}
-    for subset, sums in zip(subsets, model.data.rows.tables.total(of_table), strict=True):
-        keys, by_cluster = sums.merged()
-        if len(keys) == 1:
-            raise DataError(f"cluster={subset[0]!r} has only one value in the fitted rows.")
-        meat -= (-1) ** len(subset) * len(keys) / (len(keys) - 1) * _cross(by_cluster)
-        if len(subset) == 1:
-            counts[subset[0]] = len(keys)
-    model.known["clusters"] = counts
-    model.notes.extend(
+    sums = [found.merged()[1] for found in model.data.rows.tables.total(of_table)]
+    counts = {name: by_cluster.shape[0] for name, by_cluster in zip(names, sums, strict=False)}
+    for name in (name for name in names if counts[name] == 1):
+        raise DataError(f"cluster={name!r} has only one value in the fitted rows.")
+    return multiway(len(names), ((s.shape[0], _cross(s)) for s in sums)), counts
+
+
+@remembered
+def cluster_counts(model: Model) -> dict[str, int]:
+    return _clustered_meat(model)[1] if model.options.cluster and not model.penalty else {}
+
+
+def cautions(model: Model) -> list[Warning]:
+    """Return the warnings about robust errors, or raise the error that computing them meets."""
+    sandwich, to_beta = covariance(model), model.likelihood.coefficients
+    notes: list[Warning] = [
         DataWarning(
             f"{name!r} has only {count} clusters. With fewer than {FEW_CLUSTERS}, clustered "
             "standard errors tend to be too small."
         )
-        for name, count in counts.items()
+        for name, count in cluster_counts(model).items()
         if count < FEW_CLUSTERS
-    )
-    return meat
+    ]
+    if len(cluster_counts(model)) > 1 and (to_beta(to_beta(sandwich).T).diagonal() < 0).any():
+        notes.append(
+            DataWarning(
+                "Multi-way clustering gave a negative variance, so a standard error is NaN. One "
+                "dimension probably has too few clusters: cluster on the other alone."
+            )
+        )
+    return notes

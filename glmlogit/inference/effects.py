@@ -93,7 +93,7 @@ def marginal_effects(
     model: Model, variable: Any, scale: str, by: Any, at: Any, level: float
 ) -> pd.DataFrame:
     check_choice("scale", scale, SCALES)
-    if scale == "odds_ratio" and "poisson" in model.family.name:
+    if scale == "odds_ratio" and model.family.is_poisson:
         raise GlmError("A Poisson model has no odds. Use scale='ratio'.")
     levers, results = _levers(model, variable), Results(model, "term", log=scale != "difference")
     for population in populations(model, by, at):
@@ -193,5 +193,5 @@ def marginal_means(model: Model, variable: str, by: Any, at: Any, level: float) 
         for label, lines in zip(*_means(model, population, x), strict=False):
             results.add(population, label, lines)
     table, limits = results.table(level), ["conf_low", "conf_high"]
-    table[limits] = table[limits].clip(0, None if "poisson" in model.family.name else 1)
+    table[limits] = table[limits].clip(0, None if model.family.is_poisson else 1)
     return table

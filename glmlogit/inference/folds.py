@@ -8,7 +8,7 @@ import numpy as np
 from glmlogit.columns import Table
 from glmlogit.design.recipe import Recipe
 from glmlogit.errors import DataError, check_count
-from glmlogit.inference.covariance import cluster_keys
+from glmlogit.inference.clusters import cluster_keys
 from glmlogit.linalg import Array
 from glmlogit.sums import Source
 

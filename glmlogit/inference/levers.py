@@ -66,9 +66,13 @@ def _flows(node: Node, name: str) -> bool:
     )
 
 
-@remembered
-def lever(model: Model, name: str) -> Lever:
+def lever(model: Model, name: Any) -> Lever:
     check_column(model, name)
+    return _lever(model, name)
+
+
+@remembered
+def _lever(model: Model, name: str) -> Lever:
     spec, tables = model.recipe.spec, model.data.rows.tables
     pairs = zip(spec.formula.variables, model.recipe.coding.variables, strict=True)
     users = [(node, x) for node, x in pairs if name in columns_of(node)]

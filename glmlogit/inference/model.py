@@ -45,7 +45,11 @@ class Training:
 
 @dataclass(frozen=True)
 class Model:
-    """`known` holds the results of `remembered` functions, which a saved fit brings with it."""
+    """`search` is the table of the penalties that cross-validation tried, by column.
+
+    `known` holds the results of `remembered` functions, under the function and its arguments. A
+    saved fit brings those with it that would need the rows.
+    """
 
     formula: str
     options: Options
@@ -56,7 +60,8 @@ class Model:
     training: Training | None
     penalty: float = 0.0
     notes: list[Warning] = field(default_factory=list)
-    known: dict[str, Any] = field(default_factory=dict)
+    search: dict[str, list[float]] | None = None
+    known: dict[tuple[Any, ...], Any] = field(default_factory=dict)
 
     @property
     def data(self) -> Training:
@@ -155,6 +160,10 @@ class Model:
         """The model as it can be sent to where the rows are."""
         return replace(self, training=None, known={})
 
+    def remember(self, result: R, function: Callable[..., R], *arguments: Any) -> None:
+        """Keep what a `remembered` function would return for these arguments."""
+        self.known[function, *arguments] = result
+
     def block(self, table: Table) -> Block:
         return self.recipe.block(self.design, table)
 
@@ -183,8 +192,7 @@ def remembered(function: Callable[Concatenate[Model, P], R]) -> Callable[Concate
 
     @functools.wraps(function)
     def recall(model: Model, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        key = " ".join([function.__name__, *map(str, args), *map(str, kwargs.values())])
-        if key not in model.known:
+        if (key := (recall, *args, *kwargs.values())) not in model.known:
             model.known[key] = function(model, *args, **kwargs)
         return model.known[key]
 

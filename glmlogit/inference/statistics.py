@@ -21,7 +21,7 @@ MAX_SIZE_FOR_EFFECTIVE_DF = 3_000  # above this, the trace would cost more than 
 
 def _has_classes(model: Model) -> bool:
     """Whether each row has one outcome, so that the saturated log-likelihood is 0."""
-    return model.recipe.outcome.form == "classes" and "poisson" not in model.family.name
+    return model.recipe.outcome.form == "classes" and not model.family.is_poisson
 
 
 def deviance_at(likelihood: Likelihood, blocks: Source[Block], theta: Array) -> float:
@@ -173,7 +173,7 @@ def overdispersion(model: Model) -> float | None:
 def glance(model: Model) -> dict[str, float]:
     """Return the fit's statistics. Pseudo-R² counts each trial, so grouping doesn't change it."""
     totals, gain = np.array(model.likelihood.totals), null_deviance(model) - deviance(model)
-    counts = "poisson" in model.family.name
+    counts = model.family.is_poisson
     null, n = (null_deviance(model), totals[0]) if counts else (ungrouped_null(model), totals.sum())
     null_loglik = saturated_loglik(model) - null_deviance(model) / 2 if counts else -null / 2
     return {

@@ -41,7 +41,7 @@ def choose_penalty(prepared: Prepared, loss: Loss, plan: Plan) -> Search:
     likelihood, (training, held) = loss.likelihood, _fold_blocks(prepared)
     path = Path([replace(loss, blocks=blocks) for blocks in training], plan)
     totals = likelihood.totals
-    size = (totals[0] if "poisson" in likelihood.family.name else sum(totals)) / FOLDS
+    size = (totals[0] if likelihood.family.is_poisson else sum(totals)) / FOLDS
     losses: dict[float, list[float]] = {}
     starts: dict[float, Array] = {}
 
@@ -120,7 +120,7 @@ def ridge_path(model: Model) -> pd.DataFrame:
     blocks = model.data.rows.tables.transform(partial(model.recipe.block, model.data.design))
     loss = Loss(replace(model.likelihood, design=model.data.design), blocks)
     loss = with_barrier(loss, 1e-4) if is_bounded(loss) else loss
-    penalties = model.known["cv"]["penalty"] if "cv" in model.known else penalty_grid(loss)
+    penalties = model.search["penalty"] if model.search else penalty_grid(loss)
     path = Path([loss], Plan(model.census.rows, model.options.solver))
     steps = tracked(penalties, "Following the path", model.options.progress)
     rows = [loss.likelihood.coefficients(*path.at(penalty)) for penalty in steps]

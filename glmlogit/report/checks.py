@@ -16,10 +16,6 @@ def has_term_tests(model: Model) -> bool:
     return 0 < len(model.recipe.coding.terms) <= MAX_TERMS and not model.penalty
 
 
-def is_binomial(model: Model) -> bool:
-    return model.family.name.endswith("binomial")
-
-
 def term_tests(model: Model, wording: Wording) -> Layout:
     tests = anova.anova(model, 2, None)
     is_f = model.family.quasi and not model.options.robust
@@ -57,14 +53,14 @@ def goodness(model: Model) -> Layout:
 
 
 def _predictions(model: Model) -> Iterator[Row]:
-    if "poisson" in model.family.name:
+    if model.family.is_poisson:
         return
     try:
         metrics = classification.metrics(model, labelled.blocks_of(model, None), 0.5)
         names = {"auc": "Area under the ROC curve", "brier": "Brier score", "accuracy": "Accuracy"}
         for key in filter(metrics.__contains__, names):
             yield Row(names[key], [numbers.fixed(metrics[key], 3)])
-        if is_binomial(model):
+        if model.family.is_binomial:
             test = ranking.hosmer_lemeshow(model, 10)
             yield Row(f"Hosmer-Lemeshow test on {test.df} df, p", [numbers.p_value(test.p_value)])
     except DataError:  # too many rows to rank, or too few distinct predictions to group

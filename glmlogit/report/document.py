@@ -73,7 +73,7 @@ def _drawings(model: Model, request: paper.Request) -> dict[str, Callable[..., A
             level=request.level,
             method=request.method,  # type: ignore[arg-type]
         )
-    if checks.is_binomial(model):
+    if model.family.is_binomial:
         drawings |= {"roc": partial(plot.roc, level=request.level), "calibration": plot.calibration}
     if isinstance(model.likelihood, SingleIndex):
         # Row labels may identify people, so none is shown.

@@ -106,12 +106,12 @@ def dropped(model: Model) -> list[str]:
 def errors(model: Model) -> list[str]:
     """Return what the standard errors are, unless they are the model's own."""
     options = model.options
-    if options.cluster:
-        covariance.covariance(model)  # counts the clusters
-        by = [f"{name} ({counted(n, 'cluster')})" for name, n in model.known["clusters"].items()]
+    if counts := covariance.cluster_counts(model):
+        by = [f"{name} ({counted(n, 'cluster')})" for name, n in counts.items()]
+        by = [counted(counts["(cluster)"], "group")] if "(cluster)" in counts else by
         variant = "" if options.vcov == "model" else f" ({options.vcov})"
         return [f"Standard errors{variant} are clustered by {' and '.join(by)}."]
-    if options.robust:
+    if options.vcov != "model":
         return [f"Standard errors are robust ({options.vcov})."]
     if model.family.quasi and not model.penalty:
         dispersion = numbers.fixed(statistics.dispersion(model), 3) or "unknown"

@@ -261,8 +261,7 @@ class BaseFit(Outputs):
         >>> list(fit.update(penalty="cv").cv)
         ['penalty', 'log_loss', 'std_error']
         """
-        known = self._model.known
-        return pd.DataFrame(known["cv"]) if "cv" in known else None
+        return pd.DataFrame(self._model.search) if self._model.search else None
 
     @numerical
     def tidy(self, level: float = 0.95, method: Method = None) -> pd.DataFrame:

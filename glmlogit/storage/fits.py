@@ -100,6 +100,7 @@ def _read_model(file: Field) -> Model:
     likelihood = likelihood_for(options, recipe, design)
     estimate, penalty = file["estimate"], file["estimate"]["penalty"].number()
     estimate["penalty"].check((penalty > 0) == bool(options.penalty), "above 0 just for a ridge")
+    search = file["results"]["penalty_search"]
     model = Model(
         formula=file["call"]["formula"].text(),
         options=options,
@@ -110,11 +111,12 @@ def _read_model(file: Field) -> Model:
         training=None,
         penalty=penalty,
         notes=list(file["warnings"].each(_read_warning)),
+        search=results.read_search(search) if options.penalty == "cv" else None,
     )
-    model.known.update(results.read_results(file["results"], model))
+    results.read_results(file["results"], model)
     if not penalty:
         shape = likelihood.size, likelihood.size
-        model.known[results.key(covariance)] = estimate["covariance"].array(*shape, finite=False)
+        model.remember(estimate["covariance"].array(*shape, finite=False), covariance)
     _check_coefficients(file["coefficients"], model)
     return model
 
@@ -142,4 +144,4 @@ def _check_coefficients(stored: Field, model: Model) -> None:
     parts = abs(model.design.centre).max(initial=0) * abs(model.estimate.theta).max(initial=0)
     agree = np.isclose(beta, model.coefficients, 1e-8, 1e-12 * (1 + parts), equal_nan=True)
     stored["estimates"].check(agree.all(), "what estimate.parameters and the design give")
-    model.known[results.key(standard_errors)] = stored["std_errors"].array(len(names), finite=False)
+    model.remember(stored["std_errors"].array(len(names), finite=False), standard_errors)

@@ -1,6 +1,6 @@
 """The section "results": what was computed from the rows, and can't be again without them.
 
-Reading it fills `Model.known`, so that the functions which would need the rows find their answers.
+Reading it fills the model's memory, where the functions that would need rows find their answers.
 """
 
 from collections.abc import Callable
@@ -10,6 +10,7 @@ import numpy as np
 
 from glmlogit.fitting.likelihoods import SingleIndex
 from glmlogit.inference import anova, profile, separation, statistics
+from glmlogit.inference.covariance import cluster_counts
 from glmlogit.inference.model import Model
 from glmlogit.progress import tracked
 from glmlogit.report.counts import BINARY, level_counts
@@ -29,15 +30,10 @@ _TEST = ("df", "statistic", "p_value")
 _SEARCH = ("penalty", "log_loss", "std_error")
 
 
-def key(function: Callable[..., Any], *arguments: object) -> str:
-    """Return where `remembered` keeps a result."""
-    return " ".join([function.__name__, *map(str, arguments)])
-
-
 def _defined(model: Model) -> list[str]:
     """Return the numbers that this kind of model has."""
     absent = [] if isinstance(model.likelihood, SingleIndex) else ["pearson_ratio"]
-    absent += ["null_deviance_by_trial"] * ("poisson" in model.family.name)
+    absent += ["null_deviance_by_trial"] * (model.family.is_poisson)
     return [name for name in _NUMBERS if name not in absent]
 
 
@@ -51,8 +47,8 @@ def write_results(model: Model) -> dict[str, Any]:
         "unseparated_df": df,
         "null_test": test and dict(zip(_TEST, test, strict=True)),
         "separation": found and dict(zip(("kind", "rows", "message"), found, strict=True)),
-        "clusters": [model.known["clusters"][name] for name in model.options.cluster or ()],
-        "penalty_search": model.known.get("cv"),
+        "clusters": list(cluster_counts(model).values()),
+        "penalty_search": model.search,
         "level_totals": level_counts(model),
         "profiles": _write_profiles(model),
     }
@@ -61,7 +57,7 @@ def write_results(model: Model) -> dict[str, Any]:
 def _write_profiles(model: Model) -> list[dict[str, Any]]:
     """Keep the profiles that the summary shows, and any others that were already paid for."""
     shown = set(promptly_profiled(model).tolist())
-    paid = {j for j in range(len(model.names)) if key(profile.interval, j, LEVEL) in model.known}
+    paid = {j for j in range(len(model.names)) if (profile.interval, j, LEVEL) in model.known}
     return [
         {
             "coefficient": j,
@@ -73,26 +69,27 @@ def _write_profiles(model: Model) -> list[dict[str, Any]]:
     ]
 
 
-def read_results(stored: Field, model: Model) -> dict[str, Any]:
-    known: dict[str, Any] = {key(_NUMBERS[name]): stored[name].number() for name in _defined(model)}
+def read_search(stored: Field) -> dict[str, list[float]]:
+    tried = len(stored["penalty"].array(None))
+    return {name: stored[name].array(tried, finite=False).tolist() for name in _SEARCH}
+
+
+def read_results(stored: Field, model: Model) -> None:
+    for name in _defined(model):
+        model.remember(stored[name].number(), _NUMBERS[name])
     size = stored["unseparated_rows"].whole(), stored["unseparated_df"].number()
-    known[key(statistics.limiting_size)] = size
-    known[key(anova.against_null)] = stored["null_test"].maybe(
-        lambda test: [test[name].number() for name in _TEST]
-    )
+    model.remember(size, statistics.limiting_size)
+    test = stored["null_test"].maybe(lambda test: [test[name].number() for name in _TEST])
+    model.remember(test, anova.against_null)
     if model.estimate.limit:
         found = stored["separation"]
         kind = found["kind"].choice(("complete", "quasi-complete"))
-        known[key(separation.diagnosis)] = kind, found["rows"].whole(), found["message"].text()
-    if names := model.options.cluster:
+        model.remember((kind, found["rows"].whole(), found["message"].text()), separation.diagnosis)
+    if (names := model.options.cluster) and not model.penalty:
         counts = stored["clusters"].each(Field.whole, len(names))
-        known["clusters"] = dict(zip(names, counts, strict=True))
-    if model.options.penalty == "cv":
-        search = stored["penalty_search"]
-        tried = len(search["penalty"].array(None))
-        known["cv"] = {name: search[name].array(tried, finite=False).tolist() for name in _SEARCH}
-    known[key(level_counts)] = _read_counts(stored["level_totals"], model)
-    return known | _read_profiles(stored["profiles"], model)
+        model.remember(dict(zip(names, counts, strict=True)), cluster_counts)
+    model.remember(_read_counts(stored["level_totals"], model), level_counts)
+    _read_profiles(stored["profiles"], model)
 
 
 def _read_counts(stored: Field, model: Model) -> dict[str, Any]:
@@ -105,11 +102,11 @@ def _read_counts(stored: Field, model: Model) -> dict[str, Any]:
     }
 
 
-def _read_profiles(stored: Field, model: Model) -> dict[str, Any]:
-    known, shown = dict[str, Any](), []
+def _read_profiles(stored: Field, model: Model) -> None:
+    shown = []
     for entry in stored.each(lambda entry: entry):
         j = entry["coefficient"].whole(len(model.names))
-        known[key(profile.interval, j, LEVEL)] = entry["limits"].each(Field.number, 2)
-        known[key(profile.p_value, j)] = entry["p_value"].number()
+        model.remember(entry["limits"].each(Field.number, 2), profile.interval, j, LEVEL)
+        model.remember(entry["p_value"].number(), profile.p_value, j)
         shown += [j] * entry["in_summary"].flag()
-    return known | {key(promptly_profiled): np.array(shown, int)}
+    model.remember(np.array(shown, int), promptly_profiled)

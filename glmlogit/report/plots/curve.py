@@ -138,7 +138,7 @@ def _series(
 def _shows_rates(model: Model, variable: str) -> bool:
     """Return whether the offset is a log exposure, without which counts can't be compared."""
     exposures = columns_of(*model.recipe.spec.offsets)
-    is_log_count = "poisson" in model.family.name and model.family.link_name == "log"
+    is_log_count = model.family.is_poisson and model.family.link_name == "log"
     return is_log_count and bool(exposures) and variable not in exposures
 
 
@@ -227,7 +227,7 @@ def _set_ticks(ax: Axes, x: Along) -> None:
 def _y_label(model: Model, variable: str) -> str:
     if not model.recipe.outcome.binary:
         return "Probability of each class"
-    if "binomial" in model.family.name:
+    if model.family.is_binomial:
         return f"Probability of {captions.event(model)}"
     if not _shows_rates(model, variable):
         return f"Mean of {model.outcome_name}"
