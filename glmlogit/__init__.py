@@ -22,7 +22,7 @@ try:
         SeparationWarning,
     )
     from glmlogit.examples import load_dataset
-    from glmlogit.models import anova, glm
+    from glmlogit.models import anova, glm, roc_test
     from glmlogit.multiclass import multinomial, one_vs_one, one_vs_rest, ordinal
     from glmlogit.outputs import load, table
     from glmlogit.report.table import Table
@@ -55,5 +55,6 @@ __all__ = [
     "one_vs_one",
     "one_vs_rest",
     "ordinal",
+    "roc_test",
     "table",
 ]

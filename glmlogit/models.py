@@ -7,7 +7,9 @@ import pandas as pd
 
 from glmlogit.errors import GlmError, check_choice
 from glmlogit.families.exponential import FAMILIES
+from glmlogit.inference import roc
 from glmlogit.inference.build import fit_model
+from glmlogit.inference.hypotheses import TestResult
 from glmlogit.inference.nested import compare_fits
 from glmlogit.inference.options import Missing, Options, Penalty, Solver, Vcov
 from glmlogit.results.base import BaseFit, Test
@@ -27,6 +29,7 @@ def glm(
     event: Any = None,
     method: Literal["ml", "firth"] = "ml",
     penalty: Penalty = None,
+    standardize: bool = False,
     solver: Solver = "auto",
     vcov: Vcov = "model",
     cluster: str | Sequence[str] | None = None,
@@ -48,6 +51,8 @@ def glm(
         event: The outcome value that counts as a success.
         method: `"firth"` gives finite, less biased estimates for the logit.
         penalty: The ridge's λ, or `"cv"` to choose it by cross-validation.
+        standardize: Whether the ridge acts as if each column had a variance of 1, as glmnet's
+            does. Coefficients keep their own units.
         solver: `"gradient"` finds the same optimum without forming the Hessian.
         vcov: The model's own covariance, or a heteroskedasticity-consistent one.
         cluster: The columns whose values mark rows that are not independent.
@@ -71,6 +76,7 @@ def glm(
         event=event,
         method=method,
         penalty=penalty,
+        standardize=standardize,
         solver=solver,
         vcov=vcov,
         cluster=cluster,
@@ -93,3 +99,19 @@ def anova(*fits: BaseFit, test: Test = None) -> pd.DataFrame:
     if not all(isinstance(fit, BaseFit) for fit in fits):
         raise GlmError("gl.anova takes fits, as in gl.anova(small, large).")
     return compare_fits([fit._model for fit in fits], test)
+
+
+@numerical
+def roc_test(first: Fit, second: Fit, data: Any = None) -> TestResult:
+    """Return DeLong's test that two fits have the same AUC, on the same rows.
+
+    Its `estimate` is the second's AUC less the first's. For nested fits, give new `data`: on the
+    fitted rows the test is too cautious, and `gl.anova` answers the question.
+
+    >>> old, new = credit[:5000], credit[5000:]
+    >>> gl.roc_test(gl.glm("default ~ balance", old), gl.glm("default ~ income", old), new)
+    chi-square 296.8 on 1 df, p = 1.64e-66
+    """
+    if not (isinstance(first, Fit) and isinstance(second, Fit)):
+        raise GlmError("gl.roc_test takes two binomial fits, as in gl.roc_test(old, new, data).")
+    return roc.roc_test((first._model, second._model), data)

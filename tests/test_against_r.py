@@ -44,6 +44,8 @@ def result_of(fit, member, args):
         return gl.anova(*map(fit.update, args["smaller"]), fit).iloc[1:]
     if "data" in args:
         args = {**args, "data": table(args["data"])}
+    if member == "roc_test":
+        return gl.roc_test(fit.update(args["other"]), fit, args["data"])
     value = getattr(fit, member)
     return value(**args) if callable(value) else value
 

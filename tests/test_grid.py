@@ -21,6 +21,11 @@ FITS = {
     "firth": (gl.glm, "y ~ x + g + sure", {"method": "firth"}),
     "firth clustered": (gl.glm, "y ~ x + g", {"method": "firth", "cluster": "site"}),
     "ridge": (gl.glm, "y ~ x + twice + g", {"penalty": 1}),
+    "ridge clustered": (
+        gl.glm,
+        "y ~ x + g",
+        {"penalty": 1, "cluster": "site", "standardize": True},
+    ),
     "clustered": (gl.glm, "y ~ x + g", {"cluster": "site"}),
     "poisson": (gl.glm, "visits ~ x + g + offset(log(k))", {"family": "poisson"}),
     "boundary": (gl.glm, "y ~ x + g + sure", {"link": "log"}),
@@ -30,10 +35,11 @@ FITS = {
     "ordinal": (gl.ordinal, "grade ~ x + g + I(-x)", {"link": "probit"}),
     "ordinal separated": (gl.ordinal, "grade ~ x + g + sure", {}),
 }
-RIDGE, ROBUST = {"ridge", "multinomial ridge"}, {"clustered", "firth clustered"}
+RIDGE, ROBUST = {"ridge", "ridge clustered", "multinomial ridge"}, {"clustered", "firth clustered"}
 SEPARATED = {name for name in FITS if "separated" in name}
 MULTINOMIAL = {name for name in FITS if "multinomial" in name}
-CLASSES = MULTINOMIAL | {"ordinal", "ordinal separated"}
+ORDINAL = {"ordinal", "ordinal separated"}
+CLASSES = MULTINOMIAL | ORDINAL
 
 # Each call, the fits that must refuse it, and the fits that don't have it.
 METHODS = {
@@ -47,9 +53,7 @@ METHODS = {
     "anova 3": (lambda f: f.anova(3, "wald").statistic, RIDGE, ()),
     "drop1": (lambda f: f.drop1("score").statistic, RIDGE | ROBUST | {"firth"}, ()),
     "compare": (
-        lambda f: (
-            gl.anova(f.update(". ~ . - g - g:x" + " - g:h" * ("h" in f.formula)), f).statistic
-        ),
+        lambda f: gl.anova(f.update(". ~ . - g" + " - g:h" * ("h" in f.formula)), f).statistic,
         RIDGE,
         (),
     ),
@@ -68,6 +72,10 @@ METHODS = {
     "solve": (lambda f: f.solve("x").estimate, {"poisson"}, CLASSES),
     "roc": (lambda f: f.roc().conf_low, {"poisson"}, CLASSES),
     "calibration": (lambda f: f.calibration(), {"poisson"}, CLASSES),
+    "line": (lambda f: f.calibration_line(D), {"poisson", "separated"}, CLASSES),
+    "contrast": (lambda f: f.contrast(["x", "g"]), (), CLASSES),
+    "brant_test": (lambda f: f.brant_test(), {"ordinal separated"}, FITS.keys() - ORDINAL),
+    "summary": (lambda f: f.summary().to_frame().estimate, (), ()),
     "boundary": (lambda f: f.decision_boundary(), {"poisson"}, CLASSES),
 }
 

@@ -136,6 +136,7 @@ def test_effects_by_group_and_through_steps(d):
     close(fit.marginal_effects("age").estimate, [jump])
 
 
+@pytest.mark.filterwarnings("ignore::glmlogit.DataWarning")
 def test_solve_inverts_the_prediction(d):
     fit = gl.glm("y ~ log(age) + g", d)
     for p in 0.05, 0.5, 0.9:
@@ -233,9 +234,10 @@ def test_an_ordinal_order_never_comes_from_the_alphabet(d):
     )
 
 
-def test_limits_of_a_dose_are_those_of_its_log(d):
+def test_limits_of_a_dose_are_those_of_its_log():
+    d = sample(2000)
     fit, on_log = gl.glm("y ~ log(age)", d), gl.glm("y ~ age", d.assign(age=np.log(d.age)))
-    found, want = (f.solve("age", [0.5, 0.6]) for f in (fit, on_log))
+    found, want = (f.solve("age", [0.4, 0.5]) for f in (fit, on_log))
     close(np.log(found.drop(columns="std_error")), want.drop(columns="std_error"))
     close(want.conf_high, want.estimate + CUTOFF**0.5 * want.std_error)
 
@@ -300,3 +302,45 @@ def test_a_term_is_found_however_it_is_spelt(d):
     assert [fit.wald_test(text).df for text in ("poly(age,2)", "g:x", "`g`")] == [2, 2, 2]
     numbered = gl.glm("y ~ .", d[["y", "x", "k"]].set_axis(["y", 1, 2], axis=1))
     close(numbered.wald_test("`1` = 2").estimate, numbered.coef["1"] - 2)
+
+
+def test_a_dose_without_a_clear_slope_has_no_limits():
+    fit = gl.glm("y ~ log(dose)", {"dose": [1, 2, 4, 8], "y": [4, 5, 4, 6]}, trials=10)
+    with pytest.warns(gl.DataWarning, match="slope of 'dose' may be 0"):
+        assert fit.solve("dose")[["conf_low", "conf_high"]].values.tolist() == [[-np.inf, np.inf]]
+
+
+def test_a_dose_beyond_the_data_is_flagged(d):
+    with pytest.warns(gl.DataWarning, match="is outside the data's 'x'"):
+        gl.glm("y ~ x", d).solve("x", p=0.99)
+
+
+def test_a_separated_group_leaves_the_others_their_dose_slope_and_contrast(d):
+    d["y"] = d.y.where(d.h == "no", 1 * (d.x > 0))
+    fit, alone = quietly(gl.glm, "y ~ x * h", d), gl.glm("y ~ x", d[d.h == "no"])
+    close(fit.solve("x", at={"h": "no"}), alone.solve("x"), rtol=1e-6)
+    with pytest.raises(gl.GlmError, match="With h = yes: Separation makes the slope"):
+        fit.solve("x", at={"h": "yes"})
+    for method in "solve", "marginal_effects", "contrast":
+        with pytest.warns(UserWarning, match="[Ss]eparat"):
+            table = getattr(fit, method)("x", by="h")
+        close(table.loc["no"], getattr(alone, method)("x"), rtol=1e-6)
+        assert table.loc["yes"].isna().all(axis=None)
+
+
+@pytest.mark.parametrize("options", [{}, {"family": "quasipoisson"}, {"cluster": "site"}])
+def test_a_plain_contrast_is_the_coefficients_ratio(d, options):
+    fit = gl.glm("y ~ x + g", d, **options)
+    ratios = fit.risk_ratios() if "family" in options else fit.odds_ratios()
+    pd.testing.assert_frame_equal(fit.contrast(), ratios[1:], rtol=1e-7, check_index_type=False)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_a_rare_mean_gets_its_limits_on_the_link_scale(family):
+    fit = gl.glm("y ~ g", {"g": list("ab" * 20), "y": [1, 1] + [0, 1, 0, 0] * 9 + [0, 0]}, family)
+    close(fit.marginal_means("g").loc[["a"]], fit.predict_interval({"g": "a"}))
+
+
+def test_a_quasi_fit_does_not_answer_a_chi_square_with_an_f(d):
+    with pytest.raises(gl.GlmError, match="has F tests"):
+        gl.glm("visits ~ x", d, "quasipoisson").anova(test="Chisq")

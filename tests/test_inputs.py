@@ -310,7 +310,6 @@ def test_rare_arrow_and_polars_types(d):
         (lambda d: gl.glm(F, d.set_index("x")), "reset_index"),
         (lambda d: gl.glm(F, d).predict(d.set_index("x")), "reset_index"),
         (lambda d: gl.glm(F, d).predict(d[["g", "k"]]), "'x', 'age', which the model needs.$"),
-        (lambda d: gl.glm("y ~ .", d[["y", "x"]].assign(**{"": d.index})), "no name"),
         (lambda d: gl.glm(F, d.assign(g=d.g.where(d.y == 1))), r"one value.*left out.*g \("),
         (lambda d: gl.glm(F, d.assign(x=d.age.astype(str) + " m2")), "look like numbers"),
         (lambda d: gl.glm(F, d.assign(x=d.age.astype(str) + " years old")), "look like numbers"),
@@ -349,3 +348,31 @@ def test_classes_that_look_alike_get_a_warning(d):
 )
 def test_only_a_misspelling_gets_a_suggestion(word, known, is_misspelt):
     assert bool(suggestion(word, [known])) == is_misspelt
+
+
+@pytest.mark.parametrize("name", ["", "Unnamed: 0"])
+def test_the_dot_leaves_out_a_files_row_numbers(d, name):
+    saved = d[["y", "x"]].assign(**{name: d.index})
+    with pytest.warns(gl.DataWarning, match="index_col=0"):
+        same_fit(gl.glm("y ~ .", saved), gl.glm("y ~ x", d))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_column_without_a_name_can_be_asked_for(d):
+    saved = d[["y", "x"]].assign(**{"Unnamed: 0": d.index})
+    assert len(gl.glm("y ~ . - `Unnamed: 0`", saved).coef) == 2
+    assert len(gl.glm("y ~ . + `Unnamed: 0`", saved).coef) == 3
+
+
+@pytest.mark.parametrize("term", ["age", "ns(x, 3)", "g:x"])
+def test_removing_a_term_that_is_not_there_warns(d, term):
+    fit = gl.glm("y ~ log(age) + ns(x, df=3)", d)
+    with pytest.warns(gl.DataWarning, match=r"no term .* It has 'log\(age\)'"):
+        assert fit.update(f". ~ . - {term}").formula == fit.formula
+
+
+def test_only_columns_that_cost_rows_are_blamed(d):
+    gappy = d.assign(y=d.y.mask(d.index < 5), x=d.x.mask(d.index < 9))
+    summary = str(gl.glm("y ~ ifelse(is.na(x), 0, x)", gappy).summary())
+    assert "Left out 5 rows with missing values: y (5)." in summary
+    assert "(y = 1)" in summary

@@ -507,3 +507,9 @@ def test_without_matplotlib_the_error_names_the_extra(fit, plot, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ImportError, match=r"glmlogit\[plot\]"):
         getattr(fit.plot, plot)(*EVERY_PLOT[plot])
+
+
+def test_grouped_rows_are_binned_as_their_trials():
+    rows = pd.DataFrame({"age": np.arange(30.0), "cases": 10 + np.arange(30), "births": 900})
+    ax = gl.glm("cases ~ age", rows, trials="births").plot.curve("age")
+    assert len(ax.lines[-1].get_xdata()) == 20

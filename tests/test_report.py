@@ -102,3 +102,13 @@ def test_without_matplotlib_the_error_names_the_extra(tmp_path, monkeypatch):
 def test_importing_the_package_does_not_import_matplotlib():
     code = "import sys, glmlogit; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_held_out_rows_get_a_section(tmp_path):
+    old, new = study()[:200], study()[200:]
+    fit = gl.glm("y ~ x + age", old)
+    section = text_of(fit, tmp_path / "r.md", validation=new).partition("## Validation")[2]
+    assert f"{fit.roc(new).conf_low:.3f} to" in section
+    assert f"{fit.calibration_line(new).estimate['slope']:.3f}" in section
+    assert f"{fit.predict(new).count()} complete rows" in section
+    assert len(list((tmp_path / "r_files").glob("validation_*.png"))) == 2

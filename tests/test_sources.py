@@ -19,6 +19,7 @@ import pytest
 import glmlogit as gl
 from glmlogit.design.sources import files, open_data, stored
 from glmlogit.design.sources.tasks import Parcel
+from tests.helpers import quietly
 
 CUTS = [0, 0, 200, 400, 401, 900]
 
@@ -143,7 +144,7 @@ METHODS = {
     "predict": lambda fit, data: fit.predict(data),
     "classes": lambda fit, data: fit.predict(data, type="class"),
     "interval": lambda fit, data: fit.predict_interval(data),
-    "metrics": lambda fit, data: fit.metrics(data),
+    "metrics": lambda fit, data: quietly(fit.metrics, data),
     "pickle": lambda fit, _: pickle.loads(pickle.dumps(fit)).residuals(),
 }
 
@@ -436,3 +437,10 @@ except ImportError as error:
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "glmlogit[parquet]" in done.stdout, done.stderr
+
+
+def test_lazy_predictions_warn_of_unidentified_rows_when_computed(d):
+    fit = quietly(gl.glm, "y ~ g * h", d[(d.g != "c") | (d.h != "yes")])
+    lazy = fit.predict(dd.from_pandas(d, npartitions=1))
+    with pytest.warns(gl.DataWarning, match="The prediction is NaN"):
+        assert lazy.compute().isna().equals((d.g == "c") & (d.h == "yes"))

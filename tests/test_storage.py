@@ -24,6 +24,7 @@ KINDS = {
     "boundary": lambda d: gl.glm("y ~ x", d, link="log"),
     "firth": lambda d: gl.glm("y ~ scale(x) + rare", d, method="firth"),
     "ridge": lambda d: gl.glm("y ~ . - site - visits", d, penalty="cv"),
+    "standardised": lambda d: gl.glm("y ~ x + age", d, penalty=9, standardize=True, cluster="site"),
     "clustered": lambda d: gl.glm("y ~ cut(age, BREAKS) + g", d, "poisson", cluster="site"),
     "quasipoisson": lambda d: gl.glm("visits ~ C(g, contr.sum) + offset(x)", d, "quasipoisson"),
     "collinear": lambda d: gl.glm("y ~ age + I(age + 1e-5 * x)", d),
@@ -57,15 +58,22 @@ def test_a_fit_comes_back_exactly(kind, tmp_path):
     assert (tmp_path / "fit.json").read_text() == first
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_files_from_earlier_releases_still_predict(kind):
-    fit, rows = gl.load(SAVED / f"{kind}.v1.json"), pd.read_csv(SAVED / "new_rows.csv")
-    expected = json.loads((SAVED / "expected.json").read_text())[f"{kind}.v1.json"]
+@pytest.mark.parametrize("name", sorted(path.name for path in SAVED.glob("*.v*.json")))
+def test_files_from_earlier_releases_still_predict(name):
+    fit, rows = gl.load(SAVED / name), pd.read_csv(SAVED / "new_rows.csv")
+    expected = json.loads((SAVED / "expected.json").read_text())[name]
     assert_allclose(fit.predict(rows), expected["response"], rtol=1e-8)
     if "std_error" in expected:
         errors = fit.predict_interval(rows)["std_error"]
         assert_allclose(errors, np.array(expected["std_error"], float), rtol=1e-7)
     assert f"Deviance {expected['deviance']:.2f}" in str(fit.summary())
+
+
+@pytest.mark.parametrize("name, standardize", [("ridge.v1", False), ("standardised.v2", True)])
+def test_an_earlier_file_refits_as_it_was_called(name, standardize):
+    fit = gl.load(SAVED / f"{name}.json")
+    assert ("standardised" in str(fit.summary())) == standardize
+    assert_allclose(fit.update(data=study()).coef, fit.coef, rtol=1e-6)
 
 
 @pytest.mark.parametrize("make", [gl.one_vs_rest, gl.one_vs_one])
@@ -128,7 +136,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         (lambda text: text[:900], "cut short or damaged"),
         (lambda text: "x,y\n1,2", "not a fit that glmlogit saved"),
         (lambda text: "[1, 2]", "not a fit that glmlogit saved"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade glmlogit"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "Upgrade glmlogit"),
         (lambda text: text.replace("~ x", "~ np.save('ran', x) + x"), "not a known function"),
         (lambda text: text.replace("~ x", "~ x.to_csv('ran') + x"), "outside the vocabulary"),
         (lambda text: text.replace("x * g", "x + g"), "terms should be the terms of the formula"),

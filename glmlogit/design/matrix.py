@@ -189,8 +189,11 @@ class Matrix:
             dense[piece.columns] = _times(cells == levels, multiplier)
         return Matrix(self.design.spelt_out, dense[:-1], (), dense[:0])
 
-    def squared(self) -> "Matrix":
-        return replace(self, dense=self.dense**2, multipliers=self.multipliers**2)
+    def squares(self, w: Array) -> Array:
+        """Return the diagonal of XᵀWX, for a design with no mixed columns."""
+        basis = self.design.basis
+        design = self.design if basis is None else replace(self.design, basis=basis.power(2))
+        return Matrix(design, self.dense**2, self.cells, self.multipliers**2).tdot(w)
 
     def tdot(self, v: Array) -> Array:
         """Return Xᵀv; for several v, one in each row, a row of results for each."""

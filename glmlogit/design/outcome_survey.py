@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Factor, Label, Table, as_list
+from glmlogit.columns import Factor, Label, Table, as_label, as_list
 from glmlogit.design import text
 from glmlogit.design.classes import MAX_CLASSES, several_classes, two_classes
 from glmlogit.design.outcome import Outcome, Wanted, grouped_counts, refuse
@@ -67,7 +67,9 @@ def _survey_numbers(y: Array, low: float, high: float, weight: Array | None) -> 
     highs = np.count_nonzero(is_high)
     if low == high or highs + np.count_nonzero(y == low) == len(y):
         sizes = (size - highs, highs) if weight is None else (weight @ ~is_high, weight @ is_high)
-        counts: dict[Label, float] = dict(zip([low, high], map(float, sizes), strict=True))
+        counts: dict[Label, float] = dict(
+            zip(map(as_label, [low, high]), map(float, sizes), strict=True)
+        )
         events = low * sizes[0] + high * sizes[1]
     else:
         codes, values = pd.factorize(y)

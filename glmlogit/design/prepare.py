@@ -131,7 +131,7 @@ def _select_and_learn(spec: Specification, tables: Source[Table]) -> Source[Sele
 
 
 def _survey(spec: Specification, wanted: Wanted, part: Selection) -> tuple[Any, ...]:
-    table, dropped = part.table, 0 if part.dropped is None else len(part.dropped)
+    table, dropped = part.table, part.dropped_count
     if not len(table):
         return 0, dropped, part.missing, None, None, None
     spec.offset(table)  # only to check it, before anything is built

@@ -10,16 +10,18 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.columns import Dates, Factor, Table, check_distinct, missing_rows
-from glmlogit.errors import DataError, DataWarning, FormulaError, GlmError
+from glmlogit.errors import DataError, DataWarning, FormulaError, GlmError, listing
 from glmlogit.formula import inputs, terms
 from glmlogit.formula.arithmetic import is_column, numbers
+from glmlogit.formula.coding import Variable
 from glmlogit.formula.evaluate import Evaluator, union
 from glmlogit.formula.names import Names, columns_of
 from glmlogit.formula.syntax import Node
-from glmlogit.formula.terms import Formula, label
+from glmlogit.formula.terms import Formula, Revised, label
 from glmlogit.linalg import Array
 
 GIVEN_AS_VALUES = ("(trials)", "(weights)", "(offset)", "(cluster)")  # their columns' names
+NAMELESS = re.compile(r"(Unnamed: \d+)?")  # as pandas reads an empty heading
 LARGEST = 1e100  # sums of squares of larger numbers would overflow
 
 
@@ -47,15 +49,23 @@ class Selection:
     dropped: pd.Index | None
     missing: dict[str, int]
 
+    @property
+    def dropped_count(self) -> int:
+        return 0 if self.dropped is None else len(self.dropped)
+
 
 @dataclass(frozen=True)
 class Specification:
-    """A formula with its names resolved. `borrowed` holds what it takes from the caller."""
+    """A formula with its names resolved. `borrowed` holds what it takes from the caller.
+
+    `fallback` holds the variables of a larger sample, for a factor with only one level in this one.
+    """
 
     formula: Formula
     roles: Roles
     borrowed: dict[str, Any]
     evaluator: Evaluator
+    fallback: tuple[Variable, ...] = ()
 
     @cached_property
     def offsets(self) -> list[Node]:
@@ -86,10 +96,14 @@ class Specification:
         masks = [self.evaluator.missing(node, table) for node in self.nodes]
         if (missing := union(masks)) is None or not missing.any():
             return Selection(table, None, {})
-        dropped = table.take(np.flatnonzero(missing))
-        blamed = [node for node, mask in zip(self.nodes, masks, strict=True) if mask is not None]
-        gaps = {name: missing_rows(dropped[name]) for name in columns_of(*blamed)}
-        counts = {name: int(gap.sum()) for name, gap in gaps.items() if gap is not None}
+        rows, blamed = np.flatnonzero(missing), dict[str, Any]()
+        dropped = table.take(rows)
+        gappy = ((n, mask) for n, mask in zip(self.nodes, masks, strict=True) if mask is not None)
+        for node, mask in gappy:
+            for name in columns_of(node):
+                if (gaps := missing_rows(dropped[name])) is not None:
+                    blamed[name] = blamed.get(name, False) | (gaps & mask[rows])
+        counts = {name: int(gaps.sum()) for name, gaps in blamed.items() if gaps.any()}
         return Selection(table.take(~missing), dropped.index, counts)
 
     def _absent(self, table: Table) -> Array | None:
@@ -190,25 +204,41 @@ def specify(
         if name not in columns:
             raise _no_column_for_role(name, roles, names)
     outcome = names.variable(terms.sides(text)[0])
-    dot: tuple[str, ...] = ()
-    if terms.has_dot(text):
-        taken = {*columns_of(outcome), *roles.columns}
-        dot = tuple(name for name, stored in columns.items() if stored and name not in taken)
-        if "" in dot:
-            raise DataError(
-                "'.' would take in a column that has no name, as row numbers in a CSV file have. "
-                "Drop it or rename it."
-            )
-    formula, notes = terms.parse(text, dot), list[Warning]()
+    dot, notes = _dot(text, columns, {*columns_of(outcome), *roles.columns}, trusted)
+    formula = terms.parse(text, dot)
     if any(variable.text == outcome.text for variable in formula.variables):
-        formula, notes = _without_outcome(formula)
-    for node in formula.removed:
-        Names(columns, namespace, trusted).variable(node)
+        formula, doubts = _without_outcome(formula)
+        notes += doubts
+    idle = text.idle if isinstance(text, Revised) else []
+    for node in *formula.removed, *(node for node in idle if node.kind == "name"):
+        Names(columns, namespace, trusted).variable(node)  # it may be misspelt
+    if idle:
+        absent, present = [node.text for node in idle], formula.summands()
+        message = (
+            f"The model has no term {listing(absent)} to remove. It has {listing(present, 8)}."
+        )
+        notes.append(DataWarning(message))
     variables, offsets = (
         tuple(map(names.variable, n)) for n in (formula.variables, formula.offsets)
     )
     formula = replace(formula, outcome=outcome, variables=variables, offsets=offsets, removed=())
     return Specification(formula, roles, names.borrowed, Evaluator()), notes
+
+
+def _dot(
+    text: str, columns: Mapping[str, Any], taken: set[str], trusted: bool
+) -> tuple[tuple[str, ...], list[Warning]]:
+    """Return the columns that `.` stands for. In a saved fit, they were chosen already."""
+    if not terms.has_dot(text):
+        return (), []
+    others = [name for name, stored in columns.items() if stored and name not in taken]
+    typed = {node.value for _, summand in terms.sides(text)[1] for node in summand.walk()}
+    nameless = [x for x in others if trusted and NAMELESS.fullmatch(x) and x not in typed]
+    note = DataWarning(
+        f"'.' leaves out {listing(nameless)}: a column with no name usually holds a file's row "
+        "numbers, which read_csv's index_col=0 makes the index. To fit it, rename it."
+    )
+    return tuple(x for x in others if x not in nameless), [note] if nameless else []
 
 
 def _no_column_for_role(name: str, roles: Roles, names: Names) -> GlmError:

@@ -91,10 +91,15 @@ def _variable(node: Node, found: dict[Any, Any]) -> tuple[Variable, list[Warning
     return variable, text.doubts(name, tally, declared=tally.origin != "text")
 
 
+def _is_one_level(found: dict[Any, Any]) -> bool:
+    return "levels" in found and len(found["levels"].counts) == 1
+
+
 def decide(spec: Specification, surveys: tuple[Any, ...]) -> tuple[Coding, list[Warning]]:
     formula = spec.formula
     decided = [
-        _variable(node, found) for node, found in zip(formula.variables, surveys, strict=True)
+        (spec.fallback[v], []) if spec.fallback and _is_one_level(found) else _variable(node, found)
+        for v, (node, found) in enumerate(zip(formula.variables, surveys, strict=True))
     ]
     coding = Coding(tuple(variable for variable, _ in decided), formula.terms, formula.intercept)
     return coding, [note for _, notes in decided for note in notes]

@@ -40,7 +40,7 @@ def column_spreads(loss: Loss) -> tuple[Array, Array, float]:
         if isinstance(likelihood, SingleIndex):
             eta = np.full(len(block), likelihood.family.link.link(np.array(likelihood.null_mean)))
             w = likelihood.family.information(eta, block.response)
-        return block.X.tdot(w), abs(block.X.squared().tdot(w)), w.sum()
+        return block.X.tdot(w), block.X.squares(w), w.sum()
 
     sums, squares, total = loss.blocks.total(of_block)
     means = sums / total * (likelihood.design.layout.intercept & (np.arange(len(sums)) > 0))
@@ -55,7 +55,7 @@ def preconditioner(loss: Loss, theta: Array, rows: int, rough: bool) -> Solve:
     means, squares, total = column_spreads(loss)
     size = len(means)
     diagonal = np.r_[squares, np.full(len(theta) - size, total / len(likelihood.totals))]
-    diagonal = np.where(diagonal > 0, diagonal, 1) + loss.ridge * ~likelihood.intercepts
+    diagonal = np.where(diagonal > 0, diagonal, 1) + loss.ridge * likelihood.ridge_weights
     means = np.r_[means, np.zeros(len(theta) - size)]
 
     def solve(gradient: Array) -> Array:
@@ -81,7 +81,7 @@ def _by_class(loss: Loss, likelihood: PerClass, theta: Array, rows: int, rough: 
         weights = weights.mean(axis=0, keepdims=True) if rough else weights
         return tuple(_sampled_gram(block, w, wanted) for w in weights)
 
-    ridge = loss.ridge * np.diag(~likelihood.intercepts[:size])
+    ridge = loss.ridge * np.diag(likelihood.ridge_weights[:size])
     grams = list(loss.blocks.total(of_block))
     inverses = np.array(list(ordered_map(lambda g: Cholesky(g.matrix() + ridge).inverse(), grams)))
 

@@ -25,6 +25,7 @@ class Likelihood(ABC):
     design: Design
     totals: tuple[float, ...]
     has_offset: bool = False
+    variances: Array | None = None  # of the columns, if a ridge acts on standardised slopes
 
     @abstractmethod
     def slopes(self, theta: Array) -> Array:
@@ -83,7 +84,13 @@ class Likelihood(ABC):
 
     def ridge(self, theta: Array) -> Array:
         """Return Pθ, along the first axis, where θᵀPθ is the sum of squared slopes."""
-        return (theta.T * ~self.intercepts).T
+        return (theta.T * self.ridge_weights).T
+
+    @cached_property
+    def ridge_weights(self) -> Array:
+        if self.variances is None:
+            return 1.0 * ~self.intercepts
+        return np.resize(self.variances, self.size) * ~self.intercepts
 
     def eta(self, X: Matrix, offset: Array | None, theta: Array) -> Array:
         eta = X.dot(self.slopes(theta))

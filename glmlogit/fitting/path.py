@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from glmlogit.design.blocks import Block
 from glmlogit.fitting.boundary import is_bounded
 from glmlogit.fitting.estimate import Plan, wants_gradient
 from glmlogit.fitting.gradient import column_spreads, descend
@@ -20,9 +21,24 @@ SHORT_STEP = 0.005  # in η
 RULES = Rules("when slow", tolerance=0, gain=GAIN, certify=False)
 
 
+def standardised(loss: Loss) -> Loss:
+    """Return the loss whose ridge acts on the slopes of columns with a variance of 1."""
+
+    def of_block(block: Block) -> tuple[Array, Array, float]:
+        w = np.ones(len(block)) if block.response.size is None else block.response.size
+        return block.X.tdot(w), block.X.squares(w), w.sum()
+
+    sums, squares, total = loss.blocks.total(of_block)
+    variances = squares / total - (sums / total) ** 2
+    variances[variances <= 1e-14 * squares / total] = 1  # a constant column is penalised as it is
+    return replace(loss, likelihood=replace(loss.likelihood, variances=variances))
+
+
 def penalty_grid(loss: Loss) -> Array:
     """Return penalties from one that flattens every slope to one that hardly touches any."""
     _, squares, total = column_spreads(loss)
+    variances = loss.likelihood.variances
+    squares = squares if variances is None else squares / variances
     squares = squares[int(loss.likelihood.design.layout.intercept) :]
     squares = squares[squares > 0] if (squares > 0).any() else np.array([total])
     top, bottom = 3 * squares.sum(), 0.01 * squares.min() / max(total, 1)

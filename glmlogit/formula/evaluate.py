@@ -34,10 +34,12 @@ class Evaluator:
     """`learnt` maps the text of each call that learns to what it learnt.
 
     `inputs` says what the predictors' columns held, once the fitted rows have been surveyed.
+    `fallback` is what a larger sample taught, for a call that these rows have too few values for.
     """
 
     learnt: dict[str, Any] = field(default_factory=dict)
     inputs: dict[str, Input] = field(default_factory=dict)
+    fallback: dict[str, Any] = field(default_factory=dict)
 
     def value(self, node: Node, table: Table, unmoved: Table | None = None) -> Any:
         """Return the node's value. Step functions read `unmoved`, if it is given."""
@@ -114,7 +116,12 @@ class Evaluator:
         options = {name: self.value(option, _NO_ROWS) for name, option in node.options}
         sample = Sample(tables.transform(lambda table: self._present(node.args[0], table)))
         with _blamed(node):
-            self.learnt[node.text] = LEARNERS[node.value].learn(sample, *args, **options)
+            try:
+                self.learnt[node.text] = LEARNERS[node.value].learn(sample, *args, **options)
+            except DataError:
+                if node.text not in self.fallback:
+                    raise
+                self.learnt[node.text] = self.fallback[node.text]
 
     def _learn_foreign(self, node: Node, tables: Source[Table]) -> None:
         """A foreign function either sums up its column, like `np.std`, or must go row by row."""

@@ -35,10 +35,14 @@ class Formula:
 
 
 class Revised(str):
-    """A formula that `update` made, with the names that were `typed` anew and those `kept`."""
+    """A formula that `update` made, with the names that were `typed` anew and those `kept`.
+
+    `idle` holds what it was told to remove, but was not in the model.
+    """
 
     typed: frozenset[str]
     kept: frozenset[str]
+    idle: list[Node]
 
 
 def label(variable: Node) -> str:
@@ -83,11 +87,19 @@ def updated(old: Formula, text: str) -> Revised:
     inherits = any(n.kind == "dot" for _, s in summands for n in s.walk())
     if inherits and not old.intercept:
         summands = [("+", Node("literal", 0, "0")), *summands]
-    new = _Algebra(dot).expand(_with_outcome(outcome, old.outcome), summands)
-    # A name that was never in the model may be misspelt, so it stays for the data to check.
+
+    def expand(summands: list[tuple[str, Node]]) -> Formula:
+        return _Algebra(dot).expand(_with_outcome(outcome, old.outcome), summands)
+
+    new = expand(summands)
     known = {node.text for node in (*old.variables, *old.offsets)}
-    unknown = [n.text for n in new.removed if n.kind == "name" and n.text not in known]
-    revised = Revised(" - ".join([str(new), *unknown]))
+    revised = Revised(new)
+    revised.idle = [
+        node
+        for i, (sign, node) in enumerate(summands)
+        if sign == "-" and str(expand(summands[:i] + summands[i + 1 :])) == revised
+        if node.kind != "literal"
+    ]
     kept = [node for node in (*new.variables, *new.offsets) if inherits and node.text in known]
     if outcome.kind == "dot":
         kept.append(Parser(old.outcome.text).expression())

@@ -66,6 +66,8 @@ class Submodel:
 def chosen_test(model: Model, test: str | None) -> str:
     if test == "F" and not model.family.quasi:
         raise GlmError("An F test needs an estimated dispersion. Use a quasi family, or test='lr'.")
+    if test == "Chisq" and model.family.quasi:
+        raise GlmError("A quasi fit has F tests, which allow for its dispersion. Use test='F'.")
     test = R_TESTS.get(test, test) if isinstance(test, str) else test
     check_choice("test", test, (None, "lr", "wald", "score"))
     model.check_unpenalised("A test of terms")

@@ -10,12 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Table, as_factor
+from glmlogit.columns import Label, Table, as_factor
 from glmlogit.design.matrix import Matrix
-from glmlogit.errors import (
-    DataError,
-    GlmError,
-)
+from glmlogit.errors import DataError, GlmError
 from glmlogit.formula.sample import Tally
 from glmlogit.inference import prediction
 from glmlogit.inference.levers import Lever, check_column, set_to
@@ -67,7 +64,16 @@ def slope(model: Model, x: Lever, table: Table, weight: Array, size: float = STE
         gradient = rise - fall + likelihood.pull(X, (ahead - behind) / (2 * nudge))
         lines.append(np.r_[(here * rate).sum(), gradient])
     unknown = any(prediction.unidentified(model, side[0]).any() for side in sides)
-    return np.array(lines) * (np.nan if unknown else 1)
+    return np.array(lines) * (np.nan if unknown or _is_infinite(model, *sides) else 1)
+
+
+def _is_infinite(model: Model, *sides: tuple[Matrix, Array | None]) -> bool:
+    """Return whether η changes between the two sides by a multiple of a diverging coefficient."""
+    if not (limit := model.estimate.limit):
+        return False
+    likelihood, probe = model.likelihood, model.likelihood.blend(limit.span)
+    higher, lower = (likelihood.eta(X, None, probe) for X, _ in sides)
+    return bool((abs(higher - lower) > likelihood.tolerance(sides[0][0], probe)).any())
 
 
 def _moved(model: Model, x: Lever, table: Table, values: Array) -> tuple[Matrix, Array | None]:
@@ -89,11 +95,12 @@ class Population:
     group: Mapping[str, Any]
     at: Mapping[str, Any]
 
+    @property
+    def settings(self) -> list[tuple[str, Any]]:
+        return [*self.group.items(), *self.at.items()]
+
     def average(self, summands: Sequence[Summand]) -> Array:
         def of_table(table: Table) -> tuple[Array, float] | None:
-            for name, level in self.group.items():
-                factor = as_factor(table[name])
-                table = table.take(factor.spread([x == level for x in factor.levels], False))
             if not len(table):
                 return None
             size = self.model.recipe.outcome.response(self.model.recipe.spec, table).size
@@ -116,13 +123,17 @@ def populations(model: Model, by: Any, at: Mapping[str, Any] | None) -> Iterator
             raise GlmError(f"at= needs values for {name!r}, none of them missing.")
     tables, groups = _groups(model, [] if by is None else column_names("by", by))
     for levels in itertools.product(*groups.values()):
+        group = dict(zip(groups, levels, strict=True))
+        rows = tables.transform(partial(of_group, group)) if group else tables
         for values in itertools.product(*at.values()):
-            yield Population(
-                model,
-                tables,
-                dict(zip(groups, levels, strict=True)),
-                dict(zip(at, values, strict=True)),
-            )
+            yield Population(model, rows, group, dict(zip(at, values, strict=True)))
+
+
+def of_group(group: Mapping[str, Any], table: Table) -> Table:
+    for name, level in group.items():
+        factor = as_factor(table[name])
+        table = table.take(factor.spread([x == level for x in factor.levels], False))
+    return table
 
 
 def column_names(argument: str, value: Any) -> list[str]:
@@ -133,6 +144,14 @@ def column_names(argument: str, value: Any) -> list[str]:
     return list(value)
 
 
+def present_levels(tables: Source[Table], name: str) -> tuple[Label, ...]:
+    def tally(table: Table) -> Tally:
+        factor = as_factor(table[name])
+        return Tally.of(factor[factor.codes >= 0])
+
+    return tables.total(tally).levels()
+
+
 def _groups(model: Model, by: list[str]) -> tuple[Source[Table], dict[str, Sequence[Any]]]:
     spec, tables = model.recipe.spec, model.data.rows.tables
     if set(by) - set(spec.columns):
@@ -140,13 +159,7 @@ def _groups(model: Model, by: list[str]) -> tuple[Source[Table], dict[str, Seque
         tables = dataset.tables(list(dict.fromkeys(spec.columns + by)))
         tables = tables.transform(spec.select).view(attrgetter("table"))
 
-    def tally(name: str, table: Table) -> Tally:
-        factor = as_factor(table[name])
-        return Tally.of(factor[factor.codes >= 0])
-
-    groups: dict[str, Sequence[Any]] = {
-        name: tables.total(partial(tally, name)).levels() for name in by
-    }
+    groups: dict[str, Sequence[Any]] = {name: present_levels(tables, name) for name in by}
     if np.prod([len(levels) for levels in groups.values()], dtype=float) > MAX_GROUPS:
         raise DataError(
             f"by= makes more than {MAX_GROUPS:,} groups. Bin the column first, or use at=."

@@ -35,6 +35,7 @@ from glmlogit.fitting.class_likelihoods import PerClass, SharedSlopes
 from glmlogit.fitting.estimate import Plan, fit
 from glmlogit.fitting.likelihoods import Likelihood, SingleIndex
 from glmlogit.fitting.objectives import Firth, Loss
+from glmlogit.fitting.path import standardised
 from glmlogit.formula.names import inherited
 from glmlogit.formula.terms import label
 from glmlogit.inference import covariance, separation, tuning
@@ -55,6 +56,13 @@ def fit_model(formula: str, data: Any, options: Options, borrowed: Mapping[str, 
     for note in model.notes:
         warn(note)
     return model
+
+
+def fit_quietly(formula: str, data: Any, options: Options) -> Model:
+    """Fit a model that serves another result. Its warnings are left in `notes`."""
+    dataset = open_data(data)
+    spec, _ = specify(formula, dataset.names, roles(options), {})
+    return fit_tables(formula, spec, options, dataset, dataset.tables(spec.columns))
 
 
 def read_call(
@@ -117,6 +125,7 @@ def fit_prepared(
 ) -> Model:
     likelihood = likelihood_for(options, prepared.recipe, prepared.design)
     loss = (Firth if options.method == "firth" else Loss)(likelihood, prepared.rows.compact)  # type: ignore[arg-type]
+    loss = standardised(loss) if options.standardize and options.penalty else loss
     rows = prepared.census.rows
     plan = Plan(rows, options.solver, options.progress)
     table, notes, penalty = None, prepared.notes, options.penalty or 0.0

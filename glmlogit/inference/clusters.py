@@ -42,6 +42,14 @@ def multiway(dimensions: int, squares: Iterable[tuple[int, Any]]) -> Any:
     )
 
 
+def variance_of_sums(keys: Sequence[Array], values: Array, groups: Array | None = None) -> Array:
+    """Return the variance of the sum of each group's values, which must be centred."""
+    rows = np.arange(len(values))
+    spread = sparse.csr_array((values, (rows, 0 * rows if groups is None else groups)))
+    sums = (_by_key(key, spread)[1] for key in partitions(keys))
+    return multiway(len(keys), ((s.shape[0], s.power(2).sum(axis=0)) for s in sums))
+
+
 def _by_key(keys: Array, rows: sparse.csr_array) -> tuple[Array, sparse.csr_array]:
     codes, distinct = pd.factorize(keys)
     members = sparse.csc_array(

@@ -119,7 +119,7 @@ def units(model: Model, per: Mapping[str, float] | None) -> Array:
             if name in model.recipe.predictor_columns:
                 raise GlmError(
                     f"{name!r} has no coefficient of its own for per= to rescale. Compare two "
-                    f"values, as in marginal_effects({{{name!r}: [a, b]}}, scale='odds_ratio')."
+                    f"values, as in fit.contrast({{{name!r}: [a, b]}})."
                 )
             raise GlmError(
                 f"per= names {name!r}, which is not a numeric term.{suggestion(name, numeric)}"

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from glmlogit.errors import (
     DataWarning,
@@ -31,7 +32,6 @@ from glmlogit.inference.coefficients import critical_value
 from glmlogit.inference.covariance import covariance
 from glmlogit.inference.levers import Lever, lever
 from glmlogit.inference.model import Model
-from glmlogit.inference.separation import diverging
 from glmlogit.linalg import Array
 from glmlogit.progress import tracked
 
@@ -50,8 +50,7 @@ class Results:
         classes = self.model.recipe.outcome.classes
         for outcome, line in zip(classes, lines, strict=False):
             key = [("outcome", outcome)] if len(lines) > 1 else []
-            settings = [*population.group.items(), *population.at.items()]
-            self.keys.append([*key, *settings, (self.name, label)])
+            self.keys.append([*key, *population.settings, (self.name, label)])
             self.lines.append(line)
 
     def table(self, level: float) -> pd.DataFrame:
@@ -66,27 +65,25 @@ class Results:
         names = [name for name, _ in self.keys[0]]
         labels = [tuple(label for _, label in key) for key in self.keys]
         index = pd.MultiIndex.from_tuples(labels, names=names)
-        _caveats(self.model, np.isnan(estimate).any())
         index = index if len(names) > 1 else index.get_level_values(0)
         return pd.DataFrame(values, index, prediction.INTERVAL_COLUMNS)
 
-
-def _caveats(model: Model, has_gaps: bool) -> None:
-    if model.estimate.limit:
-        warn(
-            SeparationWarning(
-                "The fit is separated. These effects take its perfect predictions as certain, so "
-                "their standard errors are too small, and a slope through an infinite estimate is "
-                "NaN. A fit with method='firth' has neither fault."
+    def warn_of_gaps(self) -> None:
+        if self.model.estimate.limit:
+            warn(
+                SeparationWarning(
+                    "The fit is separated. An effect takes its perfect predictions as certain, so "
+                    "its standard error may be too small, and a slope through an infinite estimate "
+                    "is NaN. A fit with method='firth' has neither fault."
+                )
             )
-        )
-    elif has_gaps:
-        warn(
-            DataWarning(
-                "Some effects are NaN because the data don't identify them: they need an aliased "
-                "coefficient, as for a combination of levels with no rows."
+        elif any(np.isnan(line[0]) for line in self.lines):
+            warn(
+                DataWarning(
+                    "Some effects are NaN because the data don't identify them: they need an "
+                    "aliased coefficient, as for a combination of levels with no rows."
+                )
             )
-        )
 
 
 def marginal_effects(
@@ -95,15 +92,16 @@ def marginal_effects(
     check_choice("scale", scale, SCALES)
     if scale == "odds_ratio" and model.family.is_poisson:
         raise GlmError("A Poisson model has no odds. Use scale='ratio'.")
-    levers, results = _levers(model, variable), Results(model, "term", log=scale != "difference")
+    levers, results = levers_of(model, variable), Results(model, "term", log=scale != "difference")
     for population in populations(model, by, at):
         for x in tracked(levers, "Averaging", model.options.progress):
-            for label, lines in _effects(model, population, x, scale):
+            for label, lines in effects_of(model, population, x, scale):
                 results.add(population, label, lines)
+    results.warn_of_gaps()
     return results.table(level)
 
 
-def _levers(model: Model, variable: Any) -> list[Lever]:
+def levers_of(model: Model, variable: Any) -> list[Lever]:
     if isinstance(variable, Mapping):
         return [_chosen(model, name, values) for name, values in variable.items()]
     if variable is not None:
@@ -124,7 +122,7 @@ def _chosen(model: Model, name: str, values: Any) -> Lever:
     return Lever(name, {value: value for value in chosen}, smooth=False)
 
 
-def _on_scale(scale: str, mean: Array) -> tuple[Array, Array, Array]:
+def on_scale(scale: str, mean: Array) -> tuple[Array, Array, Array]:
     """Return an average on the scale that is differenced, with its first two derivatives."""
     if scale == "difference":
         return mean, np.ones_like(mean), np.zeros_like(mean)
@@ -134,14 +132,16 @@ def _on_scale(scale: str, mean: Array) -> tuple[Array, Array, Array]:
     return np.log(mean / (1 - mean)), 1 / variance, (2 * mean - 1) / variance**2
 
 
-def _effects(model: Model, population: Population, x: Lever, scale: str) -> list[tuple[str, Array]]:
+def effects_of(
+    model: Model, population: Population, x: Lever, scale: str
+) -> list[tuple[str, Array]]:
     indicator = x.smooth and x.settings is not None and x.settings.keys() == {0, 1}
     if x.smooth and not indicator:
         return [(x.name, lines) for lines in _slope(model, population, x, scale)]
     levels, means = _means(model, population, x)
     if not len(means):
         return []
-    value, derivative, _ = _on_scale(scale, means[..., :1])
+    value, derivative, _ = on_scale(scale, means[..., :1])
     means = np.concatenate([value, derivative * means[..., 1:]], axis=-1)
     labels = [x.name if indicator else f"{x.term or x.name}[T.{level}]" for level in levels]
     return [(label, mean - means[0]) for label, mean in zip(labels[1:], means[1:], strict=True)]
@@ -160,15 +160,8 @@ def _slope(model: Model, population: Population, x: Lever, scale: str) -> list[A
             f"A term jumps at some values of {x.name!r}, so it has no average slope. Compare two "
             f"values instead, as in marginal_effects({{{x.name!r}: [a, b]}})."
         )
-    _, first, second = _on_scale(scale, mean[:, :1])
-    lines = first * lines + np.c_[np.zeros(len(lines)), second * lines[:, :1] * mean[:, 1:]]
-    return [lines * (np.nan if is_infinite(model, x.name) else 1)]
-
-
-def is_infinite(model: Model, name: str) -> bool:
-    formula = model.recipe.spec.formula
-    terms = [formula.terms[t] for t in set(model.term_of_coefficient[diverging(model)]) - {-1}]
-    return any(name in columns_of(formula.variables[v]) for term in terms for v in term)
+    _, first, second = on_scale(scale, mean[:, :1])
+    return [first * lines + np.c_[np.zeros(len(lines)), second * lines[:, :1] * mean[:, 1:]]]
 
 
 def _means(model: Model, population: Population, x: Lever) -> tuple[list[Any], Array]:
@@ -192,6 +185,15 @@ def marginal_means(model: Model, variable: str, by: Any, at: Any, level: float) 
     for population in populations(model, by, at):
         for label, lines in zip(*_means(model, population, x), strict=False):
             results.add(population, label, lines)
-    table, limits = results.table(level), ["conf_low", "conf_high"]
-    table[limits] = table[limits].clip(0, None if model.family.is_poisson else 1)
-    return table
+    results.warn_of_gaps()
+    return _within_range(results.table(level), "ratio" if model.family.is_poisson else "odds_ratio")
+
+
+def _within_range(table: pd.DataFrame, scale: str) -> pd.DataFrame:
+    """Where a mean's limits would be impossible values, make them on the log or logit scale."""
+    mean, _, low, high = table.to_numpy().T
+    centre, derivative, _ = on_scale(scale, mean)
+    limits = centre + derivative * (np.stack([low, high]) - mean)
+    limits = np.exp(limits) if scale == "ratio" else special.expit(limits)
+    low, high = np.where((low < 0) | ((high > 1) & (scale != "ratio")), limits, [low, high])
+    return table.assign(conf_low=low, conf_high=high)

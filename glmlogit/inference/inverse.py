@@ -11,8 +11,12 @@ import pandas as pd
 
 from glmlogit.errors import (
     DataError,
+    DataWarning,
     GlmError,
+    check_choice,
     check_probability,
+    having,
+    warn,
 )
 from glmlogit.inference.averages import (
     Population,
@@ -22,34 +26,93 @@ from glmlogit.inference.averages import (
     slope,
 )
 from glmlogit.inference.coefficients import critical_value
+from glmlogit.inference.contrasts import on_link_scale
 from glmlogit.inference.covariance import covariance
-from glmlogit.inference.effects import Results, is_infinite
+from glmlogit.inference.effects import Results, on_scale
 from glmlogit.inference.levers import Lever, lever
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
 
+MAX_DOUBTS = 6  # in one warning
 
-def solve(model: Model, variable: str, p: Any, by: Any, at: Any, level: float) -> pd.DataFrame:
+
+class _NoSolution(GlmError):
+    """One group has no such value, though others may."""
+
+
+def solve(
+    model: Model, variable: str, p: Any, by: Any, at: Any, level: float, compare: str | None
+) -> pd.DataFrame:
     """Find where the average prediction is p. Its error is the prediction's, over the slope."""
     model.binomial("solve()")
+    check_choice("compare", compare, (None, "difference", "ratio"))
     several = pd.api.types.is_list_like(p)
-    for probability in (probabilities := list(p) if several else [p]):
+    for probability in (probabilities := (list(p) if several else [p]) or [p]):
         check_probability("p", probability)
-    x, results, limits = lever(model, variable), Results(model, "p" if several else "term"), []
-    if is_infinite(model, variable):
-        raise GlmError(f"Separation makes the slope of {variable!r} infinite. Use method='firth'.")
-    if not x.smooth:
+    if not (x := lever(model, variable)).smooth:
         raise GlmError(f"solve() needs a number with a slope, and {variable!r} is not one.")
-    for population, probability in itertools.product(populations(model, by, at), probabilities):
-        root = _crossing(population, x, probability)
-        there = replace(population, at={**population.at, variable: root})
-        mean, steepness = there.average([partial(predicted, model), partial(slope, model, x)])[:, 0]
-        lines = np.r_[root, -mean[1:] / steepness[0]][None]
-        results.add(population, probability if several else variable, lines)
-        limits.append(_limits(population, x, mean, root, np.sign(steepness[0]), level))
+    groups = [g for g in populations(model, by, at) if g.tables.total(len)]
+    cases = list(itertools.product(groups, probabilities))
+    lines, limits = _solutions(cases, x, level)
+    if compare:
+        cases, lines = cases[len(probabilities) :], _compared(lines, len(probabilities), compare)
+    results = Results(model, "p" if several else "term", log=compare == "ratio")
+    for (population, probability), line in zip(cases, lines, strict=True):
+        results.add(population, probability if several else variable, line[None])
     table = results.table(level)
-    table[["conf_low", "conf_high"]] = limits
-    return table
+    return table if compare else table.assign(conf_low=limits[:, 0], conf_high=limits[:, 1])
+
+
+def _compared(lines: Array, count: int, scale: str) -> Array:
+    """Return the later groups' solutions, `count` in each, less those of the first."""
+    if len(lines) == count:
+        raise GlmError("compare= needs two or more groups, from by= or from a list in at=.")
+    if scale == "ratio" and (lines[:, 0] <= 0).any():
+        raise GlmError("A ratio needs values above 0. For a log dose, use compare='difference'.")
+    value, derivative, _ = on_scale(scale, lines[:, :1])
+    lines = np.c_[value, derivative * lines[:, 1:]]
+    return lines[count:] - np.resize(lines[:count], lines[count:].shape)
+
+
+def _solutions(
+    cases: list[tuple[Population, float]], x: Lever, level: float
+) -> tuple[Array, Array]:
+    """Return each solution with its gradient, and its limits: NaN where there is none."""
+    lines = np.full((len(cases), 1 + cases[0][0].model.likelihood.size), np.nan)
+    limits, doubts = np.full((len(cases), 2), np.nan), []
+    for i, (population, p) in enumerate(cases):
+        where = "".join(f"With {having(*setting)}: " for setting in population.settings)
+        try:
+            lines[i], limits[i] = _solution(population, x, p, level)
+        except _NoSolution as error:
+            doubts.append(f"{where}{error}")
+        if np.isinf(limits[i]).all():
+            doubts.append(f"{where}The slope of {x.name!r} may be 0, so there are no limits.")
+        elif lines[i, 0] < x.range[0] or lines[i, 0] > x.range[1]:
+            span = f"{x.range[0]:.4g} to {x.range[1]:.4g}"
+            doubts.append(f"{where}{lines[i, 0]:.4g} is outside the data's {x.name!r} ({span}).")
+    if np.isnan(lines[:, 0]).all() and doubts:
+        raise GlmError(doubts[0])
+    if doubts:
+        warn(DataWarning(" ".join(list(dict.fromkeys(doubts))[:MAX_DOUBTS])))
+    return lines, limits
+
+
+def _solution(
+    population: Population, x: Lever, p: float, level: float
+) -> tuple[Array, list[float]]:
+    model = population.model
+    if model.estimate.limit and np.isnan(population.average([partial(slope, model, x)])).any():
+        raise _NoSolution(f"Separation makes the slope of {x.name!r} infinite. Use method='firth'.")
+    root = _crossing(population, x, p)
+    there = replace(population, at={**population.at, x.name: root})
+    slopes = [partial(slope, scaled, x) for scaled in (model, on_link_scale(model))]
+    mean, steepness, rate = there.average([partial(predicted, model), *slopes])[:, 0]
+    line = np.r_[root, -mean[1:] / steepness[0]]
+    # By Fieller's theorem, no bounded interval holds if the slope's own interval includes 0.
+    if rate[0] ** 2 < critical_value(model, level) ** 2 * (rate[1:] @ covariance(model) @ rate[1:]):
+        return line, [-np.inf, np.inf]
+    return line, _limits(population, x, mean, root, np.sign(steepness[0]), level)
 
 
 def _limits(
@@ -89,10 +152,12 @@ def _crossing(population: Population, x: Lever, p: float) -> float:
     brackets = [grid[i : i + 2] for i in np.flatnonzero(np.diff(excess(*grid) > 0))]
     if len(brackets) > 1:
         near = " and ".join(f"{bracket.mean():.4g}" for bracket in brackets[:3])
-        raise GlmError(f"The probability is {p} at more than one value of {x.name!r}: near {near}.")
+        raise _NoSolution(
+            f"The probability is {p} at more than one value of {x.name!r}: near {near}."
+        )
     for bracket in brackets or _beyond(x, excess, [1, -1]):
         return _root(excess, bracket, x)
-    raise GlmError(f"The probability does not reach {p} at any value of {x.name!r}.")
+    raise _NoSolution(f"The probability does not reach {p} at any value of {x.name!r}.")
 
 
 def _beyond(

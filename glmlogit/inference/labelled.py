@@ -1,6 +1,7 @@
 """Rows with known outcomes, fitted or new, on which predictions can be judged."""
 
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -9,8 +10,10 @@ import numpy as np
 
 from glmlogit.columns import Table
 from glmlogit.design.blocks import Block
+from glmlogit.design.prepare import missing_by_column
 from glmlogit.design.recipe import Recipe
-from glmlogit.errors import DataError
+from glmlogit.design.specification import Roles
+from glmlogit.errors import DataError, DataWarning, counted, warn
 from glmlogit.families.base import Response
 from glmlogit.inference import prediction
 from glmlogit.inference.model import Model
@@ -18,19 +21,47 @@ from glmlogit.linalg import Array
 from glmlogit.sums import Source
 
 
-def labelled_rows(recipe: Recipe, data: Any) -> tuple[Recipe, Source[Table]]:
-    """Return new data's complete rows, and how to read them: with weights if they have them."""
-    spec, dataset = recipe.spec, prediction.new_data(data, [])
-    if spec.roles.trials == "(trials)" and spec.roles.trials not in dataset.names:
+@dataclass(frozen=True)
+class Labelled:
+    """Rows as tables, as blocks part for part, and as compactly as possible."""
+
+    tables: Source[Table]
+    blocks: Source[Block]
+    compact: Source[Block]
+    clusters: tuple[str, ...]
+
+
+def rows_of(model: Model, data: Any, clustered: bool = True) -> Labelled:
+    """Return the fitted rows, or the complete new ones with any weights and clusters they have."""
+    spec = model.recipe.spec
+    if data is None:
+        rows = model.data.rows
+        return Labelled(rows.tables, rows.blocks, rows.compact, spec.roles.cluster)
+    dataset = prediction.new_data(data, [])
+    spec = replace(spec, roles=_roles(model.recipe, dataset.names, clustered))
+    parts = prediction.new_data(dataset, spec.columns).tables(spec.columns).transform(spec.select)
+    dropped, missing = parts.total(lambda part: (part.dropped_count, part.missing))
+    if dropped:
+        warn(
+            DataWarning(
+                f"The predictions are judged without {counted(dropped, 'row')} with missing "
+                f"values: {missing_by_column(missing)}."
+            )
+        )
+    tables, recipe = parts.view(attrgetter("table")), replace(model.recipe, spec=spec)
+    blocks = tables.transform(partial(_checked_block, model.without_rows, recipe))
+    return Labelled(tables, blocks, blocks, spec.roles.cluster)
+
+
+def _roles(recipe: Recipe, columns: Collection[str], clustered: bool) -> Roles:
+    roles = recipe.spec.roles
+    if roles.trials == "(trials)" and roles.trials not in columns:
         raise DataError(
             "The trials came as values, so new rows have none. Fit with a column's name."
         )
-    needed = recipe.outcome.form == "proportion" or spec.roles.weights in dataset.names
-    spec = replace(
-        spec, roles=replace(spec.roles, cluster=(), weights=spec.roles.weights if needed else None)
-    )
-    tables = prediction.new_data(dataset, spec.columns).tables(spec.columns)
-    return replace(recipe, spec=spec), tables.view(spec.select).view(attrgetter("table"))
+    weighted = recipe.outcome.form == "proportion" or roles.weights in columns
+    cluster = tuple(name for name in roles.cluster if clustered and name in columns)
+    return replace(roles, cluster=cluster, weights=roles.weights if weighted else None)
 
 
 def _checked_block(model: Model, recipe: Recipe, table: Table) -> Block:
@@ -44,10 +75,7 @@ def _checked_block(model: Model, recipe: Recipe, table: Table) -> Block:
 
 
 def blocks_of(model: Model, data: Any) -> Source[Block]:
-    if data is None:
-        return model.data.rows.compact
-    recipe, tables = labelled_rows(model.recipe, data)
-    return tables.transform(partial(_checked_block, model.without_rows, recipe))
+    return rows_of(model, data, clustered=False).compact
 
 
 def class_counts(response: Response, classes: int) -> Array:

@@ -36,6 +36,7 @@ class Options:
     method: str = "ml"
     reference: Any = None
     order: Any = None
+    standardize: bool = False
 
     @property
     def robust(self) -> bool:
@@ -47,6 +48,7 @@ class Options:
         check_choice("vcov", self.vcov, get_args(Vcov))
         check_choice("missing", self.missing, get_args(Missing))
         check_choice("progress", self.progress, (None, True, False))
+        check_choice("standardize", self.standardize, (True, False))
         if self.family in CLASS_MODELS:
             check_choice("link", self.link, (None, *ORDINAL_LINKS))
         elif not Exponential.named(self.family, self.link).canonical and self.method == "firth":

@@ -100,7 +100,8 @@ def on_table(model: Model, function: ByRow, table: Table) -> tuple[Array, int]:
     return values, int(np.count_nonzero(unknown))
 
 
-def warn_unidentified(rows: int) -> None:
+def _with_warning(wrap: Wrap, values: Array, index: pd.Index, rows: int) -> Any:
+    """Wrap the predictions, of which so many `rows` are unidentified."""
     if rows:
         warn(
             DataWarning(
@@ -108,6 +109,7 @@ def warn_unidentified(rows: int) -> None:
                 "it: it needs an aliased coefficient, as for a combination of levels with no rows."
             )
         )
+    return wrap(values, index)
 
 
 def for_rows(model: Model, data: Any, function: ByRow, wrap: Wrap) -> Any:
@@ -115,11 +117,8 @@ def for_rows(model: Model, data: Any, function: ByRow, wrap: Wrap) -> Any:
         values = model.by_row(lambda b: function(b.X, b.offset), "A prediction for each row")
         return wrap(values, fitted_index(model))
     columns = model.recipe.predictor_columns
-    result, unknown = new_data(data, columns).by_row(
-        columns, partial(on_table, model.without_rows, function), wrap
-    )
-    warn_unidentified(unknown)
-    return result
+    compute = partial(on_table, model.without_rows, function)
+    return new_data(data, columns).by_row(columns, compute, partial(_with_warning, wrap))
 
 
 def as_labels(classes: Sequence[Label], name: str, codes: Array, index: pd.Index) -> pd.Series:

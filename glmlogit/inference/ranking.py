@@ -1,17 +1,16 @@
-"""What follows from ranking the rows by their prediction: ROC curves and calibration."""
+"""Rows in the order of their predictions, from which ROC curves and calibration follow."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import special
 
+from glmlogit.columns import Table
 from glmlogit.design.blocks import Block
-from glmlogit.errors import DataError, check_count, check_probability
-from glmlogit.inference import prediction
-from glmlogit.inference.hypotheses import TestResult
-from glmlogit.inference.labelled import blocks_of, class_counts
+from glmlogit.errors import DataError
+from glmlogit.inference import labelled, prediction, statistics
+from glmlogit.inference.clusters import cluster_keys
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
 from glmlogit.sums import Source
@@ -19,30 +18,41 @@ from glmlogit.sums import Source
 
 @dataclass(frozen=True)
 class Ranking:
-    """The distinct predictions in rising order, with the non-events and events at each."""
+    """The distinct predictions `p` in rising order, and the rows that have them."""
 
     p: Array
-    others: Array
-    events: Array
+    eta: Array  # of each row
+    counts: Array  # each row's non-events, and its events
+    order: Array  # the rows, sorted by prediction
+    starts: Array  # where in that order each distinct prediction begins
 
-    def placements(self) -> tuple[Array, Array]:
-        """Return the share of non-events below, and of events above, counting ties as half."""
-        below = (self.others.cumsum() - self.others / 2) / self.others.sum()
-        return below, 1 - (self.events.cumsum() - self.events / 2) / self.events.sum()
+    @cached_property
+    def totals(self) -> Array:
+        """The non-events, and the events, at each distinct prediction."""
+        return np.array([np.add.reduceat(n[self.order], self.starts) for n in self.counts])
+
+    def by_row(self, by_prediction: Array) -> Array:
+        """Return one value a row, from one for each distinct prediction, along the last axis."""
+        places = np.empty(len(self.order), np.intp)
+        places[self.order] = np.arange(len(self.p)).repeat(np.diff(self.starts, append=len(places)))
+        return by_prediction.take(places, axis=-1)
+
+    @cached_property
+    def placements(self) -> Array:
+        """The share of events above each prediction, and of non-events below. Ties count half."""
+        others, events = ((n.cumsum() - n / 2) / n.sum() for n in self.totals)
+        return np.stack([1 - events, others])
 
     def auc(self) -> float:
-        return float(self.events @ self.placements()[0] / self.events.sum())
+        return float(self.totals[1] @ self.placements[1] / self.totals[1].sum())
 
-    def groups(self, count: int) -> Array:
-        """Return the observations, events and expected events between quantiles of p."""
-        sizes = self.others + self.events
-        ranks = np.linspace(0, 1, count + 1)[1:] * (sizes.sum() - 1)
-        # A type 7 quantile lies at or after the order statistic at the floor of its rank.
-        ends = sizes.cumsum().searchsorted(np.floor(ranks + 1e-9), side="right")
-        ends = ends[ends > 0] if len(self.p) > 2 and sizes[0] > ranks[0] + 1 else ends
-        group = np.unique(np.r_[ends[:-1], len(sizes)]).searchsorted(np.arange(len(sizes)))
-        sums = np.array([np.bincount(group, v) for v in (sizes, self.events, sizes * self.p)])
-        return sums[:, sums[0] > 0]
+
+@dataclass(frozen=True)
+class Dependence:
+    """What makes observations vary more than independent trials would, as the fit's errors say."""
+
+    keys: list[Array]  # of each row's cluster, in each dimension
+    dispersion: float = 1.0
 
 
 def ranked(model: Model, blocks: Source[Block]) -> Ranking:
@@ -50,97 +60,40 @@ def ranked(model: Model, blocks: Source[Block]) -> Ranking:
     blocks.check_room(64 * blocks.total(len), "A ranking by probability, as for the AUC,")
 
     def of_block(block: Block) -> Array:
-        return np.vstack(
-            [prediction.linear(light, block.X, block.offset), class_counts(block.response, 2)]
-        )
+        eta = prediction.linear(light, block.X, block.offset)
+        return np.vstack([eta, labelled.class_counts(block.response, 2)])
 
-    eta, others, events = np.concatenate(list(blocks.map(of_block)), axis=1)
+    rows = np.concatenate(list(blocks.map(of_block)), axis=1)
+    eta, counts = rows[0], rows[1:]
     if not len(eta):
         raise DataError("The data has no complete row to judge the predictions on.")
-    if (total := others.sum() + events.sum()) < len(eta):  # weights that were scaled to be small
-        others, events = others * (len(eta) / total), events * (len(eta) / total)
+    if (total := counts.sum()) < len(eta):  # weights that were scaled to be small
+        counts *= len(eta) / total
     order = eta.argsort()
-    eta = eta[order]
+    lower, upper = (rising := eta[order])[:-1], rising[1:]
     # BLAS may round identical rows differently, depending on where they fall in a block.
-    rounding = (
-        1e-3 * model.design.rounding * (family.unit + np.minimum(abs(eta[1:]), abs(eta[:-1])))
-    )
-    apart = (np.diff(eta) > rounding) | (np.isinf(rounding) & (eta[1:] > eta[:-1]))
+    rounding = 1e-3 * model.design.rounding * (family.unit + np.minimum(abs(lower), abs(upper)))
+    apart = (upper - lower > rounding) | (np.isinf(rounding) & (upper > lower))
     starts = np.flatnonzero(np.r_[True, apart])
-    return Ranking(
-        family.mean(eta[starts]), *(np.add.reduceat(v[order], starts) for v in (others, events))
-    )
+    return Ranking(family.mean(rising[starts]), eta, counts, order, starts)
 
 
-@dataclass(frozen=True)
-class Roc:
-    """The area under the ROC curve with DeLong's interval, and the `curve` itself.
-
-    Each row of the curve is the rule "predict the event where p > threshold".
-    """
-
-    auc: float
-    std_error: float
-    conf_low: float
-    conf_high: float
-    level: float
-    curve: pd.DataFrame
-
-    def __repr__(self) -> str:
-        limits = f"{self.conf_low:.4f} to {self.conf_high:.4f}"
-        return f"AUC {self.auc:.4f} ({100 * self.level:g}% CI {limits})"
+def judged(model: Model, data: Any) -> tuple[Ranking, Dependence]:
+    """Return the ranking of the fitted rows or of new ones, and how they depend on each other."""
+    return judged_rows(model, labelled.rows_of(model, data), merged=not model.options.robust)
 
 
-def roc(model: Model, data: Any, level: float) -> Roc:
-    check_probability("level", level)
-    ranking = ranked(model, blocks_of(model, data))
-    if not (ranking.events.any() and ranking.others.any()):
-        raise DataError("An ROC curve needs both events and non-events, and the data has only one.")
-    auc, sides = (
-        ranking.auc(),
-        zip((ranking.events, ranking.others), ranking.placements(), strict=True),
-    )
-    se = float(np.sqrt(sum(n @ (place - auc) ** 2 / (n.sum() - 1) / n.sum() for n, place in sides)))
-    low, high = np.clip(
-        auc + special.ndtri((1 + level) / 2) * se * np.array([-1, 1]), 0, 1
-    ).tolist()
-    others, events = (np.r_[0, n.cumsum()] for n in (ranking.others, ranking.events))
-    curve = {
-        "threshold": np.r_[-np.inf, ranking.p],
-        "sensitivity": 1 - events / events[-1],
-        "specificity": others / others[-1],
-    }
-    return Roc(auc, se, low, high, level, pd.DataFrame({k: v[::-1] for k, v in curve.items()}))
+def judged_rows(model: Model, rows: labelled.Labelled, merged: bool) -> tuple[Ranking, Dependence]:
+    """If `merged`, rows with the same predictors may have been made one."""
+    ranking, names = ranked(model, rows.compact if merged else rows.blocks), rows.clusters
 
+    def keys(table: Table) -> Array:
+        return np.array([cluster_keys(table[name]) for name in names])
 
-def calibration(model: Model, data: Any, bins: int) -> pd.DataFrame:
-    """Return the rates in bins of about equal size, with Wilson's 95% interval."""
-    check_count("bins", bins, 1)
-    n, events, expected = ranked(model, blocks_of(model, data)).groups(min(bins, 10**6))
-    low, high = wilson(events, n)
-    columns = {
-        "predicted": expected / n,
-        "observed": events / n,
-        "conf_low": low,
-        "conf_high": high,
-    }
-    return pd.DataFrame(
-        columns | {"n": n, "events": events}, pd.RangeIndex(1, len(n) + 1, name="bin")
-    )
-
-
-def wilson(events: Array, n: Array, level: float = 0.95) -> tuple[Array, Array]:
-    z = special.ndtri((1 + level) / 2)
-    centre, half = events + z**2 / 2, z * np.sqrt(events * (n - events) / n + z**2 / 4)
-    return ((centre - half) / (n + z**2)).clip(0, 1), ((centre + half) / (n + z**2)).clip(0, 1)
-
-
-def hosmer_lemeshow(model: Model, groups: int, data: Any = None) -> TestResult:
-    check_count("groups", groups, 3)
-    n, events, expected = ranked(model, blocks_of(model, data)).groups(min(groups, 10**6))
-    if len(n) < 3:
-        raise DataError(
-            "The Hosmer-Lemeshow test needs three or more groups of distinct fitted values."
-        )
-    terms = (events - expected) ** 2 / (expected * (1 - expected / n))
-    return TestResult.chi_square(terms[events != expected].sum(), len(n) - 2 * (data is None))
+    if names:
+        return ranking, Dependence(list(np.hstack(list(rows.tables.map(keys)))))
+    if model.recipe.outcome.form == "classes" and model.options.weights is None:
+        return ranking, Dependence([])  # a single trial can't be overdispersed
+    if model.options.robust:
+        return ranking, Dependence([np.arange(len(ranking.eta), dtype=np.uint64)])
+    return ranking, Dependence([], statistics.dispersion(model))

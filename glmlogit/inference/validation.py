@@ -23,10 +23,9 @@ def cross_validate(model: Model, count: int, seed: int, threshold: float) -> pd.
     options = replace(model.options, progress=False)
     rows, unseen, separated = [], 0, 0
     for fold in tracked(range(count), "Cross-validating", model.options.progress):
-        spec, training = (
-            replace(recipe.spec, evaluator=Evaluator()),
-            tables.view(partial(folds.training, fold)),
-        )
+        evaluator = Evaluator(fallback=recipe.spec.evaluator.learnt)
+        spec = replace(recipe.spec, evaluator=evaluator, fallback=recipe.coding.variables)
+        training = tables.view(partial(folds.training, fold))
         try:
             inner = fit_tables(
                 model.formula, spec, options, model.data.dataset, training, errors=False

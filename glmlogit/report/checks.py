@@ -1,9 +1,18 @@
 """The report's tables of tests and diagnostics."""
 
-from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
-from glmlogit.errors import DataError
-from glmlogit.inference import anova, classification, diagnostics, labelled, ranking, statistics
+from glmlogit.errors import DataError, counted
+from glmlogit.inference import (
+    anova,
+    calibration,
+    classification,
+    diagnostics,
+    labelled,
+    roc,
+    statistics,
+)
 from glmlogit.inference.model import Model
 from glmlogit.report import numbers
 from glmlogit.report.layout import Layout, Row
@@ -47,21 +56,38 @@ def goodness(model: Model) -> Layout:
         rows.append(
             Row("Pearson's chi-square / df", [numbers.statistic(statistics.pearson_ratio(model))])
         )
-    rows += _predictions(model)
+    if not model.family.is_poisson:
+        with suppress(DataError):  # too many rows to rank
+            rows += _predictions(model, None)
     note = "These describe the fitted rows. On new data, a model usually does worse."
     return Layout([], ["Measure", "Value"], [row for row in rows if any(row.cells)], [note])
 
 
-def _predictions(model: Model) -> Iterator[Row]:
-    if model.family.is_poisson:
-        return
-    try:
-        metrics = classification.metrics(model, labelled.blocks_of(model, None), 0.5)
-        names = {"auc": "Area under the ROC curve", "brier": "Brier score", "accuracy": "Accuracy"}
-        for key in filter(metrics.__contains__, names):
-            yield Row(names[key], [numbers.fixed(metrics[key], 3)])
-        if model.family.is_binomial:
-            test = ranking.hosmer_lemeshow(model, 10)
-            yield Row(f"Hosmer-Lemeshow test on {test.df} df, p", [numbers.p_value(test.p_value)])
-    except DataError:  # too many rows to rank, or too few distinct predictions to group
-        return
+def validation(model: Model, data: Any, level: float) -> Layout:
+    rows, size = _predictions(model, data), labelled.blocks_of(model, data).total(len)
+    notes = [f"These describe {counted(size, 'complete row')} of the validation data."]
+    if model.family.is_binomial:
+        with suppress(DataError):  # one class only, or a prediction of 0 or 1
+            area = roc.roc(model, data, level)
+            rows[0] = _with_limits(rows[0].label, area.auc, area.conf_low, area.conf_high)
+            line = calibration.calibration_line(model, data, level).drop(columns="std_error")
+            rows += [_with_limits(f"Calibration {name}", *row) for name, *row in line.itertuples()]
+            notes.append("True probabilities have a calibration intercept of 0 and a slope of 1.")
+    headers = ["Measure", "Value", f"{numbers.percent(level)} CI"]
+    return Layout([], headers[: 1 + max(len(row.cells) for row in rows)], rows, notes)
+
+
+def _with_limits(name: str, value: float, low: float, high: float) -> Row:
+    return Row(name, numbers.with_limits(value, low, high, 3, is_ratio=False))
+
+
+def _predictions(model: Model, data: Any) -> list[Row]:
+    metrics = classification.metrics(model, labelled.blocks_of(model, data), 0.5)
+    names = {"auc": "Area under the ROC curve", "brier": "Brier score", "accuracy": "Accuracy"}
+    rows = [Row(names[key], [numbers.fixed(metrics[key], 3)]) for key in names if key in metrics]
+    if model.family.is_binomial:
+        with suppress(DataError):  # too few distinct predictions to group
+            test = calibration.hosmer_lemeshow(model, 10, data)
+            name = f"Hosmer-Lemeshow test on {test.df} df, p"
+            rows.append(Row(name, [numbers.p_value(test.p_value)]))
+    return rows

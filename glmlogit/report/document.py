@@ -23,12 +23,16 @@ from glmlogit.report.files import FilePath
 from glmlogit.report.pages import Code, Heading, Paragraph, Part, Picture
 from glmlogit.report.plots import Plots
 
+Drawings = dict[str, Callable[..., Any]]
+
 CAPTIONS = {
     "forest": "The model's estimates, each adjusted for its other variables.",
     "roc": "Discrimination: the nearer the top left corner, the better.",
     "calibration": "Calibration: the points of a good model lie on the diagonal.",
     "residuals": "Residuals: a trend suggests a missing term or a wrong link.",
     "influence": "Influence: large points are rows that sway the estimates.",
+    "validation_roc": "Discrimination on the validation data.",
+    "validation_calibration": "Calibration on the validation data.",
 }
 
 
@@ -39,16 +43,18 @@ def write(
     crude: bool,
     plots: bool,
     request: paper.Request,
+    validation: Any,
 ) -> None:
     target = files.as_path(path)
     if (suffix := target.suffix.lower()) not in (".html", ".md"):
         raise GlmError(f"A report's path must end in .html or .md, and {target.name!r} doesn't.")
-    drawings = _drawings(model, request) if plots else {}
+    drawings = _drawings(model, request, validation) if plots else {}
     provenance_parts = list(_provenance(model))  # first, as a fit without rows stops here
     parts = [
         *_opening(model),
         *_results(model, crude, request, drawings),
         *_diagnostics(model, request, drawings),
+        *_validation(model, validation, request, drawings),
         *provenance_parts,
     ]
     title = paper.title(model, request.wording) if title is None else str(title)
@@ -61,10 +67,10 @@ def write(
     files.write(target, pages.as_markdown(title, parts, folder.name).encode())
 
 
-def _drawings(model: Model, request: paper.Request) -> dict[str, Callable[..., Any]]:
+def _drawings(model: Model, request: paper.Request, validation: Any) -> Drawings:
     """Return the plots that this kind of model has."""
     plot, wording = Plots(model), request.wording
-    drawings: dict[str, Callable[..., Any]] = {}
+    drawings: Drawings = {}
     if model.recipe.coding.terms:
         drawings["forest"] = partial(
             plot.forest,
@@ -75,15 +81,15 @@ def _drawings(model: Model, request: paper.Request) -> dict[str, Callable[..., A
         )
     if model.family.is_binomial:
         drawings |= {"roc": partial(plot.roc, level=request.level), "calibration": plot.calibration}
+        for name in "roc", "calibration":
+            drawings[f"validation_{name}"] = partial(drawings[name], validation)
     if isinstance(model.likelihood, SingleIndex):
         # Row labels may identify people, so none is shown.
         drawings |= {"residuals": plot.residuals, "influence": partial(plot.influence, label=0)}
     return drawings
 
 
-def _pictures(
-    drawings: dict[str, Callable[..., Any]], *names: str, notes: Sequence[str] = ()
-) -> Iterator[Part]:
+def _pictures(drawings: Drawings, *names: str, notes: Sequence[str] = ()) -> Iterator[Part]:
     for name in filter(drawings.__contains__, names):
         try:
             yield figures.picture(name, " ".join([CAPTIONS[name], *notes]), drawings[name])
@@ -99,7 +105,7 @@ def _opening(model: Model) -> Iterator[Part]:
 
 
 def _results(
-    model: Model, crude: bool, request: paper.Request, drawings: dict[str, Callable[..., Any]]
+    model: Model, crude: bool, request: paper.Request, drawings: Drawings
 ) -> Iterator[Part]:
     if model.recipe.coding.terms:
         yield Heading("Results")
@@ -111,15 +117,22 @@ def _results(
     yield replace(table, title=[], notes=[note for note in table.notes if note not in said])
 
 
-def _diagnostics(
-    model: Model, request: paper.Request, drawings: dict[str, Callable[..., Any]]
-) -> Iterator[Part]:
+def _diagnostics(model: Model, request: paper.Request, drawings: Drawings) -> Iterator[Part]:
     if checks.has_term_tests(model):
         yield Heading("Tests of terms")
         yield checks.term_tests(model, request.wording)
     yield Heading("Diagnostics")
     yield checks.goodness(model)
     yield from _pictures(drawings, "roc", "calibration", "residuals", "influence")
+
+
+def _validation(
+    model: Model, data: Any, request: paper.Request, drawings: Drawings
+) -> Iterator[Part]:
+    if data is not None:
+        yield Heading("Validation")
+        yield checks.validation(model, data, request.level)
+        yield from _pictures(drawings, "validation_roc", "validation_calibration")
 
 
 def _provenance(model: Model) -> Iterator[Part]:

@@ -133,7 +133,8 @@ def _remaining_df(model: Model) -> list[str]:
 def ridge(model: Model) -> list[str]:
     if not model.penalty:
         return []
-    chosen = ", chosen by cross-validated log loss" * isinstance(model.options.penalty, str)
+    chosen = " on standardised columns" * model.options.standardize
+    chosen += ", chosen by cross-validated log loss" * isinstance(model.options.penalty, str)
     return [
         f"Ridge penalty {model.penalty:.4g}{chosen}. The estimates are shrunk on purpose, so "
         "Wald p-values and intervals would mislead, and none is given."

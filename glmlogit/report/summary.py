@@ -142,13 +142,13 @@ def _uneven_penalty(model: Model) -> list[str]:
     constant = dense[design.raw_extent[dense] <= 1e-6 * abs(design.centre)]
     ranges = np.delete(design.raw_extent, [*constant, *[0] * design.layout.intercept])
     nodes = model.recipe.spec.formula.variables
-    if all(node.calls("scale", "standardize") for node in nodes):
+    if model.options.standardize or all(node.calls("scale", "standardize") for node in nodes):
         return []
     if not len(ranges) or ranges.max() < UNEVEN_RANGES * ranges.min():
         return []
     return [
         "The penalty acts on the columns in their own units. Their ranges differ widely, so the "
-        "narrow ones are shrunk most; scale() in the formula evens that out."
+        "narrow ones are shrunk most; standardize=True evens that out."
     ]
 
 

@@ -29,6 +29,11 @@ def inside(node: Node, *functions: str) -> Node:
     return node
 
 
+def _unit(value: float) -> str:
+    """Return a unit as it was typed, or to four digits if it was computed."""
+    return f"{value:,.10g}" if value == float(f"{value:.8g}") or value > 1e3 else f"{value:.4g}"
+
+
 def variables_of(model: Model) -> list[tuple[Node, Variable]]:
     return list(
         zip(model.recipe.spec.formula.variables, model.recipe.coding.variables, strict=True)
@@ -78,7 +83,7 @@ class Wording:
         for side in effect.sides.values():
             variable = model.recipe.coding.variables[side.variables[0]]
             unit = None if effect.is_curve or variable.levels else self.per.get(variable.name)
-            per = "" if unit is None else f", per {float(unit):,.10g}"
+            per = "" if unit is None else f", per {_unit(float(unit))}"
             names.append(self.side(model, side) + per)
         return " × ".join(names)
 

@@ -43,7 +43,7 @@ class BaseFit(Outputs):
 
     __slots__ = ("_model",)
     _ARGUMENTS: ClassVar[tuple[str, ...]] = (
-        *("weights", "penalty", "solver", "vcov", "cluster", "missing", "progress"),
+        *("weights", "penalty", "standardize", "solver", "vcov", "cluster", "missing", "progress"),
     )
 
     def __init__(self, model: Model) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from glmlogit.columns import Label
 from glmlogit.errors import counted, listing
-from glmlogit.inference import ensembles, prediction
+from glmlogit.inference import ensembles, parallel, prediction
 from glmlogit.inference.ensembles import Ensemble
 from glmlogit.results.base import BaseFit
 from glmlogit.results.glm import Fit
@@ -77,6 +77,20 @@ class OrdinalFit(ClassFit):
 
     __slots__ = ()
     _ARGUMENTS = (*BaseFit._ARGUMENTS, "order", "link", "offset")
+
+    @numerical
+    def brant_test(self) -> pd.DataFrame:
+        """Return tests that the slopes are the same at every cut: of all terms, and of each.
+
+        >>> housing, order = gl.load_dataset("housing"), ["Low", "Medium", "High"]
+        >>> tenants = gl.ordinal("satisfaction ~ type", housing, order=order, weights="count")
+        >>> tenants.brant_test().round(3)
+                     df  statistic  p_value
+        term
+        (all terms)   3      6.109    0.106
+        type          3      6.109    0.106
+        """
+        return parallel.brant_test(self._model)
 
 
 class EnsembleFit:

@@ -7,15 +7,17 @@ import pandas as pd
 
 from glmlogit.columns import Label
 from glmlogit.inference import (
+    calibration,
     classification,
     coefficients,
+    contrasts,
     diagnostics,
     inverse,
     prediction,
-    ranking,
+    roc,
 )
 from glmlogit.inference.hypotheses import TestResult
-from glmlogit.inference.ranking import Roc
+from glmlogit.inference.roc import Roc
 from glmlogit.results.base import BaseFit, Method
 from glmlogit.threads import numerical
 
@@ -138,6 +140,26 @@ class Fit(BaseFit):
         return coefficients.ratios(self._model, "rate_ratio", level, method, per)
 
     @numerical
+    def contrast(
+        self,
+        variable: str | Sequence[str] | Mapping[str, Sequence[Any]] | None = None,
+        by: str | Sequence[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        level: float = 0.95,
+    ) -> pd.DataFrame:
+        """Return the model's own odds, risk or rate ratio for a change in one column.
+
+        The arguments are those of `marginal_effects`, but the change is averaged on the link
+        scale. So it gives a ratio within each stratum, or between two points of a curve.
+
+        >>> fit.update(". ~ student * balance").contrast("student", at={"balance": 2000}).round(3)
+                                odds_ratio  conf_low  conf_high  p_value
+        balance term
+        2000    student[T.Yes]       0.454     0.294        0.7      0.0
+        """
+        return contrasts.contrast(self._model, variable, by, at, level)
+
+    @numerical
     def influence(self) -> pd.DataFrame:
         """Return each fitted row's leverage, Cook's distance and standardised deviance residual.
 
@@ -155,7 +177,7 @@ class Fit(BaseFit):
         >>> fit.hosmer_lemeshow()
         chi-square 3.359 on 8 df, p = 0.91
         """
-        return ranking.hosmer_lemeshow(self._model, groups, data)
+        return calibration.hosmer_lemeshow(self._model, groups, data)
 
     @numerical
     def solve(
@@ -165,17 +187,19 @@ class Fit(BaseFit):
         at: Mapping[str, Any] | None = None,
         level: float = 0.95,
         by: str | Sequence[str] | None = None,
+        compare: Literal["difference", "ratio"] | None = None,
     ) -> pd.DataFrame:
         """Return the value of a column at which the probability is `p`, such as the ED50.
 
         Other columns are set by `at`, or else the probability is averaged over the fitted rows.
+        `compare` sets each group of `by` or `at` against the first: "ratio" is a relative potency.
 
         >>> fit.solve("balance", at={"student": "No"}).round()
                          estimate  std_error  conf_low  conf_high
         student term
         No      balance    1873.0       20.0    1835.0     1912.0
         """
-        return inverse.solve(self._model, variable, p, by, at, level)
+        return inverse.solve(self._model, variable, p, by, at, level, compare)
 
     @numerical
     def roc(self, data: Any = None, level: float = 0.95) -> Roc:
@@ -184,7 +208,7 @@ class Fit(BaseFit):
         >>> fit.roc()
         AUC 0.9495 (95% CI 0.9401 to 0.9590)
         """
-        return ranking.roc(self._model, data, level)
+        return roc.roc(self._model, data, level)
 
     @numerical
     def calibration(self, data: Any = None, bins: int = 10) -> pd.DataFrame:
@@ -197,7 +221,21 @@ class Fit(BaseFit):
         2       0.0025    0.0027
         3       0.0973    0.0972
         """
-        return ranking.calibration(self._model, data, bins)
+        return calibration.calibration(self._model, data, bins)
+
+    @numerical
+    def calibration_line(self, data: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """Return the calibration intercept and slope, which are 0 and 1 for true probabilities.
+
+        An intercept below 0 means that they are too high, and a slope below 1 too extreme.
+
+        >>> fit.update(data=credit[:1000]).calibration_line(credit[1000:]).round(2)
+                   estimate  std_error  conf_low  conf_high
+        term
+        intercept     -0.31       0.07     -0.45      -0.17
+        slope          1.02       0.04      0.94       1.11
+        """
+        return calibration.calibration_line(self._model, data, level)
 
     @numerical
     def decision_boundary(self, threshold: float = 0.5) -> pd.Series:

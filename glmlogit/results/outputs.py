@@ -4,7 +4,7 @@ Plots, reports and storage are imported on first use, which keeps `import glmlog
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from glmlogit.inference.model import Model
 from glmlogit.report import paper, summary
@@ -89,18 +89,20 @@ class Outputs:
         level: float = 0.95,
         method: Literal["wald", "profile"] | None = None,
         plots: bool = True,
+        validation: Any = None,
     ) -> None:
         """Write tables, plots, warnings and the call as one .html file, or as .md with figures.
 
         The figures of `name.md` go in the folder `name_files`. The same fit gives the same bytes.
-        The arguments from `crude` to `method` are those of `table`.
+        The arguments from `crude` to `method` are those of `table`. `validation` is held-out data,
+        on which a further section judges the predictions.
 
         >>> fit.report("default.html", per={"balance": 100})
         """
         from glmlogit.report import document
 
         request = paper.Request(Wording.checked([self._model], labels, per), level, method)
-        document.write(self._model, path, title, bool(crude), plots, request)
+        document.write(self._model, path, title, bool(crude), plots, request, validation)
 
     @numerical
     def save(self, path: FilePath) -> None:

@@ -17,7 +17,7 @@ from glmlogit.storage import document, estimates, recipes, results
 from glmlogit.storage.document import Field
 from glmlogit.version import __version__
 
-FORMAT, VERSION = "glmlogit fit", 1
+FORMAT, VERSION = "glmlogit fit", 2
 WARNINGS: dict[str, type[Warning]] = {
     "data": errors.DataWarning,
     "separation": errors.SeparationWarning,
@@ -88,9 +88,16 @@ def load(path: FilePath) -> Model:
                 f"It is in version {version} of the format, from a newer release; glmlogit "
                 f"{__version__} reads up to version {VERSION}. Upgrade glmlogit."
             )
-        return _read_model(Field(stored))
+        return _read_model(_migrated(Field(stored), version))
     except (GlmError, OverflowError) as error:
         raise GlmError(f"Can't load {name}. {error}") from None
+
+
+def _migrated(file: Field, version: int) -> Field:
+    """Return an older file as the present version would have it."""
+    if version < 2 and file["call"].entries():
+        file["call"].value["standardize"] = False
+    return file
 
 
 def _read_model(file: Field) -> Model:

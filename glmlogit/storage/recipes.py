@@ -50,6 +50,7 @@ def write_call(model: Model) -> dict[str, Any]:
         **{name: None if label is None else as_label(label) for name, label in labels.items()},
         "order": options.order and [as_label(label) for label in options.order],
         "penalty": "cv" if options.penalty == "cv" else model.penalty or None,
+        "standardize": bool(options.standardize),
     }
 
 
@@ -76,6 +77,7 @@ def read_options(call: Field) -> Options:
         reference=call["reference"].maybe(Field.label),
         order=call["order"].maybe(Field.labels),
         penalty="cv" if penalty.value == "cv" else penalty.maybe(Field.number),
+        standardize=call["standardize"].flag(),
     )
     options.check()
     return options

@@ -6,11 +6,13 @@ invisible(Sys.setlocale("LC_COLLATE", "C")) # glmlogit sorts levels by code poin
 here <- function(name) file.path("tests", "reference", name)
 
 answers <- file(here("answers.jsonl"), "w")
-for (part in c("make_data", "helpers", "core", "inference", "effects", "classify")) {
+for (part in c("make_data", "helpers", "core", "inference", "effects", "classify", "comparisons")) {
   source(here(paste0(part, ".R")))
 }
 close(answers)
 
-packages <- c("car", "logistf", "marginaleffects", "MASS", "nnet", "ordinal", "pROC", "sandwich")
+packages <- c(
+  "car", "glmnet", "logistf", "marginaleffects", "MASS", "nnet", "ordinal", "pROC", "sandwich"
+)
 versions <- vapply(packages, function(name) format(packageVersion(name)), "")
 writeLines(paste(c("R", packages), c(format(getRversion()), versions)), here("versions.txt"))

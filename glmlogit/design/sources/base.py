@@ -14,6 +14,9 @@ from glmlogit.errors import DataError
 from glmlogit.linalg import Array
 from glmlogit.sums import Source
 
+Compute = Callable[[Table], tuple[Array, int]]
+Wrap = Callable[[Array, pd.Index, int], Any]
+
 
 class Dataset(ABC):
     """`names` maps each column's name, as text, to the positions of the columns that have it."""
@@ -36,16 +39,11 @@ class Dataset(ABC):
         """Return the data with one value for each row added as a column."""
         raise DataError(f"For data that is not in memory, {name.strip('()')} must name a column.")
 
-    def by_row(
-        self,
-        columns: list[str],
-        compute: Callable[[Table], tuple[Array, int]],
-        wrap: Callable[[Array, pd.Index], Any],
-    ) -> tuple[Any, int]:
-        """Return `wrap` of a result with rows on its last axis, and the sum of a count."""
+    def by_row(self, columns: list[str], compute: Compute, wrap: Wrap) -> Any:
+        """Return `wrap` of a result with rows on its last axis, the labels and a summed count."""
         parts = list(self.tables(columns).map(lambda table: (*compute(table), table.index)))
         values, counts, labels = zip(*parts, strict=True)
-        return wrap(np.concatenate(values, axis=-1), join_labels(list(labels))), sum(counts)
+        return wrap(np.concatenate(values, axis=-1), join_labels(list(labels)), sum(counts))
 
     def position(self, name: str) -> int:
         if len(self.names[name]) > 1:

@@ -11,13 +11,12 @@ import pandas as pd
 import pyarrow as pa
 
 from glmlogit.columns import Column, Dates, Factor, Table, as_factor, read_arrow
-from glmlogit.design.sources.base import Dataset
+from glmlogit.design.sources.base import Compute, Dataset, Wrap
 from glmlogit.design.sources.files import File, Run
 from glmlogit.design.sources.frames import arrow_columns, split
 from glmlogit.design.sources.paths import find_files, key_column
 from glmlogit.design.sources.stored import Stored, blank_like, is_blank
 from glmlogit.errors import DataError
-from glmlogit.linalg import Array
 from glmlogit.progress import tracked
 from glmlogit.sums import add
 from glmlogit.threads import ordered_map
@@ -52,12 +51,7 @@ class ParquetData(Dataset):
         readers = [_Reader.of(name, filled, name in self.categorical) for name in columns]
         return _Tables(filled, readers, self.progress)
 
-    def by_row(
-        self,
-        columns: list[str],
-        compute: Callable[[Table], tuple[Array, int]],
-        wrap: Callable[[Array, pd.Index], Any],
-    ) -> tuple[Any, int]:
+    def by_row(self, columns: list[str], compute: Compute, wrap: Wrap) -> Any:
         tables = self.tables(columns)
         width = np.prod(compute(tables.empty())[0].shape[:-1], dtype=int)
         tables.check_room(8 * int(width) * self.rows, "A prediction for each row")

@@ -18,12 +18,11 @@ from dask.delayed import Delayed
 
 from glmlogit.columns import Column, Table, read_column
 from glmlogit.design.sources import tasks
-from glmlogit.design.sources.base import Dataset, positions
+from glmlogit.design.sources.base import Compute, Dataset, Wrap, positions
 from glmlogit.design.sources.digests import Digest, Ledger
 from glmlogit.design.sources.frames import split
 from glmlogit.design.sources.stored import Stored, blank_like, is_blank
 from glmlogit.errors import GlmError
-from glmlogit.linalg import Array
 from glmlogit.sums import Source, add
 
 T = TypeVar("T")
@@ -57,16 +56,11 @@ class DaskFrame(Dataset):
     def tables(self, columns: list[str]) -> Source[Table]:
         return _Tables(self, columns)
 
-    def by_row(
-        self,
-        columns: list[str],
-        compute: Callable[[Table], tuple[Array, int]],
-        wrap: Callable[[Array, pd.Index], Any],
-    ) -> tuple[Any, int]:
-        """Return a lazy result. Nothing has been computed yet, so nothing has been counted."""
+    def by_row(self, columns: list[str], compute: Compute, wrap: Wrap) -> Any:
+        """Return a lazy result, which wraps each partition when it is computed."""
         frame = self.chosen(columns)
         parcel = tasks.Parcel(partial(_by_row, _examples(frame), compute, wrap))
-        return frame.map_partitions(parcel, meta=parcel(frame._meta), enforce_metadata=False), 0
+        return frame.map_partitions(parcel, meta=parcel(frame._meta), enforce_metadata=False)
 
 
 def _examples(frame: Any) -> dict[str, Column]:
@@ -86,12 +80,12 @@ def _cut(examples: Mapping[str, Column], partition: pd.DataFrame) -> list[Table]
 
 def _by_row(
     examples: Mapping[str, Column],
-    compute: Callable[[Table], tuple[Array, int]],
-    wrap: Callable[[Array, pd.Index], Any],
+    compute: Compute,
+    wrap: Wrap,
     partition: pd.DataFrame,
 ) -> Any:
-    values = [compute(table)[0] for table in _cut(examples, partition)]
-    return wrap(np.concatenate(values, axis=-1), partition.index)
+    values, counts = zip(*map(compute, _cut(examples, partition)), strict=True)
+    return wrap(np.concatenate(values, axis=-1), partition.index, sum(counts))
 
 
 class Opened(NamedTuple):

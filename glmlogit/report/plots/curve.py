@@ -14,11 +14,11 @@ from glmlogit.errors import GlmError, check_count, listing
 from glmlogit.families.exponential import Exponential
 from glmlogit.formula.names import columns_of
 from glmlogit.inference import averages
+from glmlogit.inference.calibration import wilson
 from glmlogit.inference.coefficients import critical_value
 from glmlogit.inference.covariance import covariance
 from glmlogit.inference.levers import check_column
 from glmlogit.inference.model import Model
-from glmlogit.inference.ranking import wilson
 from glmlogit.linalg import Array
 from glmlogit.report.plots import canvas, captions
 from glmlogit.report.plots.observed import (
@@ -27,7 +27,6 @@ from glmlogit.report.plots.observed import (
     along,
     amounts,
     held_at,
-    level_numbers,
     levels_of,
     observe,
 )
@@ -63,7 +62,8 @@ def draw(
     ax: Axes | None,
 ) -> Axes:
     x, fixed = along(model, variable), held_at(model, at, [variable, by])
-    bins = int(np.clip(model.census.rows**0.5 / 2, 4, 20)) if bins is None else bins
+    size = max(model.census.rows, sum(model.recipe.outcome.totals))  # trials and counts, too
+    bins = int(np.clip(size**0.5 / 2, 4, 20)) if bins is None else bins
     check_count("bins", bins, 1)
     grid = np.linspace(x.low, x.high, POINTS) if x.continuous else np.arange(len(x.levels or ()))
     values = grid.tolist() if x.continuous else list(x.levels or ())
@@ -101,11 +101,7 @@ def _groups(model: Model, variable: str, by: str | None) -> Iterator[tuple[str, 
             f"Draw a plot for each group, with at={{{by!r}: ...}}."
         )
     for level in levels_of(tables, by):
-        yield str(level), tables.view(partial(_of_level, by, level))
-
-
-def _of_level(name: str, level: Any, table: Table) -> Table:
-    return table.take(level_numbers(table, name, (level,)) == 0)
+        yield str(level), tables.view(partial(averages.of_group, {by: level}))
 
 
 def _series(

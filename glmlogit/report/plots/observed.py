@@ -8,8 +8,7 @@ import numpy as np
 
 from glmlogit.columns import Dates, Factor, Label, Table, as_factor
 from glmlogit.errors import GlmError
-from glmlogit.formula.sample import Tally
-from glmlogit.inference.averages import populations
+from glmlogit.inference.averages import populations, present_levels
 from glmlogit.inference.labelled import class_counts
 from glmlogit.inference.levers import MAX_VALUES, lever
 from glmlogit.inference.model import Model
@@ -61,11 +60,7 @@ def extremes(values: Array) -> Array:
 
 
 def levels_of(tables: Source[Table], name: str) -> tuple[Label, ...]:
-    def tally(table: Table) -> Tally:
-        factor = as_factor(table[name])
-        return Tally.of(factor[factor.codes >= 0])
-
-    levels = tables.total(tally).levels()
+    levels = present_levels(tables, name)
     if len(levels) > MAX_LEVELS:
         raise GlmError(
             f"{name!r} has {len(levels):,} values, and a plot can show {MAX_LEVELS} as levels. "

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glmlogit.inference import ranking
+from glmlogit.inference.calibration import calibration as calibration_table
 from glmlogit.inference.model import Model
+from glmlogit.inference.roc import roc as roc_curve
 from glmlogit.linalg import Array
 from glmlogit.report.plots import canvas, captions
 
@@ -20,7 +21,7 @@ RESOLUTION = 1_000  # steps along each axis, which is finer than print
 
 def roc(model: Model, data: Any, level: float, label: str | None, ax: Axes | None) -> Axes:
     model.binomial("An ROC curve")
-    found = ranking.roc(model, data, level)
+    found = roc_curve(model, data, level)
     x, y = 1 - found.curve["specificity"].to_numpy(), found.curve["sensitivity"].to_numpy()
     ax = canvas.axes(ax, "1 − specificity", f"Sensitivity for {captions.event(model)}", SQUARE)
     ax.plot([0, 1], [0, 1], **canvas.GUIDE)
@@ -42,7 +43,7 @@ def _visible(distance: Array) -> Array:
 
 def calibration(model: Model, data: Any, bins: int, label: str | None, ax: Axes | None) -> Axes:
     model.binomial("A calibration plot")
-    table = ranking.calibration(model, data, bins)
+    table = calibration_table(model, data, bins)
     x_label = f"Predicted probability of {captions.event(model)}"
     ax = canvas.axes(ax, x_label, "Observed proportion", SQUARE)
     top = min(1.0, 1.05 * table[["predicted", "conf_high"]].to_numpy().max())
