@@ -204,3 +204,36 @@ def test_a_poisson_model_of_a_binary_outcome_gives_risk_ratios(d):
     risks = d.groupby("h").y.mean()
     found = gl.glm("y ~ h", d, "poisson", vcov="HC0").risk_ratios().risk_ratio
     close(found, [risks["no"], risks["yes"] / risks["no"]])
+
+
+def exposed(seed, spread):
+    rng = np.random.default_rng(seed)
+    d = pd.DataFrame({"x": rng.normal(size=30), "g": list("abc" * 10), "y": rng.poisson(2, 30)})
+    return d.assign(y=d.y * (d.g != "c"), log_t=500 + spread * rng.normal(size=30))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_ridge_by_gradients_comes_down_from_wild_offsets(seed):
+    fit = gl.glm("y ~ x * g", exposed(seed, 30), "poisson", offset="log_t", penalty=1)
+    np.testing.assert_allclose(fit.update(solver="gradient").coef, fit.coef, 1e-5, 1e-5)
+
+
+@pytest.mark.filterwarnings("error", "ignore::glmlogit.SeparationWarning")
+def test_an_offset_only_shifts_the_limit_of_an_infinite_estimate():
+    far, near = (
+        gl.glm("y ~ 0 + g + x", d, "poisson", offset="log_t").confint().loc["g[c]", "conf_high"]
+        for d in (exposed(0, 1), exposed(0, 1).eval("log_t = log_t - 500"))
+    )
+    assert far == pytest.approx(near - 500, abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::glmlogit.SeparationWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_separated_level_after_raw_cubes_leaves_the_slopes_finite(seed):
+    rng = np.random.default_rng(seed)
+    d = pd.DataFrame({"year": rng.integers(2005, 2016, 120), "g": list("abc" * 40)})
+    d["y"] = rng.integers(0, 2, 120) * (d.g != "c")
+    fit = gl.glm("y ~ 0 + year + I(year^2) + I(year^3) + g", d)
+    centred = gl.glm("y ~ poly(year - 2010, 3, raw=TRUE) + g", d[d.g != "c"])
+    assert fit.separation.terms == ["g[c]"]
+    assert fit.coef["I(year^3)"] == pytest.approx(centred.coef.iloc[3], rel=1e-5)

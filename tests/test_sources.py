@@ -439,7 +439,8 @@ except ImportError as error:
     assert "glmlogit[parquet]" in done.stdout, done.stderr
 
 
-def test_lazy_predictions_warn_of_unidentified_rows_when_computed(d):
+def test_lazy_predictions_warn_of_unidentified_rows_when_computed():
+    d = pd.DataFrame({"g": list("abc" * 8), "h": ["no", "yes"] * 12, "y": [0] * 12 + [1] * 12})
     fit = quietly(gl.glm, "y ~ g * h", d[(d.g != "c") | (d.h != "yes")])
     lazy = fit.predict(dd.from_pandas(d, npartitions=1))
     with pytest.warns(gl.DataWarning, match="The prediction is NaN"):

@@ -30,9 +30,33 @@ MAX_ROUNDS = 40
 
 def without_aliased(loss: Loss) -> Loss:
     """Return the loss on independent, well-conditioned columns: itself, if it has them."""
+    given, loss = loss, _orthogonalised(loss, levels_first=False)
+    plain, design = given.likelihood.design, loss.likelihood.design
+    if not (design.mixed & _levels(design)).any():
+        return loss
+    # The formula's order has chosen what to drop. But a level that stays a plain indicator keeps
+    # its separating direction exact, so mix the numbers instead.
+    kept = np.delete(np.arange(plain.size), design.aliased)
+    basis, to_model = (_or_identity(m, plain.size)[:, kept] for m in (plain.basis, plain.to_model))
+    plain = replace(plain, basis=basis, to_model=to_model, aliased=design.aliased, null=design.null)
+    return _orthogonalised(given.under(plain), levels_first=True)
+
+
+def _levels(design: Design) -> Array:
+    """Mark the working columns that belong to terms of factors alone."""
+    layout, raw = design.layout, np.zeros(design.layout.size + 1)
+    for piece in layout.pieces:
+        raw[piece.columns] = piece.multiplier is None
+    raw[0] += layout.intercept
+    model = raw[:-1] if layout.contrasts is None else raw[:-1] @ abs(layout.contrasts)
+    return np.delete(model > 0, design.aliased)
+
+
+def _orthogonalised(loss: Loss, levels_first: bool) -> Loss:
     design = loss.likelihood.design
     gram, rows = _gram(loss.blocks, lambda block: np.ones(len(block))), loss.blocks.total(len)
-    centred = np.sqrt(gram.diagonal())
+    centred = np.zeros(design.size + len(design.aliased))
+    centred[np.delete(np.arange(len(centred)), design.aliased)] = np.sqrt(gram.diagonal())
     uncentred = centred.copy()
     uncentred[design.layout.dense_model] += abs(design.centre) * rows**0.5
     own_floor = np.maximum(ALIASED * centred, ALIASED_UNCENTRED * uncentred)
@@ -40,7 +64,10 @@ def without_aliased(loss: Loss) -> Loss:
         design = loss.likelihood.design
         columns = np.delete(np.arange(len(centred)), design.aliased)
         floor = own_floor[columns]
-        weak, recipes = _residuals(gram, np.maximum(WEAK_PIVOT * gram.diagonal(), floor**2))
+        order = np.argsort(~_levels(design) & levels_first, kind="stable")
+        least = np.maximum(WEAK_PIVOT * gram.diagonal(), floor**2)
+        weak, recipes = _residuals(gram[np.ix_(order, order)], least[order])
+        weak, recipes = order[weak], recipes[np.argsort(order)]
         if not len(weak):
             break
         in_model = _to_model(design) @ recipes
@@ -120,15 +147,17 @@ def _measure(loss: Loss, recipes: Array, floor: Array) -> tuple[Array, Array]:
     return measured(recipes)
 
 
+def _or_identity(matrix: sparse.csc_array | None, size: int) -> sparse.csc_array:
+    return sparse.eye_array(size, format="csc") if matrix is None else matrix
+
+
 def _to_model(design: Design) -> sparse.csc_array:
-    return (
-        sparse.eye_array(design.size, format="csc") if design.to_model is None else design.to_model
-    )
+    return _or_identity(design.to_model, design.size)
 
 
 def _replaced(design: Design, columns: Array, recipes: Array, extents: Array) -> Design:
     """Return the design with these working columns replaced by combinations, stored as dense."""
-    basis = sparse.eye_array(design.size, format="csc") if design.basis is None else design.basis
+    basis = _or_identity(design.basis, design.size)
     order = np.arange(design.size)
     order[columns] = design.size + np.arange(len(columns))
     to_model = sparse.hstack(

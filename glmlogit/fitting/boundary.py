@@ -1,15 +1,16 @@
 """Optima on the edge of a link's range, as when a log-binomial model fits a risk of 1."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from glmlogit.design.blocks import Block
+from glmlogit.errors import DataError
 from glmlogit.fitting.likelihoods import SingleIndex
-from glmlogit.fitting.objectives import Loss, Objective
+from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.solver import Rules, Run, minimise
-from glmlogit.linalg import Array
+from glmlogit.linalg import Array, Subspace
 
 BARRIERS = (1e-1, 1e-2, 1e-3, 1e-5, 1e-7, 1e-9, 1e-11)
 OUTSIDE = 1e-7  # a row this far past the edge shows that no θ keeps all rows in range
@@ -28,12 +29,12 @@ def with_barrier(loss: Loss, barrier: float) -> Loss:
     return replace(loss, likelihood=replace(likelihood, family=family))
 
 
-def follow_barrier(loss: Loss, restrict: Callable[[Loss], Objective], theta: Array) -> list[Run]:
+def follow_barrier(loss: Loss, subspace: Subspace, theta: Array) -> list[Run]:
     """Return the optima behind ever lower barriers. The start may lie outside the range."""
     runs: list[Run] = []
     for barrier in BARRIERS:
         rules = Rules(tolerance=barrier / 1000, gain=barrier * 1e-4, iterations=100)
-        runs.append(minimise(restrict(with_barrier(loss, barrier)), theta, rules))
+        runs.append(minimise(Restricted(with_barrier(loss, barrier), subspace), theta, rules))
         theta = runs[-1].point.theta
     return runs
 
@@ -54,7 +55,7 @@ def slack(likelihood: SingleIndex, block: Block, theta: Array) -> Array:
     return likelihood.family.slack(likelihood.eta(block.X, block.offset, theta))
 
 
-def is_possible(likelihood: SingleIndex, theta: Array, block: Block) -> bool:
+def _is_possible(likelihood: SingleIndex, theta: Array, block: Block) -> bool:
     """Return whether every row is in range, and none is held where its outcome can't occur."""
     family, eta = likelihood.family, likelihood.eta(block.X, block.offset, theta)
     room, (events, others) = family.slack(eta), family.counts(block.response)
@@ -62,9 +63,24 @@ def is_possible(likelihood: SingleIndex, theta: Array, block: Block) -> bool:
     return not ((room < -OUTSIDE) | (contrary & (room < 1e-13))).any()
 
 
-def least_slack(loss: Loss, theta: Array) -> float:
+def ends_inside(loss: Loss, subspace: Subspace, run: Run) -> bool:
+    """Return whether plain steps found an optimum with no row on the edge."""
+    likelihood, theta = loss.likelihood, subspace.point(run.theta)
+    assert isinstance(likelihood, SingleIndex)
+    return run.converged and not loss.blocks.total(
+        lambda block: (slack(likelihood, block, theta) <= 1e-9).any()
+    )
+
+
+def optimum_on_edge(loss: Loss, subspace: Subspace, start: Array) -> tuple[Run, Boundary | None]:
+    """Return the last run behind the barrier, and the boundary if any row ends up on it."""
     likelihood = loss.likelihood
     assert isinstance(likelihood, SingleIndex)
-    return float(
-        min(loss.blocks.total(lambda b: [slack(likelihood, b, theta).min(initial=np.inf)]))
-    )
+    *_, before, last = follow_barrier(loss, subspace, start)
+    edge = Boundary(subspace.point(last.theta), subspace.point(before.theta))
+    if not all(loss.blocks.map(partial(_is_possible, likelihood, edge.theta))):
+        raise DataError(
+            f"With the {likelihood.family.link_name} link, no coefficients keep every fitted value "
+            "in its range. Add an intercept, check the offset, or use another link."
+        )
+    return last, edge if loss.blocks.total(lambda b: edge.rows(likelihood, b).any()) else None

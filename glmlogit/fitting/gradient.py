@@ -9,13 +9,35 @@ from glmlogit.design.matrix import Gram
 from glmlogit.fitting.class_likelihoods import PerClass
 from glmlogit.fitting.likelihoods import SingleIndex
 from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.plan import MIN_SIZE_FOR_GRADIENT, Plan
 from glmlogit.fitting.solver import Rules, Run, Solve, minimise
+from glmlogit.fitting.starts import null_start
 from glmlogit.linalg import Array, Cholesky
 from glmlogit.threads import ordered_map
 
 STAGES = (4, 8, 60, 3_000)  # iterations after which a softmax's preconditioner is renewed
 ROWS_A_COLUMN = 6  # in the sample behind each class's preconditioner
 MIN_SAMPLE = 2_000
+MAX_RESTARTS = 10
+
+
+def run_from_start(loss: Loss, plan: Plan) -> Run:
+    theta = null_start(loss) if plan.start is None else plan.start
+    # With thousands of coefficients, stop when they are within 0.001 posterior deviations.
+    gain = 5e-7 * len(theta) if len(theta) > MIN_SIZE_FOR_GRADIENT else 1e-20
+    rules = Rules(gain=gain, halvings=500, progress=plan.progress)
+    run = descend(loss, theta, plan.rows, rules)
+    # Steps can be tiny before a flat direction is found, but a ridge bounds what is left to gain.
+    for _ in range(MAX_RESTARTS if loss.ridge and gain < 1e-10 else 0):
+        if run.point.gradient @ run.point.gradient < 1e-10 * loss.ridge:
+            break
+        further = descend(loss, run.theta, plan.rows, replace(rules, tolerance=1e-15, halvings=100))
+        if not further.point.value < run.value:
+            break
+        if not further.converged:  # rounding ended it
+            further = replace(further, status=run.status, step=np.zeros_like(theta))
+        run = further.after(run)
+    return run
 
 
 def descend(loss: Loss, theta: Array, rows: int, rules: Rules, warm: bool = False) -> Run:
@@ -23,8 +45,8 @@ def descend(loss: Loss, theta: Array, rows: int, rules: Rules, warm: bool = Fals
     stages = STAGES[2 * warm :] if isinstance(loss.likelihood, PerClass) else STAGES[-1:]
     rules, trace = replace(rules, renew="never", certify=False), list[float]()
     for iterations in stages:
-        solve = preconditioner(loss, theta, rows, rough=not (warm or trace))
-        run = minimise(loss, theta, replace(rules, iterations=iterations), solve)
+        guess = preconditioner(loss, theta, rows, rough=not (warm or trace))
+        run = minimise(loss, theta, replace(rules, iterations=iterations), guess)
         theta, trace = run.theta, trace[:-1] + run.trace
         if run.converged:
             break

@@ -7,9 +7,9 @@ import numpy as np
 
 from glmlogit.design.blocks import Block
 from glmlogit.fitting.boundary import is_bounded
-from glmlogit.fitting.estimate import Plan, wants_gradient
 from glmlogit.fitting.gradient import column_spreads, descend
 from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.plan import Plan
 from glmlogit.fitting.solver import Rules, Solve, minimise
 from glmlogit.fitting.starts import null_start
 from glmlogit.linalg import Array, Cholesky
@@ -60,7 +60,7 @@ class Path:
 
     def at(self, penalty: float) -> list[Array]:
         losses = [replace(loss, ridge=penalty) for loss in self.losses]
-        if wants_gradient(losses[0], self.plan):
+        if self.plan.wants_gradient(losses[0]):
             starts = zip(losses, self.thetas, strict=True)
             rules = replace(RULES, gain=self.gain)
             self.thetas = [

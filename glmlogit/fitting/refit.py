@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from glmlogit.fitting import boundary
-from glmlogit.fitting.estimate import Estimate
 from glmlogit.fitting.objectives import Loss, Restricted
+from glmlogit.fitting.optimum import Estimate
 from glmlogit.fitting.solver import Rules, Run, Solve, minimise
 from glmlogit.fitting.starts import null_start
 from glmlogit.linalg import Array, Cholesky, Subspace
@@ -115,10 +115,8 @@ class Refitter:
         objective, start = Restricted(loss, subspace), start[subspace.free]
         if boundary.is_bounded(loss):
             run = minimise(objective, start, replace(rules, renew="always", halvings=8))
-            if not run.converged or boundary.least_slack(loss, subspace.point(run.theta)) < 1e-9:
-                run = boundary.follow_barrier(
-                    loss, lambda relaxed: Restricted(relaxed, subspace), start
-                )[-1]
+            if not boundary.ends_inside(loss, subspace, run):
+                run = boundary.follow_barrier(loss, subspace, start)[-1]
         else:
             run = minimise(objective, start, rules, solve)
             if not run.converged:  # far from the estimate, the approximation can be a poor start

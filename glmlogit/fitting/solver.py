@@ -8,7 +8,7 @@ seen since, for as long as that converges quickly.
 import itertools
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -63,6 +63,9 @@ class Run:
     def value(self) -> float:
         gain = -self.point.gradient @ self.step / 2 if self.converged else 0
         return float(self.point.value - gain)
+
+    def after(self, earlier: "Run") -> "Run":
+        return replace(self, trace=earlier.trace + self.trace[1:])
 
 
 def minimise(objective: Objective, theta: Array, rules: Rules, solve: Solve | None = None) -> Run:

@@ -1,10 +1,11 @@
-"""Where a fit begins: the null model, a fit to a subsample, or the gradient solver's optimum."""
+"""Where a fit begins: at the null model, or at a fit to a subsample."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logsumexp
 
-from glmlogit.design.blocks import subsample
+from glmlogit.design.blocks import Block, subsample
 from glmlogit.fitting.boundary import is_bounded
 from glmlogit.fitting.objectives import Loss, Point
 from glmlogit.fitting.solver import Rules, Solve, minimise
@@ -21,9 +22,20 @@ def null_start(loss: Loss) -> Array:
     likelihood, theta = loss.likelihood, loss.likelihood.start()
     if not likelihood.design.layout.intercept or not likelihood.has_offset:
         return theta
-    total, rows = loss.blocks.total(lambda block: (np.sum(np.asarray(block.offset)), len(block)))
-    theta[0] -= total / rows
+    if likelihood.family.is_poisson and likelihood.family.link_name == "log":
+        # The mean exposure gives the null model exactly, so no row starts high on an exponential.
+        theta[0] -= logsumexp(loss.blocks.total(_log_exposure)) - np.log(likelihood.totals[0])
+    else:
+        total, rows = loss.blocks.total(lambda b: (np.sum(np.asarray(b.offset)), len(b)))
+        theta[0] -= total / rows
     return theta
+
+
+def _log_exposure(block: Block) -> list[float]:
+    assert block.offset is not None
+    size, top = block.response.size, block.offset.max(initial=-np.inf)
+    exposure = np.exp(block.offset - top)
+    return [top + np.log(exposure.sum() if size is None else size @ exposure)]
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ import pandas as pd
 from glmlogit.design.blocks import Block, join
 from glmlogit.errors import GlmError, SeparationWarning, check_count, check_probability, warn
 from glmlogit.families.base import Response
-from glmlogit.fitting.estimate import Plan, fit
+from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.plan import Plan
 from glmlogit.inference.clusters import cluster_keys
 from glmlogit.inference.folds import units
 from glmlogit.inference.model import Model

@@ -32,10 +32,11 @@ from glmlogit.families.cumulative import Cumulative
 from glmlogit.families.exponential import Exponential
 from glmlogit.families.softmax import Softmax
 from glmlogit.fitting.class_likelihoods import PerClass, SharedSlopes
-from glmlogit.fitting.estimate import Plan, fit
+from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.likelihoods import Likelihood, SingleIndex
 from glmlogit.fitting.objectives import Firth, Loss
 from glmlogit.fitting.path import standardised
+from glmlogit.fitting.plan import Plan
 from glmlogit.formula.names import inherited
 from glmlogit.formula.terms import label
 from glmlogit.inference import covariance, separation, tuning

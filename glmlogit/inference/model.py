@@ -20,9 +20,9 @@ from glmlogit.errors import GlmError
 from glmlogit.families.base import Family
 from glmlogit.families.exponential import Exponential
 from glmlogit.fitting.class_likelihoods import PerClass, SharedSlopes
-from glmlogit.fitting.estimate import Estimate
 from glmlogit.fitting.likelihoods import Likelihood, SingleIndex
 from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.optimum import Estimate
 from glmlogit.fitting.refit import Refitter
 from glmlogit.formula.terms import label
 from glmlogit.inference.options import Options

@@ -13,9 +13,10 @@ from glmlogit.design.matrix import Gram
 from glmlogit.errors import GlmError
 from glmlogit.families.base import Response
 from glmlogit.families.exponential import Exponential
-from glmlogit.fitting.estimate import Plan, fit
+from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.likelihoods import SingleIndex
 from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.plan import Plan
 from glmlogit.inference.anova import COLUMNS
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array, Cholesky

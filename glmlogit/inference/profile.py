@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import special
 
+from glmlogit.errors import ConvergenceWarning, warn
 from glmlogit.fitting.refit import Refit
 from glmlogit.inference import statistics
 from glmlogit.inference.covariance import standard_errors
@@ -11,6 +12,7 @@ from glmlogit.linalg import Array
 
 ROUGH, EXACT = 1e-2, 1e-6  # the gain at which the first refit, and the later ones, may stop
 CLOSE = 1e-4  # from this near the cutoff, Newton's last step lands within about its square
+MAX_FAILURES = 15
 
 
 def _held_at(
@@ -23,10 +25,16 @@ def _held_at(
 
 
 @remembered
+def _at_zero(model: Model, j: int) -> tuple[float, bool]:
+    z, refit = _held_at(model, j, 0.0, None, EXACT)
+    return z, refit.converged
+
+
+@remembered
 def p_value(model: Model, j: int) -> float:
     if np.isnan(model.coefficients[j]):
         return np.nan
-    z = _held_at(model, j, 0.0, None, EXACT)[0]
+    z = _at_zero(model, j)[0]
     if model.family.quasi:
         return float(special.fdtrc(1, statistics.limiting_size(model)[1], z**2))
     return float(special.chdtrc(1, z**2))
@@ -42,8 +50,10 @@ def interval(model: Model, j: int, level: float) -> tuple[float, float]:
         return -np.inf, np.inf
     unit = float((abs(model.combinations[j]) / model.likelihood.extent).max())
     if np.isinf(estimate):
-        limit = _root(model, j, -np.sign(estimate), cutoff, 0.0, 4 * unit, None)[0]
-        return min(limit, estimate), max(limit, estimate)
+        # An offset can put 0 so far from the interval that no refit converges there.
+        b, near = (0.0, None) if _at_zero(model, j)[1] else _inside(model, j, cutoff)
+        limit = _root(model, j, -np.sign(estimate), cutoff, b, 4 * unit, near)[0]
+        return (limit, estimate) if estimate > 0 else (estimate, limit)
     width = cutoff * standard_errors(model)[j]
     width = max(width, 0.01 * unit) if model.estimate.boundary else width
     low, near = _root(model, j, -1, cutoff, estimate - width, width, None)
@@ -55,14 +65,29 @@ def interval(model: Model, j: int, level: float) -> tuple[float, float]:
     return low, _root(model, j, 1, cutoff, first, width, near)[0]
 
 
+def _inside(model: Model, j: int, cutoff: float) -> tuple[float, Array]:
+    """Return a βⱼ inside an infinite estimate's interval, with its θ: far along the direction."""
+    estimate, loss = model.estimate, model.data.loss
+    assert estimate.limit
+    most = estimate.value + statistics.dispersion(model) * cutoff**2 / 2
+    points = (estimate.theta + t * estimate.limit.direction for t in 2.0 ** np.arange(60))
+    theta = next((theta for theta in points if loss.value(theta) <= most), estimate.theta)
+    return float(model.combinations[j] @ theta), theta
+
+
 def _root(
     model: Model, j: int, side: float, cutoff: float, b: float, stride: float, near: Array | None
 ) -> tuple[float, Array | None]:
     """Solve z(b) = cutoff by Newton's method inside a bracket. z is nearly straight in b."""
     inner, outer = model.coefficients[j], side * np.inf
-    gain = ROUGH if near is None else EXACT
+    gain, failures = ROUGH if near is None else EXACT, 0
     for _ in range(100):
         z, refit = _held_at(model, j, b, near, gain)
+        # An unfinished refit is too high, so it can show that b is inside, but not outside.
+        failures += not (refit.converged or z < cutoff)
+        if failures > MAX_FAILURES:
+            warn(ConvergenceWarning(f"A profile limit of {model.names[j]} could not be found."))
+            return np.nan, None
         move = (cutoff - z) * z * statistics.dispersion(model) / refit.slopes[0]
         if gain == EXACT and abs(z - cutoff) < CLOSE:
             return float(b + move), refit.theta

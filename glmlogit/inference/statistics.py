@@ -8,9 +8,10 @@ from scipy import special
 from glmlogit.design.blocks import Block
 from glmlogit.design.layout import lay_out
 from glmlogit.design.matrix import Design, Matrix
-from glmlogit.fitting.estimate import Plan, fit
+from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.likelihoods import Likelihood, SingleIndex
 from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.plan import Plan
 from glmlogit.formula.coding import Coding
 from glmlogit.inference.model import Model, remembered
 from glmlogit.linalg import Array, Cholesky

@@ -12,9 +12,9 @@ from glmlogit.design.blocks import Block, merge
 from glmlogit.design.prepare import Prepared
 from glmlogit.errors import DataWarning
 from glmlogit.fitting.boundary import is_bounded, with_barrier
-from glmlogit.fitting.estimate import Plan
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.path import Path, penalty_grid
+from glmlogit.fitting.plan import Plan
 from glmlogit.inference.folds import split
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array

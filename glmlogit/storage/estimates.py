@@ -7,8 +7,8 @@ import numpy as np
 from glmlogit.design.layout import lay_out
 from glmlogit.design.matrix import Design
 from glmlogit.fitting.boundary import Boundary
-from glmlogit.fitting.estimate import Estimate
 from glmlogit.fitting.likelihoods import Likelihood
+from glmlogit.fitting.optimum import Estimate
 from glmlogit.fitting.separation import Limit
 from glmlogit.formula.coding import Coding
 from glmlogit.inference.covariance import covariance

@@ -1,0 +1,110 @@
+"""From a run to an estimate, once it is known which coefficients are finite."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glmlogit.fitting import aliasing, boundary
+from glmlogit.fitting.boundary import Boundary
+from glmlogit.fitting.likelihoods import SingleIndex
+from glmlogit.fitting.objectives import Loss, Restricted
+from glmlogit.fitting.plan import Plan
+from glmlogit.fitting.separation import Limit
+from glmlogit.fitting.solver import Run, minimise
+from glmlogit.linalg import WEAK_PIVOT, Array, Cholesky, Subspace
+
+MAX_ROUNDS = 4  # of choosing better columns and solving again
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`inverse` is the inverse information, with zeros where the limiting model holds θ fixed."""
+
+    theta: Array
+    value: float
+    inverse: Array | None
+    converged: bool
+    trace: list[float]
+    limit: Limit | None = None
+    boundary: Boundary | None = None
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where the search for an optimum stands: at `theta`, after `run`.
+
+    Under a `limit`, `loss` is that of the limiting model, and the `held` θ don't move. Otherwise
+    it is the `whole` loss.
+    """
+
+    whole: Loss
+    loss: Loss
+    run: Run
+    theta: Array
+    held: Array
+    limit: Limit | None = None
+
+    @classmethod
+    def unlimited(cls, loss: Loss, run: Run, theta: Array) -> "Search":
+        return cls(loss, loss, run, theta, np.zeros(len(theta), bool))
+
+    @property
+    def subspace(self) -> Subspace:
+        return Subspace.holding(self.theta, self.held)
+
+    def on_better_columns(self) -> "Search | None":
+        """Return the search on columns that suit the weights at θ, if these ones don't."""
+        likelihood, factor, limit = self.whole.likelihood, self.run.factor, self.limit
+        if factor and factor.weakest >= WEAK_PIVOT:
+            return None
+        if limit and likelihood.equations > 1:
+            return None  # each class would hold other columns
+        held = self.held[: likelihood.design.size]
+        if not (better := aliasing.reweighted(self.whole, self.loss, self.theta, held)):
+            return None
+        design, recode = better
+        whole = self.whole.under(design)
+        loss = self.loss.under(design) if limit else whole
+        limit = limit and replace(limit, direction=recode(limit.direction), span=recode(limit.span))
+        return replace(self, whole=whole, loss=loss, theta=recode(self.theta), limit=limit)
+
+    def continued(self, plan: Plan) -> "Search":
+        rules = replace(plan.rules(self.loss), renew="always", iterations=100)
+        run = minimise(Restricted(self.loss, self.subspace), self.theta[~self.held], rules)
+        return replace(self, run=run.after(self.run), theta=self.subspace.point(run.theta))
+
+
+def reach(search: Search, plan: Plan) -> tuple[Loss, Estimate]:
+    """Return the whole loss on its final columns, and the optimum."""
+    for _ in range(MAX_ROUNDS):
+        if boundary.is_bounded(search.loss) and not search.run.converged:
+            break  # the barrier takes over
+        better = search.on_better_columns()
+        if search.run.converged and not better:
+            break
+        search = (better or search).continued(plan)
+    return search.whole, conclude(search)
+
+
+def conclude(search: Search) -> Estimate:
+    """Return the estimate, going on to the edge of the link's range if need be."""
+    loss, run, limit, held, edge = search.loss, search.run, search.limit, search.held, None
+    if boundary.is_bounded(loss) and not boundary.ends_inside(loss, search.subspace, run):
+        last, edge = boundary.optimum_on_edge(loss, search.subspace, run.point.theta)
+        run = last.after(run)
+    theta = search.subspace.point(run.theta) if limit else run.theta
+    inverse = None if loss.ridge else _inverse_information(search, theta, run.factor)
+    if limit:  # how far the solver went along the span is arbitrary, so take that part out
+        along = limit.span @ np.linalg.solve(limit.span[held], theta[held])
+        theta = np.where(held, 0, theta - along)
+    return Estimate(theta, run.value, inverse, run.converged, run.trace, limit, edge)
+
+
+def _inverse_information(search: Search, theta: Array, factor: Cholesky | None) -> Array:
+    """The solver's last `factor` is of the observed information, and the expected one is wanted."""
+    likelihood = search.loss.likelihood
+    if isinstance(likelihood, SingleIndex) and not likelihood.family.canonical:
+        information = likelihood.expected_information(search.loss.blocks, theta)
+        factor = Cholesky(search.subspace.information(information) if search.limit else information)
+    assert factor
+    return search.subspace.covariance(factor.inverse()) if search.limit else factor.inverse()
