@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from glmlogit.design.matrix import Design, Matrix
+from glmlogit.design.bundles import cells_of, codes_of
+from glmlogit.design.matrix import Matrix
 from glmlogit.design.products import NARROW
+from glmlogit.design.working import Design
 from glmlogit.families.base import Response
 from glmlogit.linalg import Array
 from glmlogit.sums import Memory, Source
@@ -54,7 +56,7 @@ class Block:
             )
 
     def under(self, design: Design) -> "Block":
-        return replace(self, X=design.extend(self.X))
+        return replace(self, X=self.X.under(design))
 
     def reweighted(self, factor: Array) -> "Block":
         return replace(self, response=replace(self.response, weight=self.response.weighted(factor)))
@@ -117,20 +119,20 @@ def subsample(blocks: Source[Block], share: float, equations: int) -> Source[Blo
     return blocks.reduced(draw, partial(merge, equations=equations))
 
 
-def collapse(
-    blocks: Source[Block], design: Design, shape: dict[int, int], classes: int
-) -> Source[Block]:
+def collapse(blocks: Source[Block], design: Design, classes: int) -> Source[Block]:
     """Return one row for each pattern of factor levels, which has the same likelihood.
 
-    `shape` gives the number of levels of each factor. A model of several `classes` gets a row for
-    each class in each pattern; the others (`classes` is 0) get grouped counts.
+    A model of several `classes` gets a row for each class in each pattern; the others (`classes`
+    is 0) get grouped counts.
     """
-    groupings, size = design.layout.groupings, math.prod(shape.values()) * max(classes, 1)
+    layout, factors = design.layout, tuple(design.layout.levels)
+    size = math.prod(layout.levels.values()) * max(classes, 1)
 
     def count(block: Block) -> tuple[Array, Array | None]:
-        response, patterns = block.response, _patterns(block.X, shape)
+        response, patterns = block.response, block.X.joint_cells(factors)
         if classes or response.y.dtype == bool:
-            patterns = patterns * (classes or 2) + response.y
+            patterns = patterns * np.intp(classes or 2)
+            patterns += response.y
             return np.bincount(patterns, response.weight, size * (1 if classes else 2)), None
         events = np.bincount(patterns, response.weighted(response.y), size)
         return np.bincount(patterns, response.size, size), events
@@ -144,31 +146,7 @@ def collapse(
         seen, response = seen // classes, Response(seen % classes, weight=totals)
     else:
         response = Response(events[seen].astype(float), totals)
-    codes = dict(zip(shape, np.unravel_index(seen, tuple(shape.values()), order="F"), strict=True))
-    cells = tuple(cell_numbers([codes[v] for v in g], [shape[v] for v in g]) for g in groupings)
+    codes = codes_of(factors, seen, layout.levels)
+    cells = tuple(cells_of(grouping, codes, layout.levels) for grouping in layout.groupings)
     dense = np.ones((len(design.centre), len(seen)))
     return Memory([Block(Matrix(design, dense, cells, dense[:0]), response)])
-
-
-def _patterns(X: Matrix, shape: dict[int, int]) -> Array:
-    codes = {}
-    for grouping, cells in zip(X.design.layout.groupings, X.cells, strict=True):
-        if len(grouping) == 1:
-            codes[grouping[0]] = cells
-        elif not codes.keys() >= set(grouping):
-            levels = np.unravel_index(cells, [shape[v] for v in grouping], order="F")
-            codes |= dict(zip(grouping, levels, strict=True))
-    return cell_numbers([codes[v] for v in shape], list(shape.values())).astype(
-        np.int32, copy=False
-    )
-
-
-def cell_numbers(codes: Sequence[Array], levels: Sequence[int]) -> Array:
-    """Return one number for each combination of codes, with the first varying fastest."""
-    if len(codes) == 1:
-        return codes[0]
-    cells = codes[-1].astype(np.int32)
-    for column, size in zip(codes[-2::-1], levels[-2::-1], strict=True):
-        cells *= size
-        cells += column
-    return cells

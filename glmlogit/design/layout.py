@@ -13,18 +13,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from glmlogit.design.bundles import Bundles, Piece, bundled
 from glmlogit.formula.coding import Coding, Product, Variable, first_fastest
 from glmlogit.linalg import Array
 
 Monomial = tuple[tuple[int, int], ...]  # variables to multiply, each with the row of its basis
-
-
-@dataclass(frozen=True)
-class Piece:
-    grouping: int
-    multiplier: int | None
-    columns: Array  # for each cell, its raw column, or −1 for a reference cell
-    start: int  # the number of cells in the pieces before it
 
 
 @dataclass(frozen=True)
@@ -38,17 +31,18 @@ class Layout:
     size: int
     contrasts: sparse.csc_array | None
     intercept: bool
+    levels: dict[int, int]  # of each factor
 
     @functools.cached_property
-    def cell_columns(self) -> Array:
-        return np.concatenate([piece.columns for piece in self.pieces])
+    def bundles(self) -> Bundles:
+        return bundled(self.pieces, self.levels, self.size)
 
 
 def lay_out(coding: Coding) -> Layout:
     groupings: dict[tuple[int, ...], int] = {}
     multipliers: dict[Monomial, int] = {}
     dense, pieces, dense_raw, dense_model = [], [], list[int](), list[int]()
-    raw = model = start = 0
+    raw = model = 0
     for _, product in coding.products:
         variables = [(v, coding.variables[v], reduced) for v, reduced in product]
         rows = [[(v, row) for row in range(x.size(False))] for v, x, _ in variables if not x.levels]
@@ -59,8 +53,7 @@ def lay_out(coding: Coding) -> Layout:
             grouping = groupings.setdefault(factors, len(groupings))
             for monomial, cells in zip(monomials, columns, strict=True):
                 number = multipliers.setdefault(monomial, len(multipliers)) if monomial else None
-                pieces.append(Piece(grouping, number, cells, start))
-                start += len(cells)
+                pieces.append(Piece(grouping, factors, number, cells))
         else:
             size = len(monomials)
             dense += monomials
@@ -81,6 +74,7 @@ def lay_out(coding: Coding) -> Layout:
         raw,
         contrasts,
         coding.intercept,
+        {v: len(x.levels) for v, x in enumerate(coding.variables) if x.levels},
     )
 
 

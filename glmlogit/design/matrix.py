@@ -1,113 +1,18 @@
-"""The design as an operator: X @ θ, Xᵀv, XᵀWX and diag(X A Xᵀ), with no dummy column built.
-
-Three sets of columns appear. The *model's* are the ones that the user reads, with coefficients β.
-The *raw* ones are stored: centred numbers, and factor cells. The *working* ones, with coefficients
-θ, are those that the solver sees: independent, well-conditioned combinations of the raw ones. On
-ordinary data the three differ only by the centring.
-"""
+"""The design as an operator: X @ θ, Xᵀv, XᵀWX and diag(X A Xᵀ), with no dummy column built."""
 
 import functools
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from glmlogit.design.layout import Layout, Piece
+from glmlogit.design.bundles import Bundle, Piece, cells_of, codes_of
 from glmlogit.design.products import combinations, cross_products, weighted_gram
+from glmlogit.design.working import Design
 from glmlogit.linalg import Array
-
-
-@dataclass(frozen=True)
-class Design:
-    """What turns the columns of any block into the working columns."""
-
-    layout: Layout
-    centre: Array  # of each dense column
-    raw_extent: Array  # no raw column is ever larger than this, in absolute value
-    basis: sparse.csc_array | None = None  # raw by working columns; None is the identity
-    to_model: sparse.csc_array | None = None  # centred model columns by working columns
-    mixes: tuple[Array, ...] = ()  # each adds dense columns, mixed from the raw ones before it
-    aliased: Array = field(default_factory=lambda: np.zeros(0, int))
-    null: sparse.csc_array | None = (
-        None  # for each aliased column, centred model columns that cancel
-    )
-    rounding: float = 1e-10  # values that agree this closely are tied
-
-    @cached_property
-    def size(self) -> int:
-        return self.layout.size if self.basis is None else self.basis.shape[1]
-
-    @cached_property
-    def dense_columns(self) -> Array:
-        added = np.arange(self.layout.size, len(self.raw_extent))
-        return np.concatenate([self.layout.dense_raw, added])
-
-    @cached_property
-    def extent(self) -> Array:
-        """A bound on each working column."""
-        return self.raw_extent if self.basis is None else self.raw_extent @ abs(self.basis)
-
-    @property
-    def mixed(self) -> Array:
-        """Marks the working columns that stand in for nearly collinear ones."""
-        return self.working(1.0 * (np.arange(len(self.raw_extent)) >= self.layout.size)) != 0
-
-    def raw(self, theta: Array) -> Array:
-        """Return raw coefficients for working ones, along the last axis."""
-        return theta if self.basis is None else (self.basis @ theta.T).T
-
-    def working(self, sums: Array) -> Array:
-        """Return sums over working columns for sums over raw ones, along the last axis."""
-        return sums if self.basis is None else sums @ self.basis
-
-    def coefficients(self, theta: Array) -> Array:
-        """Return β for θ, along the first axis."""
-        return self.uncentred(theta.copy() if self.to_model is None else self.to_model @ theta)
-
-    def uncentred(self, beta: Array) -> Array:
-        """Turn coefficients of the centred columns into the model's, in place."""
-        if self.layout.intercept:
-            beta[0] -= self.centre @ beta[self.layout.dense_model]
-        return beta
-
-    @cached_property
-    def null_probe(self) -> Array:
-        """Raw coefficients that give 0 on just the rows whose prediction the data identify."""
-        assert self.null is not None
-        contrasts, size = self.layout.contrasts, self.layout.size
-        null = self.null if contrasts is None else contrasts @ self.null
-        blend = np.random.default_rng(0).uniform(1, 2, null.shape[1])
-        probe = null @ (blend / (self.raw_extent[:size] @ abs(null)))
-        return np.r_[probe, np.zeros(len(self.raw_extent) - size)]
-
-    def raw_form(self, matrix: Array) -> Array:
-        """Return the matrix that `Matrix.quadratic` needs, for one on the working columns."""
-        return self.raw(self.raw(matrix).T)
-
-    @cached_property
-    def spelt_out(self) -> "Design":
-        """The same columns, with all of them stored as dense."""
-        size = self.layout.size
-        layout = Layout([], np.arange(size), np.arange(0), [], [], [], size, None, False)
-        return replace(self, layout=layout)
-
-    def extend(self, X: "Matrix") -> "Matrix":
-        """Return a block of the same model under this design, with the mixed columns it lacks."""
-        design = self.spelt_out if self.layout.pieces and not X.cells else self
-        X = X if X.design is design else replace(X, design=design)
-        for mix in self.mixes:
-            if mix.shape[1] == self.layout.size + len(X.dense) - len(design.layout.dense_raw):
-                X = replace(X, dense=np.vstack([X.dense, X.raw_dot(mix)]))
-        return X
-
-    def reach(self, theta: Array) -> float:
-        """Return a bound on |X @ θ| over all rows."""
-        sizes = np.append(abs(self.raw(theta)) * self.raw_extent, 0)
-        by_piece = sum(sizes[piece.columns].max() for piece in self.layout.pieces)
-        return float(sizes[self.dense_columns].sum() + by_piece)
 
 
 @dataclass(frozen=True)
@@ -126,30 +31,51 @@ class Matrix:
         cells = tuple(codes.take(rows) for codes in self.cells)
         return Matrix(self.design, self.dense.take(rows, 1), cells, self.multipliers.take(rows, 1))
 
+    def under(self, design: Design) -> "Matrix":
+        """Return the block under another design of its model, with the mixed columns it lacks."""
+        own = design.spelt_out if design.layout.pieces and not self.cells else design
+        X = self if self.design is own else replace(self, design=own)
+        for mix in design.mixes:
+            if mix.shape[1] == design.layout.size + len(X.dense) - len(own.layout.dense_raw):
+                X = replace(X, dense=np.vstack([X.dense, X.raw_dot(mix)]))
+        return X
+
+    def joint_cells(self, factors: tuple[int, ...]) -> Array:
+        """Return the number of each row's combination of these factors' levels."""
+        layout, codes = self.design.layout, dict[int, Array]()
+        if factors in layout.groupings:
+            return self.cells[layout.groupings.index(factors)]
+        for grouping, cells in zip(layout.groupings, self.cells, strict=True):
+            if not codes.keys() >= set(grouping) & set(factors):
+                codes |= codes_of(grouping, cells, layout.levels)
+        return cells_of(factors, codes, layout.levels)
+
+    def _multiplier(self, number: int | None) -> Array | None:
+        return None if number is None else self.multipliers[number]
+
     @property
     def _dense_columns(self) -> Array:
         return self.design.dense_columns[: len(self.dense)]
 
     def _pieces(self) -> Iterator[tuple[Piece, Array, Array | None]]:
         for piece in self.design.layout.pieces:
-            multiplier = None if piece.multiplier is None else self.multipliers[piece.multiplier]
-            yield piece, self.cells[piece.grouping], multiplier
+            yield piece, self.cells[piece.grouping], self._multiplier(piece.multiplier)
 
     @cached_property
     def _lookup(self) -> tuple[sparse.csr_array, sparse.csc_array]:
-        """The cell numbers of all pieces as a sparse matrix, with its transpose.
+        """The cell numbers of all bundles as a sparse matrix, with its transpose.
 
         SciPy's loops over it are twice as quick as `take` and `bincount`, and let threads run.
         """
-        layout = self.design.layout
-        places = np.empty((len(self), len(layout.pieces)), np.int32)
+        bundles = self.design.layout.bundles.each
+        places = np.empty((len(self), len(bundles)), np.int32)
         values, starts = _ones_and_starts(*places.shape)
-        values = values.copy() if layout.multipliers else values
-        for j, (piece, cells, multiplier) in enumerate(self._pieces()):
-            np.add(cells, np.int32(piece.start), out=places[:, j])
-            if multiplier is not None:
-                values[j :: len(layout.pieces)] = multiplier
-        arrays, shape = (values, places.ravel(), starts), (len(self), len(layout.cell_columns))
+        values = values.copy() if len(self.multipliers) else values
+        for j, bundle in enumerate(bundles):
+            np.add(self.joint_cells(bundle.factors), np.int32(bundle.cells.start), out=places[:, j])
+            if bundle.multiplier is not None:
+                values[j :: len(bundles)] = self.multipliers[bundle.multiplier]
+        arrays, shape = (values, places.ravel(), starts), (len(self), bundles[-1].cells.stop)
         return sparse.csr_array(arrays, shape), sparse.csc_array(arrays, shape[::-1])
 
     def dot(self, theta: Array) -> Array:
@@ -164,9 +90,9 @@ class Matrix:
             slopes, dense = slopes[..., used], dense[used]
         eta = combinations(slopes, abs(dense) if unsigned else dense)
         if self.cells:
-            columns, lookup = self.design.layout.cell_columns, self._lookup[0]
+            bundles, lookup = self.design.layout.bundles, self._lookup[0]
             lookup = abs(lookup) if unsigned and len(self.multipliers) else lookup
-            eta += (lookup @ (raw.take(columns, -1) * (columns >= 0)).T).T
+            eta += (lookup @ (bundles.to_cells @ raw.T[: bundles.raw])).T
         return eta
 
     def magnitude(self, raw: Array) -> Array:
@@ -199,25 +125,33 @@ class Matrix:
         """Return Xᵀv; for several v, one in each row, a row of results for each."""
         if not self.cells:
             return self.design.working(cross_products(v, self.dense))
-        # The spare last place takes the reference cells, whose column is −1.
-        sums = np.zeros((*v.shape[:-1], len(self.design.raw_extent) + 1))
+        bundles = self.design.layout.bundles
+        sums = np.zeros((*v.shape[:-1], len(self.design.raw_extent)))
+        sums.T[: bundles.raw] = bundles.from_cells @ (self._lookup[1] @ v.T)
         sums[..., self.design.dense_columns] = cross_products(v, self.dense)
-        sums[..., self.design.layout.cell_columns] = (self._lookup[1] @ v.T).T
-        return self.design.working(sums[..., :-1])
+        return self.design.working(sums)
 
     def gram(self, w: Array) -> "Gram":
         """Return XᵀWX in the parts that aren't zero by construction."""
         if not self.cells:
             return Gram(self.design, [weighted_gram(self.dense, w)])
-        lookup, weighted = self._lookup[1], self.dense * w
-        squares = lookup.power(2) if len(self.multipliers) else lookup
-        sums = [weighted_gram(self.dense, w, weighted), lookup @ weighted.T, squares @ w]
-        for (a, rows, first), (b, cells, second) in itertools.combinations(self._pieces(), 2):
-            size = len(b.columns)
-            if a.grouping != b.grouping:
-                cells, size = rows * np.intp(size) + cells, len(a.columns) * size
-            sums.append(np.bincount(cells, _times(_times(w, first), second), size))
-        return Gram(self.design, sums)
+        layout, lookup = self.design.layout, self._lookup[1]
+        weighted = np.multiply(self.dense, w, order="F")  # as SciPy's product wants it
+        cross = lookup @ weighted.T
+        if layout.intercept and not layout.multipliers:
+            squares = cross[:, 0]
+        else:
+            squares = lookup.power(2) @ w
+        tables = (self._table(w, a, b) for a, b in layout.bundles.pairs())
+        return Gram(self.design, [weighted_gram(self.dense, w, weighted), cross, squares, *tables])
+
+    def _table(self, w: Array, a: Bundle, b: Bundle) -> Array:
+        """Return the weighted sums of products in each pair of two bundles' cells."""
+        cells, size = self.joint_cells(b.factors), b.size
+        if a.factors != b.factors:
+            cells, size = self.joint_cells(a.factors) * np.intp(size) + cells, a.size * size
+        w = _times(_times(w, self._multiplier(a.multiplier)), self._multiplier(b.multiplier))
+        return np.bincount(cells, w, size)
 
     def _entries(self) -> list[tuple[Array, Array]]:
         """Return, for each piece, every row's raw column and its value there."""
@@ -259,19 +193,12 @@ class Gram:
         return Gram(self.design, [a + b for a, b in zip(self.sums, other.sums, strict=True)])
 
     def matrix(self) -> Array:
-        design, sums = self.design, iter(self.sums)
-        dense, pieces = design.dense_columns, design.layout.pieces
-        if not pieces:
-            return design.working(design.working(next(sums)).T)
-        gram = np.zeros((len(design.raw_extent) + 1,) * 2)
-        gram[dense[:, None], dense] = next(sums)
-        cells = design.layout.cell_columns
-        gram[cells[:, None], dense] = gram[dense, cells[:, None]] = next(sums)
-        gram[cells, cells] = next(sums)
-        for a, b in itertools.combinations(pieces, 2):
-            rows = a.columns if a.grouping == b.grouping else a.columns[:, None]
-            table = next(sums).reshape(np.broadcast_shapes(rows.shape, b.columns.shape))
-            gram[rows, b.columns] = gram[b.columns, rows] = table
+        design, (corner, *by_cell) = self.design, self.sums
+        if not by_cell:
+            return design.working(design.working(corner).T)
+        dense, gram = design.dense_columns, np.zeros((len(design.raw_extent) + 1,) * 2)
+        gram[dense[:, None], dense] = corner
+        design.layout.bundles.fill(gram, dense, by_cell)
         return design.working(design.working(gram[:-1, :-1]).T)
 
 

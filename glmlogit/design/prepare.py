@@ -12,11 +12,11 @@ from glmlogit.columns import Table
 from glmlogit.design import outcome_survey, variables
 from glmlogit.design.blocks import MAX_PATTERNS, Block, collapse
 from glmlogit.design.layout import lay_out
-from glmlogit.design.matrix import Design
 from glmlogit.design.outcome import Wanted
 from glmlogit.design.products import NARROW
 from glmlogit.design.recipe import Recipe
 from glmlogit.design.specification import Selection, Specification
+from glmlogit.design.working import Design
 from glmlogit.errors import DataError, NoVariationError, counted, listing
 from glmlogit.formula import inputs
 from glmlogit.formula.evaluate import Evaluator
@@ -105,16 +105,12 @@ def prepare(
     recipe = Recipe(spec, response, coding)
     blocks = fitted.view(partial(recipe.block, design))
     classes = 0 if response.binary else len(response.classes)
-    if shape := _pattern_shape(recipe, rows // max(classes, 1)):
-        compact = collapse(blocks, design, shape, classes)
+    if _has_few_patterns(recipe, rows // max(classes, 1)):
+        compact = collapse(blocks, design, classes)
     else:
         blocks = compact = fitted.transform(partial(recipe.block, design))
-        if (
-            blocks.resident
-            and layout.pieces
-            and layout.size <= NARROW
-            and rows * layout.size < MAX_SPELT_OUT
-        ):
+        is_small = layout.size <= NARROW and rows * layout.size < MAX_SPELT_OUT
+        if blocks.resident and layout.pieces and is_small:
             compact = blocks.transform(lambda block: replace(block, X=block.X.spelt_out()))
     census = Census(rows, dropped, missing, bool(seen["fractional weights"]))
     return Prepared(recipe, design, Rows(selections, blocks, compact), census, notes + doubts)
@@ -157,11 +153,10 @@ def missing_by_column(missing: dict[str, int]) -> str:
     return listing([f"{name} ({count:,})" for name, count in ranked], 8, quote=False) or "a term"
 
 
-def _pattern_shape(recipe: Recipe, rows: int) -> dict[int, int] | None:
-    """Return the factors' numbers of levels, if the rows repeat a few patterns of them."""
+def _has_few_patterns(recipe: Recipe, rows: int) -> bool:
+    """Return whether the model has only factors, and the rows repeat a few patterns of them."""
     coded = recipe.coding.variables
     if rows < MIN_ROWS_TO_COLLAPSE or recipe.spec.offsets or not all(v.levels for v in coded):
-        return None
-    shape = {v: variable.size(False) for v, variable in enumerate(coded)}
-    few = math.prod(shape.values()) <= min(rows / MIN_ROWS_A_PATTERN, MAX_PATTERNS)
-    return shape if few else None
+        return False
+    patterns = math.prod(variable.size(False) for variable in coded)
+    return 1 < patterns <= min(rows / MIN_ROWS_A_PATTERN, MAX_PATTERNS)

@@ -7,6 +7,7 @@ from glmlogit.linalg import Array
 NARROW = 32  # up to this many columns, many small products beat one symmetric product
 SHORT = 512  # rows in one small product
 SMALL_PRODUCT = 1_000_000  # multiplications, up to which OpenBLAS copies nothing
+MIN_RESULTS = 512  # with fewer, numpy keeps the interpreter's lock through a product
 CACHED = 175_000  # numbers that are weighted at a time, so that they are still in cache when used
 
 
@@ -36,10 +37,13 @@ def combinations(slopes: Array, columns: Array) -> Array:
 
 def cross_products(left: Array, right: Array) -> Array:
     """Return left @ rightᵀ. BLAS is slow on a few long rows, so those are cut into short ones."""
+    if left.ndim == 1:
+        return cross_products(left[None], right)[0] if right.size > CACHED else right @ left
     n, size = right.shape[1], len(left) * len(right)
-    if left.ndim == 1 or size > NARROW**2 or size * n < SMALL_PRODUCT or n < SHORT:
+    if size > NARROW**2 or size * n < SMALL_PRODUCT // 4 or n < SHORT:
         return left @ right.T
-    chunks, whole = n // SHORT, n - n % SHORT
-    a, b = (m[:, :whole].reshape(len(m), chunks, SHORT).swapaxes(0, 1) for m in (left, right))
+    length = max(SHORT, n // (MIN_RESULTS // size + 1)) if len(left) == 1 else SHORT
+    chunks, whole = n // length, n - n % length
+    a, b = (m[:, :whole].reshape(len(m), chunks, length).swapaxes(0, 1) for m in (left, right))
     products = (a @ b.swapaxes(1, 2)).sum(axis=0)
     return products + left[:, whole:] @ right[:, whole:].T if whole < n else products

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.columns import Factor, Table, as_factor
-from glmlogit.design.blocks import Block, cell_numbers
+from glmlogit.design.blocks import Block
+from glmlogit.design.bundles import cells_of
 from glmlogit.design.layout import Monomial
-from glmlogit.design.matrix import Design, Matrix
+from glmlogit.design.matrix import Matrix
 from glmlogit.design.outcome import Outcome
 from glmlogit.design.specification import Specification
+from glmlogit.design.working import Design
 from glmlogit.errors import DataError, listing, suggestion
 from glmlogit.formula.coding import Coding, Variable
 from glmlogit.formula.evaluate import union
@@ -90,13 +92,8 @@ class Recipe:
                 np.subtract(product, centre, out=column)
             return columns
 
-        cells = tuple(
-            cell_numbers(
-                [values[v] for v in grouping], [variables[v].size(False) for v in grouping]
-            )
-            for grouping in layout.groupings
-        )
+        codes = dict(enumerate(values))
+        cells = tuple(cells_of(grouping, codes, layout.levels) for grouping in layout.groupings)
+        dense = stored(layout.dense, design.centre.tolist())
         multipliers = stored(layout.multipliers, [0.0] * len(layout.multipliers))
-        return design.extend(
-            Matrix(design, stored(layout.dense, design.centre.tolist()), cells, multipliers)
-        )
+        return Matrix(design, dense, cells, multipliers).under(design)

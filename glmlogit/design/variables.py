@@ -8,8 +8,8 @@ import numpy as np
 from glmlogit.columns import Factor, Table, bounds
 from glmlogit.design import text
 from glmlogit.design.layout import Layout, Monomial
-from glmlogit.design.matrix import Design
 from glmlogit.design.specification import LARGEST, Specification
+from glmlogit.design.working import Design
 from glmlogit.errors import DataError, FormulaError, NoVariationError, counted, listing
 from glmlogit.formula.coding import Coding, Variable
 from glmlogit.formula.sample import Tally

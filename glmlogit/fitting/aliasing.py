@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
 
 from glmlogit.design.blocks import Block
-from glmlogit.design.matrix import Design
+from glmlogit.design.working import Design
 from glmlogit.fitting.objectives import Loss
 from glmlogit.linalg import WEAK_PIVOT, Array, independent_columns
 from glmlogit.sums import Source

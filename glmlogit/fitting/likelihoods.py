@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from glmlogit.design.blocks import Block
-from glmlogit.design.matrix import Design, Matrix
+from glmlogit.design.matrix import Matrix
+from glmlogit.design.working import Design
 from glmlogit.families.base import Family
 from glmlogit.families.exponential import Exponential
 from glmlogit.linalg import Array

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from glmlogit.design.blocks import Block
-from glmlogit.design.matrix import Design
+from glmlogit.design.working import Design
 from glmlogit.families.base import Response
 from glmlogit.fitting.likelihoods import Likelihood, SingleIndex
 from glmlogit.linalg import LOST_PIVOT, Array, Cholesky, Subspace

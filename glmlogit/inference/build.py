@@ -9,13 +9,13 @@ import numpy as np
 
 from glmlogit.columns import Table
 from glmlogit.design.classes import reference_class
-from glmlogit.design.matrix import Design
 from glmlogit.design.outcome import Wanted
 from glmlogit.design.prepare import Prepared, prepare
 from glmlogit.design.recipe import Recipe
 from glmlogit.design.sources import open_data
 from glmlogit.design.sources.base import Dataset
 from glmlogit.design.specification import Roles, Specification, specify
+from glmlogit.design.working import Design
 from glmlogit.errors import (
     BoundaryWarning,
     ConvergenceWarning,

@@ -123,7 +123,7 @@ def _recoded(other: int | None, event: int, block: Block) -> Block:
 
 def _score(model: Model, X: Matrix, offset: Array | None) -> Array:
     """Return η, with an infinite one replaced by a large number that grows with its distance."""
-    X = model.design.extend(X)
+    X = X.under(model.design)
     eta = prediction.linear(model, X, offset)
     if limit := model.estimate.limit:
         eta = np.where(
@@ -172,7 +172,7 @@ class _Judge:
         return p / p.sum(axis=0)
 
     def links(self, X: Matrix, offset: Array | None) -> Array:
-        return np.array([prediction.linear(m, m.design.extend(X), offset) for m in self.models])
+        return np.array([prediction.linear(m, X.under(m.design), offset) for m in self.models])
 
 
 def _judge(ensemble: Ensemble) -> tuple[_Judge, Model]:

@@ -12,10 +12,10 @@ import pandas as pd
 
 from glmlogit.columns import Table
 from glmlogit.design.blocks import Block
-from glmlogit.design.matrix import Design
 from glmlogit.design.prepare import Census, Rows
 from glmlogit.design.recipe import Recipe
 from glmlogit.design.sources.base import Dataset
+from glmlogit.design.working import Design
 from glmlogit.errors import GlmError
 from glmlogit.families.base import Family
 from glmlogit.families.exponential import Exponential

@@ -7,7 +7,8 @@ from scipy import special
 
 from glmlogit.design.blocks import Block
 from glmlogit.design.layout import lay_out
-from glmlogit.design.matrix import Design, Matrix
+from glmlogit.design.matrix import Matrix
+from glmlogit.design.working import Design
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.likelihoods import Likelihood, SingleIndex
 from glmlogit.fitting.objectives import Loss

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from glmlogit.design.layout import lay_out
-from glmlogit.design.matrix import Design
+from glmlogit.design.working import Design
 from glmlogit.fitting.boundary import Boundary
 from glmlogit.fitting.likelihoods import Likelihood
 from glmlogit.fitting.optimum import Estimate

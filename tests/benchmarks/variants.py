@@ -17,6 +17,7 @@ CHANGES = {
     "missing values": (["dense", "mixed"], {"missing": True}),
     "weights": (["dense", "factors"], {"weights": "w"}),
     "probit": (["dense"], {"link": "probit"}),
+    "small factors": (["mixed"], {"levels": (2, 2, 3, 4, 5, 6, 8, 12)}),
     "interaction": (["small", "mixed"], {"interaction": True}),
 }
 
