@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from glmlogit import strings
 from glmlogit.errors import DataError, listing
 from glmlogit.linalg import Array
 
@@ -104,7 +105,18 @@ def read_column(series: pd.Series, name: str) -> Column:
         return read_column(series.sparse.to_dense(), name)
     if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith(("dictionary", "string_view")):
         return read_arrow(series.array.__arrow_array__(), name)
-    if isinstance(dtype, pd.StringDtype):
+    holds_objects = dtype == "object" or getattr(dtype, "storage", None) == "python"
+    if holds_objects and (shared := strings.shared_objects(np.asarray(series))):
+        codes, rows = shared
+        return _read_values(series.iloc[rows], name)[codes]
+    return _read_values(series, name)
+
+
+def _read_values(series: pd.Series, name: str) -> Column:
+    if isinstance(series.dtype, pd.StringDtype):
+        in_arrow = series.dtype.storage != "python"
+        if in_arrow and (short := strings.short_strings(series.array.__arrow_array__())):
+            return Factor(*short, "text")
         codes, uniques = series.array.factorize()
         return Factor(codes, tuple(uniques.tolist()), "text")
     try:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from glmlogit.design.bundles import cells_of, codes_of
+from glmlogit.design.bundles import cell_numbers, cells_of, codes_of
 from glmlogit.design.matrix import Matrix
 from glmlogit.design.products import NARROW
 from glmlogit.design.working import Design
@@ -62,19 +62,20 @@ class Block:
         return replace(self, response=replace(self.response, weight=self.response.weighted(factor)))
 
 
-def count_blocks(rows: int, columns: int) -> int:
+def count_blocks(rows: int, columns: int, numbers: int) -> int:
     """Return how many blocks to cut rows into: one, or an even number that threads can share."""
     if rows * (columns + 10) < MIN_WORK_FOR_THREADS:
         return 1
     # Threads queue for the interpreter between numpy calls, so narrow blocks must be longer.
-    length = BLOCK_ROWS * (4 if columns <= 12 else 2 if columns <= 32 else 1)
+    length = BLOCK_ROWS * (8 if numbers <= 1 else 4 if columns <= 12 else 2 if columns <= 32 else 1)
     return 2 * math.ceil(rows / (2 * length))
 
 
 def merge(blocks: list[Block], equations: int = 1) -> list[Block]:
     """Join small blocks into blocks of about the usual size."""
     rows = sum(map(len, blocks))
-    groups = count_blocks(rows, equations * (len(blocks[0].X.dense) + len(blocks[0].X.cells)))
+    X = blocks[0].X
+    groups = count_blocks(rows, equations * (len(X.dense) + len(X.cells)), equations * len(X.dense))
     ends = np.linspace(0, len(blocks), min(groups, len(blocks)) + 1).astype(int)
     return [join(blocks[start:stop]) for start, stop in itertools.pairwise(ends)]
 
@@ -126,14 +127,14 @@ def collapse(blocks: Source[Block], design: Design, classes: int) -> Source[Bloc
     is 0) get grouped counts.
     """
     layout, factors = design.layout, tuple(design.layout.levels)
-    size = math.prod(layout.levels.values()) * max(classes, 1)
+    size = math.prod(layout.levels.values())
 
     def count(block: Block) -> tuple[Array, Array | None]:
         response, patterns = block.response, block.X.joint_cells(factors)
         if classes or response.y.dtype == bool:
-            patterns = patterns * np.intp(classes or 2)
-            patterns += response.y
-            return np.bincount(patterns, response.weight, size * (1 if classes else 2)), None
+            shape = classes or 2, size
+            cells = cell_numbers([response.y, patterns], shape)
+            return np.bincount(cells, response.weight, math.prod(shape)), None
         events = np.bincount(patterns, response.weighted(response.y), size)
         return np.bincount(patterns, response.size, size), events
 

@@ -117,12 +117,16 @@ class Bundles:
 
 def _enter(gram: Array, a: Bundle, b: Bundle, table: Array) -> None:
     """Bundles of the same factors meet only in the same cell, so their table is its diagonal."""
-    if a.factors == b.factors and a.members is None and b.members is None:
-        gram[a.columns, b.columns] = gram[b.columns, a.columns] = table
-        return
-    table = np.diag(table) if a.factors == b.factors else table.reshape(a.size, b.size)
     rows = a.columns[:, None]
-    gram[rows, b.columns] = gram[b.columns, rows] = b.by_piece(a.by_piece(table).T).T
+    if a.factors != b.factors:
+        table = b.by_piece(a.by_piece(table.reshape(a.size, b.size)).T).T
+    elif a.members is not None:
+        table = b.by_piece(a.members * table[:, None]).T
+    elif b.members is not None:
+        table = b.members * table[:, None]
+    else:
+        rows = a.columns
+    gram[rows, b.columns] = gram[b.columns, rows] = table
 
 
 def bundled(pieces: list[Piece], levels: Mapping[int, int], raw: int) -> Bundles:

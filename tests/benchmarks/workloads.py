@@ -22,7 +22,8 @@ class Workload:
     mixed_units: bool = False
     skewed: bool = False
     sort_by: str | None = None
-    text: bool = False
+    text: str | None = None  # the dtype
+    words: bool = False  # labels of uneven length, in place of codes
     missing: bool = False
     weights: str | None = None
     interaction: bool = False  # of the first number and the first factor
@@ -65,8 +66,9 @@ class Workload:
             eta += rng.normal(0, 0.3, count)[codes]
             if self.interaction and name == "f0":
                 eta += rng.normal(0, 0.2, count)[codes] * x[:, 0]
-            factor = pd.Categorical.from_codes(codes, [f"l{k:04}" for k in range(count)])
-            columns[name] = np.asarray(factor) if self.text else factor
+            labels = [f"l{k:04}" + "x" * (self.words * k % 4) for k in range(count)]
+            factor = pd.Series(pd.Categorical.from_codes(codes, labels))
+            columns[name] = factor.astype(self.text) if self.text else factor
         probability = ndtr(eta) if self.link == "probit" else expit(eta)
         columns["y"] = (rng.random(self.rows) < probability).astype(np.int64)
         if self.weights:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_number
 
-from glmlogit.columns import Column, Table, read_arrow, read_column
+from glmlogit.columns import Column, Factor, Table, read_arrow, read_column
 from glmlogit.design.blocks import BLOCK_ROWS, count_blocks
 from glmlogit.design.sources.base import Dataset, positions
 from glmlogit.errors import DataError, listing
@@ -25,7 +25,8 @@ MAX_COPIED = 2_000_000  # values
 
 def split(columns: Mapping[str, Column], index: pd.Index) -> list[Table]:
     """Cut columns into parts of equal size."""
-    if (count := count_blocks(len(index), len(columns))) == 1:
+    numbers = sum(not isinstance(column, Factor) for column in columns.values())
+    if (count := count_blocks(len(index), len(columns), numbers)) == 1:
         return [Table(columns, index)]
     step = math.ceil(len(index) / count)
     cuts = [slice(start, start + step) for start in range(0, len(index), step)]
