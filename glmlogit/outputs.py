@@ -3,10 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from glmlogit.errors import GlmError
-from glmlogit.report import paper
 from glmlogit.report.files import FilePath
-from glmlogit.report.table import Table
-from glmlogit.report.wording import Labels, Wording
+from glmlogit.report.table import MAX_ROWS, Labels, Table
 from glmlogit.results.base import BaseFit, Method
 from glmlogit.results.classes import MultinomialFit, OrdinalFit
 from glmlogit.results.glm import Fit
@@ -21,7 +19,7 @@ def table(
     per: Mapping[str, float] | None = None,
     level: float = 0.95,
     method: Method = None,
-    max_rows: int | None = paper.MAX_ROWS,
+    max_rows: int | None = MAX_ROWS,
 ) -> Table:
     """Return a paper's table of several fits side by side, each with its N, deviance, AIC and BIC.
 
@@ -31,10 +29,12 @@ def table(
     >>> both.to_frame().query("level == 'Yes'")["estimate"].round(2).tolist()
     [1.5, 0.49]
     """
+    from glmlogit.report import paper
+
     if not fits or not all(isinstance(fit, BaseFit) for fit in fits):
         raise GlmError("gl.table takes one or more fits, as in gl.table(small, large).")
     models = [fit._model for fit in fits]
-    request = paper.Request(Wording.checked(models, labels, per), level, method, max_rows)
+    request = paper.Request.checked(models, labels, per, level, method, max_rows)
     return Table(*paper.side_by_side(models, names, request))
 
 

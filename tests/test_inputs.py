@@ -376,3 +376,11 @@ def test_only_columns_that_cost_rows_are_blamed(d):
     summary = str(gl.glm("y ~ ifelse(is.na(x), 0, x)", gappy).summary())
     assert "Left out 5 rows with missing values: y (5)." in summary
     assert "(y = 1)" in summary
+
+
+def test_fits_of_one_formula_keep_their_own_names(d):
+    by_flag, by_number = (gl.glm("y ~ factor(f)", d.assign(f=f)) for f in (d.k > 2, 1 * (d.k > 2)))
+    by_flag.coef.index.name = "changed"
+    assert by_flag.coef.index.tolist() == ["Intercept", "factor(f)[T.True]"]
+    assert by_number.coef.index.tolist() == ["Intercept", "factor(f)[T.1]"]
+    assert by_flag.update().coef.index.name == "term"

@@ -11,7 +11,7 @@ import numpy as np
 
 from glmlogit.design.bundles import cell_numbers, cells_of, codes_of
 from glmlogit.design.matrix import Matrix
-from glmlogit.design.products import NARROW
+from glmlogit.design.products import LINE, NARROW
 from glmlogit.design.working import Design
 from glmlogit.families.base import Response
 from glmlogit.linalg import Array
@@ -48,7 +48,7 @@ class Block:
         if X.cells or width <= NARROW or count < 2:
             yield self
             return
-        step = math.ceil(len(self) / count)
+        step = LINE * math.ceil(len(self) / count / LINE)
         for rows in (slice(start, start + step) for start in range(0, len(self), step)):
             part = Matrix(X.design, X.dense[:, rows], (), X.multipliers[:, rows])
             yield Block(

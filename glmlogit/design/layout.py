@@ -38,6 +38,7 @@ class Layout:
         return bundled(self.pieces, self.levels, self.size)
 
 
+@functools.lru_cache(16)
 def lay_out(coding: Coding) -> Layout:
     groupings: dict[tuple[int, ...], int] = {}
     multipliers: dict[Monomial, int] = {}

@@ -102,7 +102,7 @@ def decide(spec: Specification, surveys: tuple[Any, ...]) -> tuple[Coding, list[
         for v, (node, found) in enumerate(zip(formula.variables, surveys, strict=True))
     ]
     coding = Coding(tuple(variable for variable, _ in decided), formula.terms, formula.intercept)
-    return coding, [note for _, notes in decided for note in notes]
+    return coding.shared(), [note for _, notes in decided for note in notes]
 
 
 def check_size(coding: Coding, equations: int, identifiers: int | None) -> None:

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import formulaic
@@ -27,7 +27,7 @@ class Variable:
 
     name: str
     levels: tuple[Label, ...] | None = None
-    contrast: Any = None
+    contrast: Any = field(default=None, hash=False)
     width: int | None = None
 
     @functools.cached_property
@@ -71,7 +71,7 @@ class Variable:
         if self.levels and reduced:
             contrast = self.contrast or TreatmentContrasts()
             form = contrast.get_factor_format(self.levels, reduced_rank=True)
-        return [form.format(name=self.name, field=field) for field in self.fields(reduced)]
+        return [form.format(name=self.name, field=x) for x in self.fields(reduced)]
 
     def contrast_matrix(self) -> Array:
         return np.asarray(self.contrast.get_coding_matrix(list(self.levels or ())), float)
@@ -84,6 +84,15 @@ class Coding:
     variables: tuple[Variable, ...]
     terms: Terms
     intercept: bool
+
+    def shared(self) -> "Coding":
+        """Return the same coding of a recent fit, whose names and layout are worked out already."""
+        # True is equal to 1, but is spelt differently.
+        return _first(self, tuple(tuple(map(type, x.levels or ())) for x in self.variables))
+
+    @functools.cached_property
+    def index(self) -> pd.Index:
+        return pd.Index(self.names, name="term", dtype=object)
 
     @functools.cached_property
     def products(self) -> list[tuple[int, Product]]:
@@ -119,6 +128,11 @@ class Coding:
     @property
     def term_names(self) -> list[str]:
         return [":".join(self.variables[v].name for v in term) for term in self.terms]
+
+
+@functools.lru_cache(16)
+def _first(coding: Coding, kinds: tuple[tuple[type, ...], ...]) -> Coding:
+    return coding
 
 
 def first_fastest(parts: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:

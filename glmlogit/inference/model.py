@@ -123,8 +123,9 @@ class Model:
             pairs = [(classes[k], name) for k in self.likelihood.others for name in names]
             return pd.MultiIndex.from_tuples(pairs, names=["outcome", "term"])
         if isinstance(self.likelihood, SharedSlopes):
-            names = names[1:] + [f"{a}|{b}" for a, b in pairwise(classes)]
-        return pd.Index(names, name="term", dtype=object)
+            cuts = [f"{a}|{b}" for a, b in pairwise(classes)]
+            return pd.Index(names[1:] + cuts, name="term", dtype=object)
+        return self.recipe.coding.index
 
     @cached_property
     def term_of_coefficient(self) -> Array:

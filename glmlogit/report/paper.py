@@ -1,7 +1,7 @@
 """A paper's table: a heading for each variable, its levels below it, and models side by side."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,9 +16,8 @@ from glmlogit.report.counts import level_counts
 from glmlogit.report.crude import crude_models
 from glmlogit.report.findings import Finding, Place, Reader, events_among
 from glmlogit.report.layout import Layout, Row, shortened
+from glmlogit.report.table import MAX_ROWS, Labels
 from glmlogit.report.wording import Wording
-
-MAX_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -26,9 +25,21 @@ class Request:
     """What the user asked of a table."""
 
     wording: Wording
-    level: float = 0.95
-    method: str | None = None
-    max_rows: int | None = MAX_ROWS
+    level: float
+    method: str | None
+    max_rows: int | None
+
+    @classmethod
+    def checked(
+        cls,
+        models: Sequence[Model],
+        labels: Labels | None,
+        per: Mapping[str, float] | None,
+        level: float,
+        method: str | None,
+        max_rows: int | None = MAX_ROWS,
+    ) -> "Request":
+        return cls(Wording.checked(models, labels, per), level, method, max_rows)
 
     def profiled(self, model: Model) -> Array:
         if self.method is None:

@@ -1,9 +1,15 @@
 """The table that users hold."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from glmlogit.report import formats
 from glmlogit.report.layout import Layout
+
+Labels = Mapping[Any, str]  # by a variable's name, or by a pair of its name and a level
+MAX_ROWS = 100  # of a paper's table, unless the user says otherwise
 
 
 class Table:

@@ -15,8 +15,7 @@ from glmlogit.inference import coefficients
 from glmlogit.inference.model import Model
 from glmlogit.report.counts import BINARY
 from glmlogit.report.effects import Effect, Side
-
-Labels = Mapping[Any, str]  # by a variable's name, or by a pair of its name and a level
+from glmlogit.report.table import Labels
 
 RECODINGS = ("factor", "C", "relevel", "as.character")  # the result is still the same variable
 CURVES = {"poly": "polynomial"} | dict.fromkeys(["ns", "bs", "cr", "cs", "cc"], "spline")

@@ -1,16 +1,14 @@
 """The methods of a fit that print, draw and save.
 
-Plots, reports and storage are imported on first use, which keeps `import glmlogit` quick.
+Their modules are imported on first use, which keeps `import glmlogit` quick.
 """
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from glmlogit.inference.model import Model
-from glmlogit.report import paper, summary
 from glmlogit.report.files import FilePath
-from glmlogit.report.table import Table
-from glmlogit.report.wording import Labels, Wording
+from glmlogit.report.table import MAX_ROWS, Labels, Table
 from glmlogit.threads import numerical
 
 if TYPE_CHECKING:
@@ -23,6 +21,8 @@ class Outputs:
 
     @numerical
     def __repr__(self) -> str:
+        from glmlogit.report import summary
+
         return summary.brief(self._model)
 
     @numerical
@@ -35,6 +35,8 @@ class Outputs:
         Logistic regression: default ~ student + balance
         10,000 rows, 333 events (default = Yes)
         """
+        from glmlogit.report import summary
+
         return Table(*summary.layout(self._model, level, max_rows))
 
     @numerical
@@ -46,7 +48,7 @@ class Outputs:
         per: Mapping[str, float] | None = None,
         level: float = 0.95,
         method: Literal["wald", "profile"] | None = None,
-        max_rows: int | None = paper.MAX_ROWS,
+        max_rows: int | None = MAX_ROWS,
     ) -> Table:
         """Return a paper's table of ratios, with reference levels, events/N and a footnote.
 
@@ -62,8 +64,9 @@ class Outputs:
         >>> table.to_frame(formatted=True)["Crude: OR (95% CI)"].tolist()
         ['', 'Reference', '1.50 (1.20 to 1.88)', '1.73 (1.66 to 1.81)']
         """
-        wording = Wording.checked([self._model], labels, per)
-        request = paper.Request(wording, level, method, max_rows)
+        from glmlogit.report import paper
+
+        request = paper.Request.checked([self._model], labels, per, level, method, max_rows)
         return Table(*paper.one_model(self._model, bool(crude), request))
 
     @property
@@ -99,9 +102,9 @@ class Outputs:
 
         >>> fit.report("default.html", per={"balance": 100})
         """
-        from glmlogit.report import document
+        from glmlogit.report import document, paper
 
-        request = paper.Request(Wording.checked([self._model], labels, per), level, method)
+        request = paper.Request.checked([self._model], labels, per, level, method)
         document.write(self._model, path, title, bool(crude), plots, request, validation)
 
     @numerical

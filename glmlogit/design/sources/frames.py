@@ -12,6 +12,7 @@ from pandas.api.types import is_number
 
 from glmlogit.columns import Column, Factor, Table, read_arrow, read_column
 from glmlogit.design.blocks import BLOCK_ROWS, count_blocks
+from glmlogit.design.products import LINE
 from glmlogit.design.sources.base import Dataset, positions
 from glmlogit.errors import DataError, listing
 from glmlogit.sums import Memory, Source
@@ -28,7 +29,7 @@ def split(columns: Mapping[str, Column], index: pd.Index) -> list[Table]:
     numbers = sum(not isinstance(column, Factor) for column in columns.values())
     if (count := count_blocks(len(index), len(columns), numbers)) == 1:
         return [Table(columns, index)]
-    step = math.ceil(len(index) / count)
+    step = LINE * math.ceil(len(index) / count / LINE)
     cuts = [slice(start, start + step) for start in range(0, len(index), step)]
     return [
         Table({name: column[cut] for name, column in columns.items()}, index[cut], part=cut.start)
@@ -103,12 +104,12 @@ def _shape(values: Any) -> Any:
 class PandasFrame(Frame):
     def __init__(self, frame: pd.DataFrame) -> None:
         self.frame = frame.copy(deep=frame.size <= MAX_COPIED or not _COPY_ON_WRITE)
-        self.labels = frame.columns.tolist()
-        self.names, self.index = positions(self.labels), self.frame.index
+        self.names, self.index = positions(frame.columns.tolist()), self.frame.index
+        self.frame.columns = pd.RangeIndex(frame.shape[1])  # quicker to look up than names
         self.in_index = [str(name) for name in self.index.names if name is not None]
 
     def _read(self, name: str) -> Column:
-        return read_column(self.frame[self.labels[self.position(name)]], name)
+        return read_column(self.frame[self.position(name)], name)
 
 
 class ArrowFrame(Frame):

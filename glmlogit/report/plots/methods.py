@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 from glmlogit.errors import GlmError
 from glmlogit.inference.ensembles import Ensemble
 from glmlogit.inference.model import Model
-from glmlogit.report.paper import MAX_ROWS, Request
+from glmlogit.report.paper import Request
 from glmlogit.report.plots import (
     curve,
     decision,
@@ -18,7 +18,7 @@ from glmlogit.report.plots import (
     performance,
     weights,
 )
-from glmlogit.report.wording import Labels, Wording
+from glmlogit.report.table import MAX_ROWS, Labels
 from glmlogit.threads import numerical
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class Plots(Menu):
         >>> [label.get_text() for label in ax.get_yticklabels()]
         ['Student', 'No', 'Yes', 'balance, per 100']
         """
-        request = Request(Wording.checked([self._model], labels, per), level, method, max_rows)
+        request = Request.checked([self._model], labels, per, level, method, max_rows)
         return forest.draw(self._model, request, terms, ax)
 
     @numerical
