@@ -82,6 +82,11 @@ def _diagonal_block(matrix: Array) -> slice | None:
     return block
 
 
+def generic_weights(count: int) -> Array:
+    """Return fixed weights with no pattern: a blend is then zero only where all its parts are."""
+    return np.random.default_rng(0).uniform(1, 2, count)
+
+
 def independent_columns(gram: Array, floor: Array) -> Array:
     """Mark each column whose pivot, after the marked columns before it, is above its floor."""
     keep = gram.diagonal() > floor

@@ -112,3 +112,12 @@ def test_held_out_rows_get_a_section(tmp_path):
     assert f"{fit.calibration_line(new).estimate['slope']:.3f}" in section
     assert f"{fit.predict(new).count()} complete rows" in section
     assert len(list((tmp_path / "r_files").glob("validation_*.png"))) == 2
+
+
+@pytest.mark.parametrize("make, key", [(gl.one_vs_rest, "b"), (gl.one_vs_one, ("a", "c"))])
+def test_the_call_of_an_ensembles_member_fits_it_again(make, key, tmp_path):
+    fit, names = make("g ~ ns(age, 3)", study(), penalty=2).models[key], {"data": study()}
+    exec(text_of(fit, tmp_path / "r.md", plots=False).split("```")[-2], names)
+    assert names["fit"].coef.equals(fit.coef)
+    with pytest.raises(gl.GlmError, match=r"has no update\(\)\. Fit its class with gl\.glm"):
+        fit.update(penalty=1)

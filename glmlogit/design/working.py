@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from glmlogit.design.layout import Layout
-from glmlogit.linalg import Array
+from glmlogit.linalg import Array, generic_weights
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Design:
         assert self.null is not None
         contrasts, size = self.layout.contrasts, self.layout.size
         null = self.null if contrasts is None else contrasts @ self.null
-        blend = np.random.default_rng(0).uniform(1, 2, null.shape[1])
+        blend = generic_weights(null.shape[1])
         probe = null @ (blend / (self.raw_extent[:size] @ abs(null)))
         return np.r_[probe, np.zeros(len(self.raw_extent) - size)]
 

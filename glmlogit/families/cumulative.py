@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmlogit.families.base import Family, Response
-from glmlogit.families.links import BINOMIAL_LINKS, Link
+from glmlogit.families.links import BINOMIAL_LINKS, Link, Terms
 from glmlogit.linalg import Array
 
 ORDINAL_LINKS = ("logit", "probit", "cloglog", "cauchit")
@@ -37,7 +37,7 @@ class Cumulative(Family):
             score - curvature / score,
         )
 
-    def interval(self, upper: Array, lower: Array) -> tuple[Array, Array, Array]:
+    def _interval(self, upper: Array, lower: Array) -> tuple[Array, Array, Array]:
         """Return log P, then its derivatives by upper and lower, then f′/f at the two."""
         log_f, log_s, log_density, slope = self._log_cdf(np.stack([upper, lower]))
         left = log_f[0] < log_s[1]  # subtract in the tail where both ends keep their digits
@@ -49,9 +49,22 @@ class Cumulative(Family):
         """Return the loss, the score by (upper, lower), and the information's three entries."""
         if response.certain is not None:
             ends = np.where(response.certain, [[np.inf], [-np.inf]], ends)
-        log_p, score, slope = self.interval(*ends)
-        curvature = np.vstack([score * (score - slope), score[0] * score[1]])
-        return response.weighted(-log_p), response.weighted(score), response.weighted(curvature)
+        terms = self._factorised(*ends) if self.link_name == "logit" else self._differenced(*ends)
+        loss, score, curvature = map(response.weighted, terms)
+        return loss, score, curvature
+
+    def _differenced(self, upper: Array, lower: Array) -> Terms:
+        log_p, score, slope = self._interval(upper, lower)
+        return -log_p, score, np.vstack([score * (score - slope), score[0] * score[1]])
+
+    def _factorised(self, upper: Array, lower: Array) -> Terms:
+        """For the logistic, it is a product: F(upper)·(1 − F(lower))·(1 − exp(lower − upper))."""
+        below, above, gap = self.link.event(upper), self.link.other(lower), lower - upper
+        share = -np.expm1(gap)
+        pull = np.exp(gap) / share
+        score, bend = np.stack([below[1] + pull, above[1] - pull]), pull / share
+        curvature = np.stack([below[2] + bend, above[2] + bend, -bend])
+        return below[0] + above[0] - np.log(share), score, curvature
 
     def ends(self, eta: Array, y: Array, edge: float = np.inf) -> Array:
         rim = np.full((1, len(y)), edge)

@@ -17,7 +17,7 @@ from scipy.linalg import cholesky, solve_triangular
 from glmlogit.design.blocks import Block
 from glmlogit.design.working import Design
 from glmlogit.fitting.objectives import Loss
-from glmlogit.linalg import WEAK_PIVOT, Array, independent_columns
+from glmlogit.linalg import WEAK_PIVOT, Array, generic_weights, independent_columns
 from glmlogit.sums import Source
 
 Recode = Callable[[Array], Array]
@@ -141,7 +141,7 @@ def _measure(loss: Loss, recipes: Array, floor: Array) -> tuple[Array, Array]:
         return np.sqrt(squares.sum(axis=0)), largest.max(axis=0)
 
     # Nested factors alias hundreds of columns. One blend of them shows that all are at once.
-    blend = np.random.default_rng(0).uniform(1, 2, len(floor)) / np.maximum(floor, 1e-140)
+    blend = generic_weights(len(floor)) / np.maximum(floor, 1e-140)
     if len(floor) > 2 and measured(recipes @ blend[:, None])[0] < 1:
         return np.zeros(len(floor)), np.zeros(len(floor))
     return measured(recipes)

@@ -14,7 +14,7 @@ from glmlogit.design.matrix import Matrix
 from glmlogit.design.working import Design
 from glmlogit.families.base import Family
 from glmlogit.families.exponential import Exponential
-from glmlogit.linalg import Array
+from glmlogit.linalg import Array, generic_weights
 from glmlogit.sums import Source
 
 
@@ -132,7 +132,7 @@ class Likelihood(ABC):
     def blend(self, directions: Array) -> Array:
         """Return one direction that moves every margin that any of these moves."""
         sizes = self.extent @ abs(directions)
-        return directions @ (np.random.default_rng(0).uniform(1, 2, len(sizes)) / sizes)
+        return directions @ (generic_weights(len(sizes)) / sizes)
 
     def muted(self, block: Block, certain: Array) -> Block:
         """Return the block with the marked margins at infinity, where they cost nothing."""

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -18,7 +18,7 @@ from glmlogit.inference import prediction
 from glmlogit.inference.levers import Lever, check_column, set_to
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
-from glmlogit.sums import Source
+from glmlogit.sums import Memory, Source
 
 STEP = 1e-4  # of a column's standard deviation, for a central difference
 MAX_GROUPS = 1_000
@@ -98,6 +98,10 @@ class Population:
     @property
     def settings(self) -> list[tuple[str, Any]]:
         return [*self.group.items(), *self.at.items()]
+
+    def one_row(self) -> "Population":
+        firsts = self.tables.total(lambda t: [t.take(np.arange(1)).assign({})] if len(t) else [])
+        return replace(self, tables=Memory(firsts[:1]))
 
     def average(self, summands: Sequence[Summand]) -> Array:
         def of_table(table: Table) -> tuple[Array, float] | None:

@@ -10,7 +10,7 @@ from glmlogit.errors import SeparationWarning, warn
 from glmlogit.families.exponential import Exponential
 from glmlogit.inference.averages import populations
 from glmlogit.inference.coefficients import ratio_name, wald_p_value
-from glmlogit.inference.effects import Results, effects_of, levers_of
+from glmlogit.inference.effects import Results, lever_effects, levers_of
 from glmlogit.inference.model import Model
 
 
@@ -30,7 +30,7 @@ def contrast(model: Model, variable: Any, by: Any, at: Any, level: float) -> pd.
     levers, results = levers_of(model, variable), Results(model, "term")
     for population in populations(model, by, at):
         for x in levers:
-            for label, lines in effects_of(linear, population, x, "difference"):
+            for label, lines in lever_effects(linear, population, x, "difference"):
                 finite = not limit or limit.leaves_finite(lines[:, 1:])
                 results.add(population, label, lines * (1 if finite else np.nan))
     table = results.table(level)

@@ -95,7 +95,7 @@ def marginal_effects(
     levers, results = levers_of(model, variable), Results(model, "term", log=scale != "difference")
     for population in populations(model, by, at):
         for x in tracked(levers, "Averaging", model.options.progress):
-            for label, lines in effects_of(model, population, x, scale):
+            for label, lines in lever_effects(model, population, x, scale):
                 results.add(population, label, lines)
     results.warn_of_gaps()
     return results.table(level)
@@ -132,7 +132,7 @@ def on_scale(scale: str, mean: Array) -> tuple[Array, Array, Array]:
     return np.log(mean / (1 - mean)), 1 / variance, (2 * mean - 1) / variance**2
 
 
-def effects_of(
+def lever_effects(
     model: Model, population: Population, x: Lever, scale: str
 ) -> list[tuple[str, Array]]:
     indicator = x.smooth and x.settings is not None and x.settings.keys() == {0, 1}

@@ -57,7 +57,8 @@ def fit_ensemble(formula: str, data: Any, options: Options, pairwise: bool) -> E
     for other, event in tracked(list(contests), "Fitting", options.progress):
         key = classes[event] if other is None else (classes[other], classes[event])
         quiet = replace(options, event=classes[event], progress=False)
-        models[key] = fit_prepared(formula, _contest(prepared, other, event), quiet, dataset)
+        model = fit_prepared(formula, _contest(prepared, other, event), quiet, dataset)
+        models[key] = replace(model, ensemble=("one_vs_one" if pairwise else "one_vs_rest", key))
     for note in notes + prepared.notes + _merged_notes(models):
         warn(note)
     return Ensemble(prepared, models, pairwise)

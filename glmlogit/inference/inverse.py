@@ -102,6 +102,8 @@ def _solution(
     population: Population, x: Lever, p: float, level: float
 ) -> tuple[Array, list[float]]:
     model = population.model
+    if {x.name, *population.at} >= set(model.recipe.predictor_columns):
+        population = population.one_row()  # all give the same prediction
     if model.estimate.limit and np.isnan(population.average([partial(slope, model, x)])).any():
         raise _NoSolution(f"Separation makes the slope of {x.name!r} infinite. Use method='firth'.")
     root = _crossing(population, x, p)

@@ -61,6 +61,7 @@ class Model:
     penalty: float = 0.0
     notes: list[Warning] = field(default_factory=list)
     search: dict[str, list[float]] | None = None
+    ensemble: tuple[str, Any] | None = None  # the function that made it, and its key in `.models`
     known: dict[tuple[Any, ...], Any] = field(default_factory=dict)
 
     @property
@@ -98,6 +99,15 @@ class Model:
         if not (family := self.single(what).family).is_binomial:
             raise GlmError(f"{what} needs a binomial model, and this one is {family.name}.")
         return family
+
+    def check_own_outcome(self, what: str, rows_kept: bool = True) -> None:
+        """Refuse to fit an ensemble's member again, unless its rows have only its two classes."""
+        if self.ensemble and not (rows_kept and len(self.recipe.outcome.codes) == 2):
+            outcome, event = self.recipe.spec.formula.outcome.text, self.recipe.outcome.classes[1]
+            raise GlmError(
+                f"One model of gl.{self.ensemble[0]} has no {what}. Fit its class with gl.glm, as "
+                f'in "I({outcome} == {event!r}) ~ ...".'
+            )
 
     def check_unpenalised(self, what: str) -> None:
         if self.penalty:

@@ -14,7 +14,7 @@ from glmlogit.errors import DataError, GlmError
 from glmlogit.inference import anova, statistics
 from glmlogit.inference.anova import Submodel
 from glmlogit.inference.model import Model
-from glmlogit.linalg import Array, Cholesky
+from glmlogit.linalg import Array, Cholesky, generic_weights
 from glmlogit.sums import Source
 
 
@@ -92,7 +92,7 @@ def _as_submodel(small: Model, large: Model, pairs: Source[tuple[Block, Block]])
 
     gram, cross = pairs.total(products)
     coordinates = Cholesky(gram.matrix()).solve(cross)
-    blend = np.random.default_rng(0).uniform(1, 2, small.design.size) / small.design.extent
+    blend = generic_weights(small.design.size) / small.design.extent
 
     def misfit(pair: tuple[Block, Block]) -> list[float]:
         a, b = pair

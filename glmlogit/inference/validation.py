@@ -18,6 +18,7 @@ from glmlogit.progress import tracked
 
 def cross_validate(model: Model, count: int, seed: int, threshold: float) -> pd.DataFrame:
     prediction.classifier(model, threshold)
+    model.check_own_outcome("cross-validation")
     tables, recipe = model.data.rows.tables, model.recipe
     folds = split(recipe, tables, model.census.rows, count, seed)
     options = replace(model.options, progress=False)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from glmlogit.errors import GlmError
 from glmlogit.formula.names import columns_of
 from glmlogit.inference.build import fit_tables
 from glmlogit.inference.model import Model
@@ -15,12 +14,8 @@ def crude_models(model: Model) -> Iterator[Model]:
 
     Terms of the same columns stay together, since `age` means little without its `I(age^2)`.
     """
-    spec, training, outcome = model.recipe.spec, model.data, model.recipe.outcome
-    if outcome.codes and outcome.classes[0] not in outcome.codes:
-        raise GlmError(
-            "A one-vs-rest model has no crude table. Fit its class with gl.glm, as in "
-            f"'I({spec.formula.outcome.text} == {outcome.classes[1]!r}) ~ ...'."
-        )
+    model.check_own_outcome("crude table")
+    spec, training = model.recipe.spec, model.data
     groups: dict[frozenset[str], list[int]] = {}
     for v in (term[0] for term in spec.formula.terms if len(term) == 1):
         groups.setdefault(frozenset(columns_of(spec.formula.variables[v])), []).append(v)

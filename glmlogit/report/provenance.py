@@ -31,11 +31,14 @@ def fingerprint(model: Model) -> str:
 def call(model: Model) -> list[str]:
     """Return the lines of Python that fit the model to a table called `data`."""
     options, arguments = model.options, [repr(model.formula), "data"]
-    function = options.family if options.family in CLASS_MODELS else "glm"
+    function, member, implied = "glm", "", {"progress"}
+    if options.family in CLASS_MODELS:
+        function, implied = options.family, {"progress", "family"}
+    if model.ensemble:
+        function, key = model.ensemble
+        member, implied = f".models[{key!r}]", {"progress", "event"}
     for field in fields(Options):
-        value = getattr(options, field.name)
-        implied = field.name == "progress" or (field.name == "family" and function != "glm")
-        if not implied and value != field.default:
+        if field.name not in implied and (value := getattr(options, field.name)) != field.default:
             arguments.append(f"{field.name}={_spelt(value)}")
     lines = ["import glmlogit as gl", ""]
     for name, value in model.recipe.spec.borrowed.items():
@@ -43,7 +46,7 @@ def call(model: Model) -> list[str]:
         lines.append(f"{name} = {_spelt(value)}" if plain else f"# The formula needs {name}.")
     given = [name[1:-1] for name in GIVEN_AS_VALUES if name in model.recipe.spec.roles.columns]
     lines += [f"# {name} holds one value for each row of data." for name in given]
-    return [*lines, f"fit = gl.{function}({', '.join(arguments)})"]
+    return [*lines, f"fit = gl.{function}({', '.join(arguments)}){member}"]
 
 
 def _spelt(value: Any) -> str:

@@ -335,6 +335,7 @@ class BaseFit(Outputs):
         model, allowed = self._model, ("data", *self._ARGUMENTS)
         for name in arguments.keys() - allowed:
             raise GlmError(f"This kind of fit has no argument {name!r}.{suggestion(name, allowed)}")
+        model.check_own_outcome("update()", rows_kept="data" in arguments)
         data = arguments.pop("data") if "data" in arguments else model.data.dataset
         spec, options = model.recipe.spec, replace(model.options, **arguments)
         if "family" in arguments:

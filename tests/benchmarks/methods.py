@@ -90,7 +90,10 @@ BINARY = {
     **{name: call(name) for name in ["vcov", "null_deviance", "aic", "fitted", "dropped"]},
     **{name: call(name) for name in ["glance", "augment", "residuals", "drop1", "influence"]},
     **{name: call(name) for name in ["vif", "hosmer_lemeshow", "metrics", "calibration"]},
-    **{name: call(name) for name in ["cross_validate", "decision_boundary"]},
+    **{
+        name: call(name)
+        for name in ["cross_validate", "decision_boundary", "calibration_line", "contrast"]
+    },
     **{f"anova type {kind}": call("anova", type=kind) for kind in [1, 3]},
     **{f"anova {test}": call("anova", test=test) for test in ["wald", "score"]},
     **{f"plot.{kind}": plot(kind) for kind in ["forest", "roc", "calibration", "residuals"]},
@@ -107,6 +110,7 @@ BINARY = {
     "marginal_effects ratio": call("marginal_effects", "f0", scale="ratio"),
     "marginal_means": call("marginal_means", "f0"),
     "solve": call("solve", "x0", at={"x1": 0, "x2": 0, "x3": 0, "f0": "l0000"}),
+    "solve averaged": call("solve", "x0"),
     "roc": lambda fit, inputs: fit.roc().conf_low,
     "table": lambda fit, inputs: str(fit.table()),
     "table crude": lambda fit, inputs: str(fit.table(crude=True)),
@@ -137,6 +141,8 @@ METHODS = {
     "one_vs_one predict": ("one_vs_one", predict(type="class")),
     "gl.glm cv": ("glm", lambda fit, inputs: inputs.fit("ridge")),
     "gl.anova": ("pair", lambda fits, inputs: gl.anova(*fits)),
+    "gl.roc_test": ("pair", lambda fits, inputs: gl.roc_test(*fits)),
+    "brant_test": ("ordinal", call("brant_test")),
     "gl.table": ("pair", lambda fits, inputs: str(gl.table(*fits))),
     "gl.load": ("saved", lambda fit, inputs: gl.load(inputs.saved)),
     "risk_ratios": ("log", call("risk_ratios")),
