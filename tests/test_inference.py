@@ -344,3 +344,27 @@ def test_a_rare_mean_gets_its_limits_on_the_link_scale(family):
 def test_a_quasi_fit_does_not_answer_a_chi_square_with_an_f(d):
     with pytest.raises(gl.GlmError, match="has F tests"):
         gl.glm("visits ~ x", d, "quasipoisson").anova(test="Chisq")
+
+
+def test_a_rate_ratio_holds_the_exposure_fixed(d):
+    fit = gl.glm("visits ~ log(age) + offset(log(age))", d, "poisson")
+    close(fit.contrast({"age": [30, 60]}), fit.rate_ratios(per={"log(age)": np.log(2)})[1:])
+
+
+def test_a_comparison_with_an_unbounded_dose_is_unbounded(d):
+    table = quietly(gl.glm("y ~ age * h", d).solve, "age", by="h", compare="difference")
+    assert table[["conf_low", "conf_high"]].values.tolist() == [[-np.inf, np.inf]]
+
+
+@pytest.mark.parametrize(
+    "formula, by, message",
+    [
+        ("y ~ x", "gone", "by='gone' is missing in every"),
+        ("y ~ x + twice", None, "needs an aliased coefficient"),
+        ("I(xor) ~ x + I(x > 0)", None, "jumps past 0.5"),
+    ],
+)
+def test_solve_says_why_there_is_no_value(d, formula, by, message):
+    d = d.assign(gone=np.nan, twice=2 * d.x, xor=(d.x > 0) != (d.index % 9 == 0))
+    with pytest.raises(gl.GlmError, match=message):
+        quietly(gl.glm, formula, d).solve("x", by=by)

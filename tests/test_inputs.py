@@ -384,3 +384,10 @@ def test_fits_of_one_formula_keep_their_own_names(d):
     assert by_flag.coef.index.tolist() == ["Intercept", "factor(f)[T.True]"]
     assert by_number.coef.index.tolist() == ["Intercept", "factor(f)[T.1]"]
     assert by_flag.update().coef.index.name == "term"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("change", [". ~ . - x + x * h", ". ~ . - x:g - x * g", ". ~ . - 1"])
+def test_a_removal_that_removes_something_is_quiet(d, change):
+    fit = gl.glm("y ~ x * g", d)
+    assert fit.update(change).formula != fit.formula

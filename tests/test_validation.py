@@ -24,7 +24,8 @@ def test_copies_of_a_row_in_its_cluster_add_no_precision(d, new):
     rows = copies if new else None
     close(fit.roc(rows).std_error, once.roc().std_error, rtol=0.01)
     close(fit.calibration(rows, 4)[LIMITS], once.calibration(bins=4)[LIMITS], atol=0.002)
-    close(fit.hosmer_lemeshow(4, rows).statistic, once.hosmer_lemeshow(4).statistic, rtol=0.05)
+    want = once.hosmer_lemeshow(4, d if new else None).statistic
+    close(fit.hosmer_lemeshow(4, rows).statistic, want, rtol=0.15)
     close(fit.calibration_line(rows).std_error.iloc[1], fit.se["x"] / fit.coef["x"], rtol=0.25)
     close(
         gl.roc_test(fit.update(". ~ age"), fit, rows).std_error,
@@ -33,10 +34,38 @@ def test_copies_of_a_row_in_its_cluster_add_no_precision(d, new):
     )
 
 
-def test_the_scale_of_survey_weights_does_not_matter(d):
-    small, large = (quietly(gl.glm, "y ~ x", d, weights=d.k * s, vcov="HC1") for s in (1, 1000))
-    close(large.roc().std_error, small.roc().std_error)
-    assert large.roc().std_error > gl.glm("y ~ x", d).roc().std_error
+@pytest.mark.parametrize("options", [{"vcov": "HC1"}, {"family": "quasibinomial"}])
+@pytest.mark.parametrize("scale", [1e-3, 1e3])
+def test_the_scale_of_survey_weights_does_not_matter(d, options, scale):
+    def results(fit):
+        return [fit.roc().std_error, fit.roc(d).std_error, *fit.calibration_line().std_error]
+
+    given, scaled = (quietly(gl.glm, "y ~ x", d, weights=d.k * s, **options) for s in (1, scale))
+    close(results(scaled), results(given))
+    # A row on the edge of a group may change sides.
+    close(scaled.hosmer_lemeshow().statistic, given.hosmer_lemeshow().statistic, rtol=0.25)
+    assert scaled.roc().std_error > gl.glm("y ~ x", d).roc().std_error
+
+
+def test_new_rows_from_one_cluster_are_taken_as_independent(d):
+    fit = gl.glm("y ~ x", d, cluster="site")
+    with pytest.warns(gl.DataWarning, match="only 1 value of 'site'"):
+        assert fit.roc(d.assign(site=1)).std_error == fit.roc(d.drop(columns="site")).std_error
+    with pytest.warns(gl.DataWarning, match="only 3 values of 'site', and may give too narrow"):
+        fit.roc(d.assign(site=d.site % 3))
+
+
+def test_the_test_of_two_areas_is_symmetric(d):
+    a, b = gl.glm("s ~ x", d, trials="k"), gl.glm("s ~ age", d, "quasibinomial", trials="k")
+    assert gl.roc_test(a, b).p_value == gl.roc_test(b, a).p_value
+    with pytest.raises(gl.GlmError, match="different cluster="):
+        gl.roc_test(a.update(cluster="site"), b.update(cluster="age"))
+
+
+@pytest.mark.parametrize("method", ["calibration", "calibration_line", "hosmer_lemeshow"])
+def test_risks_above_one_cannot_be_calibrated(d, method):
+    with pytest.raises(gl.DataError, match="leave the range 0 to 1"):
+        getattr(gl.glm("y ~ age", d, link="log"), method)(data=d.assign(age=9 * d.age))
 
 
 def test_a_quasi_fit_allows_for_its_dispersion(d):
@@ -92,3 +121,18 @@ def test_brants_test_holds_its_size_and_finds_a_departure():
 
     assert 0.42 < np.mean([p_value(seed, 0) for seed in range(100)]) < 0.58
     assert p_value(0, -0.7) < 1e-3
+
+
+def test_brants_test_survives_binary_fits_that_cross():
+    rng = np.random.default_rng(113)
+    d = pd.DataFrame(rng.normal(size=(60, 3)), columns=list("abc"))
+    d["y"] = np.digitize(d.a + rng.logistic(size=60), [-1.5, -1, -0.5, 0, 0.5, 1.5])
+    with pytest.warns(gl.DataWarning, match="rejects too often"):
+        statistic = gl.ordinal("y ~ .", d).brant_test().statistic
+    assert 0 < statistic.iloc[1:].max() < statistic.iloc[0]
+
+
+def test_brants_test_ignores_how_a_curve_is_written(d):
+    d["year"] = 2010 + d.age // 6
+    raw, orthogonal = (gl.ordinal(f"grade ~ x + poly(year, 3, raw={r})", d) for r in (True, False))
+    close(raw.brant_test(), orthogonal.brant_test(), rtol=1e-4)

@@ -21,7 +21,7 @@ from glmlogit.formula.terms import Formula, Revised, label
 from glmlogit.linalg import Array
 
 GIVEN_AS_VALUES = ("(trials)", "(weights)", "(offset)", "(cluster)")  # their columns' names
-NAMELESS = re.compile(r"(Unnamed: \d+)?")  # as pandas reads an empty heading
+NAMELESS = re.compile(r"(Unnamed: \d+(\.\d+)*)?")  # as pandas reads an empty heading
 LARGEST = 1e100  # sums of squares of larger numbers would overflow
 
 
@@ -213,7 +213,7 @@ def specify(
     for node in *formula.removed, *(node for node in idle if node.kind == "name"):
         Names(columns, namespace, trusted).variable(node)  # it may be misspelt
     if idle:
-        absent, present = [node.text for node in idle], formula.summands()
+        absent, present = [node.text for node in idle], formula.summands() or ["1"]
         message = (
             f"The model has no term {listing(absent)} to remove. It has {listing(present, 8)}."
         )
@@ -236,7 +236,7 @@ def _dot(
     nameless = [x for x in others if trusted and NAMELESS.fullmatch(x) and x not in typed]
     note = DataWarning(
         f"'.' leaves out {listing(nameless)}: a column with no name usually holds a file's row "
-        "numbers, which read_csv's index_col=0 makes the index. To fit it, rename it."
+        "numbers, which read_csv's index_col=0 makes the index. To fit it, add it by name."
     )
     return tuple(x for x in others if x not in nameless), [note] if nameless else []
 

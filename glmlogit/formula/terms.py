@@ -97,7 +97,7 @@ def updated(old: Formula, text: str) -> Revised:
     revised.idle = [
         node
         for i, (sign, node) in enumerate(summands)
-        if sign == "-" and str(expand(summands[:i] + summands[i + 1 :])) == revised
+        if sign == "-" and str(expand(summands[:i])) == str(expand(summands[: i + 1]))
         if node.kind != "literal"
     ]
     kept = [node for node in (*new.variables, *new.offsets) if inherits and node.text in known]

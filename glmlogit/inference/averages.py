@@ -164,6 +164,8 @@ def _groups(model: Model, by: list[str]) -> tuple[Source[Table], dict[str, Seque
         tables = tables.transform(spec.select).view(attrgetter("table"))
 
     groups: dict[str, Sequence[Any]] = {name: present_levels(tables, name) for name in by}
+    for name in (name for name in by if not groups[name]):
+        raise DataError(f"by={name!r} is missing in every fitted row.")
     if np.prod([len(levels) for levels in groups.values()], dtype=float) > MAX_GROUPS:
         raise DataError(
             f"by= makes more than {MAX_GROUPS:,} groups. Bin the column first, or use at=."

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import special
+from scipy.linalg import null_space
 
-from glmlogit.errors import DataError, check_count, check_probability
+from glmlogit.errors import DataError, SeparationWarning, check_count, check_probability, warn
 from glmlogit.inference.build import fit_quietly
-from glmlogit.inference.clusters import variance_of_sums
+from glmlogit.inference.clusters import covariance_of_sums
 from glmlogit.inference.covariance import standard_errors
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.inference.model import Model
@@ -18,7 +19,7 @@ from glmlogit.inference.prediction import INTERVAL_COLUMNS
 from glmlogit.inference.ranking import Dependence, Ranking, judged
 from glmlogit.linalg import Array
 
-MAX_BINS = 10**6
+MAX_BINS, MAX_CLUSTERED_BINS = 10**6, 1_000
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,20 @@ class Bins:
     n: Array
     events: Array
     expected: Array
-    design_effect: Array | float  # the variance of the events, over that of independent trials
+    of_prediction: Array  # the bin of each distinct prediction
 
 
-def _bins(ranking: Ranking, dependence: Dependence, count: int) -> Bins:
+def _judged(model: Model, data: Any) -> tuple[Ranking, Dependence]:
+    ranking, dependence = judged(model, data)
+    if not 0 <= ranking.p[0] <= ranking.p[-1] <= 1:
+        raise DataError(
+            f"Under the {model.family.link_name} link, the predictions for these rows leave the "
+            f"range 0 to 1: they run from {ranking.p[0]:.3g} to {ranking.p[-1]:.3g}."
+        )
+    return ranking, dependence
+
+
+def _bins(ranking: Ranking, count: int) -> Bins:
     sizes, events = ranking.totals.sum(axis=0), ranking.totals[1]
     ranks = np.linspace(0, 1, min(count, MAX_BINS) + 1)[1:] * (sizes.sum() - 1)
     # A type 7 quantile lies at or after the order statistic at the floor of its rank.
@@ -39,13 +50,13 @@ def _bins(ranking: Ranking, dependence: Dependence, count: int) -> Bins:
     ends = ends[ends > 0] if len(sizes) > 2 and sizes[0] > ranks[0] + 1 else ends
     bins = np.unique(np.r_[ends[:-1], len(sizes)]).searchsorted(np.arange(len(sizes)))
     n, events, expected = (np.bincount(bins, v) for v in (sizes, events, sizes * ranking.p))
-    if not dependence.keys:
-        return Bins(n, events, expected, dependence.dispersion)
-    bins, rate = ranking.by_row(bins), events / n
-    excess = ranking.counts[1] - ranking.counts.sum(axis=0) * rate[bins]
-    effect = variance_of_sums(dependence.keys, excess, bins) / (events * (1 - rate))
-    # A bin with few clusters or few events can show too little spread, or none.
-    return Bins(n, events, expected, np.where((rate > 0) & (rate < 1), np.fmax(effect, 1), 1))
+    return Bins(n, events, expected, bins)
+
+
+def _covariance(ranking: Ranking, dependence: Dependence, bins: Bins, rate: Array) -> Any:
+    """Return the clustered covariance of the bins' events, about a rate for each prediction."""
+    excess = ranking.counts[1] - ranking.counts.sum(axis=0) * ranking.by_row(rate)
+    return covariance_of_sums(dependence.keys, excess, ranking.by_row(bins.of_prediction))
 
 
 def wilson(events: Array, n: Array, level: float = 0.95) -> tuple[Array, Array]:
@@ -57,11 +68,17 @@ def wilson(events: Array, n: Array, level: float = 0.95) -> tuple[Array, Array]:
 def calibration(model: Model, data: Any, count: int) -> pd.DataFrame:
     """Return the rates in bins of about equal size, with Wilson's 95% interval."""
     check_count("bins", count, 1)
-    bins = _bins(*judged(model, data), count)
-    low, high = wilson(bins.events / bins.design_effect, bins.n / bins.design_effect)
+    ranking, dependence = _judged(model, data)
+    bins = _bins(ranking, count)
+    rate, effect = bins.events / bins.n, np.full(len(bins.n), dependence.dispersion)
+    if dependence.keys:
+        variance = _covariance(ranking, dependence, bins, rate[bins.of_prediction]).diagonal()
+        varies = (rate > 0) & (rate < 1)
+        effect = np.maximum(effect, np.where(varies, variance / (bins.events * (1 - rate)), 0))
+    low, high = wilson(bins.events / effect, bins.n / effect)
     columns = {
         "predicted": bins.expected / bins.n,
-        "observed": bins.events / bins.n,
+        "observed": rate,
         "conf_low": low,
         "conf_high": high,
         "n": bins.n,
@@ -72,20 +89,33 @@ def calibration(model: Model, data: Any, count: int) -> pd.DataFrame:
 
 def hosmer_lemeshow(model: Model, groups: int, data: Any = None) -> TestResult:
     check_count("groups", groups, 3)
-    bins = _bins(*judged(model, data), groups)
+    groups = min(groups, MAX_CLUSTERED_BINS) if model.options.robust else groups
+    ranking, dependence = _judged(model, data)
+    bins = _bins(ranking, groups)
     if len(bins.n) < 3:
         raise DataError(
             "The Hosmer-Lemeshow test needs three or more groups of distinct fitted values."
         )
-    variance = bins.expected * (1 - bins.expected / bins.n) * bins.design_effect
-    terms = ((bins.events - bins.expected) ** 2 / variance)[bins.events != bins.expected]
-    return TestResult.chi_square(terms.sum(), len(bins.n) - 2 * (data is None))
+    df, uncertain = len(bins.n) - 2 * (data is None), bins.events != bins.expected
+    sd = np.sqrt(bins.expected * (1 - bins.expected / bins.n) * dependence.dispersion)
+    z = np.where(uncertain, (bins.events - bins.expected) / sd, 0)
+    if not (dependence.keys and sd.all()):
+        return TestResult.chi_square((z**2).sum(), df)
+    # Fitting has used up the two directions in which an intercept and a slope move the bins.
+    used = np.stack([sd, sd * special.logit(bins.expected / bins.n)])
+    free = null_space(used) if data is None else np.eye(df)
+    covariance = _covariance(ranking, dependence, bins, ranking.p).toarray() / np.outer(sd, sd)
+    effects, axes = np.linalg.eigh(free.T @ covariance @ free)
+    # Few clusters, or few events, can show too little spread.
+    return TestResult.chi_square(((z @ free @ axes) ** 2 / np.maximum(effects, 1)).sum(), df)
 
 
 def calibration_line(model: Model, data: Any, level: float) -> pd.DataFrame:
     """Regress the outcome on the predicted log-odds: with a slope of 1, and with a free one."""
     check_probability("level", level)
-    ranking, dependence = judged(model, data)
+    ranking, dependence = _judged(model, data)
+    if len(ranking.p) < 2 or not ranking.totals.any(axis=1).all():
+        raise DataError("A calibration line needs both outcomes, and predictions that differ.")
     link = model.binomial("A calibration line").link
     log_odds = link.other(ranking.eta)[0] - link.event(ranking.eta)[0]
     if not np.isfinite(log_odds).all():
@@ -98,8 +128,11 @@ def calibration_line(model: Model, data: Any, level: float) -> pd.DataFrame:
     frame = pd.DataFrame({"y": y, "n": n, "log_odds": np.tile(log_odds, 2), **clusters})[n > 0]
     options = Options(weights="n", cluster=tuple(clusters) or None, progress=False)
     lines = [fit_quietly(f, frame, options) for f in ("y ~ offset(log_odds)", "y ~ log_odds")]
+    if lines[1].estimate.limit:
+        warn(SeparationWarning("The predictions rank these rows perfectly: the slope is infinite."))
     estimate = np.array([line.coefficients[-1] for line in lines])
-    se = np.array([standard_errors(line)[-1] for line in lines]) * dependence.dispersion**0.5
+    se = np.array([standard_errors(line)[-1] for line in lines])
+    se *= 1 if clusters else dependence.dispersion**0.5
     half = special.ndtri((1 + level) / 2) * se
     values = np.c_[estimate, se, estimate - half, estimate + half]
     return pd.DataFrame(values, pd.Index(["intercept", "slope"], name="term"), INTERVAL_COLUMNS)

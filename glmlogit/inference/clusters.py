@@ -11,6 +11,8 @@ from scipy import sparse
 from glmlogit.columns import Column, as_factor
 from glmlogit.linalg import Array
 
+FEW_CLUSTERS = 20
+
 
 def cluster_keys(column: Column) -> Array:
     """Return a number for each row's label that is the same in every part of the data."""
@@ -42,12 +44,12 @@ def multiway(dimensions: int, squares: Iterable[tuple[int, Any]]) -> Any:
     )
 
 
-def variance_of_sums(keys: Sequence[Array], values: Array, groups: Array | None = None) -> Array:
-    """Return the variance of the sum of each group's values, which must be centred."""
+def covariance_of_sums(keys: Sequence[Array], values: Array, groups: Array | None = None) -> Any:
+    """Return the sparse covariance of the sums of each group's values, which must be centred."""
     rows = np.arange(len(values))
     spread = sparse.csr_array((values, (rows, 0 * rows if groups is None else groups)))
     sums = (_by_key(key, spread)[1] for key in partitions(keys))
-    return multiway(len(keys), ((s.shape[0], s.power(2).sum(axis=0)) for s in sums))
+    return multiway(len(keys), ((s.shape[0], s.T @ s) for s in sums))
 
 
 def _by_key(keys: Array, rows: sparse.csr_array) -> tuple[Array, sparse.csr_array]:

@@ -25,8 +25,16 @@ def on_link_scale(model: Model) -> Model:
     )
 
 
+def _without_offsets(model: Model) -> Model:
+    """A ratio of rates compares equal exposures, even if a term uses the exposure's column too."""
+    spec = model.recipe.spec
+    formula, roles = replace(spec.formula, offsets=()), replace(spec.roles, offset=())
+    spec = replace(spec, formula=formula, roles=roles)
+    return replace(model, recipe=replace(model.recipe, spec=spec))
+
+
 def contrast(model: Model, variable: Any, by: Any, at: Any, level: float) -> pd.DataFrame:
-    linear, limit, name = on_link_scale(model), model.estimate.limit, ratio_name(model)
+    linear, limit = _without_offsets(on_link_scale(model)), model.estimate.limit
     levers, results = levers_of(model, variable), Results(model, "term")
     for population in populations(model, by, at):
         for x in levers:
@@ -39,5 +47,6 @@ def contrast(model: Model, variable: Any, by: Any, at: Any, level: float) -> pd.
     elif table["estimate"].isna().any():
         warn(SeparationWarning("The contrasts that separation makes infinite are NaN."))
     p_value = wald_p_value(model, table["estimate"] / table.pop("std_error"))
-    table = np.exp(table).rename(columns={"estimate": name}) if name else table
+    if name := ratio_name(model):
+        table = np.exp(table).rename(columns={"estimate": name})
     return table.assign(p_value=p_value)

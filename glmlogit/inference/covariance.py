@@ -11,11 +11,15 @@ from glmlogit.errors import DataError, DataWarning
 from glmlogit.fitting.likelihoods import SingleIndex
 from glmlogit.fitting.objectives import Firth
 from glmlogit.inference import statistics
-from glmlogit.inference.clusters import ClusterSums, cluster_keys, multiway, partitions
+from glmlogit.inference.clusters import (
+    FEW_CLUSTERS,
+    ClusterSums,
+    cluster_keys,
+    multiway,
+    partitions,
+)
 from glmlogit.inference.model import Model, remembered
 from glmlogit.linalg import Array, Cholesky
-
-FEW_CLUSTERS = 20
 
 
 @remembered

@@ -60,7 +60,11 @@ def solve(
     for (population, probability), line in zip(cases, lines, strict=True):
         results.add(population, probability if several else variable, line[None])
     table = results.table(level)
-    return table if compare else table.assign(conf_low=limits[:, 0], conf_high=limits[:, 1])
+    if not compare:
+        return table.assign(conf_low=limits[:, 0], conf_high=limits[:, 1])
+    first, *others = np.isinf(limits).all(axis=1).reshape(-1, len(probabilities))
+    table.loc[(others | first).ravel(), ["conf_low", "conf_high"]] = -np.inf, np.inf
+    return table
 
 
 def _compared(lines: Array, count: int, scale: str) -> Array:
@@ -104,12 +108,19 @@ def _solution(
     model = population.model
     if {x.name, *population.at} >= set(model.recipe.predictor_columns):
         population = population.one_row()  # all give the same prediction
-    if model.estimate.limit and np.isnan(population.average([partial(slope, model, x)])).any():
-        raise _NoSolution(f"Separation makes the slope of {x.name!r} infinite. Use method='firth'.")
+    doubtful = model.estimate.limit or len(model.design.aliased)
+    if doubtful and np.isnan(population.average([partial(slope, model, x)])).any():
+        raise _NoSolution(
+            f"Separation makes the slope of {x.name!r} infinite. Use method='firth'."
+            if model.estimate.limit
+            else f"The data don't identify a slope of {x.name!r}: it needs an aliased coefficient."
+        )
     root = _crossing(population, x, p)
     there = replace(population, at={**population.at, x.name: root})
     slopes = [partial(slope, scaled, x) for scaled in (model, on_link_scale(model))]
     mean, steepness, rate = there.average([partial(predicted, model), *slopes])[:, 0]
+    if abs(mean[0] - p) > 1e-4 * p * (1 - p):
+        raise _NoSolution(f"The probability jumps past {p} where {x.name!r} is {root:.4g}.")
     line = np.r_[root, -mean[1:] / steepness[0]]
     # By Fieller's theorem, no bounded interval holds if the slope's own interval includes 0.
     if rate[0] ** 2 < critical_value(model, level) ** 2 * (rate[1:] @ covariance(model) @ rate[1:]):

@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import Gram
-from glmlogit.errors import GlmError
+from glmlogit.errors import DataWarning, GlmError, warn
 from glmlogit.families.base import Response
 from glmlogit.families.exponential import Exponential
 from glmlogit.fitting.estimate import fit
@@ -18,32 +18,36 @@ from glmlogit.fitting.likelihoods import SingleIndex
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.plan import Plan
 from glmlogit.inference.anova import COLUMNS
+from glmlogit.inference.hypotheses import without_terms
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array, Cholesky
+
+MIN_ROWS_A_COLUMN = 5  # in the smallest class
 
 
 def brant_test(model: Model) -> pd.DataFrame:
     """Fit each cut as a binary model, and test by Wald's method that their slopes agree."""
-    model.check_likelihood("Brant's test")
-    cuts, coding = len(model.recipe.outcome.classes) - 1, model.recipe.coding
-    if cuts < 2 or model.design.size < 2:
+    model.check_unpenalised("Brant's test")
+    if model.options.robust:
+        raise GlmError("Brant's test would ignore this fit's robust errors. Fit without them.")
+    cuts, coding, design = len(model.likelihood.totals) - 1, model.recipe.coding, model.design
+    if cuts < 2 or design.size < 2:
         raise GlmError("Brant's test needs three or more classes, and a term.")
-    thetas, inverses = zip(*(_binary_fit(model, cut) for cut in range(cuts)), strict=True)
-    bread = block_diag(*inverses)
-    covariance = bread @ _score_covariance(model, np.array(thetas)) @ bread
-    to_beta = model.design.coefficients(np.eye(model.design.size))
-    to_beta[model.design.aliased] = 0
+    thetas = np.concatenate([_binary_fit(model, cut) for cut in range(cuts)])
+    covariance = _covariance(model)
+    if min(model.likelihood.totals) < MIN_ROWS_A_COLUMN * design.size:
+        warn(DataWarning("With so few rows in the smallest class, Brant's test rejects too often."))
 
     def test(slopes: Array) -> list[float]:
-        if not len(slopes := slopes[slopes.any(axis=1)]):
+        if not len(slopes):
             return [0, np.nan, np.nan]
-        rows = np.kron(np.diff(np.eye(cuts), axis=0), slopes)
-        gaps = rows @ np.concatenate(thetas)
-        statistic = gaps @ Cholesky(rows @ covariance @ rows.T).solve(gaps)
+        basis = np.linalg.qr((slopes / design.extent).T).Q.T * design.extent
+        rows = np.kron(np.diff(np.eye(cuts), axis=0), basis)
+        statistic = rows @ thetas @ Cholesky(rows @ covariance @ rows.T).solve(rows @ thetas)
         return [len(rows), statistic, special.chdtrc(len(rows), statistic)]
 
-    by_term = [to_beta[coding.term_of_column == term] for term in range(len(coding.terms))]
-    tests = [test(slopes) for slopes in (np.eye(model.design.size)[1:], *by_term)]
+    by_term = [without_terms(model, [t])[:, : design.size] for t in range(len(coding.terms))]
+    tests = [test(slopes) for slopes in (np.eye(design.size)[1:], *by_term)]
     names = pd.Index(["(all terms)", *coding.term_names], name="term")
     return pd.DataFrame(tests, names, COLUMNS).astype({"df": int})
 
@@ -57,8 +61,8 @@ def _at_or_below(cut: int, block: Block) -> Block:
     return Block(block.X, response, None if block.offset is None else -block.offset)
 
 
-def _binary_fit(model: Model, cut: int) -> tuple[Array, Array]:
-    """Return the θ of P(y ≤ cut), and its inverse information."""
+def _binary_fit(model: Model, cut: int) -> Array:
+    """Return the θ of P(y ≤ cut)."""
     totals, has_offset = model.likelihood.totals, model.likelihood.has_offset
     sides = sum(totals[cut + 1 :]), sum(totals[: cut + 1])
     blocks = model.data.loss.blocks.transform(partial(_at_or_below, cut))
@@ -70,23 +74,24 @@ def _binary_fit(model: Model, cut: int) -> tuple[Array, Array]:
             f"Brant's test fits each cut alone, and at {name} an estimate is infinite, or nearly "
             "so. Merge sparse classes or levels."
         )
-    assert estimate.inverse is not None
-    return estimate.theta, estimate.inverse
+    return estimate.theta
 
 
-def _score_covariance(model: Model, thetas: Array) -> Array:
-    """Return the covariance of all cuts' scores. For j ≤ k, the indicators' is F[j]·(1 − F[k])."""
-    family, pairs = (
-        _family(model),
-        list(itertools.combinations_with_replacement(range(len(thetas)), 2)),
-    )
+def _covariance(model: Model) -> Array:
+    """Return the covariance of all cuts' θ, if the ordinal model is right.
+
+    For j ≤ k, the indicators' covariance is F[j]·(1 − F[k]). The binary fits' own F may cross,
+    and would then give a matrix that is no covariance.
+    """
+    link, cuts = _family(model).link, range(len(model.likelihood.totals) - 1)
+    pairs = list(itertools.combinations_with_replacement(cuts, 2))
 
     def of_block(block: Block) -> tuple[Gram, ...]:
-        eta = block.X.dot(thetas) - (0 if block.offset is None else block.offset)
-        over_below, over_above = family.link.event(eta)[1], -family.link.other(eta)[1]
-        weights = (over_above[j] * over_below[k] for j, k in pairs)  # f/(1 − F) and f/F
-        return tuple(block.X.gram(block.response.weighted(w)) for w in weights)
+        eta = model.eta(block)
+        over_below, over_above = link.event(eta)[1], -link.other(eta)[1]  # f/F and f/(1 − F)
+        weights = (block.response.weighted(over_above[j] * over_below[k]) for j, k in pairs)
+        return tuple(map(block.X.gram, weights))
 
-    grams = dict(zip(pairs, model.data.loss.blocks.total(of_block), strict=True))
-    cuts = range(len(thetas))
-    return np.block([[grams[min(j, k), max(j, k)].matrix() for k in cuts] for j in cuts])
+    grams = dict(zip(pairs, map(Gram.matrix, model.data.loss.blocks.total(of_block)), strict=True))
+    bread = block_diag(*(Cholesky(grams[k, k]).inverse() for k in cuts))
+    return bread @ np.block([[grams[min(j, k), max(j, k)] for k in cuts] for j in cuts]) @ bread

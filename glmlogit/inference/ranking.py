@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from glmlogit.columns import Table
 from glmlogit.design.blocks import Block
-from glmlogit.errors import DataError
+from glmlogit.errors import DataError, DataWarning, counted, warn
 from glmlogit.inference import labelled, prediction, statistics
-from glmlogit.inference.clusters import cluster_keys
+from glmlogit.inference.clusters import FEW_CLUSTERS, cluster_keys
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
 from glmlogit.sums import Source
@@ -25,6 +26,7 @@ class Ranking:
     counts: Array  # each row's non-events, and its events
     order: Array  # the rows, sorted by prediction
     starts: Array  # where in that order each distinct prediction begins
+    scale: float  # by which the counts were multiplied
 
     @cached_property
     def totals(self) -> Array:
@@ -49,7 +51,10 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Dependence:
-    """What makes observations vary more than independent trials would, as the fit's errors say."""
+    """What makes observations vary more than independent trials would, as the fit's errors say.
+
+    `dispersion` multiplies the variance of independent trials. With clusters, that is only a floor.
+    """
 
     keys: list[Array]  # of each row's cluster, in each dimension
     dispersion: float = 1.0
@@ -67,33 +72,49 @@ def ranked(model: Model, blocks: Source[Block]) -> Ranking:
     eta, counts = rows[0], rows[1:]
     if not len(eta):
         raise DataError("The data has no complete row to judge the predictions on.")
-    if (total := counts.sum()) < len(eta):  # weights that were scaled to be small
-        counts *= len(eta) / total
+    scale = max(len(eta) / counts.sum(), 1)  # weights may have been scaled to be small
+    counts *= scale
     order = eta.argsort()
     lower, upper = (rising := eta[order])[:-1], rising[1:]
     # BLAS may round identical rows differently, depending on where they fall in a block.
     rounding = 1e-3 * model.design.rounding * (family.unit + np.minimum(abs(lower), abs(upper)))
     apart = (upper - lower > rounding) | (np.isinf(rounding) & (upper > lower))
     starts = np.flatnonzero(np.r_[True, apart])
-    return Ranking(family.mean(rising[starts]), eta, counts, order, starts)
+    return Ranking(family.mean(rising[starts]), eta, counts, order, starts, scale)
 
 
 def judged(model: Model, data: Any) -> tuple[Ranking, Dependence]:
     """Return the ranking of the fitted rows or of new ones, and how they depend on each other."""
-    return judged_rows(model, labelled.rows_of(model, data), merged=not model.options.robust)
+    return judged_rows(model, labelled.rows_of(model, data), merged=not _by_sandwich(model))
+
+
+def _by_sandwich(model: Model) -> bool:
+    """Whether the spread must come from the rows. A quasi fit's weights may have any scale."""
+    weighted = model.options.weights is not None and model.recipe.outcome.form != "proportion"
+    return model.options.robust or (model.family.quasi and weighted)
 
 
 def judged_rows(model: Model, rows: labelled.Labelled, merged: bool) -> tuple[Ranking, Dependence]:
     """If `merged`, rows with the same predictors may have been made one."""
-    ranking, names = ranked(model, rows.compact if merged else rows.blocks), rows.clusters
+    ranking, keys = ranked(model, rows.compact if merged else rows.blocks), _clusters(rows)
+    single = model.recipe.outcome.form == "classes"
+    if single and model.options.weights is None:
+        return ranking, Dependence(keys)  # one trial can't be overdispersed
+    if _by_sandwich(model):
+        each_row = [np.arange(len(ranking.eta), dtype=np.uint64)]
+        mean_weight = ranking.counts.sum() / len(ranking.eta) if single else 1.0
+        return ranking, Dependence(keys or each_row, mean_weight)
+    scale = ranking.scale if model.family.quasi else 1
+    return ranking, Dependence([], statistics.dispersion(model) * scale)
 
-    def keys(table: Table) -> Array:
-        return np.array([cluster_keys(table[name]) for name in names])
 
-    if names:
-        return ranking, Dependence(list(np.hstack(list(rows.tables.map(keys)))))
-    if model.recipe.outcome.form == "classes" and model.options.weights is None:
-        return ranking, Dependence([])  # a single trial can't be overdispersed
-    if model.options.robust:
-        return ranking, Dependence([np.arange(len(ranking.eta), dtype=np.uint64)])
-    return ranking, Dependence([], statistics.dispersion(model))
+def _clusters(rows: labelled.Labelled) -> list[Array]:
+    found = []
+    for name in rows.clusters:
+        keys = np.concatenate(list(rows.tables.view(itemgetter(name)).map(cluster_keys)))
+        if (count := len(pd.unique(keys))) < FEW_CLUSTERS:
+            effect = "are taken as independent" if count == 1 else "may give too narrow limits"
+            values = counted(count, "value")
+            warn(DataWarning(f"The rows have only {values} of {name!r}, and {effect}."))
+        found += [keys] * (count > 1)
+    return found

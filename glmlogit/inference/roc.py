@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import special
 
 from glmlogit.design.prepare import join_labels
-from glmlogit.errors import DataError, check_probability
+from glmlogit.errors import DataError, GlmError, check_probability
 from glmlogit.inference import labelled
-from glmlogit.inference.clusters import variance_of_sums
+from glmlogit.inference.clusters import covariance_of_sums
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.inference.model import Model
 from glmlogit.inference.ranking import Dependence, Ranking, judged, judged_rows
@@ -48,7 +48,7 @@ def _std_error(counts: Array, deviations: Array, dependence: Dependence) -> floa
     """Return DeLong's standard error. With clusters, the deviations are summed within each."""
     n = counts.sum(axis=1)
     if dependence.keys:
-        variance = variance_of_sums(dependence.keys, (1 / n) @ (counts * deviations)).item()
+        variance = covariance_of_sums(dependence.keys, (1 / n) @ (counts * deviations))[0, 0]
     else:
         spreads = (counts * deviations**2).sum(axis=1) / (n - 1)
         variance = dependence.dispersion * (spreads / n).sum()
@@ -73,16 +73,21 @@ def roc(model: Model, data: Any, level: float) -> Roc:
 def roc_test(models: tuple[Model, Model], data: Any) -> TestResult:
     """Return DeLong's paired test of the second model's area less the first's."""
     rows = [labelled.rows_of(model, data) for model in models]
-    (first, simple), (second, dependence) = (
-        judged_rows(model, own, merged=False) for model, own in zip(models, rows, strict=True)
-    )
+    judgements = (judged_rows(m, own, merged=False) for m, own in zip(models, rows, strict=True))
+    (first, second), dependences = zip(*judgements, strict=True)
     labels = [join_labels(list(own.tables.map(attrgetter("index")))) for own in rows]
     if not (labels[0].equals(labels[1]) and np.allclose(first.counts, second.counts)):
         raise DataError(
             "The two fits must be judged on the same rows, with the same event and weights. Drop "
             "the rows with missing values first."
         )
-    dependence = max(dependence, simple, key=lambda found: len(found.keys))
+    if rows[0].clusters and rows[1].clusters and set(rows[0].clusters) != set(rows[1].clusters):
+        raise GlmError("The two fits have different cluster=. Give them the same.")
+    # The more cautious of the two fits decides.
+    _, dependence = max(
+        zip(rows, dependences, strict=True),
+        key=lambda fit: (len(fit[0].clusters), len(fit[1].keys), fit[1].dispersion),
+    )
     se = _std_error(second.counts, _deviations(second) - _deviations(first), dependence)
     difference = second.auc() - first.auc()
     test = TestResult.chi_square(np.divide(difference, se) ** 2 if difference else 0, 1)

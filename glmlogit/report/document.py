@@ -48,6 +48,8 @@ def write(
     target = files.as_path(path)
     if (suffix := target.suffix.lower()) not in (".html", ".md"):
         raise GlmError(f"A report's path must end in .html or .md, and {target.name!r} doesn't.")
+    if validation is not None and model.family.is_poisson:
+        raise GlmError("validation= judges predicted probabilities, and a Poisson model has none.")
     drawings = _drawings(model, request, validation) if plots else {}
     provenance_parts = list(_provenance(model))  # first, as a fit without rows stops here
     parts = [

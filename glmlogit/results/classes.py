@@ -87,8 +87,8 @@ class OrdinalFit(ClassFit):
         >>> tenants.brant_test().round(3)
                      df  statistic  p_value
         term
-        (all terms)   3      6.109    0.106
-        type          3      6.109    0.106
+        (all terms)   3      6.972    0.073
+        type          3      6.972    0.073
         """
         return parallel.brant_test(self._model)
 

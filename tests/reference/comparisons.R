@@ -55,15 +55,15 @@ local({
   record("ridge-standardised", "glm", formula, "patients", options, check("coef", coef(ridge)[, 1]))
 })
 
-# Brant's test by its definition, on R's own binary fits.
+# Brant's test by its definition, on R's own binary fits, with the ordinal fit's probabilities.
 local({
   x <- model.matrix(~ age + arm, patients)
   cuts <- head(sort(unique(patients$pain)), -1)
   fits <- lapply(cuts, function(cut) exact_glm(paste("pain >", cut, "~ age + arm"), patients))
-  block <- function(j, k) {
-    weight <- fitted(fits[[max(j, k)]]) - fitted(fits[[j]]) * fitted(fits[[k]])
-    vcov(fits[[j]]) %*% crossprod(x, weight * x) %*% vcov(fits[[k]])
-  }
+  whole <- ordinal::clm(ordered(pain) ~ age + arm, data = patients, control = list(gradTol = 1e-10))
+  below <- plogis(outer(-drop(x[, -1] %*% whole$beta), whole$alpha, "+"))
+  meat <- function(j, k) crossprod(x, below[, min(j, k)] * (1 - below[, max(j, k)]) * x)
+  block <- function(j, k) solve(meat(j, j), meat(j, k)) %*% solve(meat(k, k))
   each <- seq_along(cuts)
   covariance <- do.call(rbind, lapply(each, function(j) do.call(cbind, lapply(each, block, j = j))))
   statistic <- vapply(list(2:4, 2, 3:4), function(columns) {
