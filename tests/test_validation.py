@@ -42,8 +42,7 @@ def test_the_scale_of_survey_weights_does_not_matter(d, options, scale):
 
     given, scaled = (quietly(gl.glm, "y ~ x", d, weights=d.k * s, **options) for s in (1, scale))
     close(results(scaled), results(given))
-    # A row on the edge of a group may change sides.
-    close(scaled.hosmer_lemeshow().statistic, given.hosmer_lemeshow().statistic, rtol=0.25)
+    close(scaled.hosmer_lemeshow().statistic, given.hosmer_lemeshow().statistic)
     assert scaled.roc().std_error > gl.glm("y ~ x", d).roc().std_error
 
 

@@ -42,12 +42,13 @@ def _judged(model: Model, data: Any) -> tuple[Ranking, Dependence]:
     return ranking, dependence
 
 
-def _bins(ranking: Ranking, count: int) -> Bins:
+def _bins(ranking: Ranking, dependence: Dependence, count: int) -> Bins:
     sizes, events = ranking.totals.sum(axis=0), ranking.totals[1]
-    ranks = np.linspace(0, 1, min(count, MAX_BINS) + 1)[1:] * (sizes.sum() - 1)
+    units = sizes / dependence.dispersion if dependence.keys else sizes  # of the mean weight
+    ranks = np.linspace(0, 1, min(count, MAX_BINS) + 1)[1:] * (units.sum() - 1)
     # A type 7 quantile lies at or after the order statistic at the floor of its rank.
-    ends = sizes.cumsum().searchsorted(np.floor(ranks + 1e-9), side="right")
-    ends = ends[ends > 0] if len(sizes) > 2 and sizes[0] > ranks[0] + 1 else ends
+    ends = units.cumsum().searchsorted(np.floor(ranks + 1e-9) + 1e-9, side="right")
+    ends = ends[ends > 0] if len(sizes) > 2 and units[0] > ranks[0] + 1 else ends
     bins = np.unique(np.r_[ends[:-1], len(sizes)]).searchsorted(np.arange(len(sizes)))
     n, events, expected = (np.bincount(bins, v) for v in (sizes, events, sizes * ranking.p))
     return Bins(n, events, expected, bins)
@@ -69,7 +70,7 @@ def calibration(model: Model, data: Any, count: int) -> pd.DataFrame:
     """Return the rates in bins of about equal size, with Wilson's 95% interval."""
     check_count("bins", count, 1)
     ranking, dependence = _judged(model, data)
-    bins = _bins(ranking, count)
+    bins = _bins(ranking, dependence, count)
     rate, effect = bins.events / bins.n, np.full(len(bins.n), dependence.dispersion)
     if dependence.keys:
         variance = _covariance(ranking, dependence, bins, rate[bins.of_prediction]).diagonal()
@@ -91,7 +92,7 @@ def hosmer_lemeshow(model: Model, groups: int, data: Any = None) -> TestResult:
     check_count("groups", groups, 3)
     groups = min(groups, MAX_CLUSTERED_BINS) if model.options.robust else groups
     ranking, dependence = _judged(model, data)
-    bins = _bins(ranking, groups)
+    bins = _bins(ranking, dependence, groups)
     if len(bins.n) < 3:
         raise DataError(
             "The Hosmer-Lemeshow test needs three or more groups of distinct fitted values."
