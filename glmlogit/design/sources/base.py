@@ -31,6 +31,8 @@ class Dataset(ABC):
 
     def showing(self, progress: bool | None) -> "Dataset":
         """Return the data with this setting for the bar of each pass, if its passes are slow."""
+        if progress == self.progress:
+            return self
         shown = copy.copy(self)
         shown.progress = progress
         return shown
