@@ -30,6 +30,9 @@ try:
     from glmlogit.results.glm import Fit
     from glmlogit.version import __version__
 finally:
+    if not _gc.get_freeze_count():  # or the next collection would go through them all at once
+        _gc.freeze()
+        _gc.unfreeze()  # into the oldest generation
     if _collecting:
         _gc.enable()
 

@@ -17,7 +17,7 @@ SLOT_BITS, MAX_LABELS = 16, 1_000
 ODD = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, which spreads bits well
 # UTF-8 has no byte from FD up, so those mark an empty slot and a missing value, and fill up a word.
 EMPTY, MISSING = 0xFD, 0xFE
-FILLS = np.array([2**64 - 256**size for size in range(WORD + 1)], np.uint64)
+FILLED = np.uint64(2**64 - 1)
 
 
 def shared_objects(objects: Array) -> tuple[Array, Array] | None:
@@ -82,10 +82,10 @@ def _words(part: Any) -> Array | None:
         text, offsets = np.pad(text[offsets[0] :], (0, WORD)), offsets - offsets[0]
     at_each_byte = np.ndarray(len(text) - WORD + 1, "<u8", text, strides=1)
     if longest * len(part) == offsets[-1] - offsets[0] > 0:
-        words = at_each_byte[offsets[0] : offsets[-1] : longest] | FILLS[longest]
+        words = at_each_byte[offsets[0] : offsets[-1] : longest] | FILLED << np.uint64(8 * longest)
     else:
         words = at_each_byte[offsets[:-1]]
-        words |= FILLS.take(sizes, mode="clip")
+        words |= FILLED << (sizes << 3).view(np.uint64)  # numpy shifts all 64 bits out, to 0
     if part.null_count:
         words[part.is_null().to_numpy(zero_copy_only=False)] = MISSING
     return words

@@ -27,6 +27,7 @@ def check(series):
 @example(["", None, "\0", "ÿ", "12345678"], True)
 @example(["ab", "cd"], False)
 @example([""], False)
+@example(["12345678", "12345679"], False)
 @example(["12345678", "123456789"], False)
 def test_any_text_keeps_its_values(storage, values, in_order):
     pytest.importorskip("pyarrow")
