@@ -72,20 +72,19 @@ class Block:
         return replace(self, response=replace(self.response, weight=self.response.weighted(factor)))
 
 
-def count_blocks(rows: int, columns: int, numbers: int) -> int:
+def count_blocks(rows: int, columns: int, only_factors: bool = False) -> int:
     """Return how many blocks to cut rows into: one, or an even number that threads can share."""
     if rows * (columns + 10) < MIN_WORK_FOR_THREADS:
         return 1
     # Threads queue for the interpreter between numpy calls, so narrow blocks must be longer.
-    length = BLOCK_ROWS * (8 if numbers <= 1 else 4 if columns <= 12 else 2 if columns <= 32 else 1)
+    length = BLOCK_ROWS * (8 if only_factors else 4 if columns <= 12 else 2 if columns <= 32 else 1)
     return 2 * math.ceil(rows / (2 * length))
 
 
 def merge(blocks: list[Block], equations: int = 1) -> list[Block]:
     """Join small blocks into blocks of about the usual size."""
-    rows = sum(map(len, blocks))
-    X = blocks[0].X
-    groups = count_blocks(rows, equations * (len(X.dense) + len(X.cells)), equations * len(X.dense))
+    rows, X = sum(map(len, blocks)), blocks[0].X
+    groups = count_blocks(rows, equations * (len(X.dense) + len(X.cells)))
     ends = np.linspace(0, len(blocks), min(groups, len(blocks)) + 1).astype(int)
     return [join(blocks[start:stop]) for start, stop in itertools.pairwise(ends)]
 

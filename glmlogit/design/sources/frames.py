@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_number
 
-from glmlogit.columns import Column, Factor, Table, read_arrow, read_column
+from glmlogit.columns import Column, Table, read_arrow, read_column
 from glmlogit.design.blocks import BLOCK_ROWS, count_blocks
 from glmlogit.design.products import LINE
 from glmlogit.design.sources.base import Dataset, positions
@@ -26,8 +26,9 @@ MAX_COPIED = 2_000_000  # values
 
 def split(columns: Mapping[str, Column], index: pd.Index) -> list[Table]:
     """Cut columns into parts of equal size."""
-    numbers = sum(not isinstance(column, Factor) for column in columns.values())
-    if (count := count_blocks(len(index), len(columns), numbers)) == 1:
+    kinds = [column.dtype.kind for column in columns.values() if isinstance(column, np.ndarray)]
+    only_factors = kinds in ([], ["i"], ["u"])  # one column of integers is usually the outcome
+    if (count := count_blocks(len(index), len(columns), only_factors)) == 1:
         return [Table(columns, index)]
     step = LINE * math.ceil(len(index) / count / LINE)
     cuts = [slice(start, start + step) for start in range(0, len(index), step)]
