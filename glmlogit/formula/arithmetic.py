@@ -1,6 +1,7 @@
 """Numbers in a formula. Values are columns, single constants, or tuples of constants."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -59,7 +60,7 @@ def elementwise(function: Callable[..., Any], arity: int = 0) -> Callable[..., A
     return apply
 
 
-def log(x: Any, base: Any = np.e) -> Any:
+def log(x: Any, base: Any = math.e) -> Any:
     return elementwise(lambda x, base: np.log(x) / np.log(base))(x, base)
 
 
