@@ -93,12 +93,12 @@ def updated(old: Formula, text: str) -> Revised:
 
     new = expand(summands)
     known = {node.text for node in (*old.variables, *old.offsets)}
-    revised = Revised(new)
+    revised, present = Revised(new), set(old.summands())
     revised.idle = [
         node
         for i, (sign, node) in enumerate(summands)
-        if sign == "-" and str(expand(summands[:i])) == str(expand(summands[: i + 1]))
-        if node.kind != "literal"
+        if sign == "-" and node.kind != "literal" and node.text not in present
+        if str(expand(summands[:i])) == str(expand(summands[: i + 1]))
     ]
     kept = [node for node in (*new.variables, *new.offsets) if inherits and node.text in known]
     if outcome.kind == "dot":

@@ -8,7 +8,14 @@ import pandas as pd
 from scipy import special
 from scipy.linalg import null_space
 
-from glmlogit.errors import DataError, SeparationWarning, check_count, check_probability, warn
+from glmlogit.errors import (
+    DataError,
+    GlmError,
+    SeparationWarning,
+    check_count,
+    check_probability,
+    warn,
+)
 from glmlogit.inference.build import fit_quietly
 from glmlogit.inference.clusters import covariance_of_sums
 from glmlogit.inference.covariance import standard_errors
@@ -90,8 +97,9 @@ def calibration(model: Model, data: Any, count: int) -> pd.DataFrame:
 
 def hosmer_lemeshow(model: Model, groups: int, data: Any = None) -> TestResult:
     check_count("groups", groups, 3)
-    groups = min(groups, MAX_CLUSTERED_BINS) if model.options.robust else groups
     ranking, dependence = _judged(model, data)
+    if dependence.keys and groups > MAX_CLUSTERED_BINS:
+        raise GlmError(f"With clusters or survey weights, groups= is at most {MAX_CLUSTERED_BINS}.")
     bins = _bins(ranking, dependence, groups)
     if len(bins.n) < 3:
         raise DataError(
