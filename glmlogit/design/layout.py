@@ -37,6 +37,10 @@ class Layout:
     def bundles(self) -> Bundles:
         return bundled(self.pieces, self.levels, self.size)
 
+    def __getstate__(self) -> dict[str, object]:
+        """Leave out the bundles, which are far larger than the rest and easy to rebuild."""
+        return {name: value for name, value in vars(self).items() if name != "bundles"}
+
 
 @functools.lru_cache(16)
 def lay_out(coding: Coding) -> Layout:
