@@ -61,8 +61,10 @@ def overlapping_rows(loss: Loss, run: Run, rules: Rules) -> Rest:
     rest, theta, step = loss, run.theta, run.step
     for _ in range(MAX_GUESSES):
         lowest, highest = _margin_range(rest, step)
-        if not highest > (threshold := max(-4 * lowest, 1e-6 * highest)):
+        if not highest > 0:
             break
+        # Rises much above the largest fall are not noise. Failing those, take the largest rises.
+        threshold = np.clip(-4 * lowest, 1e-6 * highest, highest / 2)
         rest = replace(
             rest, blocks=rest.blocks.transform(partial(_set_aside, likelihood, step, threshold))
         )

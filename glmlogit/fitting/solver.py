@@ -101,7 +101,10 @@ def minimise(objective: Objective, theta: Array, rules: Rules, solve: Solve | No
         if slow and rules.runaway and rules.runaway(step):
             break
         renew = _should_renew(rules, fresh, size, last, done)
-        move = _reined(step, point.gradient, objective.extent) if size > MAX_LEVEL_MOVE else step
+        # In an interaction, long moves can cancel in most rows. Capping only some of them shifts
+        # those rows, and each step then has to undo the last, so the steps stop shrinking.
+        overshoots = size > (FIRST_RADIUS if slow else MAX_LEVEL_MOVE)
+        move = _reined(step, point.gradient, objective.extent) if overshoots else step
         reach = size if move is step else _size(objective, point.theta, move)
         length = min(1.0, radius / reach) if reach else 1.0
         new, halved = _line_search(objective, point, length * move, length * reach, renew)
