@@ -8,7 +8,6 @@ from scipy.optimize import LinearConstraint, minimize
 from scipy.special import expit, xlogy
 
 import glmlogit as gl
-from glmlogit.fitting import starts
 from tests.helpers import close, quietly, same_fit, sample
 
 
@@ -238,19 +237,3 @@ def test_a_separated_level_after_raw_cubes_leaves_the_slopes_finite(seed):
     centred = gl.glm("y ~ poly(year - 2010, 3, raw=TRUE) + g", d[d.g != "c"])
     assert fit.separation.terms == ["g[c]"]
     assert fit.coef["I(year^3)"] == pytest.approx(centred.coef.iloc[3], rel=1e-5)
-
-
-@pytest.mark.filterwarnings(
-    "error", "ignore::glmlogit.DataWarning", "ignore::glmlogit.SeparationWarning"
-)
-@pytest.mark.parametrize(
-    "term",
-    ["x", "I(1e60 * x)", "I(1e-60 * x)", "x + I(2 * x)", "I(x > 1.5 & y)", "offset(200 * x)"],
-)
-def test_a_start_in_single_precision_leaves_no_trace_in_the_answer(term, monkeypatch):
-    d = sample(10_000)
-    fit = gl.glm(f"y ~ age + g * h + {term}", d)
-    monkeypatch.setattr(starts, "MIN_NUMBERS_FOR_ROUGH", np.inf)
-    plain = fit.update()
-    np.testing.assert_allclose(fit.tidy().iloc[:, :2], plain.tidy().iloc[:, :2], rtol=1e-8)
-    assert term != "x" or fit.iterations < plain.iterations

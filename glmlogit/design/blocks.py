@@ -11,7 +11,6 @@ import numpy as np
 
 from glmlogit.design.bundles import cell_numbers, cells_of, codes_of
 from glmlogit.design.matrix import Matrix
-from glmlogit.design.products import LINE, NARROW, aligned
 from glmlogit.design.working import Design
 from glmlogit.families.base import Response
 from glmlogit.linalg import Array
@@ -19,7 +18,6 @@ from glmlogit.sums import Memory, Source
 
 BLOCK_ROWS = 32_768  # a block's vectors stay in cache, and numpy's overhead stays small
 MIN_WORK_FOR_THREADS = 1_000_000
-CACHE_BYTES = 5_000_000
 MAX_PATTERNS = 200_000
 
 
@@ -41,32 +39,8 @@ class Block:
         offset = None if self.offset is None else self.offset[rows]
         return Block(self.X[rows], self.response[rows], offset)
 
-    def in_cache(self, equations: int) -> list["Block"]:
-        """Return views of a wide block that are still in cache when they are read a second time."""
-        X, width = self.X, len(self.X.dense) + 3 * equations
-        count = round(len(self) / max(CACHE_BYTES / (8 * width), 1000))
-        if X.cells or width <= NARROW or count < 2:
-            return [self]
-        step = LINE * math.ceil(len(self) / count / LINE)
-        return [self._view(slice(start, start + step)) for start in range(0, len(self), step)]
-
-    def _view(self, rows: slice) -> "Block":
-        X = Matrix(self.X.design, self.X.dense[:, rows], (), self.X.multipliers[:, rows])
-        return Block(X, self.response[rows], None if self.offset is None else self.offset[rows])
-
     def under(self, design: Design) -> "Block":
         return replace(self, X=self.X.under(design))
-
-    def rounded(self) -> "Block":
-        """Return the block in single precision."""
-
-        def single(values: Any) -> Any:
-            return values if values is None or values.dtype != float else values.astype(np.float32)
-
-        dense = aligned(len(self.X.dense), len(self), np.float32)
-        dense[:] = self.X.dense
-        response = Response(*map(single, self.response.arrays))
-        return Block(replace(self.X, dense=dense), response, single(self.offset))
 
     def reweighted(self, factor: Array) -> "Block":
         return replace(self, response=replace(self.response, weight=self.response.weighted(factor)))

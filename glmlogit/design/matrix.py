@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from glmlogit.design.bundles import Bundle, Piece, cells_of, codes_of
-from glmlogit.design.products import aligned, combinations, cross_products, weighted_gram
+from glmlogit.design.products import combinations, cross_products, weighted_gram
 from glmlogit.design.working import Design
 from glmlogit.linalg import Array
 
@@ -108,7 +108,7 @@ class Matrix:
 
     def spelt_out(self) -> "Matrix":
         """Return the block with its factors as dense columns: quicker, if all of it is small."""
-        dense = aligned(self.design.layout.size + 1, len(self))
+        dense = np.empty((self.design.layout.size + 1, len(self)))
         dense[self.design.layout.dense_raw] = self.dense
         for piece, cells, multiplier in self._pieces():
             levels = np.arange(len(piece.columns), dtype=cells.dtype)[:, None]

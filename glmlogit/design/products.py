@@ -1,7 +1,6 @@
 """Products of dense columns, each by the route that BLAS runs fastest for its shape."""
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from glmlogit.linalg import Array
 
@@ -9,16 +8,7 @@ NARROW = 32  # up to this many columns, many small products beat one symmetric p
 SHORT = 256  # rows in one small product
 SMALL_PRODUCT = 1_000_000  # multiplications, up to which OpenBLAS copies nothing
 MIN_RESULTS = 512  # with fewer, numpy keeps the interpreter's lock through a product
-LINE = 16  # numbers that fill whole cache lines, in either precision
 CACHED = 175_000  # numbers that are weighted at a time, so that they are still in cache when used
-
-
-def aligned(columns: int, rows: int, dtype: DTypeLike = float) -> Array:
-    """Return room for columns that each start a cache line, where products run a fifth quicker."""
-    length = -(-rows // LINE) * LINE
-    room = np.empty(columns * length + LINE, dtype)
-    start = -(room.ctypes.data // room.itemsize) % LINE
-    return room[start : start + columns * length].reshape(columns, length)[:, :rows]
 
 
 def weighted_gram(columns: Array, w: Array, weighted: Array | None = None) -> Array:
@@ -27,10 +17,10 @@ def weighted_gram(columns: Array, w: Array, weighted: Array | None = None) -> Ar
     if weighted is not None and not symmetric:
         return cross_products(weighted, columns)
     if columns.size <= NARROW * SHORT:
-        return ((columns * w) @ columns.T).astype(float, copy=False)
+        return (columns * w) @ columns.T
     gram, w = np.zeros((len(columns),) * 2), np.sqrt(w) if symmetric else w
     step = SHORT * max(CACHED // (SHORT * len(columns)), 16)
-    room = aligned(len(columns), min(step, len(w)), columns.dtype)
+    room = np.empty((len(columns), min(step, len(w))))
     for start in range(0, len(w), step):
         rows = columns[:, start : start + step]
         scaled = np.multiply(rows, w[start : start + step], out=room[:, : rows.shape[1]])
@@ -41,7 +31,7 @@ def weighted_gram(columns: Array, w: Array, weighted: Array | None = None) -> Ar
 def combinations(slopes: Array, columns: Array) -> Array:
     """Return slopes @ columns, in pieces small enough for BLAS's quicker routine."""
     if slopes.ndim == 1 or not 0 < slopes.size <= NARROW**2:
-        return slopes.astype(columns.dtype, copy=False) @ columns
+        return slopes @ columns
     result, step = np.empty((len(slopes), columns.shape[1])), SMALL_PRODUCT // slopes.size
     for start in range(0, columns.shape[1], step):
         np.matmul(slopes, columns[:, start : start + step], out=result[:, start : start + step])

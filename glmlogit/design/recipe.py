@@ -12,7 +12,6 @@ from glmlogit.design.bundles import cells_of
 from glmlogit.design.layout import Monomial
 from glmlogit.design.matrix import Matrix
 from glmlogit.design.outcome import Outcome
-from glmlogit.design.products import aligned
 from glmlogit.design.specification import Specification
 from glmlogit.design.working import Design
 from glmlogit.errors import DataError, listing, suggestion
@@ -84,7 +83,7 @@ class Recipe:
         layout, variables = design.layout, self.coding.variables
 
         def stored(monomials: list[Monomial], centres: list[float]) -> Array:
-            columns = aligned(len(monomials), len(table))
+            columns = np.empty((len(monomials), len(table)))
             for column, monomial, centre in zip(columns, monomials, centres, strict=True):
                 rows = [values[v][row] if variables[v].width else values[v] for v, row in monomial]
                 product = rows[0] if rows else 1.0

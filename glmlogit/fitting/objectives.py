@@ -1,8 +1,8 @@
 """What the solver minimises: a loss summed over blocks, perhaps penalised, perhaps restricted."""
 
 from dataclasses import dataclass, replace
-from functools import partial, reduce
-from typing import Any, Protocol
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from glmlogit.design.working import Design
 from glmlogit.families.base import Response
 from glmlogit.fitting.likelihoods import Likelihood, SingleIndex
 from glmlogit.linalg import LOST_PIVOT, Array, Cholesky, Subspace
-from glmlogit.sums import Source, add
+from glmlogit.sums import Source
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,7 @@ class Loss:
 
     def __call__(self, theta: Array, curvature: bool) -> Point:
         likelihood = self.likelihood
-
-        def of_block(block: Block) -> Any:
-            views = block.in_cache(likelihood.equations)
-            return reduce(add, [likelihood.sums(view, theta, curvature) for view in views])
-
-        value, score, parts = self.blocks.total(of_block)
+        value, score, parts = self.blocks.total(lambda b: likelihood.sums(b, theta, curvature))
         information, exact = likelihood.information(parts) if curvature else None, True
         if information is not None and not likelihood.family.concave:
             exact = Cholesky(information).damping < LOST_PIVOT

@@ -1,4 +1,4 @@
-"""Where a fit begins: the null model, a fit to a subsample, or one in single precision."""
+"""Where a fit begins: the null model, or a fit to a subsample."""
 
 from dataclasses import dataclass
 
@@ -15,9 +15,6 @@ PILOT_SHARE = 1 / 16
 PILOT_ROWS_A_COEFFICIENT = 40
 MIN_ROWS_FOR_PILOT = 30_000
 MAX_PILOT_ROWS, MAX_PILOT_BYTES = 400_000, 40e6
-MIN_NUMBERS_FOR_ROUGH = 60_000
-# Two exact steps finish the work from here. Whatever is slow or ill-conditioned is left to them.
-ROUGH = Rules(tolerance=0.03, gain=1, iterations=8, floor=1e-4, halvings=2)
 
 
 def null_start(loss: Loss) -> Array:
@@ -61,22 +58,6 @@ class _Shrunk:
         return Point(theta, value, point.gradient + pull, point.information, point.exact)
 
 
-def _rough_start(loss: Loss, rows: int) -> Array:
-    """Take the first steps in single precision, where that halves their cost.
-
-    It does for a dense logistic regression of single trials, whose pass is mostly products.
-    """
-    likelihood, theta, blocks = loss.likelihood, null_start(loss), loss.blocks
-    is_logistic = likelihood.family.is_binomial and likelihood.family.link_name == "logit"
-    pays = MIN_NUMBERS_FOR_ROUGH < rows * likelihood.size < MAX_PILOT_BYTES / 4
-    if not (is_logistic and pays and blocks.resident):
-        return theta
-    if blocks.total(lambda block: bool(block.X.cells) or block.response.y.dtype != bool):
-        return theta
-    run = minimise(Loss(likelihood, blocks.transform(Block.rounded), loss.ridge), theta, ROUGH)
-    return run.theta if run.converged else theta
-
-
 def pilot_share(loss: Loss, rows: int) -> float:
     design = loss.likelihood.design
     most = min(MAX_PILOT_ROWS, MAX_PILOT_BYTES / (8 * len(design.centre) + 80))
@@ -87,10 +68,8 @@ def pilot_share(loss: Loss, rows: int) -> float:
 def pilot_start(loss: Loss, rows: int) -> tuple[Array, Solve | None]:
     """Return a start, and a guess at the inverse information there, from a subsample if it pays."""
     share = pilot_share(loss, rows)
-    if is_bounded(loss):
+    if is_bounded(loss) or rows < MIN_ROWS_FOR_PILOT or share > 1 / 4:
         return null_start(loss), None
-    if rows < MIN_ROWS_FOR_PILOT or share > 1 / 4:
-        return _rough_start(loss, rows), None
     sample = Loss(
         loss.likelihood, subsample(loss.blocks, share, loss.likelihood.equations), loss.ridge
     )

@@ -12,7 +12,6 @@ from pandas.api.types import is_number
 
 from glmlogit.columns import Column, Table, read_arrow, read_column
 from glmlogit.design.blocks import BLOCK_ROWS, count_blocks
-from glmlogit.design.products import LINE
 from glmlogit.design.sources.base import Dataset, positions
 from glmlogit.errors import DataError, listing
 from glmlogit.sums import Memory, Source
@@ -30,7 +29,7 @@ def split(columns: Mapping[str, Column], index: pd.Index) -> list[Table]:
     only_factors = kinds in ([], ["i"], ["u"])  # one column of integers is usually the outcome
     if (count := count_blocks(len(index), len(columns), only_factors)) == 1:
         return [Table(columns, index)]
-    step = LINE * math.ceil(len(index) / count / LINE)
+    step = math.ceil(len(index) / count)
     cuts = [slice(start, start + step) for start in range(0, len(index), step)]
     return [
         Table({name: column[cut] for name, column in columns.items()}, index[cut], part=cut.start)
