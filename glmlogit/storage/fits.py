@@ -17,7 +17,7 @@ from glmlogit.storage import document, estimates, recipes, results
 from glmlogit.storage.document import Field
 from glmlogit.version import __version__
 
-FORMAT, VERSION = "glmlogit fit", 2
+FORMAT, VERSION = "glmlogit fit", 3
 WARNINGS: dict[str, type[Warning]] = {
     "data": errors.DataWarning,
     "separation": errors.SeparationWarning,
