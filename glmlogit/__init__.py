@@ -6,35 +6,23 @@
 {'Intercept': -0.0081, 'ads': 0.6717}
 """
 
-import gc as _gc
-
-# Importing makes many objects and no garbage, so collecting meanwhile would waste time.
-_collecting = _gc.isenabled()
-_gc.disable()
-try:
-    from glmlogit.errors import (
-        BoundaryWarning,
-        ConvergenceWarning,
-        DataError,
-        DataWarning,
-        FormulaError,
-        GlmError,
-        SeparationWarning,
-    )
-    from glmlogit.examples import load_dataset
-    from glmlogit.models import anova, glm, roc_test
-    from glmlogit.multiclass import multinomial, one_vs_one, one_vs_rest, ordinal
-    from glmlogit.outputs import load, table
-    from glmlogit.report.table import Table
-    from glmlogit.results.classes import EnsembleFit, MultinomialFit, OrdinalFit
-    from glmlogit.results.glm import Fit
-    from glmlogit.version import __version__
-finally:
-    if not _gc.get_freeze_count():  # or the next collection would go through them all at once
-        _gc.freeze()
-        _gc.unfreeze()  # into the oldest generation
-    if _collecting:
-        _gc.enable()
+from glmlogit.errors import (
+    BoundaryWarning,
+    ConvergenceWarning,
+    DataError,
+    DataWarning,
+    FormulaError,
+    GlmError,
+    SeparationWarning,
+)
+from glmlogit.examples import load_dataset
+from glmlogit.models import anova, glm, roc_test
+from glmlogit.multiclass import multinomial, one_vs_one, one_vs_rest, ordinal
+from glmlogit.outputs import load, table
+from glmlogit.report.table import Table
+from glmlogit.results.classes import EnsembleFit, MultinomialFit, OrdinalFit
+from glmlogit.results.glm import Fit
+from glmlogit.version import __version__
 
 __all__ = [
     "BoundaryWarning",

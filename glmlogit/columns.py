@@ -24,6 +24,9 @@ class Factor:
 
     Levels of `origin` "category" or "ordered" come in an order that the user chose. The others
     ("text", "logical", and "values" from `factor(x)`) are sorted once all rows have been seen.
+
+    A column's text is tidied as it is read. If that changed a label, `typed` is the column as it
+    came. A `verbatim` factor has not been tidied, and nor is any text that it is compared with.
     """
 
     codes: Array
@@ -31,12 +34,15 @@ class Factor:
     origin: str
     reference: Label | None = None
     contrast: Any = None
+    typed: "Factor | None" = None
+    verbatim: bool = False
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Array | slice) -> "Factor":
-        return Factor(self.codes[rows], self.levels, self.origin, self.reference, self.contrast)
+        typed = None if self.typed is None else self.typed[rows]
+        return replace(self, codes=self.codes[rows], typed=typed)
 
     @property
     def has_own_order(self) -> bool:
@@ -54,7 +60,37 @@ class Factor:
         places: dict[Label, int] = {}
         new = [places.setdefault(label, len(places)) for label in labels]
         codes = self.codes if len(places) == len(new) else self.spread(new, -1)
-        return replace(self, codes=codes, levels=tuple(places))
+        return replace(self, codes=codes, levels=tuple(places), typed=None)
+
+    def tidied(self) -> "Factor":
+        """Merge the levels that differ only in surrounding spaces or Unicode composition."""
+        names = tuple(map(strings.tidy, self.levels))
+        if names == self.levels:
+            return self
+        # A level keeps the place of its clean spelling: " c" sorts first, but is no reference.
+        clean = set(self.levels)
+        pairs = zip(names, self.levels, strict=True)
+        order = dict.fromkeys(name for name, level in pairs if name == level or name not in clean)
+        places = {name: place for place, name in enumerate(order)}
+        codes = self.spread([places[name] for name in names], -1, np.int32)
+        return replace(self, codes=codes, levels=tuple(places), typed=self)
+
+    def as_typed(self) -> "Factor":
+        return replace(self if self.typed is None else self.typed, verbatim=True)
+
+    def look_up(self, known: Mapping[Label, int], dtype: Any) -> Array:
+        """Return each row's number among the known labels, or −1.
+
+        A label that is not known exactly matches one that reads the same: 1 and "1", "a" and "a ".
+        """
+        found = [known.get(level, -1) for level in self.levels]
+        if -1 in found:
+            alike = {strings.tidy(str(label)): number for label, number in known.items()}
+            alike |= {str(label): number for label, number in known.items()}
+            found = [
+                known.get(level, alike.get(strings.tidy(str(level)), -1)) for level in self.levels
+            ]
+        return self.spread(found, -1, dtype)
 
 
 @dataclass(frozen=True)
@@ -95,6 +131,11 @@ def as_label(value: Any) -> Label:
 
 def read_column(series: pd.Series, name: str) -> Column:
     """Return a column of any dtype as numbers (NaN where missing), a `Factor` or `Dates`."""
+    column = _read_as_typed(series, name)
+    return column.tidied() if isinstance(column, Factor) else column
+
+
+def _read_as_typed(series: pd.Series, name: str) -> Column:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
         return logical(series.to_numpy()) if dtype.kind == "b" else series.to_numpy()
@@ -114,9 +155,6 @@ def read_column(series: pd.Series, name: str) -> Column:
 
 def _read_values(series: pd.Series, name: str) -> Column:
     if isinstance(series.dtype, pd.StringDtype):
-        in_arrow = series.dtype.storage != "python"
-        if in_arrow and (short := strings.short_strings(series.array.__arrow_array__())):
-            return Factor(*short, "text")
         codes, uniques = series.array.factorize()
         return Factor(codes, tuple(uniques.tolist()), "text")
     try:

@@ -9,10 +9,16 @@ T = TypeVar("T")
 DELAY = 1.5  # seconds of work before a bar that nobody asked for appears
 
 
+def _is_watched() -> bool:
+    try:
+        return "ipykernel" in sys.modules or sys.stderr.isatty()
+    except (AttributeError, ValueError):  # a logger that only writes, or a closed stream
+        return False
+
+
 def tracked(items: Iterable[T], label: str, progress: bool | None, unit: str = "it") -> Iterable[T]:
     """Return the items behind a bar: always, never, or (None) when someone is there to wait."""
-    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    if not (watched if progress is None else progress):
+    if sys.stderr is None or not (_is_watched() if progress is None else progress):
         return items
     from tqdm import tqdm
 

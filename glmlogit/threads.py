@@ -14,7 +14,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
-from threadpoolctl import OpenBLASController, ThreadpoolController
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -24,9 +24,14 @@ MAX_WORKERS = 8  # beyond this, threads mostly wait for the interpreter's lock
 
 
 @functools.cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@functools.cache
 def _blas_libraries() -> tuple[list[Any], list[Any]]:
     """Return the libraries whose limit holds for the process, and those with one a thread."""
-    libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+    libraries = _blas().lib_controllers
     local = [
         b
         for b in libraries
@@ -36,11 +41,17 @@ def _blas_libraries() -> tuple[list[Any], list[Any]]:
 
 
 def _set_threads(libraries: list[Any], counts: Iterable[int]) -> None:
-    # threadpoolctl ignores every thread but the one that last claimed OpenBLAS, so leave no claim.
-    OpenBLASController.clear_controlling_thread(force=True)
+    """Set the limits, unless another thread is inside `threadpool_limits`: then its limits hold."""
     for blas, count in zip(libraries, counts, strict=True):
         blas.set_num_threads(count)
-    OpenBLASController.clear_controlling_thread(force=True)
+    # Setting a limit reserves OpenBLAS for this thread, until a block of limits ends.
+    with _no_libraries().limit():
+        pass
+
+
+@functools.cache
+def _no_libraries() -> ThreadpoolController:
+    return _blas().select(user_api=[])
 
 
 def _one_thread(libraries: list[Any]) -> list[int]:
@@ -48,6 +59,14 @@ def _one_thread(libraries: list[Any]) -> list[int]:
     before = [blas.get_num_threads() for blas in libraries]
     _set_threads(libraries, [1] * len(libraries))
     return before
+
+
+def _restore(libraries: list[Any], before: Sequence[int]) -> None:
+    """Undo `_one_thread`, but keep a limit that the user has set meanwhile."""
+    now = [blas.get_num_threads() for blas in libraries]
+    _set_threads(
+        libraries, [old if new == 1 else new for old, new in zip(before, now, strict=True)]
+    )
 
 
 class _BlasHold:
@@ -71,15 +90,16 @@ class _BlasHold:
         with self.lock:
             self.callers -= 1
             if not self.callers:
-                _set_threads(shared, self.settings)
+                _restore(shared, self.settings)
             if local:
-                _set_threads(local, _scope.settings)
+                _restore(local, _scope.settings)
 
     def after_fork(self) -> None:
         """The parent's other threads don't exist in a child, so nobody would release the hold."""
         if self.callers:
-            _set_threads(_blas_libraries()[0], self.settings)
-        self.lock, self.callers = threading.Lock(), 0
+            _restore(_blas_libraries()[0], self.settings)
+        self.lock = threading.Lock()
+        self.callers = 0
 
 
 class _Scope(threading.local):
@@ -89,13 +109,20 @@ class _Scope(threading.local):
     pool: ThreadPoolExecutor | None = None
 
 
-# glibc hands freed arrays back to the system, and the page faults double a fit's time, until it
-# has seen one large array freed. This one is never touched, so it takes no memory.
-np.empty(30 * 2**20, np.uint8)
-
-_hold, _scope = _BlasHold(), _Scope()
+_hold = _BlasHold()
+_scope = _Scope()
 if os.name == "posix":
     os.register_at_fork(after_in_child=_hold.after_fork)
+
+
+@functools.cache
+def keep_freed_memory() -> None:
+    """Have glibc reuse freed arrays, as it does once it has seen a large one freed.
+
+    Until then it hands each back to the system, and the page faults can double a fit's time. This
+    array is never touched, so it takes no memory.
+    """
+    np.empty(30 * 2**20, np.uint8)
 
 
 def numerical(function: Callable[P, R]) -> Callable[P, R]:
@@ -110,7 +137,9 @@ def numerical(function: Callable[P, R]) -> Callable[P, R]:
                 _scope.active = True
                 return function(*args, **kwargs)
             finally:
-                pool, _scope.pool, _scope.active = _scope.pool, None, False
+                pool = _scope.pool
+                _scope.pool = None
+                _scope.active = False
                 if pool:
                     pool.shutdown(cancel_futures=True)
 
@@ -124,15 +153,47 @@ def _start_worker() -> None:
         blas.set_num_threads(1)
 
 
+def _workers() -> int:
+    """Return how many threads we may use. The user's own limit on BLAS is the best word on that."""
+    if any(blas.get_num_threads() > 1 for blas in _blas_libraries()[0]):
+        return 1  # the user's limit has kept BLAS its threads, and ours would come on top
+    return min(*([*_hold.settings, *_scope.settings] or [_limit_without_blas()]), MAX_WORKERS)
+
+
+def _limit_without_blas() -> int:
+    """Return the limit that the environment sets, for a BLAS that can't be asked, as Apple's."""
+    names = "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
+    texts = [os.environ.get(name, "").split(",")[0].strip() for name in names]  # "4,2" nests
+    limits = [int(text) for text in texts if text.isdecimal() and int(text)]
+    return min([*limits, os.cpu_count() or 1])
+
+
+def _started_pool(workers: int) -> ThreadPoolExecutor | None:
+    """Return a pool with all its threads running, or None if the system won't start them."""
+    pool = ThreadPoolExecutor(workers, initializer=_start_worker)
+    started = threading.Event()
+    try:
+        for _ in range(workers):
+            pool.submit(started.wait)  # keeps its thread busy, so the next needs a new one
+    except RuntimeError:
+        started.set()
+        pool.shutdown(cancel_futures=True)
+        return None
+    finally:
+        started.set()
+    return pool
+
+
 def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Yield `function` of each item in order, working on a few items ahead in threads."""
-    # The user's own limit on BLAS threads is the best word on how many cores we may use.
-    workers = min(*([*_hold.settings, *_scope.settings] or [os.cpu_count() or 1]), MAX_WORKERS)
     alone = isinstance(items, list) and len(items) < 2
-    if alone or workers == 1 or _scope.worker or not _scope.active:
+    workers = 1 if alone or _scope.worker or not _scope.active else _workers()
+    if workers > 1 and _scope.pool is None:
+        _scope.pool = _started_pool(workers)
+    pool = _scope.pool
+    if workers == 1 or pool is None:
         yield from map(function, items)
         return
-    pool = _scope.pool = _scope.pool or ThreadPoolExecutor(workers, initializer=_start_worker)
     pending: deque[Future[R]] = deque()
     for item in items:
         pending.append(pool.submit(function, item))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from glmlogit import strings
 from glmlogit.columns import as_series, read_column
 
-ROWS = strings.CHUNK + 11
+ROWS = 2 * strings.MIN_ROWS + 11
 
 
 def column(values, dtype, seed=0):
@@ -19,29 +19,17 @@ def column(values, dtype, seed=0):
 
 def check(series):
     got = as_series(read_column(series, "g")).to_numpy(object, na_value=None)
-    assert got.tolist() == series.to_numpy(object, na_value=None).tolist()
+    assert got.tolist() == list(map(strings.tidy, series.to_numpy(object, na_value=None)))
 
 
 @pytest.mark.parametrize("storage", ["python", "pyarrow"])
 @given(st.lists(st.none() | st.text(max_size=4), min_size=1, max_size=6), st.booleans())
 @example(["", None, "\0", "ÿ", "12345678"], True)
-@example(["ab", "cd"], False)
-@example([""], False)
-@example(["12345678", "12345679"], False)
-@example(["12345678", "123456789"], False)
 def test_any_text_keeps_its_values(storage, values, in_order):
     pytest.importorskip("pyarrow")
     series = column(values, pd.StringDtype(storage))
     series = series.sort_values() if in_order else series
     check(pd.concat([series[7:], series[:-9]]) if in_order else series[5:])
-
-
-@pytest.mark.parametrize("levels, is_quick", [(5, True), (5_000, False)])
-def test_labels_that_share_a_slot_are_left_to_pandas(levels, is_quick):
-    pytest.importorskip("pyarrow")
-    series = column([f"g{k}" for k in range(levels)], pd.StringDtype("pyarrow"))
-    assert bool(strings.short_strings(series.array.__arrow_array__())) == is_quick
-    check(series)
 
 
 @pytest.mark.parametrize("values", [["a", None, "b"], [True, False, None], [1.5, 2, None]])

@@ -20,6 +20,9 @@ from glmlogit.formula.evaluate import union
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import Node
 from glmlogit.linalg import Array
+from glmlogit.threads import keep_freed_memory
+
+LARGE_BLOCK = 2**15  # numbers; a smaller fit spends no time on page faults
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Recipe:
 
     def block(self, design: Design, table: Table) -> Block:
         """Return the block of rows that the survey of the data has checked."""
+        if len(table) * design.layout.size > LARGE_BLOCK:
+            keep_freed_memory()
         X = self._matrix(design, table, self._values(table))
         return Block(X, self.outcome.response(self.spec, table), self.spec.offset(table))
 
@@ -67,9 +72,7 @@ class Recipe:
         compact = np.int8 if len(variable.places) < 128 else np.int16
         if factor.levels == variable.levels:
             return factor.codes.astype(compact)
-        codes = factor.spread(
-            [variable.places.get(level, -1) for level in factor.levels], -1, compact
-        )
+        codes = factor.look_up(variable.places, compact)
         if codes.min(initial=0) < 0:
             unseen = pd.unique(factor.labels()[codes < 0])
             raise DataError(

@@ -9,7 +9,8 @@ import pandas as pd
 from glmlogit.columns import Column, Dates, Factor, Table
 from glmlogit.errors import DataError
 from glmlogit.linalg import Array
-from glmlogit.strings import ODD
+
+ODD = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, which spreads bits well
 
 
 @dataclass(frozen=True)
