@@ -18,6 +18,7 @@ from glmlogit.linalg import Array, Cholesky
 from glmlogit.progress import tracked
 
 Solve = Callable[[Array], Array]
+Pairs = deque[tuple[Array, Array, float]]  # steps s, the changes y in the gradient, and 1/sᵀy
 
 FIRST_RADIUS = 8.0  # a longer move in η can send a rare level to where its weights underflow
 MAX_LEVEL_MOVE = 2.0
@@ -71,7 +72,7 @@ class Run:
 def minimise(objective: Objective, theta: Array, rules: Rules, solve: Solve | None = None) -> Run:
     """Descend from θ. `solve` applies a guess at the inverse information, to begin with."""
     point, factor = objective(theta, solve is None), None
-    trace, pairs = [point.value], deque[tuple[Array, Array, float]](maxlen=MEMORY)
+    trace, pairs = [point.value], Pairs(maxlen=MEMORY)
     radius, last, halvings = FIRST_RADIUS, np.inf, 0
     for iteration in tracked(itertools.count(), "Fitting", rules.progress, "pass"):
         fresh = point.information is not None
@@ -81,7 +82,7 @@ def minimise(objective: Objective, theta: Array, rules: Rules, solve: Solve | No
             if point.exact:
                 pairs.clear()
         assert solve
-        step = -_bfgs(solve, pairs, point.gradient, rescale=rules.renew == "never")
+        step = -bfgs(solve, pairs, point.gradient, rescale=rules.renew == "never")
         size = _size(objective, point.theta, step)
         if fresh and factor and factor.weakest < rules.floor:
             return Run("singular", point, step, factor, trace)
@@ -142,7 +143,7 @@ def _should_renew(rules: Rules, fresh: bool, size: float, last: float, done: boo
     return rate > 0.4 or (rules.certify and last_step)
 
 
-def _bfgs(solve: Solve, pairs: deque[tuple[Array, Array, float]], g: Array, rescale: bool) -> Array:
+def bfgs(solve: Solve, pairs: Pairs, g: Array, rescale: bool = False) -> Array:
     """Apply the inverse information, updated by past steps (Nocedal's two-loop recursion)."""
     alphas = []
     for s, y, rho in reversed(pairs):

@@ -82,16 +82,16 @@ def tidy(model: Model, level: float, positions: Array) -> pd.DataFrame:
 
 
 def affordable(model: Model) -> Array:
-    """Return as many of the coefficients that want a profile as a prompt summary can afford.
+    """Return the coefficients that a summary profiles: all of a Firth fit's.
 
-    A Firth fit gets them all or none. The count rests on the model's size, never on a clock.
+    Of infinite estimates it takes at most 20, and fewer where a pass over the rows is costly.
     """
     wanted = profiled(model, None)
+    if model.firth:
+        return wanted
     rows, dense, size = model.census.rows, len(model.design.centre), model.likelihood.size
     equations = model.likelihood.equations**2
     a_pass = 2e-4 + rows * equations * (2e-8 + 1e-9 * dense + 2e-11 * dense**2) + 1e-11 * size**3
-    if model.firth:
-        return wanted if len(wanted) * a_pass < 1 else wanted[:0]
     infinite = wanted[np.isinf(model.coefficients[wanted])]
     return np.setdiff1d(wanted, infinite[min(20, int(0.05 / a_pass)) :])
 

@@ -1,0 +1,80 @@
+"""Points on a Firth fit's profile likelihood, in a few evaluations each.
+
+At the minimum of f(θ) subject to aᵀθ = b, the gradient is g = λa. With B for the inverse Hessian,
+Newton's step towards that point is B(λa − g). λ is chosen to meet either a given b, for a test, or
+a given value of f, for a confidence limit (Venzon and Moolgavkar's method). So a limit needs no
+search over b with a refit at each. B starts as the fit's own, and BFGS updates it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmlogit.fitting.objectives import Loss, Point
+from glmlogit.fitting.optimum import Estimate
+from glmlogit.fitting.solver import Pairs, bfgs
+from glmlogit.linalg import Array, Cholesky
+
+DIFFERENCE = 1e-4  # in standard errors
+TOLERANCE = 1e-6  # of sᵀHs/2 for the last step s, which is taken too
+MAX_STEPS = 25
+
+# Gives λ from the quadratic model's minimum, the aᵀθ there, and aᵀBa.
+Multiplier = Callable[[float, float, float], float]
+
+
+@dataclass(frozen=True)
+class Profiler:
+    """Each method returns None if its steps fail, which leaves the work to refits."""
+
+    loss: Loss
+    optimum: Point
+    inverse: Array
+
+    @classmethod
+    def at(cls, loss: Loss, estimate: Estimate) -> "Profiler":
+        """Find the Hessian by differences: with rare events, the information is far from it."""
+        assert estimate.inverse is not None
+        optimum = loss(estimate.theta, False)
+        axes = np.linalg.cholesky(estimate.inverse).T
+        gradients = [loss(optimum.theta + DIFFERENCE * axis, False).gradient for axis in axes]
+        hessian = axes @ (gradients - optimum.gradient).T / DIFFERENCE
+        factor = Cholesky((hessian + hessian.T) / 2)
+        inverse = axes.T @ factor.solve(axes) if factor.weakest else estimate.inverse
+        return cls(loss, optimum, inverse)
+
+    def rise(self, row: Array, b: float) -> float | None:
+        """Return how far the minimum rises when row @ θ is held at b."""
+        found = self._solve(row, lambda lowest, centre, variance: (b - centre) / variance)
+        return found and found[1] - self.optimum.value
+
+    def limit(self, row: Array, rise: float, side: float) -> float | None:
+        """Return the row @ θ, on this side of the estimate, at which the minimum has this rise."""
+
+        def multiplier(lowest: float, centre: float, variance: float) -> float:
+            return side * np.sqrt(2 * max(self.optimum.value + rise - lowest, 0) / variance)
+
+        found = self._solve(row, multiplier)
+        return found and found[0]
+
+    def _solve(self, row: Array, multiplier: Multiplier) -> tuple[float, float] | None:
+        """Return row @ θ and the value, at the θ where the gradient is λ · row."""
+        point, pairs = self.optimum, Pairs()
+        for _ in range(MAX_STEPS):
+            newton = bfgs(self.inverse.dot, pairs, point.gradient)
+            along = bfgs(self.inverse.dot, pairs, row)
+            lowest = point.value - point.gradient @ newton / 2
+            centre, variance = row @ (point.theta - newton), row @ along
+            slope = multiplier(lowest, centre, variance)
+            step = slope * along - newton
+            if step @ (slope * row - point.gradient) / 2 < TOLERANCE and slope:
+                return float(centre + slope * variance), float(lowest + slope**2 * variance / 2)
+            new = self.loss(point.theta + step, False)
+            if not np.isfinite(new.value):
+                return None
+            change = new.gradient - point.gradient
+            if (curvature := step @ change) > 0:
+                pairs.append((step, change, 1 / curvature))
+            point = new
+        return None
