@@ -54,7 +54,13 @@ def caller() -> tuple[FrameType, int]:
 
 
 def warn(warning: Warning) -> None:
-    """Issue a warning that points at the user's line."""
+    """Issue a warning that points at the user's line.
+
+    Its notes (`add_note`) are said here alone. They may name rows or clusters, which the fit's
+    summary, report and saved file must not.
+    """
+    if notes := getattr(warning, "__notes__", None):
+        warning = type(warning)(" ".join([str(warning), *notes]))
     warnings.warn(warning, stacklevel=caller()[1])
 
 

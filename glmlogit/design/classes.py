@@ -8,6 +8,7 @@ from glmlogit.columns import Label, as_label
 from glmlogit.design.outcome import Outcome, Wanted, plain_word
 from glmlogit.errors import DataError, NoVariationError, described, listing, suggestion
 from glmlogit.formula.sample import Tally
+from glmlogit.strings import tidy
 
 MAX_CLASSES = 200
 _WORDS = [("no", "yes"), ("false", "true"), ("0", "1"), ("-1", "1")]
@@ -94,7 +95,7 @@ def several_classes(name: str, wanted: Wanted, tally: Tally) -> Outcome:
             "can't be classes."
         )
     if wanted.order is not None:
-        named = [as_label(level) for level in wanted.order]
+        named = [tidy(as_label(level)) for level in wanted.order]
         if len(set(named)) < len(named) or set(levels) - set(named):
             raise DataError(
                 f"order= must name each value of the outcome {name!r} once: {listing(levels, 12)}."

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from glmlogit.columns import Table
-from glmlogit.design import outcome_survey, variables
+from glmlogit.design import outcome_survey, text, variables
 from glmlogit.design.blocks import MAX_PATTERNS, Block, collapse
 from glmlogit.design.layout import lay_out
 from glmlogit.design.outcome import Wanted
@@ -20,6 +20,7 @@ from glmlogit.design.working import Design
 from glmlogit.errors import DataError, NoVariationError, counted, listing
 from glmlogit.formula import inputs
 from glmlogit.formula.evaluate import Evaluator
+from glmlogit.formula.names import columns_of
 from glmlogit.sums import Source
 
 MIN_ROWS_A_PATTERN = 8  # with fewer, collapsing costs more than it saves
@@ -86,7 +87,9 @@ def prepare(
     """Return the data ready to fit. If `strict`, a missing value is an error."""
     selections = _select_and_learn(spec, tables)
     fitted = selections.view(attrgetter("table"))
-    rows, dropped, missing, seen, surveys, kinds = selections.total(partial(_survey, spec, wanted))
+    rows, dropped, missing, seen, surveys, kinds, untidy = selections.total(
+        partial(_survey, spec, wanted)
+    )
     _check_rows(rows, dropped, missing, strict)
     try:
         response, notes = outcome_survey.decide(spec, wanted, seen)
@@ -94,6 +97,9 @@ def prepare(
     except NoVariationError as error:
         cause = f" Missing values left out {counted(dropped, 'row')}: {missing_by_column(missing)}."
         raise DataError(f"{error}{cause if dropped else ''}") from None
+    doubts += text.merged_spellings(
+        untidy, fitted, columns_of(spec.formula.outcome, *spec.predictors)
+    )
     spec.evaluator.inputs.update(inputs.decide(kinds))
     equations = len(response.classes) - 1 if wanted.family == "multinomial" else 1
     one_outcome_a_row = response.form == "classes" and not penalised
@@ -129,11 +135,12 @@ def _select_and_learn(spec: Specification, tables: Source[Table]) -> Source[Sele
 def _survey(spec: Specification, wanted: Wanted, part: Selection) -> tuple[Any, ...]:
     table, dropped = part.table, part.dropped_count
     if not len(table):
-        return 0, dropped, part.missing, None, None, None
+        return 0, dropped, part.missing, None, None, None, None
     spec.offset(table)  # only to check it, before anything is built
     surveys = tuple(variables.survey(spec, node, table) for node in spec.formula.variables)
     seen = outcome_survey.survey(spec, wanted, table)
-    return len(table), dropped, part.missing, seen, surveys, spec.survey_inputs(table)
+    untidy = text.untidy(table, spec.columns)
+    return len(table), dropped, part.missing, seen, surveys, spec.survey_inputs(table), untidy
 
 
 def _check_rows(rows: int, dropped: int, missing: dict[str, int], strict: bool) -> None:

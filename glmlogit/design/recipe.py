@@ -2,19 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Factor, Table, as_factor
+from glmlogit.columns import Dates, Factor, Table, as_factor
 from glmlogit.design.blocks import Block
 from glmlogit.design.bundles import cells_of
 from glmlogit.design.layout import Monomial
 from glmlogit.design.matrix import Matrix
 from glmlogit.design.outcome import Outcome
-from glmlogit.design.specification import Specification
+from glmlogit.design.specification import LARGEST, Specification
 from glmlogit.design.working import Design
 from glmlogit.errors import DataError, listing, suggestion
+from glmlogit.formula.arithmetic import numbers
 from glmlogit.formula.coding import Coding, Variable
 from glmlogit.formula.evaluate import union
 from glmlogit.formula.names import columns_of
@@ -38,6 +40,24 @@ class Recipe:
     def incomplete(self, table: Table) -> Array | None:
         """Mark the rows that lack an input of the prediction."""
         return union(self.spec.evaluator.missing(node, table) for node in self.spec.predictors)
+
+    def scorable(self, table: Table) -> Array:
+        """Mark the complete rows in which every term has a fitted level or a finite value."""
+        evaluator = self.spec.evaluator
+        usable = np.ones(len(table), bool)
+        for name, known in evaluator.inputs.items():
+            if known.order is not None and name in table.columns:
+                usable &= known.is_ranked(name, table[name])
+        rows = np.flatnonzero(usable)
+        table = table.take(usable)
+        places = [variable.places for variable in self.coding.variables]
+        for node, levels in zip_longest(self.spec.predictors, places):  # offsets come last
+            value = evaluator.value(node, table)
+            if levels:
+                usable[rows] &= as_factor(value).look_up(levels, np.int16) >= 0
+            elif not isinstance(value, Dates):  # which `predictors` refuses
+                usable[rows] &= np.atleast_2d(abs(numbers(value)) < LARGEST).all(axis=0)
+        return usable
 
     def block(self, design: Design, table: Table) -> Block:
         """Return the block of rows that the survey of the data has checked."""

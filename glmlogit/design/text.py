@@ -2,14 +2,21 @@
 
 import re
 import unicodedata
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 
-from glmlogit.columns import Factor, Label
+import pandas as pd
+
+from glmlogit.columns import Factor, Label, Table, as_factor
 from glmlogit.errors import DataError, DataWarning, listing
 from glmlogit.formula.factors import named_level
 from glmlogit.formula.sample import Tally
 from glmlogit.formula.syntax import quote
+from glmlogit.strings import tidy
+from glmlogit.sums import Source
 
 MOSTLY = 0.8  # the share of rows that must look like numbers
+MOST_SPELLINGS = 30  # that a warning quotes for one column
 _DIGITS = r"[-+−]?(?:\d(?:[\d.,'’]|\s\d{3})*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _PLAIN = re.compile(rf"'?{_DIGITS}")
 # A letter in front makes a code ("X01"), and a second number makes a range ("25-34").
@@ -26,6 +33,64 @@ def folded(label: Label) -> str:
     """Return a label without the differences that a reader doesn't see or mean."""
     text = unicodedata.normalize("NFKC", str(label)).replace("\u200b", "").replace("\ufeff", "")
     return " ".join(text.split()).casefold()
+
+
+Spellings = dict[str, dict[Label, int]]  # by column; the dictionaries serve as sets that add up
+
+
+def _used_spellings(column: Factor) -> list[Label]:
+    typed = column.as_typed()
+    return [typed.levels[code] for code in pd.unique(typed.codes).tolist() if code >= 0]
+
+
+def untidy(table: Table, names: Iterable[str]) -> Spellings:
+    """Return the text in these rows that was changed as it was read."""
+    found = {}
+    for name in names:
+        if getattr(table.columns[name], "typed", None) is not None:
+            used = _used_spellings(as_factor(table[name]))
+            found[name] = {text: 1 for text in used if text != tidy(text)}
+    return found
+
+
+def _all_spellings(labels: Mapping[str, set[Label]], table: Table) -> Spellings:
+    used = {name: _used_spellings(as_factor(table[name])) for name in labels}
+    return {name: {x: 1 for x in used[name] if tidy(x) in labels[name]} for name in labels}
+
+
+def merged_spellings(
+    changed: Spellings, tables: Source[Table], public: Collection[str]
+) -> list[Warning]:
+    """Return one warning of all spellings that became one level, given the sum of `untidy`.
+
+    Only the labels of `public` columns stay in the fit's notes: a cluster's may identify someone.
+    """
+    labels = {name: set(map(tidy, texts)) for name, texts in changed.items() if texts}
+    if not labels:
+        return []
+    quoted = {}
+    for name, spellings in tables.total(partial(_all_spellings, labels)).items():
+        groups: dict[Label, list[str]] = {}
+        for text in sorted(spellings, key=str):
+            groups.setdefault(tidy(text), []).append(_shown(text))
+        if merged := [" = ".join(group) for group in groups.values() if len(group) > 1]:
+            quoted[name] = f"In {name!r}: {listing(merged, MOST_SPELLINGS, quote=False)}."
+    if not quoted:
+        return []
+    start = (
+        f"Text in {listing(quoted)} that differs only in surrounding spaces or Unicode composition "
+        "is taken as one level."
+    )
+    warning = DataWarning(" ".join([start, *(quoted[name] for name in quoted if name in public)]))
+    for name in sorted(quoted.keys() - public):
+        warning.add_note(quoted[name])
+    return [warning]
+
+
+def _shown(text: Label) -> str:
+    """Quote a spelling. One with separate accents would look just like the usual one."""
+    is_composed = unicodedata.is_normalized("NFC", str(text))
+    return repr(text) if is_composed else f"{text!r} ({ascii(text)[1:-1]})"
 
 
 def may_be_disguised(factor: Factor) -> bool:
@@ -81,7 +146,7 @@ def doubts(name: str, tally: Tally, declared: bool) -> list[Warning]:
     if twins := [level for group in alike.values() if len(group) > 1 for level in group]:
         notes.append(
             DataWarning(
-                f"Levels of {name!r} differ only in letter case or spaces, and are fitted as "
+                f"Levels of {name!r} differ only in letter case or inner spaces, and are fitted as "
                 f"different levels: {listing(twins, 6)}."
             )
         )

@@ -187,7 +187,9 @@ def _judge(ensemble: Ensemble) -> tuple[_Judge, Model]:
     return _Judge(models, len(ensemble.classes), ensemble.pairwise), reader
 
 
-def predict(ensemble: Ensemble, data: Any, kind: str) -> Any:
+def predict(
+    ensemble: Ensemble, data: Any, kind: str, gaps: prediction.Gaps = prediction.STRICT
+) -> Any:
     check_choice("type", kind, ("response", "link", "class"))
     if kind == "response" and ensemble.pairwise:
         raise GlmError(
@@ -203,7 +205,7 @@ def predict(ensemble: Ensemble, data: Any, kind: str) -> Any:
         "link": (judge.links, partial(prediction.frame, list(ensemble.models))),
     }[kind]
     if data is not None:
-        return prediction.for_rows(reader, data, function, wrap)
+        return prediction.for_rows(reader, data, function, wrap, gaps)
     rows = ensemble.prepared.rows
     rows.blocks.check_room(
         8 * len(ensemble.models) * ensemble.prepared.census.rows, "A prediction for each row"

@@ -1,6 +1,7 @@
 """Predictions for the fitted rows or for new ones."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -33,6 +34,20 @@ from glmlogit.linalg import Array
 ByRow = Callable[[Matrix, Array | None], Array]
 Wrap = Callable[[Array, pd.Index], Any]
 INTERVAL_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high"]
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """What becomes of new rows that have no prediction. `unseen` is `predict`'s argument."""
+
+    unseen: str = "raise"
+    warns: bool = True
+
+    def __post_init__(self) -> None:
+        check_choice("unseen", self.unseen, ("raise", "nan"))
+
+
+STRICT = Gaps()
 
 
 def linear(model: Model, X: Matrix, offset: Array | None) -> Array:
@@ -87,38 +102,50 @@ def new_data(data: Any, columns: Sequence[str]) -> Dataset:
     return dataset
 
 
-def on_table(model: Model, function: ByRow, table: Table) -> tuple[Array, int]:
-    """Return the function of each row, NaN where it has none, and how many are unidentified."""
-    gaps = model.recipe.incomplete(table)
-    complete = table if gaps is None else table.take(~gaps)
-    X, offset = model.recipe.predictors(model.design, complete)
-    values, unknown = function(X, offset), unidentified(model, X)
+def on_table(
+    model: Model, function: ByRow, table: Table, unseen: str = "raise"
+) -> tuple[Array, int]:
+    """Return the function of each row, NaN where it has none, and how many complete rows don't."""
+    missing = model.recipe.incomplete(table)
+    rows = np.arange(len(table)) if missing is None else np.flatnonzero(~missing)
+    scored = table if missing is None else table.take(rows)
+    complete = len(rows)
+    if unseen == "nan":
+        usable = model.recipe.scorable(scored)
+        rows = rows[usable]
+        scored = scored.take(usable)
+    X, offset = model.recipe.predictors(model.design, scored)
+    values = function(X, offset)
+    unknown = unidentified(model, X)
     values[..., unknown] = np.nan
-    if gaps is not None:
-        values, found = np.full((*values.shape[:-1], len(table)), np.nan), values
-        values[..., ~gaps] = found
-    return values, int(np.count_nonzero(unknown))
+    if len(rows) < len(table):
+        found = values
+        values = np.full((*found.shape[:-1], len(table)), np.nan)
+        values[..., rows] = found
+    return values, complete - len(rows) + int(np.count_nonzero(unknown))
 
 
-def _with_warning(wrap: Wrap, values: Array, index: pd.Index, rows: int) -> Any:
-    """Wrap the predictions, of which so many `rows` are unidentified."""
-    if rows:
-        warn(
-            DataWarning(
-                f"The prediction is NaN for {counted(rows, 'row')}. The fitted data don't identify "
-                "it: it needs an aliased coefficient, as for a combination of levels with no rows."
-            )
+def _with_warning(wrap: Wrap, gaps: Gaps, values: Array, index: pd.Index, rows: int) -> Any:
+    """Wrap the predictions, of which so many `rows` are NaN although no input is missing."""
+    if rows and gaps.warns:
+        reason = (
+            ". The fitted data don't identify it: it needs an aliased coefficient, as for a "
+            "combination of levels with no rows."
+            if gaps.unseen == "raise"
+            else " with a level or combination that was not fitted, an infinite value, or one "
+            "outside a term's range."
         )
+        warn(DataWarning(f"The prediction is NaN for {counted(rows, 'row')}{reason}"))
     return wrap(values, index)
 
 
-def for_rows(model: Model, data: Any, function: ByRow, wrap: Wrap) -> Any:
+def for_rows(model: Model, data: Any, function: ByRow, wrap: Wrap, gaps: Gaps = STRICT) -> Any:
     if data is None:
         values = model.by_row(lambda b: function(b.X, b.offset), "A prediction for each row")
         return wrap(values, fitted_index(model))
     columns = model.recipe.predictor_columns
-    compute = partial(on_table, model.without_rows, function)
-    return new_data(data, columns).by_row(columns, compute, partial(_with_warning, wrap))
+    compute = partial(on_table, model.without_rows, function, unseen=gaps.unseen)
+    return new_data(data, columns).by_row(columns, compute, partial(_with_warning, wrap, gaps))
 
 
 def as_labels(classes: Sequence[Label], name: str, codes: Array, index: pd.Index) -> pd.Series:
@@ -140,22 +167,22 @@ def frame(columns: Sequence[Any], values: Array, index: pd.Index) -> pd.DataFram
     return pd.DataFrame(values.T, index, list(columns), copy=False)
 
 
-def predict(model: Model, data: Any, kind: str, threshold: float = 0.5) -> Any:
+def predict(model: Model, data: Any, kind: str, threshold: float = 0.5, gaps: Gaps = STRICT) -> Any:
     check_choice("type", kind, ("response", "link", "class"))
     name, classes = model.outcome_name, model.recipe.outcome.classes
     if kind == "class":
         return for_rows(
-            model, data, classifier(model, threshold), partial(as_labels, classes, name)
+            model, data, classifier(model, threshold), partial(as_labels, classes, name), gaps
         )
     function = partial(linear if kind == "link" else mean, model.without_rows)
     if isinstance(model.likelihood, SingleIndex):
-        return for_rows(model, data, function, partial(_series, name))
+        return for_rows(model, data, function, partial(_series, name), gaps)
     cuts = (
         model.names[1 - len(classes) :]
         if kind == "link" and model.family.name == "ordinal"
         else None
     )
-    return for_rows(model, data, function, partial(frame, classes if cuts is None else cuts))
+    return for_rows(model, data, function, partial(frame, classes if cuts is None else cuts), gaps)
 
 
 def classifier(model: Model, threshold: float) -> ByRow:
@@ -171,14 +198,14 @@ def _class_numbers(model: Model, threshold: float, X: Matrix, offset: Array | No
     return 1.0 * (p > threshold if p.ndim == 1 else p.argmax(axis=0))
 
 
-def predict_interval(model: Model, data: Any, level: float, kind: str) -> Any:
+def predict_interval(model: Model, data: Any, level: float, kind: str, gaps: Gaps = STRICT) -> Any:
     check_choice("type", kind, ("response", "link"))
     model.single("predict_interval")
     if model.penalty:
         warn(DataWarning("A ridge fit has no standard errors, so its limits are NaN."))
     form, z = model.design.raw_form(covariance(model)), critical_value(model, level)
     function = partial(_interval, model.without_rows, form, z, kind)
-    return for_rows(model, data, function, partial(frame, INTERVAL_COLUMNS))
+    return for_rows(model, data, function, partial(frame, INTERVAL_COLUMNS), gaps)
 
 
 def _interval(

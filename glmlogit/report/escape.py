@@ -16,22 +16,77 @@ _MARKDOWN = re.compile(
 _POWER = re.compile(r"e\+?(-?)0*(\d+)")
 _INFINITY = re.compile(r"\+?inf\b")
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+_ACCENTS = {"\u0301": "acute", "\u0308": "ddot"}
+_SCRIPTS = re.compile("[⁰¹²³⁴-⁾ⁱⁿ]+|[₀-₎ₐ-ₓₕ-ₜ]+")
 
 
 def _greek_command(letter: str) -> str:
     name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
-    return f"$\\{name.title() if letter.isupper() else name.lower()}$"
+    return "\\" + (name.title() if letter.isupper() else name.lower())
+
+
+def _commands(text: str) -> dict[str, str]:
+    """Read a list of signs, each followed by the name of its command."""
+    return {entry[0]: "\\" + entry[1:] for entry in text.split()}
+
+
+# What pdfLaTeX has only in mathematics. It has no command for Greek letters that look like Latin.
+_MATHS = (
+    {letter: _greek_command(letter) for letter in _GREEK}
+    | {g: rf"\mathrm{{{a}}}" for g, a in zip("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "ABEZHIKMNOPTYX", strict=True)}
+    | _commands("ςvarsigma ϑvartheta ϕphi ϖvarpi ϱvarrho ϵepsilon ϐbeta ϰkappa ϒUpsilon ∆Delta")
+    | _commands("×times ≥geq ≤leq ⩾geq ⩽leq ≧geq ≦leq ≠neq ≈approx ≃simeq ≅cong ≡equiv ∼sim ~sim")
+    | _commands("≪ll ≫gg ∝propto ∓mp ∞infty √surd ∑sum ∏prod ∫int ∂partial ∇nabla ℓell ℏhbar")
+    | _commands("∈in ∉notin ∩cap ∪cup ⊂subset ⊃supset ⊆subseteq ⊇supseteq ∅emptyset ∧wedge ∨vee")
+    | _commands("∀forall ∃exists ⋅cdot ∙bullet ∘circ ∗ast ∣mid ∥parallel ⊥perp ∠angle")
+    | _commands("↔leftrightarrow ↕updownarrow ⇒Rightarrow ⇐Leftarrow ⇔Leftrightarrow")
+    | {
+        "ο": "o",
+        "−": "-",
+        "∕": "/",
+        "′": "'",
+        "″": r"{}^{\prime\prime}",
+        "<": "<",
+        ">": ">",
+        "|": "|",
+    }
+)
+# What its default font encoding lacks.
+_IN_T1 = _commands(
+    "«guillemotleft »guillemotright ‹guilsinglleft ›guilsinglright „quotedblbase ‚quotesinglbase "
+    "ÐDH ðdh ÞTH þth ĐDJ đdj ŊNG ŋng Ąk{A} ąk{a} Ęk{E} ęk{e} Įk{I} įk{i} Ųk{U} ųk{u}"
+)
+
+
+def _accented_greek() -> dict[str, str]:
+    found = {}
+    for letter in "ΆΈΉΊΌΎΏΪΫάέήίόύώϊϋΐΰ":
+        base, *accents = unicodedata.normalize("NFD", letter)
+        found[letter] = _MATHS[base]
+        for accent in accents:
+            found[letter] = rf"\{_ACCENTS[accent]}{{{found[letter]}}}"
+    return found
 
 
 _LATEX = str.maketrans(
     {sign: "\\" + sign for sign in "&%$#_{}"}
     | {sign: "{" + sign + "}" for sign in "[]*"}  # after \\ they would be read as its options
-    | {sign: f"${sign}$" for sign in "<>|"}
-    | {letter: _greek_command(letter) for letter in _GREEK}
-    | {"\\": r"\textbackslash{}", "~": r"$\sim$", "^": r"\textasciicircum{}"}
+    | {sign: f"${command}$" for sign, command in (_MATHS | _accented_greek()).items()}
+    | {sign: rf"{{\fontencoding{{T1}}\selectfont{command}}}" for sign, command in _IN_T1.items()}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}"}
     | {"`": r"\textasciigrave{}", '"': r'\texttt{"}'}
-    | {"×": r"$\times$", "≥": r"$\geq$", "≤": r"$\leq$", "−": "$-$", "∞": r"$\infty$"}
+    | {"Ŀ": "L·", "ŀ": "l·", "Ħ": r"\rlap{--}H", "ħ": r"$\hbar$"}
+    | dict.fromkeys("\u2002\u2003\u2004\u2005\u2007\u2008", " ")
+    | dict.fromkeys("\u2006\u2009\u200a\u202f\u205f", r"\,")
+    | dict.fromkeys("\u200b\u2060", "")
+    | {chr(c): unicodedata.normalize("NFKC", chr(c)) for c in range(0x2150, 0x2180)}  # ⅓, Ⅳ
 )
+
+
+def _script(found: re.Match[str]) -> str:
+    """Return raised or lowered characters, as in m⁻² and CO₂."""
+    kind = "sub" if "SUBSCRIPT" in unicodedata.name(found[0][0]) else "super"
+    return rf"\text{kind}script{{{unicodedata.normalize('NFKC', found[0]).translate(_LATEX)}}}"
 
 
 def plain(text: str) -> str:
@@ -45,7 +100,8 @@ def markdown(text: str) -> str:
 
 
 def latex(text: str) -> str:
-    return re.sub(r"([-',])(?=\1)", r"\1{}", plain(text).translate(_LATEX))  # no ligatures
+    escaped = _SCRIPTS.sub(_script, unicodedata.normalize("NFC", plain(text)).translate(_LATEX))
+    return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)  # no ligatures
 
 
 def html(text: str) -> str:

@@ -36,7 +36,13 @@ class ClassFit(BaseFit):
         return list(self._model.recipe.outcome.classes)
 
     @numerical
-    def predict(self, data: Any = None, type: Kind = "response") -> Any:
+    def predict(
+        self,
+        data: Any = None,
+        type: Kind = "response",
+        *,
+        unseen: Literal["raise", "nan"] = "raise",
+    ) -> Any:
         """Return a column of probabilities for each class, or with `type="class"` the likeliest.
 
         >>> iris = gl.load_dataset("iris")
@@ -44,7 +50,7 @@ class ClassFit(BaseFit):
            setosa  versicolor  virginica
         0   0.036       0.598      0.366
         """
-        return prediction.predict(self._model, data, type)
+        return prediction.predict(self._model, data, type, gaps=prediction.Gaps(unseen))
 
 
 class MultinomialFit(ClassFit):
@@ -139,14 +145,20 @@ class EnsembleFit:
         return EnsemblePlots(self._ensemble)
 
     @numerical
-    def predict(self, data: Any = None, type: Kind = "response") -> Any:
+    def predict(
+        self,
+        data: Any = None,
+        type: Kind = "response",
+        *,
+        unseen: Literal["raise", "nan"] = "raise",
+    ) -> Any:
         """Return the winning class, each model's score ("link"), or one-vs-rest's probabilities.
 
         >>> judges = gl.one_vs_rest("species ~ .", gl.load_dataset("iris"), penalty=1)
         >>> judges.predict(type="class").iloc[[0, 75, 149]].tolist()
         ['setosa', 'versicolor', 'virginica']
         """
-        return ensembles.predict(self._ensemble, data, type)
+        return ensembles.predict(self._ensemble, data, type, prediction.Gaps(unseen))
 
     @numerical
     def confusion(self, data: Any = None) -> pd.DataFrame:

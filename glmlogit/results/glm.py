@@ -77,19 +77,27 @@ class Fit(BaseFit):
         data: Any = None,
         type: Literal["response", "link", "class"] = "response",
         threshold: float = 0.5,
+        *,
+        unseen: Literal["raise", "nan"] = "raise",
     ) -> pd.Series:
         """Return a prediction for each row, or NaN where an input is missing.
 
-        The class is the event where the probability is above `threshold`.
+        The class is the event where the probability is above `threshold`. A row that can't be
+        scored, as with an unseen level, is an error, or with `unseen="nan"` NaN and a warning.
 
         >>> fit.predict({"student": ["No", "Yes"], "balance": [2000, 2000]}).round(3).tolist()
         [0.674, 0.503]
         """
-        return prediction.predict(self._model, data, type, threshold)
+        return prediction.predict(self._model, data, type, threshold, prediction.Gaps(unseen))
 
     @numerical
     def predict_interval(
-        self, data: Any = None, level: float = 0.95, type: Literal["response", "link"] = "response"
+        self,
+        data: Any = None,
+        level: float = 0.95,
+        type: Literal["response", "link"] = "response",
+        *,
+        unseen: Literal["raise", "nan"] = "raise",
     ) -> pd.DataFrame:
         """Return each row's mean with its confidence limits, which are made on the link scale.
 
@@ -97,7 +105,7 @@ class Fit(BaseFit):
            estimate  std_error  conf_low  conf_high
         0     0.674       0.03     0.614      0.729
         """
-        return prediction.predict_interval(self._model, data, level, type)
+        return prediction.predict_interval(self._model, data, level, type, prediction.Gaps(unseen))
 
     @numerical
     def residuals(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +12,7 @@ import pandas as pd
 
 from glmlogit.design.prepare import Rows
 from glmlogit.design.recipe import Recipe
-from glmlogit.errors import DataWarning, GlmError, check_probability
+from glmlogit.errors import GlmError, check_probability
 from glmlogit.inference import ensembles, prediction
 from glmlogit.inference.ensembles import Ensemble
 from glmlogit.inference.labelled import class_counts
@@ -33,6 +32,8 @@ SIZE, TINT = (6.6, 4.2), 0.13
 LEAST_KNOWN = 0.05  # of the grid; an aliased column leaves no more than a line of it
 NAMED = 4  # of the columns that are held, in the note
 DASHES = ("-", "--", ":", "-.")
+# A warning would count the points of the grid as if they were the user's rows.
+ON_GRID = prediction.Gaps(warns=False)
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,7 @@ class Plane:
     def evaluate(self, function: Callable[[pd.DataFrame], Any]) -> Array:
         x, y = np.meshgrid(self.xs, self.ys)
         grid = pd.DataFrame({self.x: x.ravel(), self.y: y.ravel(), **self.held})
-        # A warning would count the points of the grid as if they were the user's rows.
-        with warnings.catch_warnings(action="ignore", category=DataWarning):
-            values = np.reshape(np.asarray(function(grid), float), x.shape)
+        values = np.reshape(np.asarray(function(grid), float), x.shape)
         if np.mean(~np.isnan(values)) < LEAST_KNOWN:
             raise GlmError(
                 f"The data don't identify predictions over {self.x!r} and {self.y!r}: they need an "
@@ -75,14 +74,14 @@ def of_model(
 ) -> Axes:
     if not model.recipe.outcome.binary:
         plane = _plane(model, model.recipe, model.data.rows, x, y, at)
-        classify = partial(prediction.predict, model, kind="class")
+        classify = partial(prediction.predict, model, kind="class", gaps=ON_GRID)
         return _regions(plane, classify, model.outcome_name, model.recipe.outcome.classes, ax)
     link = model.binomial("A decision plot").link
     thresholds = np.atleast_1d(threshold).tolist()
     for p in thresholds or [threshold]:
         check_probability("threshold", p)
     plane = _plane(model, model.recipe, model.data.rows, x, y, at)
-    eta = plane.evaluate(lambda grid: prediction.predict(model, grid, "link"))
+    eta = plane.evaluate(lambda grid: prediction.predict(model, grid, "link", gaps=ON_GRID))
     cuts = link.link(np.array(thresholds))
 
     ax = canvas.axes(ax, x, y, SIZE)
@@ -102,7 +101,7 @@ def of_ensemble(
 ) -> Axes:
     first, prepared = next(iter(ensemble.models.values())), ensemble.prepared
     plane = _plane(first, prepared.recipe, prepared.rows, x, y, at)
-    classify = partial(ensembles.predict, ensemble, kind="class")
+    classify = partial(ensembles.predict, ensemble, kind="class", gaps=ON_GRID)
     return _regions(plane, classify, first.outcome_name, ensemble.classes, ax)
 
 
