@@ -27,18 +27,30 @@ LARGEST = 1e100  # sums of squares of larger numbers would overflow
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns named outside the formula."""
+    """The columns named outside the formula. `combined` has the clusters that are like "a:b"."""
 
     trials: str | None = None
     weights: str | None = None
     offset: tuple[str, ...] = ()
     cluster: tuple[str, ...] = ()
+    combined: tuple[str, ...] = ()
+
+    @property
+    def cluster_columns(self) -> list[str]:
+        plain = set(self.cluster) - set(self.combined)
+        return [column for name in self.cluster for column in crossed(name, plain)]
 
     @property
     def columns(self) -> list[str]:
-        return [
-            c for c in (self.trials, self.weights, *self.offset, *self.cluster) if c is not None
-        ]
+        named = self.trials, self.weights, *self.offset, *self.cluster_columns
+        return [name for name in named if name is not None]
+
+
+def crossed(cluster: str, columns: Collection[str]) -> list[str]:
+    """Return the columns that make a cluster: its namesake, or else those of "a:b"."""
+    if cluster in columns or ":" not in cluster:
+        return [cluster]
+    return [name.strip().strip("`") for name in cluster.split(":")]
 
 
 @dataclass(frozen=True)
@@ -85,7 +97,7 @@ class Specification:
         return columns_of(*self.nodes)
 
     def survey_inputs(self, table: Table) -> inputs.Survey:
-        for name in self.roles.cluster:
+        for name in self.roles.cluster_columns:
             check_distinct(f"The cluster {name!r}", table[name])
         names = columns_of(*self.predictors)
         return inputs.survey(table, names, inputs.ranked_columns(self.predictors))
@@ -200,6 +212,7 @@ def specify(
 ) -> tuple[Specification, list[Warning]]:
     """Return the formula resolved against these columns, and what the user should know of it."""
     names = Names(columns, namespace, trusted, in_index)
+    roles = replace(roles, combined=tuple(name for name in roles.cluster if name not in columns))
     for name in roles.columns:
         if name not in columns:
             raise _no_column_for_role(name, roles, names)
@@ -251,6 +264,8 @@ def _no_column_for_role(name: str, roles: Roles, names: Names) -> GlmError:
     advice = "Compute it as a column first, or pass its values."
     if name in roles.offset:
         advice = f"Add + offset({name}) to the formula instead."
+    elif name in roles.cluster:
+        advice = "List crossed clusters, as in ['a', 'b'], or write 'a:b' for each combination."
     return FormulaError(f"The data has no column {name!r}, and an argument is no formula. {advice}")
 
 

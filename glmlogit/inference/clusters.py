@@ -2,13 +2,17 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from glmlogit.columns import Column, as_factor
+from glmlogit.columns import Column, Table, as_factor
+from glmlogit.design.blocks import Block
+from glmlogit.design.specification import crossed
 from glmlogit.linalg import Array
 
 FEW_CLUSTERS = 20
@@ -22,10 +26,20 @@ def cluster_keys(column: Column) -> Array:
     return pd.util.hash_array(labels, categorize=False)[codes]
 
 
+def keys_of(table: Table, name: str) -> Array:
+    """Return the keys of the clusters that `name` asks for: a column, or columns as in "a:b"."""
+    return _combined([cluster_keys(table[column]) for column in crossed(name, table.columns)])
+
+
+def _combined(keys: Sequence[Array]) -> Array:
+    """Return a key for each combination. Hashing at each step makes the labels' order count."""
+    return reduce(lambda earlier, key: pd.util.hash_array(earlier) + key, keys)
+
+
 def partitions(keys: Sequence[Array]) -> Iterator[Array]:
     """Yield the keys of each dimension's clusters, then of each pair's intersections, and so on."""
     for subset in _subsets(len(keys)):
-        yield np.asarray(sum(keys[v] * np.uint64(2 * i + 1) for i, v in enumerate(subset)))
+        yield _combined([keys[v] for v in subset])
 
 
 def _subsets(dimensions: int) -> list[tuple[int, ...]]:
@@ -52,7 +66,7 @@ def covariance_of_sums(keys: Sequence[Array], values: Array, groups: Array | Non
     return multiway(len(keys), ((s.shape[0], s.T @ s) for s in sums))
 
 
-def _by_key(keys: Array, rows: sparse.csr_array) -> tuple[Array, sparse.csr_array]:
+def _by_key(keys: Array, rows: Any) -> tuple[Array, Any]:
     codes, distinct = pd.factorize(keys)
     members = sparse.csc_array(
         (np.ones(len(codes)), codes, np.arange(len(codes) + 1)), (len(distinct), len(codes))
@@ -61,9 +75,9 @@ def _by_key(keys: Array, rows: sparse.csr_array) -> tuple[Array, sparse.csr_arra
 
 
 class ClusterSums:
-    """The scores summed by cluster. Parts are merged whenever they have doubled in size."""
+    """Dense or sparse rows, summed by cluster. Parts are merged whenever they have doubled in size."""
 
-    def __init__(self, parts: list[tuple[Array, sparse.csr_array]]) -> None:
+    def __init__(self, parts: list[tuple[Array, Any]]) -> None:
         self.parts = parts
 
     @classmethod
@@ -75,6 +89,26 @@ class ClusterSums:
         sizes = [len(keys) for keys, _ in both.parts]
         return ClusterSums([both.merged()]) if sum(sizes) > 2 * sizes[0] + 50_000 else both
 
-    def merged(self) -> tuple[Array, sparse.csr_array]:
+    def merged(self) -> tuple[Array, Any]:
+        if len(self.parts) == 1:
+            return self.parts[0]
         keys, sums = zip(*self.parts, strict=True)
-        return _by_key(np.concatenate(keys), sparse.vstack(sums, "csr"))
+        rows = sparse.vstack(sums, "csr") if sparse.issparse(sums[0]) else np.vstack(sums)
+        return _by_key(np.concatenate(keys), rows)
+
+
+@dataclass(frozen=True)
+class ClusteredBlock:
+    """A block, with its rows' keys in each dimension of clustering."""
+
+    block: Block
+    keys: list[Array]
+
+    def sums(self, variables: Iterable[Array]) -> tuple[ClusterSums, ...]:
+        """Return each dimension's sums by cluster, with a column for each variable."""
+        coded = [pd.factorize(key) for key in self.keys]
+        sums = [[np.bincount(codes, values) for codes, _ in coded] for values in variables]
+        return tuple(
+            ClusterSums([(distinct, np.column_stack(columns))])
+            for (_, distinct), columns in zip(coded, zip(*sums, strict=True), strict=True)
+        )

@@ -14,7 +14,7 @@ from glmlogit.inference import statistics
 from glmlogit.inference.clusters import (
     FEW_CLUSTERS,
     ClusterSums,
-    cluster_keys,
+    keys_of,
     multiway,
     partitions,
 )
@@ -112,7 +112,7 @@ def _clustered_meat(model: Model) -> tuple[Array, dict[str, int]]:
             )
             block = model.remaining(block)
         rows = model.likelihood.row_scores(block.X, scores(block))
-        keys = partitions([cluster_keys(table[name]) for name in names])
+        keys = partitions([keys_of(table, name) for name in names])
         return tuple(ClusterSums.of(key, rows) for key in keys)
 
     sums = [found.merged()[1] for found in model.data.rows.tables.total(of_table)]

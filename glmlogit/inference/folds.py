@@ -8,7 +8,7 @@ import numpy as np
 from glmlogit.columns import Table
 from glmlogit.design.recipe import Recipe
 from glmlogit.errors import DataError, check_count
-from glmlogit.inference.clusters import cluster_keys
+from glmlogit.inference.clusters import keys_of
 from glmlogit.linalg import Array
 from glmlogit.sums import Source
 
@@ -58,7 +58,7 @@ def split(recipe: Recipe, tables: Source[Table], rows: int, count: int, seed: in
     def of_table(table: Table) -> tuple[Hashable, Array, list[Array]]:
         response = recipe.outcome.response(recipe.spec, table)
         outcome = response.y if response.trials is None else response.y / response.trials
-        return table.part, outcome, [cluster_keys(table[name]) for name in clusters]
+        return table.part, outcome, [keys_of(table, name) for name in clusters]
 
     parts, outcomes, keys = zip(*tables.map(of_table), strict=True)
     outcome = np.concatenate(outcomes)

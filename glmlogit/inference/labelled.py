@@ -12,7 +12,7 @@ from glmlogit.columns import Table
 from glmlogit.design.blocks import Block
 from glmlogit.design.prepare import missing_by_column
 from glmlogit.design.recipe import Recipe
-from glmlogit.design.specification import Roles
+from glmlogit.design.specification import Roles, crossed
 from glmlogit.errors import DataError, DataWarning, counted, warn
 from glmlogit.families.base import Response
 from glmlogit.inference import prediction
@@ -60,7 +60,9 @@ def _roles(recipe: Recipe, columns: Collection[str], clustered: bool) -> Roles:
             "The trials came as values, so new rows have none. Fit with a column's name."
         )
     weighted = recipe.outcome.form == "proportion" or roles.weights in columns
-    cluster = tuple(name for name in roles.cluster if clustered and name in columns)
+    plain = set(roles.cluster) - set(roles.combined)
+    present = (name for name in roles.cluster if set(crossed(name, plain)) <= set(columns))
+    cluster = tuple(present) if clustered else ()
     return replace(roles, cluster=cluster, weights=roles.weights if weighted else None)
 
 

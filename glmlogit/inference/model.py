@@ -198,6 +198,11 @@ class Model:
         return np.concatenate(list(blocks.map(function)), axis=-1)
 
 
+def flat_names(model: Model) -> list[str]:
+    """Return one string for each coefficient: `outcome:term` in a multinomial model."""
+    return [name if isinstance(name, str) else f"{name[0]}:{name[1]}" for name in model.names]
+
+
 def remembered(function: Callable[Concatenate[Model, P], R]) -> Callable[Concatenate[Model, P], R]:
     """Compute a result of a model when it is first asked for, and keep it."""
 

@@ -1,8 +1,7 @@
 """Rows in the order of their predictions, from which ROC curves and calibration follow."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from operator import itemgetter
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError, DataWarning, counted, warn
 from glmlogit.inference import labelled, prediction, statistics
-from glmlogit.inference.clusters import FEW_CLUSTERS, cluster_keys
+from glmlogit.inference.clusters import FEW_CLUSTERS, keys_of
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
 from glmlogit.sums import Source
@@ -111,7 +110,7 @@ def judged_rows(model: Model, rows: labelled.Labelled, merged: bool) -> tuple[Ra
 def _clusters(rows: labelled.Labelled) -> list[Array]:
     found = []
     for name in rows.clusters:
-        keys = np.concatenate(list(rows.tables.view(itemgetter(name)).map(cluster_keys)))
+        keys = np.concatenate(list(rows.tables.map(partial(keys_of, name=name))))
         if (count := len(pd.unique(keys))) < FEW_CLUSTERS:
             effect = "are taken as independent" if count == 1 else "may give too narrow limits"
             values = counted(count, "value")

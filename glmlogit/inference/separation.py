@@ -10,8 +10,7 @@ from glmlogit.design.blocks import Block
 from glmlogit.design.prepare import join_labels
 from glmlogit.errors import counted, having, listing
 from glmlogit.fitting.likelihoods import SingleIndex
-from glmlogit.inference.hypotheses import flat_names
-from glmlogit.inference.model import Model, remembered
+from glmlogit.inference.model import Model, flat_names, remembered
 from glmlogit.linalg import Array
 
 MAX_THRESHOLDS = 6  # numeric columns that are tried as the whole story
