@@ -42,19 +42,20 @@ class Layout:
         return {name: value for name, value in vars(self).items() if name != "bundles"}
 
 
-@functools.lru_cache(16)
 def lay_out(coding: Coding) -> Layout:
+    """Return where the columns of each of the model's products are stored."""
     groupings: dict[tuple[int, ...], int] = {}
     multipliers: dict[Monomial, int] = {}
-    dense, pieces, dense_raw, dense_model = [], [], list[int](), list[int]()
-    raw = model = 0
+    pieces: list[Piece] = []
+    dense: list[Monomial] = []
+    dense_raw: list[int] = []
+    dense_model: list[int] = []
+    raw = model = 0  # the next raw column, and the next column of the model
     for _, product in coding.products:
-        variables = [(v, coding.variables[v], reduced) for v, reduced in product]
-        rows = [[(v, row) for row in range(x.size(False))] for v, x, _ in variables if not x.levels]
-        monomials = first_fastest(rows)
-        factors = tuple(v for v, x, _ in variables if x.levels)
+        factors = tuple(v for v, _ in product if coding.variables[v].levels)
+        monomials = _monomials(coding, [v for v, _ in product if v not in factors])
         if factors:
-            columns, size = _cell_columns(variables, raw)
+            columns, size = _cell_columns(coding, product, raw)
             grouping = groupings.setdefault(factors, len(groupings))
             for monomial, cells in zip(monomials, columns, strict=True):
                 number = multipliers.setdefault(monomial, len(multipliers)) if monomial else None
@@ -64,48 +65,56 @@ def lay_out(coding: Coding) -> Layout:
             dense += monomials
             dense_raw += range(raw, raw + size)
             dense_model += range(model, model + size)
-        raw, model = raw + size, model + coding.size(product)
-    contrasts = None
-    if not all(variable.is_treatment for variable in coding.variables):
-        blocks = [_contrast_block(coding, product) for _, product in coding.products]
-        contrasts = sparse.csc_array(sparse.block_diag(blocks))
+        raw += size
+        model += coding.size(product)
     return Layout(
-        dense,
-        np.array(dense_raw, np.intp),
-        np.array(dense_model, np.intp),
-        list(groupings),
-        list(multipliers),
-        pieces,
-        raw,
-        contrasts,
-        coding.intercept,
-        {v: len(x.levels) for v, x in enumerate(coding.variables) if x.levels},
+        dense=dense,
+        dense_raw=np.array(dense_raw, np.intp),
+        dense_model=np.array(dense_model, np.intp),
+        groupings=list(groupings),
+        multipliers=list(multipliers),
+        pieces=pieces,
+        size=raw,
+        contrasts=_contrasts(coding),
+        intercept=coding.intercept,
+        levels={v: len(x.levels) for v, x in enumerate(coding.variables) if x.levels},
     )
 
 
-def _cell_columns(variables: list[tuple[int, Variable, bool]], start: int) -> tuple[Array, int]:
-    """Return a product's raw columns as (numeric columns, cells), and how many there are."""
-    shape = tuple(x.size(False) for _, x, _ in variables)
-    dropped = tuple(
-        x.places[x.reference] if reduced and x.reference is not None else None
-        for _, x, reduced in variables
-    )
-    return _grid(shape, dropped, tuple(bool(x.levels) for _, x, _ in variables), start)
+def _monomials(coding: Coding, numeric: list[int]) -> list[Monomial]:
+    """Return every product of one column from each of these numeric variables."""
+    columns = [[(v, row) for row in range(coding.variables[v].size(False))] for v in numeric]
+    return first_fastest(columns)
 
 
-@functools.lru_cache(256)
-def _grid(
-    shape: tuple[int, ...], dropped: tuple[int | None, ...], is_factor: tuple[bool, ...], start: int
-) -> tuple[Array, int]:
-    kept = [
-        [i for i in range(size) if i != drop] for size, drop in zip(shape, dropped, strict=True)
-    ]
-    sizes = [len(levels) for levels in kept]
-    grid = np.full(shape, -1)
+def _cell_columns(coding: Coding, product: Product, start: int) -> tuple[Array, int]:
+    """Return a product's raw columns as (numeric columns, cells), and how many there are.
+
+    A cell with a reference level feeds no column, and has −1.
+    """
+    variables = [coding.variables[v] for v, _ in product]
+    kept = [_kept(coding.variables[v], reduced) for v, reduced in product]
+    sizes = [len(positions) for positions in kept]
+    grid = np.full([x.size(False) for x in variables], -1)
     grid[np.ix_(*kept)] = start + np.arange(math.prod(sizes)).reshape(sizes, order="F")
-    cells = math.prod(size for size, factor in zip(shape, is_factor, strict=True) if factor)
-    numbers_first = np.argsort(is_factor, kind="stable")
+    cells = math.prod(len(x.levels) for x in variables if x.levels)
+    numbers_first = sorted(range(len(variables)), key=lambda i: bool(variables[i].levels))
     return grid.transpose(numbers_first).reshape(-1, cells, order="F").copy(), math.prod(sizes)
+
+
+def _kept(variable: Variable, reduced: bool) -> list[int]:
+    """Return the positions of the levels, or of the basis's columns, that get a raw column."""
+    reference = variable.reference if reduced else None
+    dropped = None if reference is None else variable.places[reference]
+    return [i for i in range(variable.size(False)) if i != dropped]
+
+
+def _contrasts(coding: Coding) -> sparse.csc_array | None:
+    """Return the map from the model's coefficients to raw ones, or None for the identity."""
+    if all(variable.is_treatment for variable in coding.variables):
+        return None
+    blocks = [_contrast_block(coding, product) for _, product in coding.products]
+    return sparse.csc_array(sparse.block_diag(blocks))
 
 
 def _contrast_block(coding: Coding, product: Product) -> sparse.csc_array:

@@ -13,6 +13,7 @@ from glmlogit.errors import DataError, FormulaError, listing
 from glmlogit.linalg import Array
 
 MAX_SEQUENCE = 10_000
+DIGITS = 15  # the decimal digits that a float64 always holds
 
 
 def numbers(value: Any) -> Any:
@@ -51,24 +52,53 @@ def check_shapes(*values: Any) -> bool:
 
 
 def elementwise(function: Callable[..., Any], arity: int = 0) -> Callable[..., Any]:
+    """Return a numpy function as one of columns or constants."""
+
     def apply(*values: Any) -> Any:
         if arity and len(values) != arity:  # numpy would write its result into an extra one
-            raise FormulaError(f"it takes {arity} argument{'s' * (arity > 1)}")
-        by_row, result = check_shapes(*values), function(*map(numbers, values))
+            raise FormulaError(f"it takes {arity} argument{'s' if arity > 1 else ''}")
+        by_row = check_shapes(*values)
+        result = function(*map(numbers, values))
         return result if by_row else as_constant(result)
 
     return apply
 
 
 def log(x: Any, base: Any = math.e) -> Any:
+    # log(1000) / log(10) falls just short of 3, so R has these two bases apart.
+    if not is_column(base) and base in (2, 10):
+        return elementwise(np.log2 if base == 2 else np.log10)(x)
     return elementwise(lambda x, base: np.log(x) / np.log(base))(x, base)
 
 
-def rounded(x: Any, digits: float = 0) -> Any:
-    return elementwise(lambda x: np.round(x, int(digits)))(x)
+def rounded(x: Any, digits: Any = 0) -> Any:
+    return elementwise(_round)(x, digits)
+
+
+def _round(x: Array, digits: Array) -> Array:
+    """Return the nearer of the two decimals around x, and the even one on a tie, as R 4 does.
+
+    0.15 is stored as 0.1499…, so it rounds down. `np.round` loses that when it multiplies by 10.
+    """
+    digits = np.floor(digits + 0.5)
+    size = abs(x)
+    scale = np.where(digits < 0, 1 / 10.0**-digits, 10.0**digits)
+    below = np.floor(size * scale)
+    down, up = below / scale, np.ceil(size * scale) / scale
+    tie = size - down == up - size
+    nearer = np.where((size - down < up - size) | (tie & (below % 2 == 0)), down, up)
+    digits_before_point = (np.frexp(size)[1] - 0.5) * math.log10(2)
+    has_no_such_digit = (digits != 0) & (digits + digits_before_point > DIGITS)
+    return np.where(has_no_such_digit, x, np.copysign(nearer, x))
+
+
+def numpy_round(x: Any, decimals: float = 0) -> Any:
+    return elementwise(lambda x: np.round(x, int(decimals)))(x)
 
 
 def extreme(pick: np.ufunc, pick_present: np.ufunc) -> Callable[..., Any]:
+    """Return `pmin` or `pmax`, from the ufuncs that keep and that skip missing values."""
+
     def apply(*values: Any, na_rm: bool = False) -> Any:
         chosen = pick_present if na_rm else pick
         return elementwise(lambda *x: functools.reduce(chosen, x))(*values)
@@ -84,19 +114,40 @@ def as_stored_in(column: Any, constants: Any) -> Array:
 
 
 def combine(*values: Any) -> tuple[Any, ...]:
+    """Return R's `c(...)`: constants and tuples of constants as one flat tuple."""
     if any(map(is_column, values)):
         raise FormulaError("c() takes fixed values, not columns")
     items = tuple(v for value in values for v in (value if isinstance(value, tuple) else [value]))
-    for item in filter(pd.api.types.is_list_like, items):
-        raise FormulaError(f"it needs a list of values, not a {type(item).__name__}")
+    for item in items:
+        if pd.api.types.is_list_like(item):
+            raise FormulaError(f"it needs a list of values, not a {type(item).__name__}")
     return items
 
 
-def sequence(start: float, to: float, by: float = 0, length_out: float = 0) -> tuple[float, ...]:
-    if length_out:
-        by = (to - start) / (length_out - 1)
-    by = by or (1 if to >= start else -1)
-    size = int((to - start) / by + 1e-10) + 1
+def sequence(
+    start: float, to: float, by: float | None = None, length_out: float | None = None
+) -> tuple[float, ...]:
+    """Return R's `seq`, which ends exactly at `to` if it comes within rounding error of it."""
+    if length_out is not None:
+        if by is not None:
+            raise FormulaError("it takes by= or length.out=, not both")
+        return tuple(np.linspace(start, to, _length(math.ceil(length_out))).tolist())
+    if by is None:
+        return colon(start, to)
+    if by == 0:
+        raise FormulaError("by= can't be 0")
+    values = start + by * np.arange(_length(math.floor((to - start) / by + 1e-10) + 1))
+    return tuple((np.minimum if by > 0 else np.maximum)(values, to).tolist())
+
+
+def colon(start: float, to: float) -> tuple[float, ...]:
+    """Return R's `start:to`."""
+    step = 1 if to >= start else -1
+    size = math.floor(abs(to - start) + 1 + np.finfo(np.float32).eps.item())  # R's tolerance
+    return tuple(start + step * i for i in range(_length(size)))
+
+
+def _length(size: int) -> int:
     if not 0 < size <= MAX_SEQUENCE:
         raise FormulaError(f"a sequence must have between 1 and {MAX_SEQUENCE:,} values")
-    return tuple(start + by * i for i in range(size))
+    return size

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from formulaic.transforms import TRANSFORMS
+from formulaic.utils.stateful_transforms import stateful_eval
 
 from glmlogit.errors import DataError, FormulaError
 from glmlogit.formula.arithmetic import combine, numbers
@@ -137,15 +138,28 @@ def ns(x: Any, state: State) -> Array:
     return natural.T @ basis.T
 
 
-def learn_cubic(name: str, x: Sample, df: Any = None, **options: Any) -> State:
-    """Learn one of formulaic's own cubic splines, `cr`, `cs` and `cc`."""
-    state: State = {}
+def learn_cubic(
+    name: str, x: Sample, df: Any = None, *, extrapolation: str = "extend", **options: Any
+) -> State:
+    """Return the knots, bounds and constraints of formulaic's cubic spline `cr`, `cs` or `cc`."""
     df = df if df is None else whole("df", df, 1, MAX_DF)
-    TRANSFORMS[name](x.values(), df, _state=state, **options)
-    return {key: np.asarray(value).tolist() for key, value in state.items()}
+    options |= {"data": x.values(), "df": df, "extrapolation": extrapolation}
+    states: dict[str, State] = {}
+    stateful_eval("f(**options)", {"f": TRANSFORMS[name], "options": options}, None, states, None)
+    (state,) = states.values()
+    plain = {key: np.asarray(value).tolist() for key, value in state.items()}
+    return plain | {"extrapolation": extrapolation}
 
 
 def cubic(name: str, x: Any, state: State) -> Array:
-    known = {key: np.array(v) if isinstance(v, list) else v for key, v in state.items()}
-    columns = TRANSFORMS[name](numbers(x), knots=known["knots"][1:-1], _state=known)
+    constraints = state["constraints"]
+    columns = TRANSFORMS[name](
+        numbers(x),
+        knots=np.array(state["knots"][1:-1]),
+        lower_bound=state["lower_bound"],
+        upper_bound=state["upper_bound"],
+        constraints=None if constraints is None else np.array(constraints),
+        cyclic=state["cyclic"],
+        extrapolation=state.get("extrapolation", "extend"),  # formats 1 and 2 always extended
+    )
     return np.array(list(columns.values()))

@@ -7,15 +7,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import formulaic
 import numpy as np
 import pandas as pd
 from formulaic.transforms.contrasts import TreatmentContrasts
 from formulaic.utils.sentinels import UNSET
 
 from glmlogit.columns import Label
-from glmlogit.formula.factors import level_of
+from glmlogit.errors import DataError
+from glmlogit.formula.factors import SizedContrast, level_of
 from glmlogit.linalg import Array
+
+MAX_COEFFICIENTS = 10_000  # their covariance matrix alone takes 800 MB
 
 Terms = tuple[tuple[int, ...], ...]
 Product = tuple[tuple[int, bool], ...]  # variables, each with whether it drops a reference level
@@ -29,6 +31,10 @@ class Variable:
     levels: tuple[Label, ...] | None = None
     contrast: Any = field(default=None, hash=False)
     width: int | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.contrast, SizedContrast):
+            object.__setattr__(self, "contrast", self.contrast.for_levels(self.levels or ()))
 
     @functools.cached_property
     def places(self) -> dict[Label, int]:
@@ -86,9 +92,7 @@ class Coding:
     intercept: bool
 
     def shared(self) -> "Coding":
-        """Return the same coding of a recent fit, whose names and layout are worked out already."""
-        # True is equal to 1, but is spelt differently.
-        return _first(self, tuple(tuple(map(type, x.levels or ())) for x in self.variables))
+        return self
 
     @functools.cached_property
     def index(self) -> pd.Index:
@@ -97,8 +101,27 @@ class Coding:
     @functools.cached_property
     def products(self) -> list[tuple[int, Product]]:
         """Each product with the number of its term. The intercept is the empty one, of term −1."""
-        factors = frozenset(v for v, variable in enumerate(self.variables) if variable.levels)
-        return _products(self.terms, factors, self.intercept)
+        products: list[tuple[int, Product]] = [(-1, ())] if self.intercept else []
+        spanned: set[Product] = {()} if self.intercept else set()
+        for number, term in enumerate(self.terms):
+            whole = tuple((v, bool(self.variables[v].levels)) for v in sorted(term))
+            self._check_size(number, len(spanned))
+            new = _new_margins(whole, spanned)
+            spanned.update(new)
+            products += [(number, product) for product in _merged(new)]
+        return products
+
+    def _check_size(self, number: int, so_far: int) -> None:
+        """Refuse a term before its margins are listed, of which k factors have 2^k."""
+        term = self.terms[number]
+        cells = self.size(tuple((v, False) for v in term))
+        factors = sum(bool(self.variables[v].levels) for v in term)
+        if max(2**factors, so_far) > MAX_COEFFICIENTS:
+            raise DataError(
+                f"With the term {self.term_names[number]!r}, the model has at least "
+                f"{max(cells, so_far):,} coefficients, and the limit is {MAX_COEFFICIENTS:,}. "
+                "Leave terms out."
+            )
 
     def size(self, product: Product) -> int:
         return math.prod(self.variables[v].size(reduced) for v, reduced in product)
@@ -130,41 +153,40 @@ class Coding:
         return [":".join(self.variables[v].name for v in term) for term in self.terms]
 
 
-@functools.lru_cache(16)
-def _first(coding: Coding, kinds: tuple[tuple[type, ...], ...]) -> Coding:
-    return coding
-
-
 def first_fastest(parts: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:
+    """Return the Cartesian product in R's order, where the first part varies fastest."""
     return [combination[::-1] for combination in itertools.product(*parts[::-1])]
 
 
-@functools.lru_cache(256)
-def _products(terms: Terms, factors: frozenset[int], intercept: bool) -> list[tuple[int, Product]]:
-    """Ask formulaic which factors drop a level in which term. That depends on no data."""
-    coded = [term for term in terms if factors.intersection(term)]
-    # A term of numbers alone matters only as the margin of a term that has a factor.
-    margins = {tuple(v for v in term if v not in factors) for term in coded}
-    asked = [term for term in terms if term in margins or factors.intersection(term)]
-    answers = _full_rank_coding(asked, factors, intercept) if coded else {}
-    products: list[tuple[int, Product]] = [(-1, ())] if intercept else []
-    for number, term in enumerate(terms):
-        plain = [tuple((v, False) for v in term)]
-        products += [(number, product) for product in answers.get(term, plain)]
-    return products
+def _new_margins(whole: Product, spanned: set[Product]) -> list[Product]:
+    """Return the parts of a term's column space that no earlier term spans, lowest order first.
+
+    A factor spans the constant and its contrasts, so a:b spans 1, a, b and a:b in contrasts.
+    """
+    if whole in spanned:
+        return []
+    if all(margin in spanned for _, margin in _margins(whole)):
+        return [whole]
+    choices = [[(entry,), ()] if entry[1] else [(entry,)] for entry in whole]
+    parts = (sum(choice, ()) for choice in itertools.product(*choices))
+    return sorted((part for part in parts if part not in spanned), key=len)
 
 
-def _full_rank_coding(
-    terms: list[tuple[int, ...]], factors: frozenset[int], intercept: bool
-) -> dict[tuple[int, ...], list[Product]]:
-    used = {v for term in terms for v in term}
-    skeleton = {f"v{v}": pd.Categorical([0], [0, 1]) if v in factors else [1.0] for v in used}
-    text = " + ".join([str(int(intercept)), *(":".join(f"v{v}" for v in t) for t in terms)])
-    matrix = formulaic.model_matrix(text, pd.DataFrame(skeleton), context={}, output="numpy")
-    return {
-        term: [
-            tuple(sorted((int(f.factor.expr[1:]), f.reduced) for f in scoped.factors))
-            for scoped in structure.scoped_terms
-        ]
-        for term, structure in zip(terms, matrix.model_spec.structure[intercept:], strict=True)
-    }
+def _margins(product: Product) -> list[tuple[int, Product]]:
+    """Return the product without each factor that is in contrasts, and that factor's position."""
+    return [(i, product[:i] + product[i + 1 :]) for i, (_, cut) in enumerate(product) if cut]
+
+
+def _merged(parts: list[Product]) -> list[Product]:
+    """Join each product with a margin of it, by giving that factor a column for every level.
+
+    The earliest margin is taken first, which gives formulaic's full-rank coding.
+    """
+    kept: dict[Product, int] = {}
+    for order, product in enumerate(parts):
+        while found := [(kept[m], i, m) for i, m in _margins(product) if m in kept]:
+            _, i, margin = min(found)
+            del kept[margin]
+            product = (*product[:i], (product[i][0], False), *product[i + 1 :])
+        kept[product] = order
+    return list(kept)

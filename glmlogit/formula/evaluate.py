@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Column, Table, as_series, missing_rows, read_column
-from glmlogit.errors import DataError, FormulaError, GlmError
+from glmlogit.columns import Column, Table, as_series, missing_rows
+from glmlogit.errors import DataError, FormulaError
+from glmlogit.formula import foreign
 from glmlogit.formula.arithmetic import as_constant, is_column, numbers
+from glmlogit.formula.earlier import EARLIER_FUNCTIONS
+from glmlogit.formula.factors import check_one_column
 from glmlogit.formula.inputs import Input
 from glmlogit.formula.learnt import LEARNERS
-from glmlogit.formula.logic import decides
-from glmlogit.formula.names import columns_of
+from glmlogit.formula.logic import check_branches, decides
 from glmlogit.formula.sample import Sample
 from glmlogit.formula.syntax import Node
 from glmlogit.formula.vocabulary import FUNCTIONS
@@ -25,27 +27,35 @@ from glmlogit.sums import Source
 
 # Functions that are flat except where they jump, so that a slope passes through none of them.
 STEPS = ["<", ">", "<=", ">=", "==", "!=", "%in%", "%/%", "cut", "factor", "C", "relevel"]
+STEPS += ["np.round"]
 STEPS += ["floor", "ceil", "round", "trunc", "sign", "as.integer", "as.logical", "interaction"]
 _NO_ROWS = Table({}, pd.RangeIndex(0))
 
 
 @dataclass(frozen=True)
 class Evaluator:
-    """`learnt` maps the text of each call that learns to what it learnt.
+    """Evaluates expressions with what was learnt from the fitted rows.
 
-    `inputs` says what the predictors' columns held, once the fitted rows have been surveyed.
-    `fallback` is what a larger sample taught, for a call that these rows have too few values for.
+    `learnt` maps the text of each call, such as "mean(x)", to its statistics, knots or levels.
+    `inputs` says what the predictors' columns held. It is empty while the model is being fitted.
+    `fallback` is `learnt` of the full data, for a call that fails on a fold's few values.
+    `earlier` is set for a fit that was made with the functions of formats 1 and 2.
     """
 
     learnt: dict[str, Any] = field(default_factory=dict)
     inputs: dict[str, Input] = field(default_factory=dict)
     fallback: dict[str, Any] = field(default_factory=dict)
+    earlier: bool = False
 
     def value(self, node: Node, table: Table, unmoved: Table | None = None) -> Any:
-        """Return the node's value. Step functions read `unmoved`, if it is given."""
+        """Return the node's value: a column, a basis or constants.
+
+        For a numerical derivative, `table` holds the shifted rows and `unmoved` the original ones.
+        Step functions read the original ones, so that a jump is not taken for a slope.
+        """
         if node.kind == "column":
-            column, known = table[node.value], self.inputs.get(node.value)
-            return known.read(node.value, column) if known else column
+            known = self.inputs.get(node.value)
+            return known.read(node.value, table[node.value]) if known else table[node.value]
         if node.kind == "literal":
             return node.value
         if self._is_statistic(node):
@@ -53,7 +63,8 @@ class Evaluator:
         if unmoved is not None and node.calls(*STEPS):
             table = unmoved
         if node.calls(*LEARNERS):
-            x, apply = self.value(node.args[0], table, unmoved), LEARNERS[node.value].apply
+            x = self.value(node.args[0], table, unmoved)
+            apply = LEARNERS[node.value].apply
             assert apply
             with _blamed(node):
                 return apply(x, self.learnt[node.text])
@@ -61,8 +72,11 @@ class Evaluator:
         options = {name: self.value(option, table, unmoved) for name, option in node.options}
         with _blamed(node):
             if node.kind == "foreign":
-                return _call_foreign(node, args, options, len(table))
-            return FUNCTIONS[node.value](*args, **options)
+                return foreign.call(node, [*args, *options.values()], len(table))
+            if node.calls("ifelse") and not self.inputs:  # new data may hold numbers as categories
+                check_branches(*args[1:], *options.values())
+            functions = EARLIER_FUNCTIONS if self.earlier else FUNCTIONS
+            return functions[node.value](*args, **options)
 
     def missing(self, node: Node, table: Table) -> Array | None:
         """Mark the rows where a missing input makes the value missing; None if there is none."""
@@ -75,7 +89,7 @@ class Evaluator:
         if node.kind == "literal":
             is_na = isinstance(node.value, float) and np.isnan(node.value)
             return np.ones(len(table), bool) if is_na else None
-        if node.calls("is.na", "notna") or self._is_statistic(node):
+        if node.calls("is.na", "notna", "c") or self._is_statistic(node):
             return None
         masks = [self.missing(child, table) for child in node.children]
         missing = union(masks)
@@ -124,8 +138,14 @@ class Evaluator:
                 self.learnt[node.text] = self.fallback[node.text]
 
     def _learn_foreign(self, node: Node, tables: Source[Table]) -> None:
-        """A foreign function either sums up its column, like `np.std`, or must go row by row."""
-        if not self._is_by_row(node) or tables.total(lambda table: self._by_row(node, table)):
+        """Check a user's function that works row by row, or keep a statistic such as `np.std`."""
+        if not self._is_by_row(node):
+            return
+        if samples := tables.total(lambda table: self._check_part(node, table)):
+            if len(samples) > 1:  # sorted data may be constant within each part
+                *arguments, values = map(foreign.joined, zip(*samples, strict=True))
+                size = values.shape[-1] if isinstance(values, np.ndarray) else len(values)
+                foreign.check_same(node, arguments, values, size)
             return
         tables.check_room(8 * tables.total(len) * len(node.children), node.text)
 
@@ -135,29 +155,25 @@ class Evaluator:
             parts = tables.map(lambda table: as_series(self._present(child, table)))
             return pd.concat(parts, ignore_index=True)
 
-        args, options = map(whole, node.args), {key: whole(n) for key, n in node.options}
+        args = [whole(arg) for arg in node.args]
+        options = {name: whole(option) for name, option in node.options}
         with _blamed(node):
             self.learnt[node.text] = as_constant(node.value(*args, **options))
 
-    def _by_row(self, node: Node, table: Table) -> bool:
-        """Return whether the node gives one value a row, and check that no other row sways it."""
-        if len(table) < 2 or not is_column(values := self.value(node, table)):
-            return False
-        for rows in np.arange(1, len(table), 2), np.arange(len(table))[::-3], np.arange(1):
-            try:
-                alone = self.value(node, table.take(rows))
-            except GlmError:
-                alone = None
-            if not is_column(alone):
-                continue
-            if not _agree(
-                alone, values.T[rows].T if isinstance(values, np.ndarray) else values[rows]
-            ):
-                raise FormulaError(
-                    f"The value of {node.text} in one row depends on the other rows, and so would "
-                    "predictions. Compute it as a column first, or use scale(), cut() or mean()."
-                )
-        return True
+    def _check_part(self, node: Node, table: Table) -> list[list[Any]]:
+        """Check on one part that a row's value doesn't depend on the other rows.
+
+        Return a few rows of the arguments and of the value, or nothing if the value is no column.
+        """
+        size = len(table)
+        if size < 2 or not is_column(values := self.value(node, table)):
+            return []
+        arguments = [self.value(child, table) for child in node.children]
+        telling = foreign.telling_rows([*filter(is_column, arguments), values], size)
+        for rows in foreign.subsets(telling, size):
+            some = [foreign.rows_of(argument, rows) for argument in arguments]
+            foreign.check_same(node, some, foreign.rows_of(values, rows), len(rows))
+        return [[foreign.rows_of(value, telling) for value in (*arguments, values)]]
 
     def _present(self, node: Node, table: Table) -> Column:
         missing = self.missing(node, table)
@@ -167,6 +183,9 @@ class Evaluator:
     def _number(self, node: Node, table: Table) -> Array:
         value = self.value(node, table)
         with _blamed(node):
+            check_one_column(value)
+            if isinstance(value, tuple):
+                raise FormulaError("it is a list of values, where a condition is needed")
             return numbers(value)
 
     def _is_statistic(self, node: Node) -> bool:
@@ -203,28 +222,6 @@ def _skips_missing(node: Node) -> bool:
 def union(masks: Iterable[Array | None]) -> Array | None:
     present = [mask for mask in masks if mask is not None]
     return np.logical_or.reduce(present) if present else None
-
-
-def _call_foreign(node: Node, args: list[Any], options: dict[str, Any], size: int) -> Any:
-    def given(value: Any) -> Any:
-        if isinstance(value, float) and value.is_integer():
-            return int(value)
-        if isinstance(value, tuple):
-            return list(map(given, value))
-        return as_series(value) if is_column(value) else value
-
-    result = node.value(*map(given, args), **{key: given(value) for key, value in options.items()})
-    if np.ndim(result) == 0 or len(result) != size or not columns_of(node):
-        return as_constant(result)
-    if np.ndim(result) == 2:
-        return np.asarray(result, float).T
-    return read_column(pd.Series(result), node.text)
-
-
-def _agree(a: Any, b: Any) -> bool:
-    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
-        return a.shape == b.shape and np.allclose(a, b, rtol=1e-9, atol=0, equal_nan=True)
-    return bool(as_series(a).astype(str).equals(as_series(b).astype(str)))
 
 
 @contextmanager

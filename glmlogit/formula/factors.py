@@ -3,15 +3,15 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from formulaic.transforms.contrasts import Contrasts, ContrastsRegistry, TreatmentContrasts
+from formulaic.transforms.contrasts import Contrasts, TreatmentContrasts
 
 from glmlogit.columns import Factor, Label, as_factor, as_label, check_distinct
 from glmlogit.errors import DataError, FormulaError, listing, suggestion
-from glmlogit.formula.arithmetic import combine
+from glmlogit.formula.arithmetic import DIGITS, combine, is_column
 
 MAX_COMBINATIONS = 1_000_000
 
@@ -21,20 +21,39 @@ def in_order(levels: Iterable[Label]) -> list[Label]:
     return sorted(levels, key=lambda level: (isinstance(level, str), level))
 
 
+def shortened(value: Any) -> Label:
+    """Return a label cut to 15 digits, so that 0.1 * 3 is the level 0.3, as in R."""
+    label = as_label(value)
+    return as_label(float(f"{label:.{DIGITS}g}")) if isinstance(label, float) else label
+
+
+def text_of(value: Any) -> str:
+    """Return a label as `as.character` writes it."""
+    return str(value).upper() if isinstance(value, bool) else str(shortened(value))
+
+
 def spelling(value: Any, factor: Factor) -> str:
-    """Return a constant as text, to match it with levels of any type as R does."""
-    if factor.origin == "logical":
+    """Return the `str` of the level that a constant would match, whatever the types of both."""
+    if factor.levels and all(isinstance(level, bool) for level in factor.levels):
         return str(bool(value)) if value in (0, 1) else str(value).title()
-    return str(as_label(value))
+    if not isinstance(value, bool):
+        return str(as_label(value))
+    if not any(isinstance(level, str) for level in factor.levels):
+        return str(int(value))
+    return text_of(value) if text_of(value) in factor.levels else str(value)
 
 
 def named_level(value: Any, levels: Iterable[Label]) -> Label | None:
     """Return the level that a constant names, if there is one."""
+    short = shortened(value)
     text = str(as_label(value))
+    nearly = None
     for level in levels:
         if level == value or str(level) == (text.title() if isinstance(level, bool) else text):
             return level
-    return None
+        if level == short:
+            nearly = level
+    return nearly
 
 
 def level_of(value: Any, levels: Sequence[Label]) -> Label:
@@ -46,15 +65,25 @@ def level_of(value: Any, levels: Sequence[Label]) -> Label:
     return level
 
 
-def factor(x: Any, levels: Any = None, labels: Any = None, ordered: bool = False) -> Factor:
+def factor(
+    x: Any, levels: Any = None, labels: Any = None, *, ordered: bool = False, exact: bool = False
+) -> Factor:
+    """Return R's `factor`. Unless `exact`, numbers that agree to 15 digits are one level."""
+    check_one_column(x)
     check_distinct("it", x)
+    label = as_label if exact else shortened
     made = as_factor(x)
+    if any(isinstance(level, float) for level in made.levels):
+        made = made.relabel(map(label, made.levels))
     origin = "ordered" if ordered or made.origin == "ordered" else "category"
     if levels is None and ordered:
         levels = made.levels if made.has_own_order else tuple(in_order(made.levels))
     if levels is not None:
-        wanted = [as_label(level) for level in combine(levels)]
+        # NA is never a level.
+        wanted = [label(level) for level in combine(levels) if level == level]
         place = {spelling(level, made): i for i, level in enumerate(wanted)}
+        if len(place) < len(wanted) and not exact:
+            raise FormulaError(f"a level is repeated among {listing(wanted)}")
         codes = made.spread([place.get(str(level), -1) for level in made.levels], -1)
         made = Factor(codes, tuple(wanted), origin)
     if labels is None:
@@ -64,13 +93,21 @@ def factor(x: Any, levels: Any = None, labels: Any = None, ordered: bool = False
     return made.relabel(map(as_label, combine(labels)))
 
 
-def as_text(x: Any) -> Factor:
+def check_one_column(*values: Any) -> None:
+    if any(isinstance(value, np.ndarray) and value.ndim > 1 for value in values):
+        raise FormulaError("it needs one column, not a basis or a matrix")
+
+
+def as_text(x: Any) -> Factor | str | tuple[str, ...]:
+    """Return R's `as.character`."""
+    if not is_column(x):
+        return tuple(map(text_of, x)) if isinstance(x, tuple) else text_of(x)
     made = factor(x)
-    return replace(made.relabel(map(str, made.levels)), origin="text")
+    return replace(made.relabel(map(text_of, made.levels)), origin="text")
 
 
-def relevel(x: Any, ref: Any) -> Factor:
-    return replace(factor(x), reference=as_label(ref))
+def relevel(x: Any, ref: Any, *, exact: bool = False) -> Factor:
+    return replace(factor(x, exact=exact), reference=as_label(ref))
 
 
 def interaction(*parts: Factor, drop: bool = True, sep: str = ".") -> Factor:
@@ -85,22 +122,76 @@ def interaction(*parts: Factor, drop: bool = True, sep: str = ".") -> Factor:
     return Factor(cells, (), "category").relabel(sep.join(map(str, c[::-1])) for c in combinations)
 
 
-def coded(data: Any, contrasts: Any = None, levels: Any = None, base: Any = None) -> Factor:
+@dataclass(frozen=True)
+class SizedContrast:
+    """A contrast in R's spelling, such as `contr.treatment(4, base=2)`, until levels are known."""
+
+    contrast: Contrasts
+    size: float
+    base: Any = None
+
+    def for_levels(self, levels: Sequence[Label]) -> Contrasts:
+        is_treatment = type(self.contrast) is TreatmentContrasts
+        if self.size != len(levels):
+            if is_treatment and self.base is None:  # formulaic's contr.treatment(2010)
+                return TreatmentContrasts(self.size)
+            raise FormulaError(
+                f"A contrast for {self.size:g} levels can't code the {len(levels)} levels "
+                f"{listing(levels)}. Leave the number out."
+            )
+        if self.base is None:
+            return self.contrast
+        if self.base not in range(1, len(levels) + 1):
+            raise FormulaError(
+                f"In contr.treatment({self.size:g}, base), base must be a position from 1 to "
+                f"{self.size:g}. To name the level, write contr.treatment({self.base!r})."
+            )
+        return TreatmentContrasts(levels[int(self.base) - 1])
+
+
+def coded(
+    data: Any, contrasts: Any = None, *, levels: Any = None, base: Any = None, exact: bool = False
+) -> Factor:
+    """Return `C(data, contrasts)`: a factor that carries its contrast."""
     contrast = contrasts() if isinstance(contrasts, type) else contrasts
-    if not isinstance(contrast, Contrasts | None):
+    if not isinstance(contrast, Contrasts | SizedContrast | None):
         raise FormulaError("its second argument must be a contrast, such as contr.sum")
+    made = factor(data, levels, exact=exact)
     if base is None:
-        return replace(factor(data, levels), contrast=contrast)
+        return replace(made, contrast=contrast)
     if contrast not in (None, TreatmentContrasts()):
         raise FormulaError("base= is only for contr.treatment")
-    return relevel(factor(data, levels), base)
+    return relevel(made, base, exact=exact)
 
 
 def treatment(base: Any = None, reference: Any = None) -> Contrasts:
+    """Return formulaic's and patsy's `Treatment`, whose argument is the reference's label."""
     base = reference if base is None else base
-    return ContrastsRegistry.treatment() if base is None else ContrastsRegistry.treatment(base)
+    return TreatmentContrasts() if base is None else TreatmentContrasts(base)
 
 
-def with_size(contrast: Callable[..., Contrasts]) -> Callable[..., Contrasts]:
-    """Accept R's `contr.sum(3)`. The number of levels is known from the data anyway."""
-    return lambda *args, **options: contrast(*(a for a in args if type(a) is not float), **options)
+def contr_treatment(n: Any = None, base: Any = None, reference: Any = None) -> Any:
+    """Return R's `contr.treatment(n, base)`, or formulaic's `contr.treatment("b")`."""
+    if (size := _size(n)) is not None:
+        return SizedContrast(TreatmentContrasts(), size, base)
+    if n is not None and base is not None:
+        raise FormulaError("it takes the reference's label, or the number of levels and base=")
+    return treatment(base if n is None else n, reference)
+
+
+def with_size(contrast: Callable[..., Contrasts]) -> Callable[..., Any]:
+    """Return a contrast's constructor that also takes R's number of levels: `contr.sum(3)`."""
+
+    def make(n: Any = None, **options: Any) -> Contrasts | SizedContrast:
+        if (size := _size(n)) is not None:
+            return SizedContrast(contrast(**options), size)
+        return contrast(**options) if n is None else contrast(n, **options)
+
+    return make
+
+
+def _size(n: Any) -> float | None:
+    """Return the number of levels that R reads in a contrast's first argument."""
+    if isinstance(n, tuple):
+        return len(n)
+    return n if type(n) in (int, float) else None

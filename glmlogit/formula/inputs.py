@@ -1,7 +1,7 @@
 """What kind of column each input was in the fitted rows, so that new rows are read alike."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from glmlogit.columns import Column, Dates, Factor, Label, Table, as_factor, mis
 from glmlogit.errors import DataError, listing
 from glmlogit.formula.arithmetic import telling
 from glmlogit.formula.factors import factor
+from glmlogit.formula.logic import is_increasing, is_ordered
 from glmlogit.formula.sample import Tally
 from glmlogit.formula.syntax import Node
 
@@ -33,8 +34,11 @@ class Input:
                 f"{kind}, such as {listing(telling(as_factor(column).levels), 3)}."
             )
         if self.order is None:
+            if self.kind == "numbers" and isinstance(column, Factor) and is_ordered(column):
+                return replace(column, origin="category")  # the fit compared them by value
             return column
-        given, ranked = as_factor(column), factor(column, self.order, ordered=True)
+        given = as_factor(column)
+        ranked = factor(column, self.order, ordered=True, exact=True)
         if (unseen := (ranked.codes < 0) & (given.codes >= 0)).any():
             raise DataError(
                 f"{name!r} has values that the model was not fitted on: "
@@ -88,9 +92,14 @@ def survey(table: Table, names: Iterable[str], ranked: set[str]) -> Survey:
     for name in names:
         column = table.columns[name]
         if (kind := kind_of(column)) and not _is_empty(column):
-            has_order = name in ranked and kind == "labels"
+            has_order = name in ranked and (kind == "labels" or _overrides_values(column))
             found[name, kind] = _all_levels(as_factor(column)) if has_order else None
     return found
+
+
+def _overrides_values(column: Column) -> bool:
+    """Return whether a column of numbers declares another order than that of their values."""
+    return isinstance(column, Factor) and is_ordered(column) and not is_increasing(column.levels)
 
 
 def _all_levels(column: Factor) -> Tally:

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Dates, Factor, as_factor, as_label, check_distinct
+from glmlogit.columns import Dates, Factor, as_factor, as_label
 from glmlogit.errors import DataError, FormulaError
 from glmlogit.formula import bases
 from glmlogit.formula.arithmetic import as_constant, as_stored_in, combine, numbers
 from glmlogit.formula.bases import State
+from glmlogit.formula.factors import check_one_column, factor
 from glmlogit.formula.sample import Sample, Tally
 from glmlogit.linalg import Array
 
@@ -35,8 +36,11 @@ def _quantile(x: Sample, probs: Any = (0, 0.25, 0.5, 0.75, 1), *, na_rm: bool = 
 
 
 def _learn_scale(x: Sample, center: Any = True, scale: Any = True, ddof: float = 1) -> State:
+    """Return the centre and unit of (x − centre) / unit. Each is learnt, given, or turned off."""
     centre = x.mean if center is True else float(center)
-    unit = x.variance(ddof, centre) ** 0.5 if scale is True else float(scale or 1)
+    unit = 1.0 if scale is False else float(scale)
+    if scale is True:
+        unit = x.variance(ddof, centre) ** 0.5
     if not unit > 0:
         raise DataError("it can't scale values that are all the same")
     return {"centre": centre, "unit": unit}
@@ -59,7 +63,7 @@ def _learn_cut(
         low, high = x.range
         breaks = np.linspace(low, high, bases.whole("breaks", breaks, 2, 1000) + 1)
         breaks[[0, -1]] += np.array([-1, 1]) * (high - low) / 1000  # so both ends are inside
-    edges = np.sort(numbers(breaks)).tolist()
+    edges = (np.sort(numbers(breaks)) + 0.0).tolist()  # adding 0 turns −0 into 0
     if len(edges) < 2 or not all(a < b for a, b in pairwise(edges)):
         raise DataError("it needs two or more breaks, all different")
     if labels is None:
@@ -86,7 +90,10 @@ def _interval_names(edges: list[float], right: bool, closed: bool, digits: int) 
 
 
 def _cut(x: Any, state: State) -> Any:
-    x, edges, right = numbers(x), as_stored_in(x, state["breaks"]), state["right"]
+    check_one_column(x)
+    edges = as_stored_in(x, state["breaks"])
+    right = state["right"]
+    x = numbers(x)
     codes = edges.searchsorted(x, side="left" if right else "right") - 1
     if state["closed"]:
         codes[x == edges[0 if right else -1]] = 0 if right else len(edges) - 2
@@ -96,10 +103,13 @@ def _cut(x: Any, state: State) -> Any:
     return Factor(codes, (), "ordered").relabel(state["labels"])
 
 
+def _present(x: Factor) -> Factor:
+    return x[x.codes >= 0]
+
+
 def _levels(x: Sample) -> tuple[Any, ...]:
     def tally(values: Any) -> Tally | None:
-        check_distinct("it", values)
-        return Tally.of(as_factor(values)) if len(values) else None
+        return Tally.of(_present(factor(values))) if len(values) else None
 
     if (found := x.parts.total(tally)) is None:
         raise DataError("every value is missing")
@@ -111,10 +121,14 @@ def _learn_codes(x: Sample) -> list[Any] | None:
 
     def tally(values: Any) -> Tally | None:
         counted = isinstance(values, Factor) and values.origin not in ("text", "logical")
-        return Tally.of(values) if counted else None
+        return Tally.of(_present(values)) if counted else None
 
     found = x.parts.total(tally)
-    return found and list((found.reference is None and found.declared()) or found.levels())
+    if found is None:
+        return None
+    levels = found.declared() or found.levels()  # as in R, a level with no rows keeps its place
+    first = found.levels()[:1] if found.reference is not None else ()
+    return list(dict.fromkeys((*first, *levels)))
 
 
 def _as_numeric(x: Any, levels: list[Any] | None) -> Array:
@@ -125,9 +139,18 @@ def _as_numeric(x: Any, levels: list[Any] | None) -> Array:
         place = {level: i + 1 for i, level in enumerate(levels)}
         return known.spread([place.get(level, np.nan) for level in known.levels], np.nan, float)
     if isinstance(x, Factor):
-        parsed = pd.to_numeric(pd.Series(x.levels, dtype=object), errors="coerce")
-        return x.spread(parsed.tolist(), np.nan, float)
+        return x.spread([_number(level) for level in x.levels], np.nan, float)
     return numbers(x)
+
+
+def _number(label: Any) -> float:
+    """Return the nearest float to a label, which `pd.to_numeric` can miss by a last digit."""
+    if isinstance(label, str) and ("_" in label or not label.isascii()):
+        return np.nan  # Python reads "1_000" and other scripts' digits, and R doesn't
+    try:
+        return float(label)
+    except ValueError:
+        return np.nan
 
 
 def _days(values: pd.Series) -> Array:

@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+import re
 from collections.abc import Callable, Collection, Mapping, Set, ValuesView
 from dataclasses import dataclass, field, replace
 from types import ModuleType
@@ -15,7 +16,7 @@ from pandas.api.extensions import ExtensionArray
 from glmlogit.errors import FormulaError, listing, suggestion
 from glmlogit.formula.arithmetic import as_constant
 from glmlogit.formula.learnt import LEARNERS
-from glmlogit.formula.syntax import Node, name_node
+from glmlogit.formula.syntax import Node, name_node, quote
 from glmlogit.formula.terms import Revised
 from glmlogit.formula.vocabulary import ADVICE, CONSTANTS, FUNCTIONS, METHODS, SYNONYMS
 
@@ -24,6 +25,7 @@ _UNKNOWN = object()
 _LIBRARIES: dict[str, ModuleType] = {"np": np, "pd": pd}
 # An imported `log` or `scale` from one of these doesn't displace the vocabulary's.
 _WELL_KNOWN = {"numpy", "scipy", "pandas", "formulaic", "patsy", "sklearn", "statistics"}
+_USE_POSITIONS = ("as.numeric", "as.integer", "<", ">", "<=", ">=")  # of a factor's levels
 _LISTS = list, tuple, range, np.ndarray, np.generic, pd.Series, pd.Index, ExtensionArray
 
 
@@ -32,12 +34,14 @@ class Names:
     """Rewrites a tree so that every node is a column, a literal, a call, or foreign Python.
 
     `namespace` holds the caller's variables. Unless `trusted`, only the vocabulary is allowed.
+    `earlier` is set for a fit that was made with the functions of formats 1 and 2.
     """
 
     columns: Collection[str]
     namespace: Mapping[str, Any]
     trusted: bool = True
     in_index: Collection[str] = ()
+    earlier: bool = False
     borrowed: dict[str, Any] = field(default_factory=dict)  # what was taken from the namespace
 
     def variable(self, node: Node) -> Node:
@@ -55,6 +59,8 @@ class Names:
 
     def no_column(self, name: str) -> FormulaError:
         hint = suggestion(name, self.columns) or f" Its columns are {listing(self.columns, 8)}."
+        if longer := [quote(c) for c in self.columns if _is_part_of(name, c)]:
+            hint = f" A name with signs or spaces needs backticks: {listing(longer, quote=False)}."
         if len(self.columns) == 1 and any(mark in next(iter(self.columns)) for mark in ";,\t|"):
             hint = f" Its only column is {listing(self.columns)}: was it read with the wrong sep=?"
         if name in self.in_index:
@@ -97,9 +103,13 @@ class Names:
         return replace(node, kind="literal", value=self.borrowed[name])
 
     def _call(self, node: Node) -> Node:
-        name, known = node.value, SYNONYMS.get(node.value, node.value)
+        name = node.value
+        known = SYNONYMS.get(name, name)
         if (known in FUNCTIONS or known in LEARNERS) and not _is_own(self.namespace.get(name)):
-            return _spelt_out(node, known)
+            node = _spelt_out(node, known)
+            if node.calls(*_USE_POSITIONS) and not self.earlier:
+                node = replace(node, args=tuple(map(_with_fitted_levels, node.args)))
+            return node
         if member := self._of_column(node, "method"):
             return member
         function = self._look_up(name)
@@ -115,7 +125,8 @@ class Names:
         while "." in owner:
             owner = owner.rpartition(".")[0]
             if owner in self.columns:
-                column, path = self.variable(name_node(owner)), node.value[len(owner) + 1 :]
+                column = self.variable(name_node(owner))
+                path = node.value.removeprefix(f"{owner}.")
                 return self._member(replace(node, kind=kind, value=path, args=(column, *node.args)))
         return None
 
@@ -135,6 +146,11 @@ class Names:
         first, *path = name.split(".")
         start = self.namespace.get(first, _LIBRARIES.get(first, _UNKNOWN))
         return functools.reduce(lambda owner, part: getattr(owner, part, _UNKNOWN), path, start)
+
+
+def _is_part_of(name: str, column: str) -> bool:
+    """Return whether a formula would split the column's name, and find `name` among the pieces."""
+    return quote(column) != column and name in re.split(r"[^\w.]+", column)
 
 
 def _frozen(value: Any) -> Any:
@@ -159,17 +175,34 @@ def _is_own(value: Any) -> bool:
 
 def _spelt_out(node: Node, function: str) -> Node:
     """Return a call of the vocabulary, with the arguments that its spelling in R implies."""
-    args = node.args
     options = {"start" if key == "from" else key.replace(".", "_"): n for key, n in node.options}
+    for internal in options.keys() & {"exact", "write"}:
+        raise FormulaError(f"Can't compute {node.text}: it has no argument {internal!r}.")
     if node.calls("ordered", "as.ordered"):
         options["ordered"] = Node("literal", True, "TRUE")
-    # Where the order of the levels matters, it must be the fitted rows' and not the new rows'.
-    labelled = function == "factor" and ("labels" in options or node.calls("droplevels"))
-    if labelled and len(args) == 1:
-        options.setdefault("levels", _call_on("levels", args[0]))
+    args = node.args
+    if function == "ifelse":  # the missing rows are found from the arguments' positions
+        named = [key for key in ("test", "yes", "no")[len(args) :] if key in options]
+        args += tuple(map(options.pop, named))
     if function == "interaction":
         args = tuple(_call_on("factor", arg, _call_on("levels", arg)) for arg in args)
-    return replace(node, value=function, args=args, options=tuple(options.items()))
+    call = replace(node, value=function, args=args, options=tuple(options.items()))
+    if function == "factor" and ("labels" in options or node.calls("droplevels")):
+        return _with_fitted_levels(call)
+    return call
+
+
+def _with_fitted_levels(node: Node) -> Node:
+    """Return `factor(x)` as `factor(x, levels=levels(x))`, and any other node as it is.
+
+    Where the positions of levels matter, they must be those of all fitted rows, not those of the
+    new rows or of one part of the data.
+    """
+    if node.calls("(", "I", "relevel", "C") and node.args:
+        return replace(node, args=(_with_fitted_levels(node.args[0]), *node.args[1:]))
+    if node.calls("factor") and len(node.args) == 1 and "levels" not in dict(node.options):
+        return replace(node, options=(*node.options, ("levels", _call_on("levels", node.args[0]))))
+    return node
 
 
 def _call_on(function: str, *args: Node) -> Node:

@@ -90,7 +90,8 @@ class Sample:
 
     @cached_property
     def _moments(self) -> Array:
-        return np.array(self.total(lambda x: [(len(x), x.mean(), x.var(), x.min(), x.max())])).T
+        """The rows of `_moments_of`, with a column for each part."""
+        return np.array(self.total(lambda x: [_moments_of(x)])).T
 
     @property
     def size(self) -> int:
@@ -98,7 +99,10 @@ class Sample:
 
     @property
     def mean(self) -> float:
-        return float(np.average(self._moments[1], weights=self._moments[0]))
+        # The second term restores the last digit, which decides `x > mean(x)` for tied values.
+        sizes, means, errors = self._moments[[0, 1, 5]]
+        rough = np.average(means, weights=sizes)
+        return float(rough + np.average(means - rough + errors, weights=sizes))
 
     @property
     def range(self) -> tuple[float, float]:
@@ -120,7 +124,8 @@ class Sample:
         order = np.argsort(np.concatenate(marks))
         marks = np.r_[-np.inf, np.concatenate(marks)[order], np.inf]
         reached = np.r_[0, np.concatenate(steps)[order].cumsum()]
-        ranks = (self.size - 1) * np.asarray(probabilities, float)
+        # R counts from 1, and that addition can round a rank to a whole number.
+        ranks = (1 + (self.size - 1) * np.asarray(probabilities, float)) - 1
         lows = marks[np.maximum(reached.searchsorted(np.floor(ranks) - slack) - 1, 0)]
         highs = marks[reached.searchsorted(np.ceil(ranks) + 1)]
         brackets = list(zip(lows, highs, strict=True))
@@ -128,13 +133,22 @@ class Sample:
         return [_order_statistic(rank, *part) for rank, part in zip(ranks, found, strict=True)]
 
 
+def _moments_of(x: Array) -> tuple[float, ...]:
+    """Return the size, mean, variance, minimum, maximum, and the mean's rounding error."""
+    mean = x.mean()
+    deviations = x - mean
+    return len(x), mean, np.mean(deviations**2), x.min(), x.max(), deviations.mean()
+
+
 def _sketch(x: Array) -> tuple[list[Array], list[Array], int]:
+    """Return every k-th order statistic, k for each, and the most that a rank can be off by."""
     step = len(x) // SKETCH + 1
     marks = np.sort(x)[step - 1 :: step].copy()
     return [marks], [np.full(len(marks), step)], step - 1
 
 
 def _inside(x: Array, low: float, high: float) -> tuple[int, list[Array], list[Array]]:
+    """Return how many values lie below a bracket, and those inside it with their counts."""
     values, counts = np.unique(x[(x >= low) & (x <= high)], return_counts=True)
     return int(np.count_nonzero(x < low)), [values], [counts]
 
@@ -144,4 +158,5 @@ def _order_statistic(rank: float, below: int, values: list[Array], counts: list[
     reached = below + np.concatenate(counts)[order].cumsum()
     places = reached.searchsorted([np.floor(rank), np.ceil(rank)], side="right")
     low, high = np.concatenate(values)[order[places]]
-    return float(low + (rank % 1) * (high - low))
+    fraction = rank % 1
+    return float(low if low == high else (1 - fraction) * low + fraction * high)

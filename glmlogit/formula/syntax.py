@@ -69,6 +69,8 @@ class Parser:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        if re.search(r"[\ud800-\udfff]", text):
+            raise self.error("it has a lone surrogate, which is no character")
         self.tokens = [*self._scan(text.rstrip()), ("end", "")][::-1]
         self.nesting = 0
 
@@ -134,7 +136,7 @@ class Parser:
         if sign := self.accept("-", "+", "~", "!"):
             symbol = sign if sign in "+-" else "!"
             operand = self.expression(_POWER["!" if sign in ("!", "not") else "sign"])
-            return self._call(symbol, sign + " " * sign.isalpha() + operand.text, [operand])
+            return self._call(symbol, ("not " if sign == "not" else sign) + operand.text, [operand])
         node = self._atom()
         while True:
             if self.tokens[-1][0] == "name" and self.tokens[-1][1].startswith("."):

@@ -9,9 +9,9 @@ import numpy as np
 from formulaic.transforms.contrasts import ContrastsRegistry
 from scipy import special
 
-from glmlogit.columns import logical
+from glmlogit.errors import FormulaError
 from glmlogit.formula import arithmetic, factors, logic
-from glmlogit.formula.arithmetic import combine, elementwise, numbers
+from glmlogit.formula.arithmetic import combine, elementwise, is_column, numbers
 
 CONTRASTS = {
     "contr.treatment": ContrastsRegistry.treatment,
@@ -36,10 +36,23 @@ CONSTANTS: dict[str, Any] = {
 _UNARY = "log1p log2 log10 exp exp2 expm1 sqrt abs sign floor ceil trunc sin cos tan tanh square"
 _ORDERS = {"<": "lt", ">": "gt", "<=": "le", ">=": "ge", "==": "eq", "!=": "ne"}
 
+COMPARISONS = {
+    symbol: logic.comparison(getattr(operator, name)) for symbol, name in _ORDERS.items()
+}
+
+
+def _cbind(*values: Any) -> Any:
+    if not any(map(is_column, values)):
+        raise FormulaError("it needs a column")
+    arithmetic.check_shapes(*values)
+    factors.check_one_column(*values)
+    return np.stack(np.broadcast_arrays(*map(numbers, values)))
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["I", "(", "{", "offset"], lambda x: x),
     **{name: elementwise(getattr(np, name), 1) for name in _UNARY.split()},
-    **{symbol: logic.comparison(getattr(operator, name)) for symbol, name in _ORDERS.items()},
+    **COMPARISONS,
     **{name: factors.with_size(contrast) for name, contrast in CONTRASTS.items()},
     "+": elementwise(lambda *values: functools.reduce(np.add, values)),
     "-": elementwise(lambda a, b=None: -a if b is None else a - b),
@@ -50,39 +63,40 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "%/%": elementwise(np.floor_divide, 2),
     "&": logic.connective(False),
     "|": logic.connective(True),
-    "!": lambda x: logical(numbers(x) == 0, np.isnan(numbers(x))),
+    "!": logic.negation,
     "%in%": logic.contains,
-    ":": arithmetic.sequence,
+    ":": arithmetic.colon,
     "seq": arithmetic.sequence,
     "c": combine,
-    "cbind": lambda *values: np.stack(np.broadcast_arrays(*map(numbers, values))),
+    "cbind": _cbind,
     "log": arithmetic.log,
     **{f"a{name}": elementwise(getattr(np, f"arc{name}"), 1) for name in ("sin", "cos", "tan")},
     "exp10": elementwise(lambda x: 10**x, 1),
     "plogis": elementwise(special.expit, 1),
     "qlogis": elementwise(special.logit, 1),
     "round": arithmetic.rounded,
+    "np.round": arithmetic.numpy_round,
     "pmin": arithmetic.extreme(np.minimum, np.fmin),
     "pmax": arithmetic.extreme(np.maximum, np.fmax),
     "clip": elementwise(np.clip, 3),
     "ifelse": logic.ifelse,
     "is.na": logic.is_na,
     "fillna": lambda x, value: logic.ifelse(logic.is_na(x), value, x),
-    "notna": lambda x: logical(logic.is_na(x).codes == 0),
+    "notna": lambda x: logic.negation(logic.is_na(x)),
     "as.logical": logic.as_logical,
     "factor": factors.factor,
     "as.character": factors.as_text,
     "relevel": factors.relevel,
     "interaction": factors.interaction,
     "C": factors.coded,
-    "contr.treatment": factors.treatment,
+    "contr.treatment": factors.contr_treatment,
     "Treatment": factors.treatment,
 }
 
 # Other spellings of the same functions: R's, numpy's, and the methods of a pandas Series.
 SYNONYMS = {"as.factor": "factor", "ceiling": "ceil", "%": "%%", "//": "%/%"}
 SYNONYMS |= dict.fromkeys(["ordered", "as.ordered", "droplevels"], "factor")
-SYNONYMS |= {f"np.{name}": name for name in [*_UNARY.split(), "log", "round", "clip"]}
+SYNONYMS |= {f"np.{name}": name for name in [*_UNARY.split(), "log", "clip"]}
 SYNONYMS |= {f"np.{name}": name for name in ["mean", "median", "min", "max", "quantile"]}
 SYNONYMS |= {"np.where": "ifelse", "np.isnan": "is.na", "pd.isna": "is.na", "np.power": "^"}
 SYNONYMS |= {"np.minimum": "pmin", "np.maximum": "pmax", "as.double": "as.numeric"}

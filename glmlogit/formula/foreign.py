@@ -1,0 +1,107 @@
+"""Calling the user's own functions, and checking that they work row by row."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.columns import Column, Dates, Factor, as_series, read_column
+from glmlogit.errors import FormulaError
+from glmlogit.formula.arithmetic import as_constant, is_column
+from glmlogit.formula.names import columns_of
+from glmlogit.formula.syntax import Node
+from glmlogit.linalg import Array
+
+SPREAD_ROWS = 5  # evenly spaced rows to try alone, besides the extremes
+
+
+def call(node: Node, arguments: Sequence[Any], size: int) -> Any:
+    """Return the function's value. `arguments` has one value for each of the node's children."""
+    given = [_as_python(value) for value in arguments]
+    names = [name for name, _ in node.options]
+    count = len(node.args)
+    result = node.value(*given[:count], **dict(zip(names, given[count:], strict=True)))
+    if np.ndim(result) == 0 or len(result) != size or not columns_of(node):
+        return as_constant(result)
+    if np.ndim(result) == 2:
+        return np.asarray(result, float).T
+    return read_column(pd.Series(result), node.text)
+
+
+def _as_python(value: Any) -> Any:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if isinstance(value, tuple):
+        return list(map(_as_python, value))
+    return as_series(value) if is_column(value) else value
+
+
+def telling_rows(columns: Sequence[Column], size: int) -> Array:
+    """Return a few rows that include each column's least and greatest value.
+
+    A function such as `v - v.min()` or a clip at a quantile changes at least one of them when it
+    sees that row alone, however the data is sorted or tied.
+    """
+    rows = np.linspace(0, size - 1, SPREAD_ROWS).astype(int).tolist()
+    for column in columns:
+        if isinstance(column, Dates):
+            column = pd.factorize(column.values, sort=True)[0]
+        for values in np.atleast_2d(column.codes if isinstance(column, Factor) else column):
+            known = np.flatnonzero(values == values)
+            if len(known):
+                rows += [known[values[known].argmin()], known[values[known].argmax()]]
+    return np.unique(rows)
+
+
+def subsets(telling: Array, size: int) -> Iterator[Array]:
+    """Yield the sets of rows on which a function must agree with its values on all rows."""
+    yield from telling[:, None]
+    # For functions that fail on a single row, or that look at neighbours:
+    yield telling[::-1]
+    yield np.arange(size)[::-3]
+    yield np.arange(size // 2, size)
+    yield np.arange(size // 2)
+
+
+def rows_of(value: Any, rows: Array) -> Any:
+    """Return some rows of a column or a basis. A constant is the same for all."""
+    if isinstance(value, np.ndarray):
+        return value[..., rows]
+    return value[rows] if is_column(value) else value
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    """Return the rows of several parts of a column or a basis as one."""
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts, axis=-1)
+    if not is_column(parts[0]):
+        return parts[0]
+    return read_column(pd.concat(map(as_series, parts), ignore_index=True), "")
+
+
+def check_same(node: Node, arguments: Sequence[Any], expected: Any, size: int) -> None:
+    """Refuse a function that gives these rows other values than it did among other rows."""
+    try:
+        got = call(node, arguments, size)
+    except Exception:  # a function may need more rows than these, which proves nothing
+        return
+    if is_column(got) and not _agree(got, expected):
+        raise depends_on_other_rows(node)
+
+
+def depends_on_other_rows(node: Node) -> FormulaError:
+    return FormulaError(
+        f"The value of {node.text} in one row depends on the other rows, and so would "
+        "predictions. Compute it as a column first, or use scale(), cut() or mean()."
+    )
+
+
+def _agree(a: Any, b: Any) -> bool:
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        return a.shape == b.shape and np.allclose(a, b, rtol=1e-9, atol=0, equal_nan=True)
+    if any(isinstance(value, np.ndarray) and value.ndim > 1 for value in (a, b)):
+        return False
+    left, right = as_series(a), as_series(b)
+    same = left.astype(str).eq(right.astype(str)) | (left.isna() & right.isna())
+    return bool(same.all())
