@@ -25,7 +25,6 @@ _UNKNOWN = object()
 _LIBRARIES: dict[str, ModuleType] = {"np": np, "pd": pd}
 # An imported `log` or `scale` from one of these doesn't displace the vocabulary's.
 _WELL_KNOWN = {"numpy", "scipy", "pandas", "formulaic", "patsy", "sklearn", "statistics"}
-_USE_POSITIONS = ("as.numeric", "as.integer", "<", ">", "<=", ">=")  # of a factor's levels
 _LISTS = list, tuple, range, np.ndarray, np.generic, pd.Series, pd.Index, ExtensionArray
 
 
@@ -107,9 +106,7 @@ class Names:
         known = SYNONYMS.get(name, name)
         if (known in FUNCTIONS or known in LEARNERS) and not _is_own(self.namespace.get(name)):
             node = _spelt_out(node, known)
-            if node.calls(*_USE_POSITIONS) and not self.earlier:
-                node = replace(node, args=tuple(map(_with_fitted_levels, node.args)))
-            return node
+            return node if self.earlier else _with_fitted_positions(node)
         if member := self._of_column(node, "method"):
             return member
         function = self._look_up(name)
@@ -190,6 +187,13 @@ def _spelt_out(node: Node, function: str) -> Node:
     if function == "factor" and ("labels" in options or node.calls("droplevels")):
         return _with_fitted_levels(call)
     return call
+
+
+def _with_fitted_positions(call: Node) -> Node:
+    """Return a call whose factors learn their levels, if it depends on the levels' positions."""
+    if call.calls("as.numeric", "as.integer"):
+        return replace(call, args=tuple(map(_with_fitted_levels, call.args)))
+    return _with_fitted_levels(call) if "ordered" in dict(call.options) else call
 
 
 def _with_fitted_levels(node: Node) -> Node:
