@@ -31,7 +31,7 @@ def glm(
     penalty: Penalty = None,
     standardize: bool = False,
     solver: Solver = "auto",
-    vcov: Vcov = "model",
+    vcov: Vcov | None = None,
     cluster: str | Sequence[str] | None = None,
     missing: Missing = "drop",
     progress: bool | None = None,
@@ -45,7 +45,8 @@ def glm(
         family: The quasi families estimate a dispersion.
         link: By default the logit for a binomial model, and the log for a Poisson one.
         trials: The number of trials, if the outcome counts successes.
-        weights: R's prior weights: how many observations each row stands for.
+        weights: How many observations each row stands for, a proportion's trials, a rate's
+            exposure, or sampling weights.
         offset: Added to the linear predictor. Like `trials` and `weights`, it is a column's name
             or one value for each row.
         event: The outcome value that counts as a success.
@@ -54,7 +55,8 @@ def glm(
         standardize: Whether the ridge acts as if each column had a variance of 1, as glmnet's
             does. Coefficients keep their own units.
         solver: `"gradient"` finds the same optimum without forming the Hessian.
-        vcov: The model's own covariance, or a heteroskedasticity-consistent one.
+        vcov: The model's own covariance, or a heteroskedasticity-consistent one. By default the
+            model's, unless the weights can't be counts of observations: then `"HC1"`.
         cluster: The columns whose values mark rows that are not independent.
         missing: Whether to leave out rows with a missing value, or to refuse them.
         progress: Whether to show a bar on long work. By default, only in a terminal or notebook.

@@ -1,6 +1,6 @@
 """Reading the outcome of some rows, and refusing values that are impossible."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from glmlogit.formula.names import columns_of
 from glmlogit.formula.terms import label
 from glmlogit.linalg import Array
 
+WEIGHTINGS = ("counts", "sampling", "exposure", "precision")
 _SAME_NUMBER = {"0.0": "0", "1.0": "1", "+1": "1", "-1.0": "-1"}
 
 
@@ -37,6 +38,10 @@ class Outcome:
 
     `form` is "classes" for labels, with `codes` giving each label's class. For two classes the
     event is the second. Otherwise it is "grouped", "proportion" or "count".
+
+    `weighting` says what any weights are: "counts" of observations, the "exposure" of a rate, the
+    "precision" of a fractional outcome, or "sampling" weights. The last are divided by
+    `weight_unit`, their mean in the fitted rows, and `totals` are on that scale.
     """
 
     form: str
@@ -44,9 +49,49 @@ class Outcome:
     classes: tuple[Label, ...] = (0, 1)
     codes: dict[Label, int] = field(default_factory=dict)
     binary: bool = True
+    weighting: str = "counts"
+    weight_unit: float = 1.0
+    unweighted_totals: tuple[float, ...] = ()  # only under sampling weights
+
+    @property
+    def sampled(self) -> bool:
+        return self.weighting == "sampling"
+
+    @property
+    def rate(self) -> bool:
+        return self.weighting == "exposure"
+
+    @property
+    def weights_are_sizes(self) -> bool:
+        """Whether each outcome is a mean, and its weight says of how much."""
+        return self.form == "proportion" or self.weighting in ("exposure", "precision")
+
+    @property
+    def size(self) -> float:
+        """The weighted number of observations or trials, or a rate's exposure."""
+        return self.totals[0] if self.form == "count" else sum(self.totals)
+
+    @property
+    def counts(self) -> tuple[float, ...]:
+        """The totals that a table shows, which leave out sampling weights."""
+        return self.unweighted_totals or self.totals
+
+    def unweighted(self, response: Response) -> Response:
+        """Return the response as a table counts it."""
+        return replace(response, weight=None) if self.sampled else response
+
+    def tally(self, response: Response) -> Array:
+        """Return `totals` of these rows, as if each had a weight of 1."""
+        if self.form == "classes":
+            return np.bincount(response.y, minlength=len(self.classes)).astype(float)
+        size = len(response.y) if response.trials is None else response.trials.sum()
+        events = response.y.sum()
+        return np.array([size if self.form == "count" else size - events, events], float)
 
     def response(self, spec: Specification, table: Table) -> Response:
         node, weight = spec.formula.outcome, spec.amount("weights", table)
+        if weight is not None and self.sampled:
+            weight = weight / self.weight_unit
         if self.form == "classes":
             return Response(self._classes(spec.value(node, table), label(node)), weight=weight)
         if self.form == "grouped":
@@ -54,9 +99,10 @@ class Outcome:
         y = spec.numbers(node, table)
         refuse(spec, table, ~np.isfinite(y), "must be finite")
         refuse(spec, table, y < 0, "can't be negative")
-        if self.form == "count":
+        if self.form == "proportion":
+            refuse(spec, table, y > 1, "is a proportion, and can't be above 1")
+        elif not self.rate:
             return Response(y.copy(), weight=weight)
-        refuse(spec, table, y > 1, "is a proportion, and can't be above 1")
         return Response(y.copy()) if weight is None else Response(y * weight, weight)
 
     def _classes(self, value: Array | Factor, name: str) -> Array:

@@ -16,15 +16,26 @@ from glmlogit.formula.sample import Tally
 from glmlogit.formula.terms import label
 from glmlogit.linalg import Array
 
+FRACTIONAL = "has fractional counts"
+FOR_RATES = (
+    " For a rate, give its exposure as weights=, so that their product is whole, or fit the count "
+    "with offset(log(exposure)). Otherwise use family='quasipoisson'."
+)
+
 
 def _fractional(values: Array, tolerance: float = 1e-6) -> Array:
     return abs(values - np.round(values)) > tolerance
 
 
+def _not_counts(values: Array, tolerance: float = 1e-6) -> Array:
+    """Mark the values that aren't whole. A tiny one is no rounded 0: it may be on any scale."""
+    return _fractional(values, tolerance) | ((values > 0) & (values < 0.5))
+
+
 def survey(spec: Specification, wanted: Wanted, table: Table) -> dict[str, Any]:
     """Return what one part shows of the outcome, as sums."""
     node, weight = spec.formula.outcome, spec.amount("weights", table)
-    found: dict[str, Any] = {"fractional weights": weight is not None and _fractional(weight).any()}
+    found: dict[str, Any] = {"fractional weights": weight is not None and _not_counts(weight).any()}
     value = spec.value(node, table)
     strict = wanted.family not in QUASI
     if spec.roles.trials is not None or (isinstance(value, np.ndarray) and value.ndim == 2):
@@ -35,15 +46,10 @@ def survey(spec: Specification, wanted: Wanted, table: Table) -> dict[str, Any]:
             )
         y, trials = grouped_counts(spec, table)
         advice = " For a proportion, give the trials as weights=; or use family='quasibinomial'."
-        refuse(
-            spec,
-            table,
-            strict & (_fractional(y) | _fractional(trials)),
-            "has fractional counts",
-            advice,
-        )
+        fractional = _fractional(y) | _fractional(trials)
+        refuse(spec, table, strict & fractional, FRACTIONAL, advice)
         totals = Response(y, weight=weight).weighted(np.stack([trials - y, y])).sum(axis=1)
-        return found | {"grouped": totals}
+        return found | {"grouped": totals, "fractional outcome": fractional.any()}
     if isinstance(value, Factor):
         words = any(isinstance(level, str) for level in value.levels)
         if words or not wanted.is_poisson:
@@ -54,10 +60,17 @@ def survey(spec: Specification, wanted: Wanted, table: Table) -> dict[str, Any]:
         raise spec.unusable(node, table, ~np.isfinite(value))
     if wanted.is_poisson and wanted.event is None:
         y = Outcome("count", ()).response(spec, table).y
-        advice = " Use family='quasipoisson', or for a rate, the count with offset(log(exposure))."
-        refuse(spec, table, strict & _fractional(y), "has fractional counts", advice)
+        fractional = _fractional(y)
+        # A rate times its exposure is a count, to within the digits that were saved.
+        is_rate = weight is not None and not _not_counts(y * weight, 1e-3).any()
+        refuse(spec, table, fractional & (strict and not is_rate), FRACTIONAL, FOR_RATES)
         sums = np.array([len(y), y.sum()] if weight is None else [weight.sum(), weight @ y])
-        return found | {"count": sums, "other counts": high > 1 or _fractional(y).any()}
+        return found | {
+            "count": sums,
+            "other counts": high > 1 or fractional.any(),
+            "fractional outcome": fractional.any(),
+            "no rate": not is_rate,
+        }
     return found | _survey_numbers(value, low, high, weight)
 
 
@@ -118,7 +131,17 @@ def decide(
         raise NoVariationError(f"The outcome {name!r} has only {only}: there is nothing to model.")
     if form == "count" and not (found["other counts"] or spec.offsets) and others > events:
         return Outcome("classes", (others - events, events), codes={0: 0, 1: 1}), notes  # risks
-    return Outcome(form, (others, events)), notes
+    return Outcome(form, (others, events), weighting=_weighting(name, wanted, found)), notes
+
+
+def _weighting(name: str, wanted: Wanted, found: dict[str, Any]) -> str:
+    """Return what the outcome shows its weights to be. Sampling weights are found later."""
+    fractional = found.get("fractional outcome")
+    if found.get("other counts") and not found["no rate"]:
+        return "exposure" if fractional or found["fractional weights"] else "counts"
+    if fractional and wanted.family not in QUASI:  # only some parts of the data hold rates
+        raise DataError(f"The outcome {name!r} {FRACTIONAL}.{FOR_RATES}")
+    return "precision" if fractional else "counts"
 
 
 def _is_proportion(found: dict[str, Any]) -> bool:

@@ -39,7 +39,7 @@ from glmlogit.fitting.path import standardised
 from glmlogit.fitting.plan import Plan
 from glmlogit.formula.names import inherited
 from glmlogit.formula.terms import label
-from glmlogit.inference import covariance, separation, tuning
+from glmlogit.inference import covariance, matching, overdispersion, separation, tuning, weights
 from glmlogit.inference.model import Model, Training
 from glmlogit.inference.options import Options
 from glmlogit.sums import Source
@@ -124,6 +124,28 @@ def fit_tables(
 def fit_prepared(
     formula: str, prepared: Prepared, options: Options, dataset: Dataset, errors: bool = True
 ) -> Model:
+    """Fit a model with the errors that its weights call for, and note what it warns of."""
+    options = options.as_given()
+
+    def fitted(sampling_weights: bool | None) -> Model:
+        rows = weights.rescaled(prepared) if sampling_weights else prepared
+        return _estimated(formula, rows, options.settled(sampling_weights), dataset)
+
+    if not weights.may_be_sampling_weights(options, prepared.recipe.outcome):
+        model = fitted(None)
+    elif prepared.census.fractional_weights or options.sampling_weights:
+        model = fitted(True)
+    else:
+        model = fitted(False)
+        if options.sampling_weights is None and weights.contradict_counts(model):
+            model = fitted(True)
+    if errors:
+        model.notes.extend(_cautions(model))
+    model.notes.extend(_warnings(model))
+    return model
+
+
+def _estimated(formula: str, prepared: Prepared, options: Options, dataset: Dataset) -> Model:
     likelihood = likelihood_for(options, prepared.recipe, prepared.design)
     loss = (Firth if options.method == "firth" else Loss)(likelihood, prepared.rows.compact)  # type: ignore[arg-type]
     loss = standardised(loss) if options.standardize and options.penalty else loss
@@ -140,7 +162,7 @@ def fit_prepared(
     design = loss.likelihood.design
     kept = prepared.rows if design is prepared.design else prepared.rows.under(design, loss.blocks)
     training = Training(dataset, kept, loss, prepared.design)
-    model = Model(
+    return Model(
         formula,
         options,
         prepared.recipe,
@@ -149,13 +171,16 @@ def fit_prepared(
         prepared.census,
         training,
         float(penalty),
-        notes,
+        list(notes),
         table,
     )
-    if options.robust and errors:
-        notes += covariance.cautions(model)
-    notes += _warnings(model)
-    return model
+
+
+def _cautions(model: Model) -> list[Warning]:
+    """Return the reasons to doubt the standard errors, or the ratios."""
+    robust = covariance.cautions(model) if model.options.robust else []
+    others = weights.cautions(model) + overdispersion.cautions(model) + matching.cautions(model)
+    return robust + others
 
 
 def likelihood_for(options: Options, recipe: Recipe, design: Design) -> Likelihood:
@@ -183,13 +208,6 @@ def likelihood_for(options: Options, recipe: Recipe, design: Design) -> Likeliho
 def _warnings(model: Model) -> list[Warning]:
     notes: list[Warning] = []
     estimate = model.estimate
-    if model.census.fractional_weights and not (model.options.robust or model.penalty):
-        notes.append(
-            DataWarning(
-                "Some weights are not whole numbers. They are taken as counts of observations, as "
-                "in R. For survey or propensity weights, use robust errors: vcov='HC1' or cluster=."
-            )
-        )
     if len(model.design.aliased):
         names = [model.recipe.coding.names[j] for j in sorted(model.design.aliased)]
         notes.append(

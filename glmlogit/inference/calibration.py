@@ -135,7 +135,7 @@ def calibration_line(model: Model, data: Any, level: float) -> pd.DataFrame:
     clusters = {f"cluster{v}": np.tile(key, 2) for v, key in enumerate(dependence.keys)}
     y, n = np.repeat([False, True], len(log_odds)), ranking.counts.ravel()
     frame = pd.DataFrame({"y": y, "n": n, "log_odds": np.tile(log_odds, 2), **clusters})[n > 0]
-    options = Options(weights="n", cluster=tuple(clusters) or None, progress=False)
+    options = Options(weights="n", vcov="model", cluster=tuple(clusters) or None, progress=False)
     lines = [fit_quietly(f, frame, options) for f in ("y ~ offset(log_odds)", "y ~ log_odds")]
     if lines[1].estimate.limit:
         warn(SeparationWarning("The predictions rank these rows perfectly: the slope is infinite."))

@@ -25,15 +25,26 @@ def compare_fits(models: Sequence[Model], test: str | None) -> pd.DataFrame:
     if len(kinds) > 1:
         raise DataError("The models are not nested: their families, links or methods differ.")
     if len({(m.options.vcov, m.recipe.spec.roles.cluster) for m in models}) > 1:
-        raise GlmError("The models have different vcov= or cluster=. Give them all the same.")
+        raise GlmError(
+            "The models have different vcov= or cluster=, as given or as their weights called "
+            "for. Give them all the same."
+        )
     (test,) = {anova.chosen_test(model, test) for model in models}
     largest = max(models, key=statistics.rank)
     pairs = (sorted(pair, key=statistics.rank) for pair in pairwise(models))
     rows = [[np.nan] * 3, *(_compare(small, large, test, largest) for small, large in pairs)]
     table = pd.DataFrame(rows, pd.Index([m.formula for m in models], name="model"), anova.COLUMNS)
-    table.insert(0, "deviance", [statistics.deviance(model) for model in models])
+    deviances = [statistics.deviance(model) * _weight_ratio(model, largest) for model in models]
+    table.insert(0, "deviance", deviances)
     table.insert(0, "df_residual", [statistics.df_residual(model) for model in models])
     return table
+
+
+def _weight_ratio(model: Model, other: Model) -> float:
+    """Return what puts a sum on the other's scale, if only one of them rescaled its weights."""
+    if model.recipe.outcome.sampled == other.recipe.outcome.sampled:
+        return 1.0
+    return model.recipe.outcome.weight_unit / other.recipe.outcome.weight_unit
 
 
 def _compare(small: Model, large: Model, test: str, largest: Model) -> list[float]:
@@ -70,7 +81,9 @@ def _shared_rows(small: Model, large: Model) -> Source[tuple[Block, Block]]:
         lambda pair: small.remaining(Block(pair[0].X, pair[1].response, pair[0].offset))
     )
     again = statistics.deviance_at(small.likelihood, blocks, small.estimate.theta)
-    if not np.isclose(again, statistics.deviance(small), rtol=1e-8, atol=1e-6):
+    if not np.isclose(
+        again * _weight_ratio(large, small), statistics.deviance(small), rtol=1e-8, atol=1e-6
+    ):
         raise DataError(f"The models were fitted on different rows, outcomes or weights.{advice}")
     return pairs
 

@@ -1,6 +1,6 @@
 """The arguments of a fit, checked against each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Literal, get_args
 
@@ -19,14 +19,18 @@ CLASS_MODELS = ("multinomial", "ordinal")
 
 @dataclass(frozen=True)
 class Options:
-    """As the user gave them, but with any values for each row replaced by their column's name."""
+    """As the user gave them, but with any values for each row replaced by their column's name.
+
+    A fitted model's options are `settled`: `vcov` is never None there, and `vcov_by_default` tells
+    whether it was. `sampling_weights` is what the data showed of the weights, if it was asked.
+    """
 
     family: str = "binomial"
     link: str | None = None
     weights: Any = None
     penalty: Any = None
     solver: str = "auto"
-    vcov: str = "model"
+    vcov: str | None = None
     cluster: Any = None
     missing: str = "drop"
     progress: bool | None = None
@@ -37,15 +41,36 @@ class Options:
     reference: Any = None
     order: Any = None
     standardize: bool = False
+    vcov_by_default: bool = False
+    sampling_weights: bool | None = None
 
     @property
     def robust(self) -> bool:
-        return self.vcov != "model" or bool(self.cluster)
+        return self.vcov not in (None, "model") or bool(self.cluster)
+
+    def settled(self, sampling_weights: bool | None) -> "Options":
+        """Return the options with the errors that such weights get by default."""
+        default = "HC1" if sampling_weights and not self.cluster else "model"
+        return replace(
+            self,
+            vcov=self.vcov or default,
+            vcov_by_default=self.vcov is None,
+            sampling_weights=sampling_weights,
+        )
+
+    def as_given(self) -> "Options":
+        return replace(self, vcov=None, vcov_by_default=False) if self.vcov_by_default else self
+
+    def updated(self, arguments: dict[str, Any], same_data: bool) -> "Options":
+        """Return the options of an update. What is known of the same weights is inherited."""
+        options = replace(self.as_given(), **arguments)
+        same_weights = isinstance(options.weights, str) and options.weights == self.weights
+        return options if same_data and same_weights else replace(options, sampling_weights=None)
 
     def check(self) -> None:
         check_choice("method", self.method, ("ml", "firth"))
         check_choice("solver", self.solver, get_args(Solver))
-        check_choice("vcov", self.vcov, get_args(Vcov))
+        check_choice("vcov", self.vcov, (None, *get_args(Vcov)))
         check_choice("missing", self.missing, get_args(Missing))
         check_choice("progress", self.progress, (None, True, False))
         check_choice("standardize", self.standardize, (True, False))
@@ -70,7 +95,7 @@ class Options:
             raise GlmError(
                 f"penalty={described(penalty)} must be 'cv', or the ridge's λ: a number from 0 up."
             )
-        if penalty and self.vcov != "model":
+        if penalty and self.vcov not in (None, "model"):
             raise GlmError(
                 "A ridge fit has no standard errors to make robust. Use fit.bootstrap()."
             )

@@ -159,24 +159,12 @@ def dispersion(model: Model) -> float:
     return pearson_ratio(model) if model.family.quasi else 1.0
 
 
-def overdispersion(model: Model) -> float | None:
-    """Return the Pearson ratio if it is clearly above the 1 that the standard errors assume."""
-    if (
-        model.family.quasi
-        or model.recipe.outcome.form == "classes"
-        or model.options.robust
-        or model.penalty
-    ):
-        return None
-    ratio, df = pearson_ratio(model), limiting_size(model)[1]
-    return ratio if ratio > 1.25 and special.chdtrc(df, ratio * df) < 0.01 else None
-
-
 def glance(model: Model) -> dict[str, float]:
     """Return the fit's statistics. Pseudo-R² counts each trial, so grouping doesn't change it."""
     totals, gain = np.array(model.likelihood.totals), null_deviance(model) - deviance(model)
     counts = model.family.is_poisson
     null, n = (null_deviance(model), totals[0]) if counts else (ungrouped_null(model), totals.sum())
+    n = model.census.rows if model.recipe.outcome.rate else n  # an exposure is no sample size
     null_loglik = saturated_loglik(model) - null_deviance(model) / 2 if counts else -null / 2
     return {
         "nobs": model.census.rows,

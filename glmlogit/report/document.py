@@ -9,6 +9,7 @@ from glmlogit.errors import GlmError, listing
 from glmlogit.fitting.likelihoods import SingleIndex
 from glmlogit.inference.model import Model
 from glmlogit.report import (
+    caveats,
     checks,
     conditions,
     figures,
@@ -102,8 +103,9 @@ def _pictures(drawings: Drawings, *names: str, notes: Sequence[str] = ()) -> Ite
 def _opening(model: Model) -> Iterator[Part]:
     yield Code([phrases.formula(model)])
     yield Paragraph(" ".join([f"Fitted to {phrases.size(model)}.", *phrases.dropped(model)]))
-    for note in model.notes:
-        yield Paragraph(f"Warning: {summary.warning_text(note)}", alert=True)
+    for caveat in caveats.of(model):
+        prefix = "Warning: " if caveat.is_alarm else ""
+        yield Paragraph(prefix + caveat.for_analyst, alert=caveat.is_alarm)
 
 
 def _results(
@@ -115,7 +117,7 @@ def _results(
         yield from _pictures(drawings, "forest", notes=conditions.notes(model, request.wording))
     yield Heading("Coefficients")
     table = summary.layout(model, request.level, paper.MAX_ROWS)[0]
-    said = {*map(summary.warning_text, model.notes), *phrases.dropped(model)}
+    said = {*(caveat.for_analyst for caveat in caveats.of(model)), *phrases.dropped(model)}
     yield replace(table, title=[], notes=[note for note in table.notes if note not in said])
 
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Collection
 
-from glmlogit.errors import counted
-from glmlogit.inference import coefficients, separation
+from glmlogit.inference import coefficients
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
-from glmlogit.report import conditions, phrases
+from glmlogit.report import caveats, conditions, phrases
 from glmlogit.report.wording import Wording
 
 _INITIALS = {"odds_ratio": "OR", "risk_ratio": "RR", "rate_ratio": "IRR"}
@@ -41,14 +40,4 @@ def method(model: Model, profiled: Array, wording: Wording) -> list[str]:
 
 
 def troubles(model: Model) -> list[str]:
-    notes = [] if model.estimate.converged else [phrases.NOT_CONVERGED]
-    if model.estimate.limit:
-        kind, rows, _ = separation.diagnosis(model)
-        cause = f"the outcome is predicted perfectly in {counted(rows, 'row')}"
-        cause = cause if rows else "some classes are ruled out in some rows"
-        notes.append(f"{kind.capitalize()} separation: {cause}, so some estimates are unbounded.")
-    if model.estimate.boundary:
-        notes.append(
-            "Some fitted values lie on the edge of their range, so Wald limits are too narrow."
-        )
-    return notes
+    return caveats.for_readers(model)

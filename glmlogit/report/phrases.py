@@ -3,6 +3,7 @@
 import numpy as np
 
 from glmlogit.design.prepare import missing_by_column
+from glmlogit.design.specification import GIVEN_AS_VALUES
 from glmlogit.errors import counted, having
 from glmlogit.fitting.class_likelihoods import PerClass
 from glmlogit.inference import coefficients, covariance, statistics
@@ -54,18 +55,19 @@ def headline(model: Model) -> str:
 def size(model: Model) -> str:
     """Return how many rows, trials and events were fitted, and which value is the event."""
     outcome, weighted = model.recipe.outcome, model.options.weights is not None
-    parts, total = [counted(model.census.rows, "row")], sum(outcome.totals)
+    parts, events = [counted(model.census.rows, "row")], outcome.counts[1]
     if outcome.form == "grouped" or (outcome.form == "proportion" and weighted):
-        parts.append(counted(total, "trial"))
-    elif weighted:
-        weight = outcome.totals[0] if outcome.form == "count" else total
-        parts.append(f"total weight {numbers.count(weight)}")
+        parts.append(counted(sum(outcome.counts), "trial"))
+    elif weighted and not outcome.sampled:
+        parts.append(
+            f"total {'exposure' if outcome.rate else 'weight'} {numbers.count(outcome.size)}"
+        )
     if not outcome.binary:
         parts.append(counted(len(outcome.classes), "class", "classes"))
     elif outcome.form == "classes":
-        parts.append(f"{counted(outcome.totals[1], 'event')} ({event(model, model.outcome_name)})")
+        parts.append(f"{counted(events, 'event')} ({event(model, model.outcome_name)})")
     elif outcome.form != "proportion" or weighted:
-        parts.append(counted(outcome.totals[1], "event"))
+        parts.append(counted(events, "event"))
     return ", ".join(parts)
 
 
@@ -101,6 +103,13 @@ def dropped(model: Model) -> list[str]:
         return []
     rows, columns = counted(census.dropped, "row"), missing_by_column(census.missing)
     return [f"Left out {rows} with missing values: {columns}."]
+
+
+def offset(model: Model) -> list[str]:
+    spec = model.recipe.spec
+    names = [node.text.removeprefix("offset(").removesuffix(")") for node in spec.formula.offsets]
+    names += ["the values given" if x in GIVEN_AS_VALUES else x for x in spec.roles.offset]
+    return [f"Offset: {' + '.join(names)}."] if names else []
 
 
 def errors(model: Model) -> list[str]:

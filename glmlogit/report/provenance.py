@@ -12,6 +12,7 @@ from glmlogit.design.sources.digests import Digest
 from glmlogit.design.specification import GIVEN_AS_VALUES
 from glmlogit.inference.model import Model
 from glmlogit.inference.options import CLASS_MODELS, Options
+from glmlogit.inference.weights import are_large
 from glmlogit.version import __version__
 
 LIBRARIES = ("numpy", "scipy", "pandas", "formulaic")
@@ -37,6 +38,11 @@ def call(model: Model) -> list[str]:
     if model.ensemble:
         function, key = model.ensemble
         member, implied = f".models[{key!r}]", {"progress", "event"}
+    implied |= {"vcov_by_default", "sampling_weights"}
+    # A default that depends on the weights is spelt out, as an update may have inherited it.
+    inherited = options.sampling_weights or (options.sampling_weights is False and are_large(model))
+    if model.ensemble or (options.vcov_by_default and (options.cluster or not inherited)):
+        implied.add("vcov")
     for field in fields(Options):
         if field.name not in implied and (value := getattr(options, field.name)) != field.default:
             arguments.append(f"{field.name}={_spelt(value)}")

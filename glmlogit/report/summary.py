@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmlogit.errors import ConvergenceWarning, having, listing
+from glmlogit.errors import having, listing
 from glmlogit.inference import anova, coefficients, statistics
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
-from glmlogit.report import escape, numbers, phrases
+from glmlogit.report import caveats, escape, numbers, phrases
 from glmlogit.report.layout import Layout, Row, shortened
 
 UNEVEN_RANGES = 20  # a column so much narrower than another is penalised 400 times as hard
@@ -127,7 +127,8 @@ def _references(model: Model) -> list[str]:
 
 
 def _method(model: Model, profiled: Array) -> list[str]:
-    notes = [*phrases.dropped(model), *phrases.errors(model), *phrases.ridge(model)]
+    notes = [*phrases.offset(model), *phrases.dropped(model)]
+    notes += [*phrases.errors(model), *phrases.ridge(model)]
     if model.penalty:
         return [*notes, *_uneven_penalty(model), "For intervals, use bootstrap()."]
     if model.firth:
@@ -153,17 +154,5 @@ def _uneven_penalty(model: Model) -> list[str]:
 
 
 def _cautions(model: Model) -> list[str]:
-    """Return the fit's warnings, but for the one that heads the summary, and any overdispersion."""
-    notes = [warning_text(note) for note in model.notes if type(note) is not ConvergenceWarning]
-    if ratio := statistics.overdispersion(model):
-        notes.append(
-            f"Possible overdispersion: Pearson's statistic is {numbers.statistic(ratio)} times its "
-            "df, so the standard errors may be too small. Consider "
-            f"family='quasi{model.family.name}' or robust errors."
-        )
-    return notes
-
-
-def warning_text(warning: Warning) -> str:
-    """Return a warning as one paragraph."""
-    return str(warning).replace(".\n", ". ")
+    """Return the caveats, but for the one that heads the summary."""
+    return [c.for_analyst for c in caveats.of(model) if c.for_reader != phrases.NOT_CONVERGED]

@@ -5,7 +5,6 @@
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
 import pandas as pd
@@ -336,8 +335,9 @@ class BaseFit(Outputs):
         for name in arguments.keys() - allowed:
             raise GlmError(f"This kind of fit has no argument {name!r}.{suggestion(name, allowed)}")
         model.check_own_outcome("update()", rows_kept="data" in arguments)
-        data = arguments.pop("data") if "data" in arguments else model.data.dataset
-        spec, options = model.recipe.spec, replace(model.options, **arguments)
+        same_data = "data" not in arguments
+        data = model.data.dataset if same_data else arguments.pop("data")
+        spec, options = model.recipe.spec, model.options.updated(arguments, same_data)
         if "family" in arguments:
             check_choice("family", options.family, FAMILIES)
         text = updated(spec.formula, formula) if isinstance(formula, str) else formula

@@ -7,6 +7,7 @@ import numpy as np
 from glmlogit import errors
 from glmlogit.design.prepare import Census
 from glmlogit.errors import GlmError
+from glmlogit.inference import overdispersion
 from glmlogit.inference.build import likelihood_for
 from glmlogit.inference.covariance import covariance, standard_errors
 from glmlogit.inference.hypotheses import flat_names
@@ -97,7 +98,21 @@ def _migrated(file: Field, version: int) -> Field:
     """Return an older file as the present version would have it."""
     if version < 2 and file["call"].entries():
         file["call"].value["standardize"] = False
+    if version < 3:
+        _add_weighting(file)
     return file
+
+
+def _add_weighting(file: Field) -> None:
+    """Before format 3, all weights were counts, and Pearson's statistic alone judged dispersion."""
+    call, outcome, found = file["call"], file["outcome"], file["results"]
+    is_default = call["vcov"].text() == "model"
+    call.value["vcov_by_default"] = is_default
+    if outcome.entries():
+        outcome.value.update(weighting="counts", weight_unit=1.0, unweighted_totals=[])
+    ratio = found["pearson_ratio"].maybe(Field.number)
+    notable = ratio and overdispersion.is_notable(ratio, found["unseparated_df"].number())
+    found.value.update(overdispersion=ratio if notable else None, total_weight=None)
 
 
 def _read_model(file: Field) -> Model:

@@ -9,7 +9,7 @@ from formulaic.transforms.contrasts import ContrastsRegistry
 from formulaic.utils.sentinels import UNSET
 
 from glmlogit.columns import as_label
-from glmlogit.design.outcome import Outcome
+from glmlogit.design.outcome import WEIGHTINGS, Outcome
 from glmlogit.design.recipe import Recipe
 from glmlogit.design.specification import Specification, specify
 from glmlogit.design.variables import check_size
@@ -51,6 +51,7 @@ def write_call(model: Model) -> dict[str, Any]:
         "order": options.order and [as_label(label) for label in options.order],
         "penalty": "cv" if options.penalty == "cv" else model.penalty or None,
         "standardize": bool(options.standardize),
+        "vcov_by_default": options.vcov_by_default,
     }
 
 
@@ -78,6 +79,7 @@ def read_options(call: Field) -> Options:
         order=call["order"].maybe(Field.labels),
         penalty="cv" if penalty.value == "cv" else penalty.maybe(Field.number),
         standardize=call["standardize"].flag(),
+        vcov_by_default=call["vcov_by_default"].flag(),
     )
     options.check()
     return options
@@ -90,6 +92,9 @@ def write_outcome(outcome: Outcome) -> dict[str, Any]:
         "totals": outcome.totals,
         "values": list(outcome.codes),
         "class_of_value": list(outcome.codes.values()),
+        "weighting": outcome.weighting,
+        "weight_unit": outcome.weight_unit,
+        "unweighted_totals": outcome.unweighted_totals,
     }
 
 
@@ -100,7 +105,13 @@ def _read_outcome(outcome: Field, binary: bool) -> Outcome:
     totals = outcome["totals"].each(Field.number, len(classes))
     outcome["totals"].check(all(0 < total < np.inf for total in totals), "above 0")
     codes = outcome["class_of_value"].each(lambda code: code.whole(len(classes)), len(values))
-    return Outcome(form, totals, classes, dict(zip(values, codes, strict=True)), binary)
+    weighting, unit = outcome["weighting"].choice(WEIGHTINGS), outcome["weight_unit"].number()
+    outcome["weight_unit"].check(0 < unit < np.inf, "above 0")
+    counts = outcome["unweighted_totals"]
+    unweighted = counts.each(Field.number, len(classes) if weighting == "sampling" else 0)
+    counts.check(all(0 < count < np.inf for count in unweighted), "above 0")
+    class_of_value = dict(zip(values, codes, strict=True))
+    return Outcome(form, totals, classes, class_of_value, binary, weighting, unit, unweighted)
 
 
 def write_predictors(recipe: Recipe) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from glmlogit.fitting.likelihoods import SingleIndex
-from glmlogit.inference import anova, profile, separation, statistics
+from glmlogit.inference import anova, overdispersion, profile, separation, statistics, weights
 from glmlogit.inference.covariance import cluster_counts
 from glmlogit.inference.model import Model
 from glmlogit.progress import tracked
@@ -48,6 +48,8 @@ def write_results(model: Model) -> dict[str, Any]:
         "null_test": test and dict(zip(_TEST, test, strict=True)),
         "separation": found and dict(zip(("kind", "rows", "message"), found, strict=True)),
         "clusters": list(cluster_counts(model).values()),
+        "overdispersion": overdispersion.ratio(model),
+        "total_weight": None if model.options.weights is None else weights.total_weight(model),
         "penalty_search": model.search,
         "level_totals": level_counts(model),
         "profiles": _write_profiles(model),
@@ -88,8 +90,19 @@ def read_results(stored: Field, model: Model) -> None:
     if (names := model.options.cluster) and not model.penalty:
         counts = stored["clusters"].each(Field.whole, len(names))
         model.remember(dict(zip(names, counts, strict=True)), cluster_counts)
+    ratio = stored["overdispersion"].maybe(_positive)
+    model.remember(ratio if overdispersion.assumes_none(model) else None, overdispersion.ratio)
+    if weight := stored["total_weight"].maybe(_positive):
+        model.remember(weight, weights.total_weight)
+    elif model.recipe.outcome.form == "grouped":  # unknown to older formats, so nothing is said
+        model.remember(np.nan, weights.total_weight)
     model.remember(_read_counts(stored["level_totals"], model), level_counts)
     _read_profiles(stored["profiles"], model)
+
+
+def _positive(stored: Field) -> float:
+    stored.check(0 < stored.number() < np.inf, "above 0")
+    return stored.number()
 
 
 def _read_counts(stored: Field, model: Model) -> dict[str, Any]:

@@ -1,0 +1,36 @@
+"""Matched sets that were fitted as a factor, which biases the other estimates."""
+
+import numpy as np
+
+from glmlogit.errors import DataWarning
+from glmlogit.inference.model import Model
+
+MIN_SETS = 10
+MIN_OBSERVATIONS_A_SET = 8  # in pairs, the odds ratio tends to the square of the true one
+
+
+def cautions(model: Model) -> list[Warning]:
+    """Return a warning for each term of factors with many levels and few observations in each."""
+    coding, outcome = model.recipe.coding, model.recipe.outcome
+    has_no_trials = outcome.form == "proportion" and model.options.weights is None
+    observations = sum(outcome.counts)
+    if model.family.is_poisson or model.penalty or has_no_trials:
+        return []
+    if observations >= MIN_OBSERVATIONS_A_SET * (len(coding.names) + 1):
+        return []
+    estimated = np.delete(coding.term_of_column, model.design.aliased)
+    notes: list[Warning] = []
+    for t, term in enumerate(coding.terms):
+        variables = [coding.variables[v] for v in term]
+        if not all(variable.levels for variable in variables):
+            continue
+        sets = len(variables[0].levels) if len(term) == 1 else np.count_nonzero(estimated == t) + 1
+        if sets >= MIN_SETS and observations < MIN_OBSERVATIONS_A_SET * sets:
+            message = (
+                f"{coding.term_names[t]} has {sets:,} levels with {observations / sets:.1f} "
+                "observations each on average, so the ratios are biased away from 1.\n"
+                "Matched sets need conditional logistic regression, which glmlogit does not "
+                "offer. Otherwise, merge levels or leave the term out."
+            )
+            notes.append(DataWarning(message))
+    return notes

@@ -1,0 +1,53 @@
+"""Sums over the rows that share their predictors and their outcome, in bounded memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.design.blocks import Block
+from glmlogit.linalg import Array
+
+# Keys are hashes, so the smallest are a random sample, and the same one however the data is split.
+MAX_KEYS = 50_000
+OUTCOME_BITS = np.uint64(24)  # a key's last bits; the others come from the predictors
+
+
+@dataclass(frozen=True)
+class PatternSums:
+    """`sums` has a column for each of the rising `keys`: a pattern of predictors and an outcome."""
+
+    keys: Array
+    sums: Array
+
+    @classmethod
+    def of(cls, block: Block, values: Array) -> "PatternSums":
+        """Sum each row of `values`, which has a column for each row of the block."""
+        X, response = block.X, block.response
+        stored = X.dense[: len(X.design.centre)]  # any further columns are mixtures of these
+        pattern = _hashed([*stored, *X.cells, *X.multipliers, block.offset], len(block))
+        outcome = _hashed([response.y, response.trials], len(block))
+        keys = (pattern << OUTCOME_BITS) | (outcome >> (np.uint64(64) - OUTCOME_BITS))
+        return cls._merged(keys, values)
+
+    @classmethod
+    def _merged(cls, keys: Array, values: Array) -> "PatternSums":
+        distinct, codes = np.unique(keys, return_inverse=True)
+        sums = np.array([np.bincount(codes, row)[:MAX_KEYS] for row in values])
+        return cls(distinct[:MAX_KEYS], sums)
+
+    def __add__(self, other: "PatternSums") -> "PatternSums":
+        return self._merged(np.r_[self.keys, other.keys], np.hstack([self.sums, other.sums]))
+
+    def by_pattern(self) -> Array:
+        """Return the sums over all the outcomes of each pattern."""
+        return self._merged(self.keys >> OUTCOME_BITS, self.sums).sums
+
+
+def _hashed(columns: list[Array | None], rows: int) -> Array:
+    hashes = np.zeros(rows, np.uint64)
+    for column in columns:
+        if column is not None:
+            bits = np.add(column, 0.0, dtype=float).view(np.uint64)  # the sum turns −0 into 0
+            hashes = pd.util.hash_array(hashes ^ bits)
+    return hashes

@@ -1,0 +1,150 @@
+"""Whether weights count observations, and so which standard errors a fit gets by default.
+
+Weights that are no counts, such as a survey's or inverse propensities, are called sampling weights
+here. Only their ratios mean anything, so they are scaled to a mean of 1 and need robust errors.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from glmlogit.design.blocks import Block
+from glmlogit.design.outcome import Outcome
+from glmlogit.design.prepare import Prepared
+from glmlogit.errors import DataWarning
+from glmlogit.inference import prediction
+from glmlogit.inference.labelled import class_counts
+from glmlogit.inference.model import Model, remembered
+from glmlogit.inference.options import Options
+from glmlogit.inference.patterns import PatternSums
+from glmlogit.linalg import Array
+
+LARGE_WEIGHT = 10  # whole weights with a mean up to this are taken for counts without a test
+MIN_DF = 20  # with fewer patterns to spare, a poor model and sampling weights look alike
+MIN_PEARSON_RATIO = 10
+ROWS_A_PATTERN_IN_A_TABLE = 1.5  # a frequency table lists most patterns with several outcomes
+BY_DEFAULT = "The weights are taken as sampling weights, so the standard errors are robust (HC1)."
+
+
+def may_be_sampling_weights(options: Options, outcome: Outcome) -> bool:
+    """Return whether the fit leaves open what its weights are.
+
+    Trials and exposures are what they are. A ridge has no errors, and its λ is on the weights' own
+    scale. `vcov="model"` asks for R's answer.
+    """
+    if options.weights is None or options.penalty or outcome.weights_are_sizes:
+        return False
+    return options.robust or options.vcov is None
+
+
+def are_large(model: Model) -> bool:
+    """Return whether the weights average so much that taking them for counts needs a check."""
+    return total_weight(model) > LARGE_WEIGHT * model.census.rows
+
+
+@remembered
+def total_weight(model: Model) -> float:
+    if model.recipe.outcome.form == "grouped":  # its totals count trials
+        return float(model.data.rows.blocks.total(_weight))
+    return model.recipe.outcome.size
+
+
+def _weight(block: Block) -> float:
+    return block.response.weighted(np.ones(len(block))).sum()
+
+
+def contradict_counts(model: Model) -> bool:
+    """Return whether the outcomes are far too lumpy for the weights to count observations.
+
+    Residuals are pooled over the rows with the same predictors. In a frequency table, those of a
+    pattern's events and non-events cancel, and Pearson's statistic is near its df. Under sampling
+    weights they add up like independent numbers, and it is about the mean weight times its df.
+    """
+    if not are_large(model) or model.census.rows * len(model.likelihood.totals) < MIN_DF:
+        return False
+    blocks = model.data.rows.blocks
+    sums: PatternSums = blocks.total(partial(_residual_sums, model.without_rows))
+    by_pattern = sums.by_pattern()
+    patterns, classes = by_pattern.shape[1], (len(by_pattern) - 2) // 2
+    rows, squares = by_pattern[:2].sum(axis=1)
+    residuals, variances = by_pattern[2:].reshape(2, classes, patterns)
+    cells = patterns * max(classes - 1, 1)
+    df = cells - model.likelihood.size
+    is_table = rows == len(sums.keys) and rows >= ROWS_A_PATTERN_IN_A_TABLE * patterns
+    if df < MIN_DF or is_table:
+        return False
+    pearson = np.sum(residuals**2 / variances, where=variances > 0)
+    add_up = np.sum(residuals**2) * cells / df > squares / 2
+    return bool(pearson > MIN_PEARSON_RATIO * df and add_up)
+
+
+def _residual_sums(model: Model, block: Block) -> PatternSums:
+    """Sum 1, the squared residuals, each class's residual, and each class's expected count."""
+    response = block.response
+    expected = response.size * prediction.mean(model, block.X, block.offset)
+    observed: Array = response.weighted(response.y)
+    if not model.family.is_poisson:
+        observed = class_counts(response, len(model.recipe.outcome.classes))
+        expected = (
+            np.stack([response.size - expected, expected]) if expected.ndim == 1 else expected
+        )
+    residuals = np.atleast_2d(observed - expected)
+    squares = (residuals**2).sum(axis=0)
+    return PatternSums.of(block, np.vstack([np.ones(len(block)), squares, residuals, expected]))
+
+
+def rescaled(prepared: Prepared) -> Prepared:
+    """Return the data with weights that average 1, and with the outcome's totals without them."""
+    outcome, rows = prepared.recipe.outcome, prepared.rows
+
+    def sums(block: Block) -> tuple[float, Array]:
+        return _weight(block), outcome.tally(block.response)
+
+    weight, counts = rows.blocks.total(sums)
+    unit = float(weight) / prepared.census.rows
+    outcome = replace(
+        outcome,
+        totals=tuple(total / unit for total in outcome.totals),
+        weighting="sampling",
+        weight_unit=unit,
+        unweighted_totals=tuple(counts.tolist()),
+    )
+
+    def scaled(block: Block) -> Block:
+        return block.reweighted(np.full(len(block), 1 / unit))
+
+    compact = rows.compact.transform(scaled)
+    blocks = compact if rows.blocks is rows.compact else rows.blocks.view(scaled)
+    return replace(
+        prepared,
+        recipe=replace(prepared.recipe, outcome=outcome),
+        rows=replace(rows, blocks=blocks, compact=compact),
+    )
+
+
+def cautions(model: Model) -> list[Warning]:
+    """Return a warning if the weights chose the errors, or are trials that aren't whole."""
+    options, outcome = model.options, model.recipe.outcome
+    if outcome.sampled and options.vcov_by_default and not options.cluster:
+        evidence = (
+            "they are not whole numbers"
+            if model.census.fractional_weights
+            else "so many observations alike would not all have the same outcome"
+        )
+        message = (
+            f"{BY_DEFAULT}\n"
+            f"They can't be counts of observations: {evidence}. vcov='HC1' says so without this "
+            "warning, and vcov='model' takes them as counts, as R does."
+        )
+        return [DataWarning(message)]
+    trusts_trials = options.vcov_by_default and not (
+        options.robust or model.family.quasi or model.penalty
+    )
+    if outcome.form == "proportion" and model.census.fractional_weights and trusts_trials:
+        message = (
+            "The weights are taken as numbers of trials, though some are not whole numbers.\n"
+            "For survey or propensity weights, use vcov='HC1' or cluster=."
+        )
+        return [DataWarning(message)]
+    return []
