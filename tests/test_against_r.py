@@ -36,7 +36,10 @@ def table(name):
 def fitted(name):
     case = CASES[name]
     model = getattr(gl, case["model"])
-    return model(case["formula"], table(case["data"]), **case.get("options", {}))
+    options = case.get("options", {})
+    if "weights" in options:  # R takes any weights for counts
+        options = {"vcov": "model"} | options
+    return model(case["formula"], table(case["data"]), **options)
 
 
 def result_of(fit, member, args):

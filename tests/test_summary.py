@@ -75,7 +75,7 @@ def test_the_advertising_summary_has_its_layout():
         ("y ~ rare", {"method": "firth"}, "from the penalised profile likelihood"),
         ("y ~ x", {"penalty": 2}, "Ridge penalty 2. The estimates are shrunk on purpose"),
         ("y ~ x", {"penalty": "cv"}, "chosen by cross-validated log loss"),
-        ("visits ~ x", {"family": "poisson"}, "Possible overdispersion"),
+        ("visits ~ x", {"family": "poisson"}, "The outcome is overdispersed"),
         ("visits ~ x", {"family": "quasipoisson"}, "on 1 and 398 df"),
         ("y ~ x + rare", {"family": "quasibinomial"}, "have the 391 df of the other 393 rows"),
         ("visits ~ x", {"family": "quasipoisson"}, "The dispersion, by Pearson's statistic, is"),

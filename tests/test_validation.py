@@ -68,7 +68,8 @@ def test_risks_above_one_cannot_be_calibrated(d, method):
 
 
 def test_a_quasi_fit_allows_for_its_dispersion(d):
-    plain = gl.glm("cbind(9 * s, 9 * (k - s)) ~ x", d)
+    with pytest.warns(gl.DataWarning, match="overdispersed"):
+        plain = gl.glm("cbind(9 * s, 9 * (k - s)) ~ x", d)
     quasi = plain.update(family="quasibinomial")
     close(quasi.roc().std_error, plain.roc().std_error * quasi.dispersion**0.5)
     close(quasi.hosmer_lemeshow().statistic, plain.hosmer_lemeshow().statistic / quasi.dispersion)

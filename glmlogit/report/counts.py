@@ -20,7 +20,7 @@ def level_counts(model: Model) -> dict[str, Array]:
     def of_table(table: Table) -> tuple[dict[Label, Array], ...] | None:
         if not len(table):
             return None
-        response = recipe.outcome.response(recipe.spec, table)
+        response = recipe.outcome.unweighted(recipe.outcome.response(recipe.spec, table))
         values = (recipe.spec.value(recipe.spec.formula.variables[v], table) for v in alone)
         return tuple(_by_level(model, value, response) for value in values)
 

@@ -59,9 +59,8 @@ def size(model: Model) -> str:
     if outcome.form == "grouped" or (outcome.form == "proportion" and weighted):
         parts.append(counted(sum(outcome.counts), "trial"))
     elif weighted and not outcome.sampled:
-        parts.append(
-            f"total {'exposure' if outcome.rate else 'weight'} {numbers.count(outcome.size)}"
-        )
+        noun = "exposure" if outcome.rate else "weight"
+        parts.append(f"total {noun} {numbers.count(outcome.size)}")
     if not outcome.binary:
         parts.append(counted(len(outcome.classes), "class", "classes"))
     elif outcome.form == "classes":
