@@ -205,7 +205,7 @@ def test_forest_shows_infinite_and_aliased_estimates(separated):
     assert_allclose(bars(ax.collections[0])[-1], [[low, row], [right, row]])
     assert_allclose(marks(ax, ">"), [[right], [row]])
     assert f"∞ ({low:.2f} to ∞)" in words(ax)
-    assert "Aliased" in words(ax)
+    assert "Not estimable" in words(ax)
 
 
 def test_forest_of_another_link_shows_coefficients(fit):

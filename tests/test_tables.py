@@ -18,8 +18,15 @@ def test_the_credit_table():
     cells = fit.table(True, labels=labels, per={"balance": 100}).to_frame(formatted=True)
     assert cells.reset_index().to_numpy().tolist() == [
         ["Student", "", "", "", "", ""],
-        ["  Not a student", "206/7,056", "Reference", "", "Reference", ""],
-        ["  Yes", "127/2,944", "1.50 (1.20 to 1.88)", "<0.001", "0.49 (0.37 to 0.65)", "<0.001"],
+        ["  Not a student", "206/7,056 (2.9%)", "Reference", "", "Reference", ""],
+        [
+            "  Yes",
+            "127/2,944 (4.3%)",
+            "1.50 (1.20 to 1.88)",
+            "<0.001",
+            "0.49 (0.37 to 0.65)",
+            "<0.001",
+        ],
         ["balance, per 100", "", "1.73 (1.66 to 1.81)", "<0.001", "1.78 (1.70 to 1.86)", "<0.001"],
     ]
 
@@ -85,7 +92,7 @@ def test_what_interacts_with_a_curve_has_no_single_ratio(curve):
     [
         ("x * relevel(g, ref='b')", "for x holds where g = b; that for g holds where x = 0."),
         ("log(age) * I(x > 0)", "where x > 0 is False; that for x > 0 holds where log(age) = 0."),
-        ("x * C(g, contr.sum)", "for x holds on average over the levels of g;"),
+        ("x * C(g, contr.sum)", "for x holds where g = a;"),
         ("age + I(age * x)", "the estimate for each holds the others fixed: age, age * x."),
     ],
 )
@@ -128,12 +135,12 @@ def test_interactions_splines_infinite_and_aliased_terms():
     cells = table.to_frame(formatted=True)
     assert cells.index.tolist() == [
         *("x", "g", "  b", "  a", "  c", "Age (spline, 3 df)", "rare", "  0", "  1", "2 * x"),
-        *("x × g", "  a", "  c"),
+        *("x × g (ratio of ratios)", "  a vs b", "  c vs b"),
     ]
-    assert cells.loc["  1", "Events/N"] == "7/7"
+    assert cells.loc["  1", "Events/N"] == "7/7 (100.0%)"
     low = np.exp(fit.confint().loc["rare", "conf_low"])
     assert cells.loc["  1", "OR (95% CI)"] == f"inf ({low:.2f} to inf)"
-    assert cells.loc["2 * x", "OR (95% CI)"] == "Aliased"
+    assert cells.loc["2 * x", "OR (95% CI)"] == "Not estimable"
     curve = table.to_frame().query("kind == 'curve'")["p_value"]
     assert_allclose(curve, fit.wald_test("ns(age, 3)").p_value)
     assert "the outcome is predicted perfectly in 7 rows" in words(table)

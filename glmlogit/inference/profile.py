@@ -1,4 +1,6 @@
-"""Profile-likelihood limits and likelihood-ratio p-values of single coefficients."""
+"""Profile-likelihood limits and likelihood-ratio p-values of a coefficient or a contrast."""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import special
@@ -15,26 +17,50 @@ CLOSE = 1e-4  # from this near the cutoff, Newton's last step lands within about
 MAX_FAILURES = 15
 
 
+@dataclass(frozen=True)
+class Target:
+    """The combination of θ that is profiled. Its weights are bytes, so that it can be a key."""
+
+    name: str
+    weights: bytes
+    estimate: float = field(compare=False)
+    std_error: float = field(compare=False)
+
+    @classmethod
+    def coefficient(cls, model: Model, j: int) -> "Target":
+        weights = model.combinations[j].tobytes()
+        return cls(str(model.names[j]), weights, model.coefficients[j], standard_errors(model)[j])
+
+    @property
+    def row(self) -> Array:
+        return np.frombuffer(self.weights)
+
+
 def _held_at(
-    model: Model, j: int, b: float, near: Array | None, gain: float
+    model: Model, target: Target, b: float, near: Array | None, gain: float
 ) -> tuple[float, Refit]:
-    """Return the root of the likelihood-ratio statistic for βⱼ = b, and the refit."""
-    refit = model.refit(model.combinations[[j]], np.array([b]), near, gain)
+    """Return the root of the likelihood-ratio statistic for target = b, and the refit."""
+    refit = model.refit(np.array([target.row]), np.array([b]), near, gain)
     rise = 2 * refit.rise / statistics.dispersion(model)
     return float(np.sqrt(np.maximum(rise, 0))), refit
 
 
 @remembered
-def _at_zero(model: Model, j: int) -> tuple[float, bool]:
-    z, refit = _held_at(model, j, 0.0, None, EXACT)
+def _at_zero(model: Model, target: Target) -> tuple[float, bool]:
+    z, refit = _held_at(model, target, 0.0, None, EXACT)
     return z, refit.converged
 
 
 @remembered
 def p_value(model: Model, j: int) -> float:
-    if np.isnan(model.coefficients[j]):
+    return test(model, Target.coefficient(model, j))
+
+
+def test(model: Model, target: Target) -> float:
+    """Return the likelihood-ratio p-value for target = 0."""
+    if np.isnan(target.estimate):
         return np.nan
-    z = _at_zero(model, j)[0]
+    z = _at_zero(model, target)[0]
     if model.family.quasi:
         return float(special.fdtrc(1, statistics.limiting_size(model)[1], z**2))
     return float(special.chdtrc(1, z**2))
@@ -42,51 +68,63 @@ def p_value(model: Model, j: int) -> float:
 
 @remembered
 def interval(model: Model, j: int, level: float) -> tuple[float, float]:
-    """Return the two values of βⱼ at which the likelihood-ratio test has p = 1 − level."""
-    estimate, cutoff = model.coefficients[j], float(special.ndtri((1 + level) / 2))
-    if model.aliased[j] or np.isnan(statistics.dispersion(model)):
+    if model.aliased[j]:
+        return np.nan, np.nan
+    return limits(model, Target.coefficient(model, j), level)
+
+
+def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
+    """Return the two values at which the likelihood-ratio test has p = 1 − level."""
+    estimate, cutoff = target.estimate, float(special.ndtri((1 + level) / 2))
+    if np.isnan(statistics.dispersion(model)):
         return np.nan, np.nan
     if np.isnan(estimate):
         return -np.inf, np.inf
-    unit = float((abs(model.combinations[j]) / model.likelihood.extent).max())
+    unit = float((abs(target.row) / model.likelihood.extent).max())
     if np.isinf(estimate):
         # An offset can put 0 so far from the interval that no refit converges there.
-        b, near = (0.0, None) if _at_zero(model, j)[1] else _inside(model, j, cutoff)
-        limit = _root(model, j, -np.sign(estimate), cutoff, b, 4 * unit, near)[0]
+        b, near = (0.0, None) if _at_zero(model, target)[1] else _inside(model, target, cutoff)
+        limit = _root(model, target, -np.sign(estimate), cutoff, b, 4 * unit, near)[0]
         return (limit, estimate) if estimate > 0 else (estimate, limit)
-    width = cutoff * standard_errors(model)[j]
+    width = cutoff * target.std_error
     width = max(width, 0.01 * unit) if model.estimate.boundary else width
-    low, near = _root(model, j, -1, cutoff, estimate - width, width, None)
+    low, near = _root(model, target, -1, cutoff, estimate - width, width, None)
     # A skew that stretches one side shrinks the other, and bends the other estimates alike.
     stretch = (estimate - low) / width
     first, near = (
         (estimate + width / stretch, near) if 0.8 < stretch < 1.25 else (estimate + width, None)
     )
-    return low, _root(model, j, 1, cutoff, first, width, near)[0]
+    return low, _root(model, target, 1, cutoff, first, width, near)[0]
 
 
-def _inside(model: Model, j: int, cutoff: float) -> tuple[float, Array]:
-    """Return a βⱼ inside an infinite estimate's interval, with its θ: far along the direction."""
+def _inside(model: Model, target: Target, cutoff: float) -> tuple[float, Array]:
+    """Return a value in an infinite estimate's interval, with its θ: far along the direction."""
     estimate, loss = model.estimate, model.data.loss
     assert estimate.limit
     most = estimate.value + statistics.dispersion(model) * cutoff**2 / 2
     points = (estimate.theta + t * estimate.limit.direction for t in 2.0 ** np.arange(60))
     theta = next((theta for theta in points if loss.value(theta) <= most), estimate.theta)
-    return float(model.combinations[j] @ theta), theta
+    return float(target.row @ theta), theta
 
 
 def _root(
-    model: Model, j: int, side: float, cutoff: float, b: float, stride: float, near: Array | None
+    model: Model,
+    target: Target,
+    side: float,
+    cutoff: float,
+    b: float,
+    stride: float,
+    near: Array | None,
 ) -> tuple[float, Array | None]:
     """Solve z(b) = cutoff by Newton's method inside a bracket. z is nearly straight in b."""
-    inner, outer = model.coefficients[j], side * np.inf
+    inner, outer = target.estimate, side * np.inf
     gain, failures = ROUGH if near is None else EXACT, 0
     for _ in range(100):
-        z, refit = _held_at(model, j, b, near, gain)
+        z, refit = _held_at(model, target, b, near, gain)
         # An unfinished refit is too high, so it can show that b is inside, but not outside.
         failures += not (refit.converged or z < cutoff)
         if failures > MAX_FAILURES:
-            warn(ConvergenceWarning(f"A profile limit of {model.names[j]} could not be found."))
+            warn(ConvergenceWarning(f"A profile limit of {target.name} could not be found."))
             return np.nan, None
         move = (cutoff - z) * z * statistics.dispersion(model) / refit.slopes[0]
         if gain == EXACT and abs(z - cutoff) < CLOSE:
@@ -107,9 +145,10 @@ def _root(
 def curve(model: Model, j: int, values: Array) -> Array:
     """Return the likelihood-ratio statistic for βⱼ at each of these values."""
     model.check_likelihood("A profile")
+    target = Target.coefficient(model, j)
     roots, near = [], None
     for b in values:
-        z, refit = _held_at(model, j, b, near, EXACT)
+        z, refit = _held_at(model, target, b, near, EXACT)
         roots.append(z)
         near = refit.theta if np.isfinite(z) else None
     return np.square(roots)

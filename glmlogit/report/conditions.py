@@ -1,54 +1,57 @@
-"""What a reader must know to read the rows of interactions and of unusual codings."""
+"""What a reader must know to read the rows of interactions and of aliased variables."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-import numpy as np
-
 from glmlogit.errors import having, listing
 from glmlogit.formula.names import columns_of
+from glmlogit.inference import coefficients
 from glmlogit.inference.model import Model
-from glmlogit.report.counts import level_counts
-from glmlogit.report.effects import Effect, Side, effects_of, estimated_terms
+from glmlogit.report.effects import Effect, Side, estimated_terms, redundant_terms
+from glmlogit.report.sections import Section, sections
 from glmlogit.report.wording import Wording, variables_of
 
-MAX_NAMED = 6  # of the effects whose conditions are spelt out
+MAX_NAMED = 6  # of the variables that a note lists
 
 
 def notes(model: Model, wording: Wording) -> list[str]:
     """Return the notes that a table, its forest plot and that plot's caption all carry."""
-    effects = effects_of(model, level_counts(model))
+    effects = [section.effect for section in sections(model)]
     return [
-        *_interactions(model, wording, effects),
+        *_strata(model, wording),
+        *_products(model, effects),
         *_shared_columns(model, wording, effects),
-        *_contrasts(model),
+        *_redundant(model, wording, effects),
     ]
 
 
-def _interactions(model: Model, wording: Wording, effects: list[Effect]) -> Iterator[str]:
-    clauses, products = [], [effect for effect in effects if len(effect.sides) > 1]
-    widest = max((len(effect.sides) for effect in products), default=0)
-    for effect in (effect for effect in effects if len(effect.sides) < widest):
-        modifiers = effect.modifiers(products)
-        if modifiers and not any(side.is_curve for side in modifiers):
-            name = " × ".join(wording.side(model, side) for side in effect.sides.values())
-            where = [_origin(model, wording, side) for side in modifiers]
-            clauses.append(f"for {name} holds {listing(where, 4, quote=False)}")
+def _strata(model: Model, wording: Wording) -> Iterator[str]:
+    """Say where each effect that is part of an interaction holds."""
+    plain, clauses = Wording(wording.labels, {}), []
+    for section in sections(model):
+        if section.modifiers and not section.varies and any(row.weights for row in section.rows):
+            where = " and ".join(_value(model, wording, section, x) for x in section.modifiers)
+            clauses.append(f"for {plain.effect(model, section.effect)} holds where {where}")
     if clauses:
-        shown = "; that ".join(clauses[:MAX_NAMED]) + "; and so on" * (len(clauses) > MAX_NAMED)
-        yield f"With the interaction{'s' * (len(products) > 1)} (×), the result {shown}."
+        several = sum(len(section.effect.sides) > 1 for section in sections(model)) > 1
+        yield f"With the interaction{'s' * several}, the result {'; that '.join(clauses)}."
 
 
-def _origin(model: Model, wording: Wording, side: Side) -> str:
-    """Return where all the columns of one variable are 0."""
-    (v,), name = side.variables, wording.side(model, side)
+def _value(model: Model, wording: Wording, section: Section, side: Side) -> str:
+    (v,) = side.variables
     node, variable = model.recipe.spec.formula.variables[v], model.recipe.coding.variables[v]
-    if variable.is_treatment:
-        level = 0 if variable.reference is None else variable.reference
-        return f"where {having(name, wording.level(node, variable, level))}"
-    if np.allclose(variable.contrast_matrix().sum(axis=0), 0):
-        return f"on average over the levels of {name}"
-    return f"where the contrasts of {name} are 0"
+    level = dict(section.stratum).get(v, 0)
+    return having(wording.side(model, side), wording.level(node, variable, level))
+
+
+def _products(model: Model, effects: list[Effect]) -> Iterator[str]:
+    if not any(effect.is_product and not effect.is_curve for effect in effects):
+        return
+    if coefficients.ratio_name(model):
+        change = "A ratio of ratios (×) is the factor by which one variable's ratio changes"
+    else:
+        change = "A difference of effects (×) is how much one variable's effect changes"
+    yield f"{change} between the levels named, or per unit, of another."
 
 
 def _shared_columns(model: Model, wording: Wording, effects: list[Effect]) -> Iterator[str]:
@@ -68,9 +71,11 @@ def _shared_columns(model: Model, wording: Wording, effects: list[Effect]) -> It
         )
 
 
-def _contrasts(model: Model) -> Iterator[str]:
-    coding = model.recipe.coding
-    if coded := [x.name for x in coding.variables if not x.is_treatment]:
-        yield f"The rows of {listing(coded, quote=False)} are contrasts among its levels."
-    if not coding.intercept and any(x.levels for x in coding.variables):
-        yield "With no intercept, a factor without a reference gives each level's baseline."
+def _redundant(model: Model, wording: Wording, effects: list[Effect]) -> Iterator[str]:
+    redundant = redundant_terms(model)
+    names = [wording.effect(model, x) for x in effects if not redundant.isdisjoint(x.terms)]
+    if names:
+        yield (
+            f"The other results are not adjusted for {listing(names, MAX_NAMED, quote=False)}, "
+            "which the data can't tell apart from the other variables."
+        )

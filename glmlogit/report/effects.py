@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
+from glmlogit.formula.coding import Coding
 from glmlogit.formula.names import columns_of
 from glmlogit.inference.model import Model
 
@@ -18,10 +19,17 @@ class Side:
 
 @dataclass(frozen=True)
 class Effect:
-    """A term, or terms such as `age + I(age^2)`, of which none can change without the others."""
+    """A term, or terms such as `age + I(age^2)`, of which none can change without the others.
+
+    What its rows compare depends on which of its margins the model has. `g:h` is a ratio of
+    ratios in `g * h`; it is `h` `within` each level of `g` in `g / h`; and alone it `has_cells`,
+    each of which is compared with one reference cell.
+    """
 
     terms: tuple[int, ...]
     sides: dict[Hashable, Side]  # by the column or the variable that each comes from
+    within: tuple[int, ...]
+    has_cells: bool
 
     @property
     def is_curve(self) -> bool:
@@ -31,9 +39,24 @@ class Effect:
     def variables(self) -> list[int]:
         return [v for side in self.sides.values() for v in side.variables]
 
+    @property
+    def compared(self) -> list[int]:
+        return [v for v in self.variables if v not in self.within]
+
+    @property
+    def compared_sides(self) -> dict[Hashable, Side]:
+        sides = self.sides.items()
+        return {source: side for source, side in sides if side.variables[0] not in self.within}
+
+    @property
+    def is_product(self) -> bool:
+        """Whether its rows are ratios of ratios."""
+        return len(self.compared_sides) > 1 and not self.has_cells
+
     def modifiers(self, effects: Collection["Effect"]) -> list[Side]:
         """Return what the effect changes with: the other sides of the interactions it is in."""
-        wider = (other for other in effects if self.sides.keys() < other.sides.keys())
+        enters, own = any if self.has_cells else all, self.compared_sides
+        wider = (other for other in effects if enters(source in other.sides for source in own))
         sides = (item for other in wider for item in other.sides.items())
         return list(dict.fromkeys(side for source, side in sides if source not in self.sides))
 
@@ -55,9 +78,34 @@ def effects_of(model: Model, two_valued: Collection[str]) -> list[Effect]:
             source: Side(tuple(vs), len(vs) > 1 or bool(coding.variables[vs[0]].width))
             for source, vs in members.items()
         }
-        return Effect(tuple(terms), sides)
+        return Effect(tuple(terms), sides, *_roles(coding, terms[0]))
 
     return [effect(terms) for terms in groups.values()]
+
+
+def _roles(coding: Coding, number: int) -> tuple[tuple[int, ...], bool]:
+    """Return the factors that a term is nested within, and whether it compares whole cells."""
+    term = set(coding.terms[number])
+    factors = {v for v in term if coding.variables[v].levels}
+    if len(term) == 1 or not factors:
+        return (), False
+
+    def is_spanned(margin: set[int]) -> bool:
+        earlier = (set(other) for other in coding.terms[:number] if margin.issubset(other))
+        return any(all(coding.variables[v].levels for v in other - margin) for other in earlier)
+
+    within = tuple(v for v in sorted(factors) if not is_spanned(term - {v}))
+    return ((), True) if len(within) == len(term) else (within, False)
+
+
+def redundant_terms(model: Model) -> set[int]:
+    """Return the terms of any variable that adds nothing to the others, such as a copy of one.
+
+    A table is of the model without them, and says so.
+    """
+    terms = model.recipe.coding.terms
+    needed = {v for number in estimated_terms(model) for v in terms[number]}
+    return {number for number, term in enumerate(terms) if not needed.issuperset(term)}
 
 
 def estimated_terms(model: Model) -> set[int]:

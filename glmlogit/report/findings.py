@@ -1,27 +1,31 @@
 """A model's results, variable by variable and level by level, as numbers."""
 
 import math
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
+from glmlogit.columns import Label
+from glmlogit.formula.coding import Variable
+from glmlogit.formula.syntax import Node
 from glmlogit.formula.terms import label
-from glmlogit.inference import anova, coefficients
+from glmlogit.inference import anova, coefficients, combinations
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
 from glmlogit.report import phrases
+from glmlogit.report.comparisons import Comparison, Levels, Weights
 from glmlogit.report.counts import BINARY
-from glmlogit.report.effects import Effect, effects_of
+from glmlogit.report.effects import Effect
+from glmlogit.report.exposure import Exposure
+from glmlogit.report.sections import Section, by_coefficient, sections
 from glmlogit.report.wording import RECODINGS, Wording, inside, variables_of
-
-Levels = tuple[tuple[int, Any], ...]  # variables, each with a level
 
 
 @dataclass(frozen=True)
 class Place:
-    """Where a finding belongs, in terms that are the same in every model that has it."""
+    """Where a finding belongs. Findings of two models share a place if they compare the same."""
 
     outcome: str
     term: frozenset[Hashable]
@@ -40,95 +44,168 @@ class Finding:
     conf_high: float = math.nan
     p_value: float = math.nan
     counts: tuple[float, float] = (math.nan, math.nan)  # the events, and all observations
+    exposure: float = math.nan
+    remark: str = ""  # for the heading, if the estimate is not a plain ratio
+    labels: tuple[Label, ...] = ()  # its levels as the data has them, to sort by
 
 
 @dataclass(frozen=True)
 class Reader:
-    """Turns one model's coefficients into findings, as ratios if the model has ratios."""
+    """Turns one model's comparisons into findings, as ratios if the model has ratios."""
 
     model: Model
     wording: Wording
     counts: dict[str, Array]
-    values: Array  # for each coefficient: the estimate, its limits, and the p-value
-
-    @classmethod
-    def of(
-        cls, model: Model, wording: Wording, counts: dict[str, Array], level: float, profiled: Array
-    ) -> "Reader":
-        tidy = coefficients.tidy(model, level, profiled)
-        unit = coefficients.units(model, wording.units_in(model))
-        limits = np.sort(tidy[["conf_low", "conf_high"]].to_numpy() * unit[:, None])
-        values = np.c_[model.coefficients * unit, limits]
-        values = np.exp(values) if coefficients.ratio_name(model) else values
-        return cls(model, wording, counts, np.c_[values, tidy["p_value"]])
+    exposure: Exposure | None
+    level: float
+    profiled: Array
 
     def findings(self) -> dict[Place, Finding]:
-        found, pairs = dict[Place, Finding](), variables_of(self.model)
-        keys = [(label(inside(node, *RECODINGS)), bool(x.levels)) for node, x in pairs]
-        for section, outcome in enumerate(phrases.contests(self.model) or [""]):
-            for effect, levels, finding in self._section(section):
-                sides = (tuple(keys[v] for v in side.variables) for side in effect.sides.values())
-                place = Place(outcome, frozenset(sides), frozenset((keys[v], x) for v, x in levels))
-                names = [self.wording.level(*pairs[v], level) for v, level in levels]
-                title = self.wording.effect(self.model, effect)
-                level = " × ".join(names) if names else None
-                found.setdefault(place, replace(finding, variable=title, level=level))
+        model, found = self.model, dict[Place, Finding]()
+        rows = [
+            (k, outcome, section, row)
+            for k, outcome in enumerate(phrases.contests(model) or [""])
+            for section in sections(model)
+            for row in section.rows
+        ]
+        single = [
+            self._by_coefficient(k, row.weights[0])
+            for k, _, section, row in rows
+            if _kind(section, row) == "estimate"
+        ]
+        values = combinations.tidy(model, single, self.level, self.profiled)
+        if coefficients.ratio_name(model):
+            values[:, :3] = np.exp(values[:, :3])
+        estimates = iter(values.tolist())
+        for k, outcome, section, row in rows:
+            finding = self._finding(k, section, row, estimates)
+            for shown, counted in self._with_counts(k, section.effect, row, finding):
+                place = self._place(outcome, section.effect, shown)
+                found.setdefault(place, self._labelled(section.effect, shown, counted))
         return found
 
-    def _section(self, section: int) -> Iterator[tuple[Effect, Levels, Finding]]:
-        """Yield the findings of one set of slopes, each with its effect and levels."""
-        coding, effects = self.model.recipe.coding, effects_of(self.model, self.counts)
-        first = section * len(coding.names) - (self.model.family.name == "ordinal")
-        curves = [effect for effect in effects if effect.is_curve]
-        for effect in effects:
-            positions: dict[Levels, list[int]] = {}
-            for column in np.flatnonzero(np.isin(coding.term_of_column, effect.terms)).tolist():
-                fields = coding.fields[column]
-                levels = tuple((v, x) for v, x in fields if coding.variables[v].levels)
-                positions.setdefault(levels, []).append(first + column)
-            varies = any(side.is_curve for side in effect.modifiers(curves))
-            found = {x: self._finding(js, effect.is_curve, varies) for x, js in positions.items()}
-            if len(effect.variables) == 1:
-                found = self._with_reference(effect.variables[0], found, section)
-            yield from ((effect, levels, finding) for levels, finding in found.items())
+    def _by_coefficient(self, k: int, weights: Weights) -> Weights:
+        """Return weights on the k-th set of slopes, in the units that the user asked for."""
+        return {j: w * self._units[j] for j, w in by_coefficient(self.model, k, weights).items()}
 
-    def _with_reference(
-        self, v: int, found: dict[Levels, Finding], section: int
-    ) -> dict[Levels, Finding]:
-        """Return a row for every level of a main effect, with the level's counts."""
-        variable = self.model.recipe.coding.variables[v]
-        rescaled = variable.name in self.wording.per and not variable.levels
-        if variable.name not in self.counts or not variable.is_treatment or rescaled:
-            return found
-        found = found if variable.levels else {((v, 1),): found[()]}
-        reference = Finding("", None, "reference", float(bool(coefficients.ratio_name(self.model))))
-        by_level = zip(variable.levels or BINARY, self.counts[variable.name], strict=True)
-        return {
-            ((v, level),): replace(
-                found.get(((v, level),), reference), counts=events_among(self.model, row, section)
-            )
-            for level, row in by_level
-        }
+    @cached_property
+    def _units(self) -> Array:
+        return coefficients.units(self.model, self.wording.units_in(self.model))
 
-    def _finding(self, positions: list[int], is_curve: bool, varies: bool) -> Finding:
-        if self.model.aliased[positions].all():
-            return Finding("", None, "aliased")
-        if varies:  # its coefficient holds where a basis is 0, which may be at no value at all
-            return Finding("", None, "varies")
-        if is_curve:  # the coefficients of a basis mean nothing one by one
-            return Finding("", None, "curve", p_value=self._joint_p_value(positions))
-        j = positions[0]
-        kind = "undetermined" if math.isnan(self.values[j, 0]) else "estimate"
-        return Finding("", None, kind, *self.values[j].tolist())
+    @cached_property
+    def _pairs(self) -> list[tuple[Node, Variable]]:
+        return variables_of(self.model)
 
-    def _joint_p_value(self, positions: list[int]) -> float:
-        model = self.model
-        estimated = [j for j in positions if not model.aliased[j]]
-        if model.penalty or not np.isfinite(model.coefficients[estimated]).all():
+    @cached_property
+    def _keys(self) -> list[Hashable]:
+        """What identifies each variable in any model."""
+        return [(label(inside(node, *RECODINGS)), bool(x.levels)) for node, x in self._pairs]
+
+    def _finding(
+        self, k: int, section: Section, row: Comparison, estimates: Iterator[list[float]]
+    ) -> Finding:
+        kind = _kind(section, row)
+        if kind == "reference":
+            return self._reference
+        if kind == "curve":  # the coefficients of a basis mean nothing one by one
+            weights = [self._by_coefficient(k, w) for w in row.weights]
+            return Finding("", None, kind, p_value=self._joint_p_value(weights))
+        if kind != "estimate":
+            return Finding("", None, kind)
+        estimate, low, high, p_value = next(estimates)
+        kind = "undetermined" if math.isnan(estimate) else kind
+        return Finding("", None, kind, estimate, low, high, p_value)
+
+    @cached_property
+    def _reference(self) -> Finding:
+        return Finding("", None, "reference", float(bool(coefficients.ratio_name(self.model))))
+
+    def _joint_p_value(self, weights: Sequence[Weights]) -> float:
+        model, limit = self.model, self.model.estimate.limit
+        rows = np.array([combinations.in_theta(model, row) for row in weights])
+        if model.penalty or (limit and not limit.leaves_finite(rows)):
             return math.nan
-        rows = model.combinations[estimated]
         flat, whole = anova.Submodel.zero(model, rows), anova.Submodel.zero(model, rows[:0])
         return anova.compare(flat, whole, "wald")[2]
+
+    def _is_binary(self, v: int) -> bool:
+        """Return whether a numeric variable is shown as the two levels 0 and 1."""
+        variable = self._pairs[v][1]
+        is_rescaled = variable.name in self.wording.per
+        return variable.name in self.counts and not variable.levels and not is_rescaled
+
+    def _with_counts(
+        self, k: int, effect: Effect, row: Comparison, finding: Finding
+    ) -> Iterator[tuple[Comparison, Finding]]:
+        """Yield a main effect's row with its level's counts, after a reference row for 0 and 1."""
+        v, *others = effect.variables
+        variable, shown = self._pairs[v][1], [(row, finding)]
+        if not others and self._is_binary(v):
+            zero, one = (replace(row, levels=((v, level),)) for level in BINARY)
+            shown = [(zero, self._reference), (one, finding)]
+        for comparison, found in shown:
+            if others or not comparison.levels or variable.name not in self.counts:
+                yield comparison, found
+                continue
+            level = comparison.levels[0][1]
+            i = variable.places[level] if variable.levels else BINARY.index(level)
+            counts = events_among(self.model, self.counts[variable.name][i], k)
+            exposure = self.exposure.by_level[variable.name][i] if self.exposure else math.nan
+            yield comparison, replace(found, counts=counts, exposure=exposure)
+
+    def _place(self, outcome: str, effect: Effect, row: Comparison) -> Place:
+        def role(v: int) -> str:
+            return "within" if v in effect.within else "cell" if effect.has_cells else "compared"
+
+        sides = (side.variables for side in effect.sides.values())
+        term = frozenset((role(vs[0]), *(self._keys[v] for v in vs)) for vs in sides)
+        levels: list[Hashable] = [(self._keys[v], x) for v, x in row.within + row.levels]
+        if effect.is_product:  # it has no row to mark as the reference
+            levels += [(self._keys[v], "against", x) for v, x in row.reference]
+        return Place(outcome, term, frozenset(levels))
+
+    def _labelled(self, effect: Effect, row: Comparison, finding: Finding) -> Finding:
+        remark = ""
+        if effect.is_product and not effect.is_curve:
+            is_ratio = coefficients.ratio_name(self.model)
+            remark = "ratio of ratios" if is_ratio else "difference of effects"
+        compared = self._versus(effect, row) if effect.is_product else self._names(row.levels)
+        level = ": ".join(filter(None, [self._names(row.within), compared]))
+        return replace(
+            finding,
+            variable=self.wording.effect(self.model, effect),
+            level=level if row.within or row.levels or compared else None,
+            remark=remark,
+            labels=tuple(x for _, x in row.within + row.levels),
+        )
+
+    def _name(self, v: int, level: Label) -> str:
+        return self.wording.level(*self._pairs[v], level)
+
+    def _names(self, levels: Levels) -> str:
+        return ", ".join(self._name(v, level) for v, level in levels)
+
+    def _versus(self, effect: Effect, row: Comparison) -> str:
+        """Return the levels of a ratio of ratios: "(b vs a) × (new vs old)"."""
+        reference = dict(row.reference)
+        pairs = {v: (level, reference[v]) for v, level in row.levels}
+        pairs |= {v: (1, 0) for v in effect.compared if self._is_binary(v)}
+        parts = [
+            " vs ".join(self._name(v, level) for level in pairs[v])
+            for v in effect.compared
+            if v in pairs
+        ]
+        return parts[0] if len(parts) == 1 else " × ".join(f"({part})" for part in parts)
+
+
+def _kind(section: Section, row: Comparison) -> str:
+    if row.is_reference:
+        return "reference"
+    if not row.weights:
+        return "aliased"
+    if section.varies:  # it would hold where a basis is 0, which may be at no value at all
+        return "varies"
+    return "curve" if section.effect.is_curve else "estimate"
 
 
 def events_among(model: Model, totals: Collection[float], section: int) -> tuple[float, float]:

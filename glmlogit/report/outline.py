@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
+from glmlogit.columns import Label
 from glmlogit.report.findings import Finding, Place
 from glmlogit.report.layout import Row
 
 Findings = Mapping[Place, Finding]
+Entry = tuple[Place, Finding]
+Term = tuple[str, frozenset[Hashable]]  # with the outcome that it is for
 
 
 @dataclass(frozen=True)
@@ -22,24 +26,54 @@ def lines(
 ) -> Iterator[Line]:
     """Yield a section for each outcome, a heading for each term, and its levels below it."""
     section = ""
-    for term, findings in _by_term(models).items():
+    for term, by_model in _by_term(models).items():
         outcome = term[0]
         if outcome != section:
             yield Line(outcome, bold=True, ruled=bool(section), term=outcome)
             section = outcome
-        depth, name = int(bool(section)), next(iter(findings.values())).variable
-        if all(finding.level is not None for finding in findings.values()):
+        findings = reduce(_merged, by_model)
+        depth, name = int(bool(section)), _heading([rows[0][1] for rows in by_model])
+        if all(finding.level is not None for _, finding in findings):
             yield Line(name, indent=depth, bold=not depth, term=term)
-        for place, found in sorted(findings.items(), key=lambda item: item[1].level is not None):
+        for place, found in sorted(findings, key=lambda entry: entry[1].level is not None):
             label, indent = (name, depth) if found.level is None else (found.level, depth + 1)
             yield Line(label, cells(place, found), indent, not indent, term=term, finding=found)
 
 
-def _by_term(models: Iterable[Findings]) -> dict[tuple[str, frozenset[Hashable]], Findings]:
-    """Return the findings of all models by outcome and term, with interactions last."""
-    terms: dict[tuple[str, frozenset[Hashable]], dict[Place, Finding]] = {}
-    for findings in models:
+def _heading(findings: Sequence[Finding]) -> str:
+    """Return a term's name, with what its estimates are if the models agree on that."""
+    remark, *others = {finding.remark for finding in findings}
+    name = findings[0].variable
+    return f"{name} ({remark})" if remark and not others else name
+
+
+def _by_term(models: Iterable[Findings]) -> dict[Term, list[list[Entry]]]:
+    """Return each model's findings by outcome and term, with interactions last."""
+    terms: dict[Term, dict[int, list[Entry]]] = {}
+    for number, findings in enumerate(models):
         for place, finding in findings.items():
-            terms.setdefault((place.outcome, place.term), {}).setdefault(place, finding)
+            by_model = terms.setdefault((place.outcome, place.term), {})
+            by_model.setdefault(number, []).append((place, finding))
     outcomes = list(dict.fromkeys(outcome for outcome, _ in terms))
-    return dict(sorted(terms.items(), key=lambda t: (outcomes.index(t[0][0]), len(t[0][1]))))
+    order = sorted(terms, key=lambda term: (outcomes.index(term[0]), len(term[1])))
+    return {term: list(terms[term].values()) for term in order}
+
+
+def _merged(first: list[Entry], second: list[Entry]) -> list[Entry]:
+    """Return the levels of two models in an order that keeps both, or failing that the first's."""
+    known = {place for place, _ in first}
+    if all(rows == sorted(rows, key=_natural) for rows in (first, second)):
+        return sorted(first + [entry for entry in second if entry[0] not in known], key=_natural)
+    # A new level goes just before the next one that both models have.
+    before: dict[Place, list[Entry]] = {}
+    waiting: list[Entry] = []
+    for entry in second:
+        if entry[0] in known:
+            before[entry[0]], waiting = waiting, []
+        else:
+            waiting.append(entry)
+    return [row for entry in first for row in (*before.get(entry[0], ()), entry)] + waiting
+
+
+def _natural(entry: Entry) -> list[tuple[bool, Label]]:
+    return [(isinstance(level, str), level) for level in entry[1].labels]

@@ -8,16 +8,24 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.errors import GlmError
-from glmlogit.inference import coefficients, statistics
+from glmlogit.inference import coefficients, combinations, statistics
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
 from glmlogit.report import footnotes, numbers, outline, phrases
 from glmlogit.report.counts import level_counts
 from glmlogit.report.crude import crude_models
+from glmlogit.report.exposure import exposure
 from glmlogit.report.findings import Finding, Place, Reader, events_among
 from glmlogit.report.layout import Layout, Row, shortened
+from glmlogit.report.sections import compound_ratios
 from glmlogit.report.table import MAX_ROWS, Labels
+from glmlogit.report.tally import Tally, tally_of
 from glmlogit.report.wording import Wording
+
+NO_SAVED_PROFILES = (
+    "This saved fit holds no profile of a ratio that combines coefficients, so such a ratio has "
+    "Wald's interval, or none if it is unbounded."
+)
 
 
 @dataclass(frozen=True)
@@ -46,12 +54,15 @@ class Request:
             return phrases.promptly_profiled(model)
         return coefficients.profiled(model, self.method)
 
-    def findings(self, model: Model, counts: dict[str, Array]) -> dict[Place, Finding]:
-        return Reader.of(model, self.wording, counts, self.level, self.profiled(model)).findings()
+    def findings(self, model: Model) -> dict[Place, Finding]:
+        counts, profiled = level_counts(model), self.profiled(model)
+        return Reader(model, self.wording, counts, exposure(model), self.level, profiled).findings()
 
     def notes(self, model: Model) -> list[str]:
         profiled = self.profiled(model)
         skipped = phrases.skipped(model, profiled, "method='profile'") * (self.method is None)
+        if not model.training and len(profiled) and compound_ratios(model):
+            skipped += [] if combinations.stored(model) else [NO_SAVED_PROFILES]
         return footnotes.method(model, profiled, self.wording) + skipped
 
 
@@ -75,6 +86,8 @@ class Panel:
         return cells[:1] if self.model.penalty else cells
 
     def _estimate(self, found: Finding) -> str:
+        if found.kind == "aliased":
+            return "Not estimable"
         if found.kind != "estimate":
             return found.kind.capitalize()
         is_ratio = bool(coefficients.ratio_name(self.model))
@@ -89,34 +102,30 @@ def title(model: Model, wording: Wording) -> str:
 
 
 def one_model(model: Model, crude: bool, request: Request) -> tuple[Layout, pd.DataFrame]:
-    counts = level_counts(model)
-    notes = [" ".join([f"Fitted to {phrases.size(model)}.", *request.notes(model)])]
-    panels = [Panel("Adjusted" * crude, model, request.findings(model, counts))]
+    size = f"Fitted to {phrases.size(model)}."
+    notes = [" ".join([size, *_exposure_note(model, request.wording), *request.notes(model)])]
+    panels = [Panel("Adjusted" * crude, model, request.findings(model))]
     if crude:
-        panel, crude_notes = _crude_panel(model, counts, request)
+        panel, crude_notes = _crude_panel(model, request)
         panels, notes = [panel, *panels], [*notes, " ".join(crude_notes)]
-    header = _count_header(model) if counts else None
-    return _layout(title(model, request.wording), panels, header, [], notes, request), _frame(
-        panels
-    )
+    tally = tally_of(model)
+    layout = _layout(title(model, request.wording), panels, tally, [], notes, request)
+    return layout, _frame(panels)
 
 
-def _count_header(model: Model) -> str:
-    if model.family.name == "ordinal":
-        return "N"
-    is_count = model.recipe.outcome.form == "count"
-    return (
-        "Events/rows" if is_count and coefficients.ratio_name(model) != "risk_ratio" else "Events/N"
-    )
+def _exposure_note(model: Model, wording: Wording) -> Iterator[str]:
+    if found := exposure(model):
+        offset, *others = model.recipe.spec.offsets
+        is_logged = offset.calls("log") and len(offset.args) == 1 and not others
+        name = wording.expression(offset.args[0]) if is_logged else "the exponential of the offset"
+        yield f"Exposure ({name}) totals {numbers.count(found.total)}."
 
 
-def _crude_panel(
-    model: Model, counts: dict[str, Array], request: Request
-) -> tuple[Panel, list[str]]:
+def _crude_panel(model: Model, request: Request) -> tuple[Panel, list[str]]:
     findings: dict[Place, Finding] = {}
     notes = ["Crude: each variable alone, on the same rows. Adjusted: all the variables together."]
     for alone in crude_models(model):
-        found = request.findings(alone, counts)
+        found = request.findings(alone)
         name = next(iter(found.values())).variable
         notes += [f"Crude model of {name}: {note}" for note in footnotes.troubles(alone)]
         findings |= found
@@ -130,7 +139,7 @@ def side_by_side(
     if isinstance(names, str) or not len(models) == len(names) == len(set(map(str, names))):
         raise GlmError(f"names= must list a different name for each of the {len(models)} fits.")
     panels = [
-        Panel(str(name), model, request.findings(model, level_counts(model)))
+        Panel(str(name), model, request.findings(model))
         for name, model in zip(names, models, strict=True)
     ]
     outcomes = " and ".join(dict.fromkeys(map(request.wording.outcome, models)))
@@ -167,6 +176,7 @@ def _footer(panels: list[Panel]) -> Iterator[Row]:
             "N": numbers.count(size),
             "Rows": "" if math.isclose(rows, size) else numbers.count(rows),
             "Events": numbers.count(events) if model.recipe.outcome.binary else "",
+            "Exposure": numbers.count(found.total) if (found := exposure(model)) else "",
             "Deviance": numbers.statistic(statistics.deviance(model)),
             "AIC": numbers.statistic(statistics.aic(model)),
             "BIC": numbers.statistic(statistics.bic(model)),
@@ -181,17 +191,17 @@ def _footer(panels: list[Panel]) -> Iterator[Row]:
 def _layout(
     title: str,
     panels: list[Panel],
-    count_header: str | None,
+    tally: Tally | None,
     footer: list[Row],
     notes: list[str],
     request: Request,
 ) -> Layout:
-    columns = [("", header) for header in ("Variable", count_header) if header]
+    columns = [("", header) for header in ("Variable", tally and tally.header) if header]
     columns += [(panel.name, header) for panel in panels for header in panel.headers(request.level)]
     spans, headers = zip(*columns, strict=True)
 
     def cells(place: Place, finding: Finding) -> list[str]:
-        counts = [_counts(finding)] if count_header else []
+        counts = [tally.cell(finding)] if tally else []
         return counts + [cell for panel in panels for cell in panel.cells(place)]
 
     rows = list(outline.lines((panel.findings for panel in panels), cells))
@@ -204,10 +214,6 @@ def _layout(
     return Layout([title], headers, shown + footer, notes, spans if any(spans) else ())
 
 
-def _counts(finding: Finding) -> str:
-    return "/".join(numbers.count(n) for n in finding.counts if not math.isnan(n))
-
-
 def _frame(panels: list[Panel]) -> pd.DataFrame:
     """Return a row for each finding of each model."""
     records = [
@@ -217,4 +223,6 @@ def _frame(panels: list[Panel]) -> pd.DataFrame:
     ]
     frame = pd.DataFrame(records)
     frame[["events", "n"]] = np.array(frame.pop("counts").tolist())
-    return frame.drop(columns=[name for name in ("model", "outcome") if frame[name].isna().all()])
+    frame["exposure"] = frame.pop("exposure")
+    empty = [name for name in ("model", "outcome", "exposure") if frame[name].isna().all()]
+    return frame.drop(columns=[*empty, "remark", "labels"])

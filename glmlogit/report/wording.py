@@ -19,6 +19,7 @@ from glmlogit.report.table import Labels
 
 RECODINGS = ("factor", "C", "relevel", "as.character")  # the result is still the same variable
 CURVES = {"poly": "polynomial"} | dict.fromkeys(["ns", "bs", "cr", "cs", "cc"], "spline")
+_MIDNIGHT = re.compile(r"(?<=\d{4}-\d\d-\d\d) 00:00:00(?![.\d])(?:[+-]\d\d:\d\d)?")
 
 
 def inside(node: Node, *functions: str) -> Node:
@@ -74,17 +75,19 @@ class Wording:
     def outcome(self, model: Model) -> str:
         """Return the outcome's name, which for `cbind` is that of the successes."""
         node = model.recipe.spec.formula.outcome
-        return self._expression(inside(node.children[0] if node.calls("cbind") else node, "I"))
+        return self.expression(inside(node.children[0] if node.calls("cbind") else node, "I"))
 
     def effect(self, model: Model, effect: Effect) -> str:
         """Return an effect's heading, with its units if it has a ratio for them."""
         names = []
-        for side in effect.sides.values():
+        for side in effect.compared_sides.values():
             variable = model.recipe.coding.variables[side.variables[0]]
             unit = None if effect.is_curve or variable.levels else self.per.get(variable.name)
             per = "" if unit is None else f", per {_unit(float(unit))}"
             names.append(self.side(model, side) + per)
-        return " × ".join(names)
+        groups = " and ".join(self.side(model, Side((v,), False)) for v in effect.within)
+        heading = (" and " if effect.has_cells else " × ").join(names)
+        return f"{heading}, within {groups}" if groups else heading
 
     def side(self, model: Model, side: Side) -> str:
         nodes, variables = model.recipe.spec.formula.variables, model.recipe.coding.variables
@@ -99,17 +102,18 @@ class Wording:
         if variable.name in self.labels:
             return str(self.labels[variable.name])
         if node.calls(*CURVES) and variable.width:
-            return f"{self._expression(node.args[0])} ({CURVES[node.value]}, {variable.width} df)"
-        return self._expression(inside(node, *RECODINGS, "cut", "I"))
+            return f"{self.expression(node.args[0])} ({CURVES[node.value]}, {variable.width} df)"
+        return self.expression(inside(node, *RECODINGS, "cut", "I"))
 
     def level(self, node: Node, variable: Variable, level: Label) -> str:
         keys = [(name, level) for name in (variable.name, *columns_of(node))]
-        return str(next((self.labels[key] for key in keys if key in self.labels), level))
+        plain = _MIDNIGHT.sub("", str(level))
+        return str(next((self.labels[key] for key in keys if key in self.labels), plain))
 
-    def _expression(self, node: Node) -> str:
+    def expression(self, node: Node) -> str:
         """Return the expression with a label in place of each column that has one."""
         if node.kind == "column":
             return str(self.labels.get(node.value, node.value))
-        names = {n.text: self._expression(n) for n in node.walk() if n.kind == "column"}
+        names = {n.text: self.expression(n) for n in node.walk() if n.kind == "column"}
         spelt = "|".join(map(re.escape, names))
         return re.sub(rf"(?<![\w.'])({spelt})(?![\w('])", lambda m: names[m[0]], label(node))

@@ -14,7 +14,7 @@ from glmlogit.inference.hypotheses import flat_names
 from glmlogit.inference.model import Model
 from glmlogit.report import files
 from glmlogit.report.files import FilePath
-from glmlogit.storage import document, estimates, recipes, results
+from glmlogit.storage import document, estimates, recipes, results, tables
 from glmlogit.storage.document import Field
 from glmlogit.version import __version__
 
@@ -66,6 +66,7 @@ def _write_fit(model: Model) -> dict[str, Any]:
         },
         "warnings": [{"kind": kinds[type(note)], "message": str(note)} for note in model.notes],
         "results": results.write_results(model),
+        "table": tables.write_table(model),
         "design": estimates.write_design(model.design),
         "estimate": estimates.write_estimate(model),
     }
@@ -99,7 +100,11 @@ def _migrated(file: Field, version: int) -> Field:
     if version < 2 and file["call"].entries():
         file["call"].value["standardize"] = False
     if version < 3:
+<<<<<<< ours
         _add_weighting(file)
+=======
+        file.value["table"] = tables.EMPTY
+>>>>>>> theirs
     return file
 
 
@@ -136,6 +141,7 @@ def _read_model(file: Field) -> Model:
         search=results.read_search(search) if options.penalty == "cv" else None,
     )
     results.read_results(file["results"], model)
+    tables.read_table(file["table"], model)
     if not penalty:
         shape = likelihood.size, likelihood.size
         model.remember(estimate["covariance"].array(*shape, finite=False), covariance)

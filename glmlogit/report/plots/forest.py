@@ -20,33 +20,47 @@ from glmlogit.report.layout import Row, shortened
 from glmlogit.report.outline import Line, lines
 from glmlogit.report.paper import Panel, Request
 from glmlogit.report.plots import canvas, captions
+from glmlogit.report.tally import tally_of
 from glmlogit.report.wording import Wording, variables_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.text import Text
 
 ROW_INCHES, NOTE_INCHES, INDENT_POINTS = 0.24, 0.12, 10
+GAP_POINTS = 12  # between columns
+MAX_TICKS = 7
 MAX_LOG = 14  # an axis that went past a ratio of a million would squeeze every other row
 
 
 def draw(model: Model, request: Request, terms: Sequence[str] | None, ax: Axes | None) -> Axes:
-    findings = request.findings(model, level_counts(model))
+    findings = request.findings(model)
     panel = Panel("", model, _chosen(model, request, findings, terms))
     if not panel.findings:
         raise GlmError("The model has no terms to put in a forest plot.")
-    every = list(lines([panel.findings], lambda place, _: panel.cells(place)[:1]))
+    is_counted = not all(np.isnan(found.counts[1]) for found in panel.findings.values())
+    tally = tally_of(model) if is_counted else None
+
+    def cells(place: Place, finding: Finding) -> list[str]:
+        return panel.cells(place)[:1] + ([tally.cell(finding)] if tally else [])
+
+    every = list(lines([panel.findings], cells))
     rows = shortened(every, [line.term for line in every], request.max_rows)
     ratio = coefficients.ratio_name(model)
     measure = phrases.sentence_case((ratio or "coefficient").replace("_", " "))
     scale = "log scale" if ratio else captions.scale(model)
     x_label = f"{measure} for {_subject(model, request.wording)} ({scale})"
 
-    is_new, width = ax is None, 5.2 + 0.075 * max(len(row.label) for row in rows)
+    headers = [measure + f" ({captions.interval(request.level)})" * (not model.penalty)]
+    headers += [tally.header] if tally else []
+    counts = [cell for row in rows for cell in row.cells[1:]] + headers[1:]
+    characters = max(len(row.label) for row in rows) + max(map(len, counts), default=0)
+    is_new, width = ax is None, 5.2 + 0.075 * characters
     ax = canvas.axes(ax, x_label, "", (width, canvas.SIZE[1]))
     drawn = {i: row.finding for i, row in enumerate(rows) if isinstance(row, Line) and row.finding}
     _draw_findings(ax, drawn, bool(ratio))
     _write_labels(ax, rows)
-    _write_cells(ax, rows, measure + f" ({captions.interval(request.level)})" * (not model.penalty))
+    _write_cells(ax, rows, headers)
     kinds = {finding.kind for finding in drawn.values()}
     canvas.note(ax, *_notes(model, request.wording, kinds, len(rows) < len(every)))
     if is_new:
@@ -92,7 +106,7 @@ def _draw_findings(ax: Axes, findings: dict[int, Finding], is_ratio: bool) -> No
     reference = np.array([finding.kind == "reference" for finding in findings.values()])
     left, right = _limits(np.log(values) if is_ratio else values, is_ratio)
     if is_ratio:
-        _log_axis(ax, left, right)
+        left, right = _log_axis(ax, left, right, values[0])
     ax.set_xlim(left, right)
     ax.axvline(null, **canvas.GUIDE)
     estimate, (low, high) = values[0], values[1:].clip(left, right)
@@ -119,24 +133,40 @@ def _limits(values: Array, is_ratio: bool) -> Array:
     return np.exp(ends) if is_ratio else ends
 
 
-def _log_axis(ax: Axes, left: float, right: float) -> None:
+def _log_axis(ax: Axes, left: float, right: float, estimates: Array) -> tuple[float, float]:
+    """Set ticks that enclose the estimates, and return the ends of an axis that holds them."""
     from matplotlib import ticker
 
+    shown = np.r_[1, estimates[(left < estimates) & (estimates < right)]]
+    for ticks in _round_ratios(left, right):
+        first = min(ticks[ticks <= shown.min()].max(), ticks[ticks >= left].min())
+        last = max(ticks[ticks >= shown.max()].min(), ticks[ticks <= right].max())
+        chosen = ticks[(first <= ticks) & (ticks <= last)]
+        if len(chosen) <= MAX_TICKS:
+            break
     ax.set_xscale("log")
-    decades = np.log10(right / left)
-    if decades < 0.7:
-        ax.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
-    else:
-        steps = (1, 2, 5) if decades < 2.2 else (1,)
-        ax.xaxis.set_major_locator(ticker.LogLocator(subs=steps, numticks=6))
+    ax.xaxis.set_major_locator(ticker.FixedLocator(chosen.tolist()))
     ax.xaxis.set_minor_locator(ticker.NullLocator())
     canvas.plain_ticks(ax.xaxis)
+    margin = (right / left) ** 0.02
+    return min(left, first / margin), max(right, last * margin)
+
+
+def _round_ratios(left: float, right: float) -> Iterator[Array]:
+    """Yield ever sparser sets of round numbers, each of which reaches past both ends."""
+    from matplotlib import ticker
+
+    if right / left < 2:
+        yield np.asarray(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(left, right))
+    powers = np.arange(-24, 25)
+    for steps in (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3):
+        yield np.outer(10.0**powers, steps).ravel()
+    for stride in 1, 2, 3, 4:
+        yield 10.0 ** powers[::stride]
 
 
 def _write_labels(ax: Axes, rows: Sequence[Row]) -> None:
     """Set the labels flush left, so that the levels can be indented under their variables."""
-    from matplotlib.textpath import text_to_path
-
     labels = [escape.plain(row.label) for row in rows]
     ax.set_yticks(range(len(rows)), labels, ha="left", fontsize="small", **canvas.LITERAL)
     ax.set_ylim(len(rows) - 0.4, -0.6)
@@ -145,23 +175,34 @@ def _write_labels(ax: Axes, rows: Sequence[Row]) -> None:
     ticks, widths = ax.yaxis.get_major_ticks(), []
     for tick, row, label in zip(ticks, rows, labels, strict=True):
         tick.label1.set_fontweight("bold" if row.bold else "normal")
-        font = tick.label1.get_fontproperties()
-        with canvas.missing_glyphs():  # matplotlib says so again when the figure is drawn
-            width, *_ = text_to_path.get_text_width_height_descent(label, font, ismath=False)
-        widths.append(width + INDENT_POINTS * row.indent)
+        widths.append(_points(label, tick.label1) + INDENT_POINTS * row.indent)
     for tick, row in zip(ticks, rows, strict=True):
-        tick.set_pad(max(widths) + 12 - INDENT_POINTS * row.indent)
+        tick.set_pad(max(widths) + GAP_POINTS - INDENT_POINTS * row.indent)
 
 
-def _write_cells(ax: Axes, rows: Sequence[Row], header: str) -> None:
-    def write(text: str, y: float, coordinates: Any, **style: Any) -> None:
-        place: dict[str, Any] = {"xycoords": coordinates, "textcoords": "offset points"}
-        ax.annotate(text, (1, y), (12, 0), fontsize="small", **place, **style, **canvas.LITERAL)
+def _points(label: str, like: Text) -> float:
+    """Return the width of a label in the font of some text."""
+    from matplotlib.textpath import text_to_path
 
-    write(header, 1, "axes fraction", va="bottom", fontweight="bold")
-    for y, row in enumerate(rows):
-        for cell in row.cells:
-            write(captions.typeset(cell), y, ("axes fraction", "data"), va="center")
+    font = like.get_fontproperties()
+    with canvas.missing_glyphs():  # matplotlib says so again when the figure is drawn
+        return text_to_path.get_text_width_height_descent(label, font, ismath=False)[0]
+
+
+def _write_cells(ax: Axes, rows: Sequence[Row], headers: Sequence[str]) -> None:
+    """Write the columns of text to the right of the plot."""
+
+    def write(text: str, x: float, y: float, coordinates: Any, **style: Any) -> Text:
+        style |= {"xycoords": coordinates, "textcoords": "offset points", **canvas.LITERAL}
+        return ax.annotate(text, (1, y), (x, 0), fontsize="small", **style)
+
+    x: float = GAP_POINTS
+    for column, header in enumerate(headers):
+        texts = [write(header, x, 1, "axes fraction", va="bottom", fontweight="bold")]
+        for y, row in enumerate(rows):
+            if row.cells and (cell := captions.typeset(row.cells[column])):
+                texts.append(write(cell, x, y, ("axes fraction", "data"), va="center"))
+        x += max(_points(text.get_text(), text) for text in texts) + GAP_POINTS
 
 
 def _notes(model: Model, wording: Wording, kinds: set[str], is_shortened: bool) -> Iterator[str]:
@@ -171,6 +212,8 @@ def _notes(model: Model, wording: Wording, kinds: set[str], is_shortened: bool) 
         yield f"Ridge estimates (λ = {model.penalty:.3g}) have no confidence intervals."
     if model.estimate.limit:
         yield "The data are separated; an arrow marks a value with no bound."
+    if "aliased" in kinds:
+        yield "Not estimable: the data don't hold that comparison."
     if "curve" in kinds:
         yield "A curve has no single estimate."
     if "varies" in kinds:

@@ -1,0 +1,75 @@
+"""A model's effects, each with the comparisons that its table shows and where they hold."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from glmlogit.inference.model import Model, remembered
+from glmlogit.report import phrases
+from glmlogit.report.comparisons import Comparer, Comparison, Levels, Weights
+from glmlogit.report.counts import level_counts
+from glmlogit.report.effects import Effect, Side, effects_of, redundant_terms
+
+
+@dataclass(frozen=True)
+class Section:
+    """An effect's rows. They hold where its `modifiers` are 0, or for factors at `stratum`."""
+
+    effect: Effect
+    modifiers: list[Side]
+    stratum: Levels
+    rows: list[Comparison]
+
+    @property
+    def varies(self) -> bool:
+        return any(side.is_curve for side in self.modifiers)
+
+
+@remembered
+def sections(model: Model) -> list[Section]:
+    effects, redundant = effects_of(model, level_counts(model)), redundant_terms(model)
+    kept = [effect for effect in effects if redundant.isdisjoint(effect.terms)]
+    interactions = [effect for effect in kept if len(effect.sides) > 1]
+    comparer, variables = _comparer(model, redundant), model.recipe.coding.variables
+
+    def section(effect: Effect) -> Section:
+        if not redundant.isdisjoint(effect.terms):
+            _, rows = comparer.rows(effect, [])
+            return Section(effect, [], (), [replace(row, weights=[]) for row in rows])
+        modifiers = effect.modifiers(interactions)
+        factors = [v for side in modifiers for v in side.variables if variables[v].levels]
+        return Section(effect, modifiers, *comparer.rows(effect, factors))
+
+    return [section(effect) for effect in effects]
+
+
+def by_coefficient(model: Model, k: int, weights: Weights) -> Weights:
+    """Return weights on the model's columns as weights on its k-th set of slopes."""
+    first = k * len(model.recipe.coding.names) - (model.family.name == "ordinal")
+    return {first + j: weight for j, weight in weights.items()}
+
+
+def compound_ratios(model: Model) -> list[Weights]:
+    """Return the table's ratios that are made of more than one coefficient."""
+    rows = (
+        by_coefficient(model, k, weights)
+        for k in range(len(phrases.contests(model)) or 1)
+        for section in sections(model)
+        if not (section.varies or section.effect.is_curve)
+        for row in section.rows
+        for weights in row.weights
+    )
+    return [row for row in rows if np.count_nonzero(~model.aliased[list(row)]) > 1]
+
+
+def _comparer(model: Model, redundant: set[int]) -> Comparer:
+    """Return the comparer of the model without its redundant terms."""
+    coding, design = model.recipe.coding, model.design
+    null = sparse.csc_array((len(coding.names), 0)) if design.null is None else design.null
+    counted = ~np.isin(coding.term_of_column[design.aliased], list(redundant))
+    extent = design.raw_extent[: design.layout.size]
+    if design.layout.contrasts is not None:
+        extent = extent @ abs(design.layout.contrasts)
+    null = sparse.csr_array(null[:, np.flatnonzero(counted)])
+    return Comparer(coding, null, np.where(extent > 0, extent, 1))

@@ -1,0 +1,52 @@
+"""The section "table": what a paper's table computes from the rows."""
+
+from typing import Any
+
+from glmlogit.inference import combinations
+from glmlogit.inference.model import Model
+from glmlogit.report.counts import level_counts
+from glmlogit.report.exposure import Exposure, exposure
+from glmlogit.report.phrases import promptly_profiled
+from glmlogit.report.sections import compound_ratios
+from glmlogit.storage.document import Field
+from glmlogit.storage.results import LEVEL
+
+EMPTY: dict[str, Any] = {"exposure": None, "contrasts": []}  # in a file from before version 3
+
+
+def write_table(model: Model) -> dict[str, Any]:
+    found = exposure(model)
+    return {
+        "exposure": found and {"total": found.total, "by_level": found.by_level},
+        "contrasts": [
+            {"coefficients": [j for j, _ in key], "weights": [w for _, w in key], "values": values}
+            for key, values in _contrasts(model).items()
+        ],
+    }
+
+
+def _contrasts(model: Model) -> dict[combinations.Key, list[float]]:
+    """Return the ratios of several coefficients whose signs or limits take a refit."""
+    if not model.training or not (model.estimate.limit or model.firth):
+        return combinations.stored(model)
+    keys = [combinations.key_of(model, row)[0] for row in compound_ratios(model)]
+    values = combinations.tidy(model, [dict(key) for key in keys], LEVEL, promptly_profiled(model))
+    return dict(zip(keys, values.tolist(), strict=True))
+
+
+def read_table(stored: Field, model: Model) -> None:
+    def read_exposure(field: Field) -> Exposure:
+        counts = level_counts(model).items()
+        by_level = {
+            name: field["by_level"][name].array(len(rows), finite=False) for name, rows in counts
+        }
+        return Exposure(field["total"].number(), by_level)
+
+    def read_contrast(field: Field) -> tuple[combinations.Key, list[float]]:
+        positions = field["coefficients"].each(lambda j: j.whole(len(model.names)))
+        weights = field["weights"].array(len(positions)).tolist()
+        values = list(field["values"].each(Field.number, 4))
+        return tuple(zip(positions, weights, strict=True)), values
+
+    model.remember(stored["exposure"].maybe(read_exposure), exposure)
+    model.remember(dict(stored["contrasts"].each(read_contrast)), combinations.stored)
