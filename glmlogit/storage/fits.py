@@ -100,11 +100,8 @@ def _migrated(file: Field, version: int) -> Field:
     if version < 2 and file["call"].entries():
         file["call"].value["standardize"] = False
     if version < 3:
-<<<<<<< ours
         _add_weighting(file)
-=======
         file.value["table"] = tables.EMPTY
->>>>>>> theirs
     return file
 
 
