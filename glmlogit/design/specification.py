@@ -209,9 +209,10 @@ def specify(
     namespace: Mapping[str, Any],
     trusted: bool = True,
     in_index: Collection[str] = (),
+    earlier: bool = False,
 ) -> tuple[Specification, list[Warning]]:
     """Return the formula resolved against these columns, and what the user should know of it."""
-    names = Names(columns, namespace, trusted, in_index)
+    names = Names(columns, namespace, trusted, in_index, earlier)
     roles = replace(roles, combined=tuple(name for name in roles.cluster if name not in columns))
     for name in roles.columns:
         if name not in columns:
@@ -235,7 +236,7 @@ def specify(
         tuple(map(names.variable, n)) for n in (formula.variables, formula.offsets)
     )
     formula = replace(formula, outcome=outcome, variables=variables, offsets=offsets, removed=())
-    return Specification(formula, roles, names.borrowed, Evaluator()), notes
+    return Specification(formula, roles, names.borrowed, Evaluator(earlier=earlier)), notes
 
 
 def _dot(

@@ -11,13 +11,12 @@ from glmlogit.design.layout import Layout, Monomial
 from glmlogit.design.specification import LARGEST, Specification
 from glmlogit.design.working import Design
 from glmlogit.errors import DataError, FormulaError, NoVariationError, counted, listing
-from glmlogit.formula.coding import Coding, Variable
+from glmlogit.formula.coding import MAX_COEFFICIENTS, Coding, Variable
 from glmlogit.formula.sample import Tally
 from glmlogit.formula.syntax import Node
 from glmlogit.formula.terms import label
 from glmlogit.linalg import Array
 
-MAX_COEFFICIENTS = 10_000  # their covariance matrix alone takes 800 MB
 MAX_STORED = 2**31  # numbers held in memory: 16 GB
 MIN_IDENTIFIERS = 100  # fewer levels, one to a row, may be a small table of groups
 
@@ -88,7 +87,8 @@ def _variable(node: Node, found: dict[Any, Any]) -> tuple[Variable, list[Warning
             f"{name!r} has only one level, {listing(tally.counts)}, in the fitted rows, so it has "
             "no effect to estimate. Take it out of the formula."
         )
-    return variable, text.doubts(name, tally, declared=tally.origin != "text")
+    declared = tally.origin != "text" or node.calls("ifelse", "fillna")
+    return variable, text.doubts(name, tally, declared=declared)
 
 
 def _is_one_level(found: dict[Any, Any]) -> bool:
@@ -102,7 +102,7 @@ def decide(spec: Specification, surveys: tuple[Any, ...]) -> tuple[Coding, list[
         for v, (node, found) in enumerate(zip(formula.variables, surveys, strict=True))
     ]
     coding = Coding(tuple(variable for variable, _ in decided), formula.terms, formula.intercept)
-    return coding.shared(), [note for _, notes in decided for note in notes]
+    return coding, [note for _, notes in decided for note in notes]
 
 
 def check_size(coding: Coding, equations: int, identifiers: int | None) -> None:

@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+import sys
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -14,6 +16,7 @@ from glmlogit.errors import GlmError, listing
 from glmlogit.linalg import Array
 
 T = TypeVar("T")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def dumps(value: Any, indent: str = "") -> str:
@@ -46,7 +49,12 @@ def loads(content: bytes) -> Any:
     def refuse(constant: str) -> None:
         raise ValueError(f"{constant} is not JSON")
 
-    return json.loads(content, object_hook=special, parse_constant=refuse)
+    def integer(digits: str) -> int:
+        if abs(value := int(digits)) > sys.float_info.max:
+            raise ValueError("a number is too large for floating point")
+        return value
+
+    return json.loads(content, object_hook=special, parse_int=integer, parse_constant=refuse)
 
 
 def compressed(matrix: Any) -> dict[str, Any] | None:
@@ -77,7 +85,7 @@ class Field:
 
     def entries(self) -> dict[str, "Field"]:
         self.check(isinstance(self.value, dict), "an object")
-        return {key: self[key] for key in self.value}
+        return {Field(key, self.path).text(): self[key] for key in self.value}
 
     def each(self, read: Callable[["Field"], T], length: int | None = None) -> tuple[T, ...]:
         self.check(isinstance(self.value, list), "a list")
@@ -89,6 +97,7 @@ class Field:
 
     def text(self) -> str:
         self.check(type(self.value) is str, "text")
+        self.check(not _SURROGATE.search(self.value), "Unicode text, without a lone surrogate")
         return self.value
 
     def choice(self, choices: Collection[str]) -> str:
@@ -99,8 +108,8 @@ class Field:
         self.check(type(self.value) is bool, "true or false")
         return self.value
 
-    def whole(self, below: float = math.inf) -> int:
-        limit = f" below {below}" * (below < math.inf)
+    def whole(self, below: int = 2**63) -> int:
+        limit = "" if below == 2**63 else f" below {below}"
         self.check(type(self.value) is int and 0 <= self.value < below, f"a whole number{limit}")
         return self.value
 
@@ -110,7 +119,7 @@ class Field:
 
     def label(self) -> Label:
         self.check(type(self.value) in (bool, int, float, str), "text, a number, true or false")
-        return self.value
+        return self.text() if type(self.value) is str else self.value
 
     def labels(self) -> tuple[Label, ...]:
         labels = self.each(Field.label)

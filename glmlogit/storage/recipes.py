@@ -132,6 +132,7 @@ def write_predictors(recipe: Recipe) -> dict[str, Any]:
         "variables": variables,
         "terms": recipe.coding.terms,
         "learnt": learnt,
+        "earlier_functions": spec.evaluator.earlier,
     }
 
 
@@ -152,7 +153,9 @@ def _read_contrast(contrast: Field) -> Any:
 
 def read_recipe(file: Field, options: Options) -> Recipe:
     predictors = file["predictors"]
-    spec = _in_saved_order(_resolved(file["call"], options), predictors)
+    # Formats 1 and 2 lack the key, and were written with the earlier functions.
+    earlier = predictors.entries().get("earlier_functions", Field(True)).flag()
+    spec = _in_saved_order(_resolved(file["call"], options, earlier), predictors)
     for name, known in predictors["inputs"].entries().items():
         order = known["order"].maybe(Field.labels)
         spec.evaluator.inputs[name] = Input(known["kind"].choice(KINDS), order)
@@ -166,7 +169,7 @@ def read_recipe(file: Field, options: Options) -> Recipe:
     return Recipe(spec, outcome, coding)
 
 
-def _resolved(call: Field, options: Options) -> Specification:
+def _resolved(call: Field, options: Options, earlier: bool) -> Specification:
     """Resolve the whole formula in the vocabulary alone: `update` will read its text again."""
     text = call["formula"].text()
     constants = {name: value.constant() for name, value in call["constants"].entries().items()}
@@ -174,7 +177,7 @@ def _resolved(call: Field, options: Options) -> Specification:
     # A column that is only taken out, as in `. - id`, must exist but is no part of the dot.
     columns = {n.value: False for n in removed if n.kind == "name" and n.value not in constants}
     columns |= dict.fromkeys(call["columns"].each(Field.text), True)
-    return specify(text, columns, roles(options), constants, trusted=False)[0]
+    return specify(text, columns, roles(options), constants, trusted=False, earlier=earlier)[0]
 
 
 def _in_saved_order(spec: Specification, predictors: Field) -> Specification:
