@@ -65,7 +65,10 @@ class Options:
         """Return the options of an update. What is known of the same weights is inherited."""
         options = replace(self.as_given(), **arguments)
         same_weights = isinstance(options.weights, str) and options.weights == self.weights
-        return options if same_data and same_weights else replace(options, sampling_weights=None)
+        # Asking for robust errors is new evidence against counts.
+        is_open = not self.sampling_weights and options.robust and not self.robust
+        inherits = same_data and same_weights and not is_open
+        return options if inherits else replace(options, sampling_weights=None)
 
     def check(self) -> None:
         check_choice("method", self.method, ("ml", "firth"))

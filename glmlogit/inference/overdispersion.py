@@ -86,7 +86,9 @@ def _damped_ratio(model: Model) -> float:
 
 @remembered
 def _sums(model: Model) -> Array:
-    return _summed(model, model.remaining_blocks)
+    compact = model.data.rows.compact  # quicker to read, but of no use if it has pooled rows
+    is_whole = compact.resident and compact.total(len) == model.census.rows
+    return _summed(model, compact.view(model.remaining) if is_whole else model.remaining_blocks)
 
 
 def _summed(model: Model, blocks: Source[Block]) -> Array:

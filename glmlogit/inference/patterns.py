@@ -1,5 +1,6 @@
 """Sums over the rows that share their predictors and their outcome, in bounded memory."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from glmlogit.design.blocks import Block
 from glmlogit.linalg import Array
 
 # Keys are hashes, so the smallest are a random sample, and the same one however the data is split.
-MAX_KEYS = 50_000
+MAX_KEYS = 30_000
 OUTCOME_BITS = np.uint64(24)  # a key's last bits; the others come from the predictors
 
 
@@ -21,14 +22,22 @@ class PatternSums:
     sums: Array
 
     @classmethod
-    def of(cls, block: Block, values: Array) -> "PatternSums":
-        """Sum each row of `values`, which has a column for each row of the block."""
+    def of(
+        cls, block: Block, clusters: list[Array], summands: Callable[[Block], Array]
+    ) -> "PatternSums":
+        """Sum each row of `summands`, which gives a column for each row of a block.
+
+        Rows in different clusters have different patterns.
+        """
         X, response = block.X, block.response
         stored = X.dense[: len(X.design.centre)]  # any further columns are mixtures of these
-        pattern = _hashed([*stored, *X.cells, *X.multipliers, block.offset], len(block))
+        pattern = _hashed([*stored, *X.cells, *X.multipliers, block.offset, *clusters], len(block))
         outcome = _hashed([response.y, response.trials], len(block))
         keys = (pattern << OUTCOME_BITS) | (outcome >> (np.uint64(64) - OUTCOME_BITS))
-        return cls._merged(keys, values)
+        if len(distinct := pd.unique(keys)) > MAX_KEYS:
+            kept = keys < np.partition(distinct, MAX_KEYS)[MAX_KEYS]
+            keys, block = keys[kept], block[kept]
+        return cls._merged(keys, summands(block))
 
     @classmethod
     def _merged(cls, keys: Array, values: Array) -> "PatternSums":

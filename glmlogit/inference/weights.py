@@ -9,11 +9,13 @@ from functools import partial
 
 import numpy as np
 
+from glmlogit.columns import Table
 from glmlogit.design.blocks import Block
 from glmlogit.design.outcome import Outcome
 from glmlogit.design.prepare import Prepared
 from glmlogit.errors import DataWarning
 from glmlogit.inference import prediction
+from glmlogit.inference.clusters import keys_of
 from glmlogit.inference.labelled import class_counts
 from glmlogit.inference.model import Model, remembered
 from glmlogit.inference.options import Options
@@ -23,6 +25,7 @@ from glmlogit.linalg import Array
 LARGE_WEIGHT = 10  # whole weights with a mean up to this are taken for counts without a test
 MIN_DF = 20  # with fewer patterns to spare, a poor model and sampling weights look alike
 MIN_PEARSON_RATIO = 10
+MAX_REPEATS = 10  # of the same predictors and outcome, on average
 ROWS_A_PATTERN_IN_A_TABLE = 1.5  # a frequency table lists most patterns with several outcomes
 BY_DEFAULT = "The weights are taken as sampling weights, so the standard errors are robust (HC1)."
 
@@ -63,24 +66,40 @@ def contradict_counts(model: Model) -> bool:
     """
     if not are_large(model) or model.census.rows * len(model.likelihood.totals) < MIN_DF:
         return False
-    blocks = model.data.rows.blocks
-    sums: PatternSums = blocks.total(partial(_residual_sums, model.without_rows))
+    sums = _pattern_sums(model)
     by_pattern = sums.by_pattern()
     patterns, classes = by_pattern.shape[1], (len(by_pattern) - 2) // 2
-    rows, squares = by_pattern[:2].sum(axis=1)
-    residuals, variances = by_pattern[2:].reshape(2, classes, patterns)
+    rows, squares = by_pattern[0].sum(), by_pattern[1]
+    residuals, expected = by_pattern[2:].reshape(2, classes, patterns)
+    if model.options.robust and not model.options.cluster and rows > MAX_REPEATS * len(sums.keys):
+        return True  # the user has said that rows are units, and they are no table of this model
     cells = patterns * max(classes - 1, 1)
     df = cells - model.likelihood.size
     is_table = rows == len(sums.keys) and rows >= ROWS_A_PATTERN_IN_A_TABLE * patterns
     if df < MIN_DF or is_table:
         return False
-    pearson = np.sum(residuals**2 / variances, where=variances > 0)
-    add_up = np.sum(residuals**2) * cells / df > squares / 2
+    pearson = np.sum(residuals**2 / expected, where=expected > 0)
+    pooled = (residuals**2).sum(axis=0) * cells / df
+    # It must hold for most patterns too, or a few that are fitted very badly would decide.
+    add_up = pooled.sum() > squares.sum() / 2 and np.mean(pooled > squares / 10) > 0.5
     return bool(pearson > MIN_PEARSON_RATIO * df and add_up)
 
 
-def _residual_sums(model: Model, block: Block) -> PatternSums:
-    """Sum 1, the squared residuals, each class's residual, and each class's expected count."""
+def _pattern_sums(model: Model) -> PatternSums:
+    light, names = model.without_rows, model.recipe.spec.roles.cluster
+
+    def of_table(table: Table) -> PatternSums | None:
+        if not len(table):
+            return None
+        clusters = [keys_of(table, name) for name in names]
+        return PatternSums.of(light.block(table), clusters, partial(_summands, light))
+
+    sums: PatternSums = model.data.rows.tables.total(of_table)
+    return sums
+
+
+def _summands(model: Model, block: Block) -> Array:
+    """Return 1, the squared residuals, each class's residual, and each class's expected count."""
     response = block.response
     expected = response.size * prediction.mean(model, block.X, block.offset)
     observed: Array = response.weighted(response.y)
@@ -91,7 +110,7 @@ def _residual_sums(model: Model, block: Block) -> PatternSums:
         )
     residuals = np.atleast_2d(observed - expected)
     squares = (residuals**2).sum(axis=0)
-    return PatternSums.of(block, np.vstack([np.ones(len(block)), squares, residuals, expected]))
+    return np.vstack([np.ones(len(block)), squares, residuals, expected])
 
 
 def rescaled(prepared: Prepared) -> Prepared:
@@ -130,7 +149,7 @@ def cautions(model: Model) -> list[Warning]:
         evidence = (
             "they are not whole numbers"
             if model.census.fractional_weights
-            else "so many observations alike would not all have the same outcome"
+            else "the many observations of a row would not all have one outcome"
         )
         message = (
             f"{BY_DEFAULT}\n"

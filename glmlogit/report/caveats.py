@@ -59,7 +59,7 @@ def _separation(model: Model) -> str:
 def _on_weights(model: Model) -> list[Caveat]:
     options, outcome = model.options, model.recipe.outcome
     if outcome.sampled:
-        text = "Estimates use sampling weights, with robust errors; counts are unweighted."
+        text = "Estimates use sampling weights; the numbers of rows and events are unweighted."
         return [_from_text(text, is_alarm=False)]
     if options.weights is None or outcome.weights_are_sizes or model.penalty:
         return []
