@@ -108,7 +108,10 @@ ADVICE = {
     **dict.fromkeys(["s", "te", "rcs", "lo", "pspline"], "For a smooth curve, use ns(x, df=4)."),
     **dict.fromkeys(["paste", "paste0"], "To combine factors, use interaction(a, b)."),
     "cluster": "For clustered standard errors, pass the column's name as cluster=.",
-    "strata": "Conditional logistic regression is not offered; for a few strata, use factor().",
+    "strata": (
+        "Conditional logistic regression is not offered. Do not fit matched sets with factor() "
+        "instead: with few rows in each set, its odds ratios are biased away from 1."
+    ),
     "addNA": "To make the missing values a level, use ifelse(is.na(g), 'missing', g).",
     "rep": "Put such values in the data as a column.",
 }

@@ -48,9 +48,9 @@ class PatternSums:
     def __add__(self, other: "PatternSums") -> "PatternSums":
         return self._merged(np.r_[self.keys, other.keys], np.hstack([self.sums, other.sums]))
 
-    def by_pattern(self) -> Array:
-        """Return the sums over all the outcomes of each pattern."""
-        return self._merged(self.keys >> OUTCOME_BITS, self.sums).sums
+    def by_pattern(self, values: Array) -> Array:
+        """Return the sums over each pattern's outcomes, of values with a column for each key."""
+        return self._merged(self.keys >> OUTCOME_BITS, values).sums
 
 
 def _hashed(columns: list[Array | None], rows: int) -> Array:

@@ -67,22 +67,34 @@ def contradict_counts(model: Model) -> bool:
     if not are_large(model) or model.census.rows * len(model.likelihood.totals) < MIN_DF:
         return False
     sums = _pattern_sums(model)
-    by_pattern = sums.by_pattern()
-    patterns, classes = by_pattern.shape[1], (len(by_pattern) - 2) // 2
-    rows, squares = by_pattern[0].sum(), by_pattern[1]
-    residuals, expected = by_pattern[2:].reshape(2, classes, patterns)
-    if model.options.robust and not model.options.cluster and rows > MAX_REPEATS * len(sums.keys):
-        return True  # the user has said that rows are units, and they are no table of this model
-    cells = patterns * max(classes - 1, 1)
-    df = cells - model.likelihood.size
-    is_table = rows == len(sums.keys) and rows >= ROWS_A_PATTERN_IN_A_TABLE * patterns
-    if df < MIN_DF or is_table:
+    if _is_table(sums):
         return False
+    by_pattern = sums.by_pattern(sums.sums)
+    patterns, classes = by_pattern.shape[1], (len(by_pattern) - 2) // 2
+    rows, squares = by_pattern[:2].sum(axis=1)
+    if model.options.robust and not model.options.cluster and rows > MAX_REPEATS * len(sums.keys):
+        return True  # the user has said that each row is one unit
+    cells = patterns * max(classes - 1, 1)
+    if (df := cells - model.likelihood.size) < MIN_DF:
+        return False
+    residuals, expected = by_pattern[2:].reshape(2, classes, patterns)
     pearson = np.sum(residuals**2 / expected, where=expected > 0)
-    pooled = (residuals**2).sum(axis=0) * cells / df
-    # It must hold for most patterns too, or a few that are fitted very badly would decide.
-    add_up = pooled.sum() > squares.sum() / 2 and np.mean(pooled > squares / 10) > 0.5
+    add_up = np.sum(residuals**2) * cells / df > squares / 2
     return bool(pearson > MIN_PEARSON_RATIO * df and add_up)
+
+
+def _is_table(sums: PatternSums) -> bool:
+    """Return whether the rows are laid out as a frequency table, however poorly it is fitted.
+
+    A table of the model's variables lists each outcome of a pattern once. A table of more variables
+    lists them equally often, in most patterns.
+    """
+    repeats = sums.sums[0]
+    outcomes, rows, squares = sums.by_pattern(np.stack([repeats > 0, repeats, repeats**2]))
+    if (repeats == 1).all():
+        return bool(outcomes.mean() >= ROWS_A_PATTERN_IN_A_TABLE)
+    is_even = (outcomes * squares == rows**2) & (rows > outcomes) & (outcomes > 1)
+    return bool(is_even.mean() > 0.5)
 
 
 def _pattern_sums(model: Model) -> PatternSums:
