@@ -34,7 +34,8 @@ def exposure(model: Model) -> Exposure | None:
             return None
         offset = spec.offset(table)
         assert offset is not None
-        amounts = outcome.response(spec, table).weighted(np.exp(offset))
+        size = outcome.unweighted(outcome.response(spec, table)).size
+        amounts = np.exp(offset) * (1 if size is None else size)
         return amounts.sum(), *(_sums(spec.value(node, table), amounts) for node, _ in shown)
 
     total, *sums = model.data.rows.tables.total(of_table)

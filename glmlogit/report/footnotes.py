@@ -10,9 +10,9 @@ from glmlogit.report.wording import Wording
 
 _INITIALS = {"odds_ratio": "OR", "risk_ratio": "RR", "rate_ratio": "IRR"}
 _KINDS = {
-    "curve": "Curve: it has no single estimate, and p is Wald's test of all its coefficients.",
+    "curve": "Curve: it has no single estimate.",
     "varies": "Varies: it changes along a curve that it interacts with, so has no single estimate.",
-    "aliased": "Aliased: cannot be estimated apart from the variables above it.",
+    "aliased": "Not estimable: the data can't tell this comparison from others (it is aliased).",
     "undetermined": "Undetermined: separation leaves even the direction of the effect open.",
 }
 
@@ -26,9 +26,11 @@ def measure(model: Model) -> tuple[str, str]:
 
 def abbreviations(models: Collection[Model], kinds: Collection[str]) -> list[str]:
     meanings = dict.fromkeys(" = ".join(measure(model)) for model in models)
+    notes = dict(_KINDS)
     if not all(model.penalty for model in models):
         meanings["CI = confidence interval"] = None
-    words = (note for kind, note in _KINDS.items() if kind in kinds)
+        notes["curve"] += " Its p is Wald's test of all its coefficients."
+    words = (note for kind, note in notes.items() if kind in kinds)
     return [" ".join(["; ".join(meanings) + ".", *words])]
 
 
@@ -36,8 +38,4 @@ def method(model: Model, profiled: Array, wording: Wording) -> list[str]:
     """Return the notes on one model: its rows, its method, and whatever went wrong."""
     notes = [*phrases.order(model), *phrases.dropped(model), *phrases.errors(model)]
     notes += phrases.ridge(model) or [phrases.intervals(model, profiled)]
-    return notes + conditions.notes(model, wording) + troubles(model)
-
-
-def troubles(model: Model) -> list[str]:
-    return caveats.for_readers(model)
+    return notes + conditions.notes(model, wording) + caveats.for_readers(model)

@@ -11,7 +11,7 @@ from glmlogit.errors import GlmError
 from glmlogit.inference import coefficients, combinations, statistics
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
-from glmlogit.report import footnotes, numbers, outline, phrases
+from glmlogit.report import caveats, footnotes, numbers, outline, phrases
 from glmlogit.report.counts import level_counts
 from glmlogit.report.crude import crude_models
 from glmlogit.report.exposure import exposure
@@ -20,7 +20,7 @@ from glmlogit.report.layout import Layout, Row, shortened
 from glmlogit.report.sections import compound_ratios
 from glmlogit.report.table import MAX_ROWS, Labels
 from glmlogit.report.tally import Tally, tally_of
-from glmlogit.report.wording import Wording
+from glmlogit.report.wording import Wording, inside
 
 NO_SAVED_PROFILES = (
     "This saved fit holds no profile of a ratio that combines coefficients, so such a ratio has "
@@ -115,7 +115,7 @@ def one_model(model: Model, crude: bool, request: Request) -> tuple[Layout, pd.D
 
 def _exposure_note(model: Model, wording: Wording) -> Iterator[str]:
     if found := exposure(model):
-        offset, *others = model.recipe.spec.offsets
+        offset, *others = (inside(node, "offset") for node in model.recipe.spec.offsets)
         is_logged = offset.calls("log") and len(offset.args) == 1 and not others
         name = wording.expression(offset.args[0]) if is_logged else "the exponential of the offset"
         yield f"Exposure ({name}) totals {numbers.count(found.total)}."
@@ -124,10 +124,12 @@ def _exposure_note(model: Model, wording: Wording) -> Iterator[str]:
 def _crude_panel(model: Model, request: Request) -> tuple[Panel, list[str]]:
     findings: dict[Place, Finding] = {}
     notes = ["Crude: each variable alone, on the same rows. Adjusted: all the variables together."]
+    shared = caveats.for_readers(model)
     for alone in crude_models(model):
         found = request.findings(alone)
         name = next(iter(found.values())).variable
-        notes += [f"Crude model of {name}: {note}" for note in footnotes.troubles(alone)]
+        own = [note for note in caveats.for_readers(alone) if note not in shared]
+        notes += [f"Crude model of {name}: {note}" for note in own]
         findings |= found
     return Panel("Crude", model, findings), notes
 
@@ -170,13 +172,16 @@ def _shared_notes(panels: list[Panel], request: Request) -> Iterator[str]:
 
 def _footer(panels: list[Panel]) -> Iterator[Row]:
     def facts(model: Model) -> dict[str, str]:
-        events, size = events_among(model, model.recipe.outcome.totals, 0)
-        rows = statistics.observations(model)
+        outcome, rows = model.recipe.outcome, statistics.observations(model)
+        events, size = events_among(model, outcome.counts, 0)
+        summed = exposure(model)
+        at_risk = summed.total if summed else size if outcome.rate else math.nan
+        size = rows if outcome.rate else size
         return {
             "N": numbers.count(size),
             "Rows": "" if math.isclose(rows, size) else numbers.count(rows),
-            "Events": numbers.count(events) if model.recipe.outcome.binary else "",
-            "Exposure": numbers.count(found.total) if (found := exposure(model)) else "",
+            "Events": numbers.count(events) if outcome.binary else "",
+            "Exposure": "" if math.isnan(at_risk) else numbers.count(at_risk),
             "Deviance": numbers.statistic(statistics.deviance(model)),
             "AIC": numbers.statistic(statistics.aic(model)),
             "BIC": numbers.statistic(statistics.bic(model)),

@@ -31,7 +31,7 @@ def tally_of(model: Model) -> Tally | None:
         return None
     if model.family.name == "ordinal":
         return Tally("N")
-    if exposure(model):
+    if exposure(model) or model.recipe.outcome.rate:
         return Tally("Events/exposure")
     if model.recipe.outcome.form == "count" and coefficients.ratio_name(model) != "risk_ratio":
         return Tally("Events/rows")
