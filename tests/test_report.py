@@ -91,10 +91,10 @@ def test_a_wrong_suffix_and_a_fit_without_rows_are_refused(tmp_path):
         gl.load(tmp_path / "fit.json").report(tmp_path / "r.html")
 
 
-def test_without_matplotlib_the_error_names_the_extra(tmp_path, monkeypatch):
+def test_without_matplotlib_the_error_names_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     fit = gl.glm("y ~ x", study())
-    with pytest.raises(ImportError, match=r"glmlogit\[plot\]"):
+    with pytest.raises(ImportError, match="pip install matplotlib"):
         fit.report(tmp_path / "r.html")
     assert "<img" not in text_of(fit, tmp_path / "r.html", plots=False)
 

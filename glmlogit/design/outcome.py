@@ -14,6 +14,7 @@ from glmlogit.families.base import POISSON, Response
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.terms import label
 from glmlogit.linalg import Array
+from glmlogit.strings import tidy
 
 WEIGHTINGS = ("counts", "sampling", "exposure", "precision")
 _SAME_NUMBER = {"0.0": "0", "1.0": "1", "+1": "1", "-1.0": "-1"}
@@ -111,11 +112,13 @@ class Outcome:
             if np.count_nonzero(no) + np.count_nonzero(yes) == len(value):
                 return yes
         value = as_factor(value)
-        spelt = (
-            {plain_word(level): code for level, code in self.codes.items()} if self.binary else {}
-        )
-        codes = [self.codes.get(level, spelt.get(plain_word(level), -1)) for level in value.levels]
-        y = value.spread(codes, -1, np.int16)
+        if any(label != tidy(label) for label in self.codes):  # a fit of an earlier release
+            value = value.as_typed()
+        y = value.look_up(self.codes, np.int16)
+        if self.binary and y.min(initial=0) < 0:
+            words = {plain_word(level): code for level, code in self.codes.items()}
+            codes = [words.get(plain_word(level), -1) for level in value.levels]
+            y = np.where(y < 0, value.spread(codes, -1, np.int16), y)
         if y.min(initial=0) < 0:
             raise DataError(
                 f"The outcome {name!r} has values that the model was not fitted on: "

@@ -12,6 +12,7 @@ from formulaic.transforms.contrasts import Contrasts, TreatmentContrasts
 from glmlogit.columns import Factor, Label, as_factor, as_label, check_distinct
 from glmlogit.errors import DataError, FormulaError, listing, suggestion
 from glmlogit.formula.arithmetic import DIGITS, combine, is_column
+from glmlogit.strings import tidy
 
 MAX_COMBINATIONS = 1_000_000
 
@@ -32,12 +33,19 @@ def text_of(value: Any) -> str:
     return str(value).upper() if isinstance(value, bool) else str(shortened(value))
 
 
+def _as_read(label: Label, factor: Factor) -> Label:
+    """Return a constant tidied as the factor's text was, so that the two still match."""
+    return (
+        label if factor.verbatim or label == tidy(label) or label in factor.levels else tidy(label)
+    )
+
+
 def spelling(value: Any, factor: Factor) -> str:
     """Return the `str` of the level that a constant would match, whatever the types of both."""
     if factor.levels and all(isinstance(level, bool) for level in factor.levels):
         return str(bool(value)) if value in (0, 1) else str(value).title()
     if not isinstance(value, bool):
-        return str(as_label(value))
+        return str(_as_read(as_label(value), factor))
     if not any(isinstance(level, str) for level in factor.levels):
         return str(int(value))
     return text_of(value) if text_of(value) in factor.levels else str(value)
@@ -45,7 +53,7 @@ def spelling(value: Any, factor: Factor) -> str:
 
 def named_level(value: Any, levels: Iterable[Label]) -> Label | None:
     """Return the level that a constant names, if there is one."""
-    short = shortened(value)
+    short = tidy(shortened(value))
     text = str(as_label(value))
     nearly = None
     for level in levels:
@@ -80,7 +88,7 @@ def factor(
         levels = made.levels if made.has_own_order else tuple(in_order(made.levels))
     if levels is not None:
         # NA is never a level.
-        wanted = [label(level) for level in combine(levels) if level == level]
+        wanted = [_as_read(label(level), made) for level in combine(levels) if level == level]
         place = {spelling(level, made): i for i, level in enumerate(wanted)}
         if len(place) < len(wanted) and not exact:
             raise FormulaError(f"a level is repeated among {listing(wanted)}")

@@ -1,5 +1,6 @@
 """What kind of column each input was in the fitted rows, so that new rows are read alike."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -9,42 +10,72 @@ import pandas as pd
 from glmlogit.columns import Column, Dates, Factor, Label, Table, as_factor, missing_rows
 from glmlogit.errors import DataError, listing
 from glmlogit.formula.arithmetic import telling
-from glmlogit.formula.factors import factor
 from glmlogit.formula.logic import is_increasing, is_ordered
 from glmlogit.formula.sample import Tally
 from glmlogit.formula.syntax import Node
+from glmlogit.linalg import Array
 
 KINDS = ("numbers", "labels", "dates")
+# How a number, a truth, a date or period, and a time or duration read as labels.
+_NOT_TEXT = re.compile(
+    r"^(?:-?[\d.]+(?:e[-+]\d+)?|True|False|\d{4}[-Q]\d.*|(?:-?\d+ days? \+?)?\d\d:\d\d:.*)$",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
 class Input:
-    """`order` is that of the labels, if a term such as `I(grade > "b")` relies on it."""
+    """`order` is that of the labels, if a term such as `I(grade > "b")` relies on it.
+
+    Labels are `mixed` if some of them, without the rest, would be read as numbers or dates, as in
+    1, 2, "3+". A `verbatim` column was fitted with its stray spaces, by an earlier release.
+    """
 
     kind: str
     order: tuple[Label, ...] | None = None
+    mixed: bool = False
+    verbatim: bool = False
 
     def read(self, name: str, column: Column) -> Column:
         """Return a column as the fit knew it, or refuse one of another kind."""
-        if (kind := kind_of(column)) not in (self.kind, None):
-            if _is_empty(column):
-                return _empty(self.kind, len(column))
-            raise DataError(
-                f"Column {name!r} held {self.kind} when the model was fitted, but now holds "
-                f"{kind}, such as {listing(telling(as_factor(column).levels), 3)}."
-            )
+        column = self._of_kind(name, column)
         if self.order is None:
             if self.kind == "numbers" and isinstance(column, Factor) and is_ordered(column):
                 return replace(column, origin="category")  # the fit compared them by value
             return column
         given = as_factor(column)
-        ranked = factor(column, self.order, ordered=True, exact=True)
+        ranked = Factor(self._ranks(given), self.order, "ordered", verbatim=self.verbatim)
         if (unseen := (ranked.codes < 0) & (given.codes >= 0)).any():
             raise DataError(
                 f"{name!r} has values that the model was not fitted on: "
                 f"{listing(pd.unique(given.labels()[unseen]))}. Its order is {listing(self.order)}."
             )
         return ranked
+
+    def is_ranked(self, name: str, column: Column) -> Array:
+        """Mark the values that are in the order, or are missing."""
+        given = as_factor(self._of_kind(name, column))
+        return (self._ranks(given) >= 0) | (given.codes < 0)
+
+    def _ranks(self, given: Factor) -> Array:
+        return given.look_up({level: rank for rank, level in enumerate(self.order or ())}, int)
+
+    def _of_kind(self, name: str, column: Column) -> Column:
+        if (kind := kind_of(column)) in (self.kind, None):
+            return column.as_typed() if self.verbatim and isinstance(column, Factor) else column
+        if _is_empty(column):
+            return _empty(self.kind, len(column))
+        made = as_factor(column)
+        if self.mixed:
+            return replace(made.relabel(map(str, made.levels)), origin="text")
+        raise DataError(
+            f"Column {name!r} held {self.kind} when the model was fitted, but now holds "
+            f"{kind}, such as {listing(telling(made.levels), 3)}."
+        )
+
+
+def are_mixed(labels: Iterable[Label]) -> bool:
+    return bool(_NOT_TEXT.search("\n".join(map(str, labels))))
 
 
 def kind_of(column: Column) -> str | None:
@@ -83,17 +114,22 @@ def ranked_columns(nodes: Iterable[Node]) -> set[str]:
     return found
 
 
-Survey = dict[tuple[str, str], Tally | None]
+Survey = dict[tuple[str, str], tuple[Tally | None, bool]]
 
 
 def survey(table: Table, names: Iterable[str], ranked: set[str]) -> Survey:
-    """Return each column's name and kind in one part, with its labels if they are `ranked`."""
+    """Return each column's name and kind in one part.
+
+    With them go its labels, if they are `ranked`, and whether they are mixed.
+    """
     found: Survey = {}
     for name in names:
         column = table.columns[name]
-        if (kind := kind_of(column)) and not _is_empty(column):
+        if not _is_empty(column):
+            kind = kind_of(column) or "labels"
             has_order = name in ranked and (kind == "labels" or _overrides_values(column))
-            found[name, kind] = _all_levels(as_factor(column)) if has_order else None
+            mixed = kind == "labels" and are_mixed(as_factor(column).levels)
+            found[name, kind] = _all_levels(as_factor(column)) if has_order else None, mixed
     return found
 
 
@@ -109,12 +145,12 @@ def _all_levels(column: Factor) -> Tally:
 def decide(found: Survey) -> dict[str, Input]:
     """Return the inputs, from the sum of `survey` over all parts."""
     inputs: dict[str, Input] = {}
-    for (name, kind), tally in found.items():
+    for (name, kind), (tally, mixed) in found.items():
         if name in inputs:
             raise DataError(
                 f"{name!r} holds {inputs[name].kind} in one part of the data and {kind} in another."
             )
         if tally and tally.orders and not tally.declared():
             raise DataError(f"The parts of the data disagree on the order of {name!r}.")
-        inputs[name] = Input(kind, tally.levels() if tally else None)
+        inputs[name] = Input(kind, tally.levels() if tally else None, bool(mixed))
     return inputs

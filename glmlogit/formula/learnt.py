@@ -135,9 +135,8 @@ def _as_numeric(x: Any, levels: list[Any] | None) -> Array:
     if isinstance(x, Dates):
         return _days(x.values)
     if levels is not None:
-        known = as_factor(x)
-        place = {level: i + 1 for i, level in enumerate(levels)}
-        return known.spread([place.get(level, np.nan) for level in known.levels], np.nan, float)
+        places = as_factor(x).look_up({level: i for i, level in enumerate(levels)}, int)
+        return np.where(places < 0, np.nan, places + 1)
     if isinstance(x, Factor):
         return x.spread([_number(level) for level in x.levels], np.nan, float)
     return numbers(x)

@@ -1,5 +1,6 @@
 """The report: one document that an analyst can send to a co-author as it is."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -36,6 +37,9 @@ CAPTIONS = {
     "validation_calibration": "Calibration on the validation data.",
 }
 
+# matplotlib is not thread-safe, and pandas swaps the process's warning filters as it makes frames.
+_one_at_a_time = threading.RLock()
+
 
 def write(
     model: Model,
@@ -52,14 +56,15 @@ def write(
     if validation is not None and model.family.is_poisson:
         raise GlmError("validation= judges predicted probabilities, and a Poisson model has none.")
     drawings = _drawings(model, request, validation) if plots else {}
-    provenance_parts = list(_provenance(model))  # first, as a fit without rows stops here
-    parts = [
-        *_opening(model),
-        *_results(model, crude, request, drawings),
-        *_diagnostics(model, request, drawings),
-        *_validation(model, validation, request, drawings),
-        *provenance_parts,
-    ]
+    with _one_at_a_time:
+        provenance_parts = list(_provenance(model))  # first, as a fit without rows stops here
+        parts = [
+            *_opening(model),
+            *_results(model, crude, request, drawings),
+            *_diagnostics(model, request, drawings),
+            *_validation(model, validation, request, drawings),
+            *provenance_parts,
+        ]
     title = paper.title(model, request.wording) if title is None else str(title)
     if suffix == ".html":
         return files.write(target, pages.as_html(title, parts).encode())

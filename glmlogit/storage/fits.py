@@ -7,6 +7,7 @@ import numpy as np
 from glmlogit import errors
 from glmlogit.design.prepare import Census
 from glmlogit.errors import GlmError
+from glmlogit.formula.inputs import are_mixed
 from glmlogit.inference import overdispersion
 from glmlogit.inference.build import likelihood_for
 from glmlogit.inference.covariance import covariance, standard_errors
@@ -101,8 +102,21 @@ def _migrated(file: Field, version: int) -> Field:
         file["call"].value["standardize"] = False
     if version < 3:
         _add_weighting(file)
+        _add_input_flags(file["predictors"])
         file.value["table"] = tables.EMPTY
     return file
+
+
+def _add_input_flags(predictors: Field) -> None:
+    """Before format 3, text was fitted as it was typed. Only the levels show which was mixed."""
+    variables = predictors["variables"].each(
+        lambda x: (x["expression"].text(), x["levels"].maybe(Field.labels) or ())
+    )
+    for name, known in predictors["inputs"].entries().items():
+        levels = [level for text, levels in variables if name in text for level in levels]
+        has_labels = known["kind"].text() == "labels"
+        mixed = has_labels and are_mixed(level for level in levels if isinstance(level, str))
+        known.value.update(mixed=mixed, verbatim=has_labels)
 
 
 def _add_weighting(file: Field) -> None:

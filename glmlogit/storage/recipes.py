@@ -158,7 +158,9 @@ def read_recipe(file: Field, options: Options) -> Recipe:
     spec = _in_saved_order(_resolved(file["call"], options, earlier), predictors)
     for name, known in predictors["inputs"].entries().items():
         order = known["order"].maybe(Field.labels)
-        spec.evaluator.inputs[name] = Input(known["kind"].choice(KINDS), order)
+        spec.evaluator.inputs[name] = Input(
+            known["kind"].choice(KINDS), order, known["mixed"].flag(), known["verbatim"].flag()
+        )
     for node in _learners(spec):
         spec.evaluator.learnt[node.text] = _read_learnt(node, predictors["learnt"][node.text])
     stored = zip(spec.formula.variables, predictors["variables"].each(lambda x: x), strict=True)

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import textwrap
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from glmlogit.errors import GlmError, warn
+from glmlogit.errors import GlmError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.font_manager import FontProperties
 
 # Okabe and Ito's colours, then three of Paul Tol's. Both sets were made for colour-blind readers.
 COLOURS = (
@@ -24,6 +23,7 @@ INK, GREY = "#222222", "#8A8A8A"
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": "--", "zorder": 1}
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # $x_1$ is a name, not maths
 SIZE = (6.0, 4.0)
+BOX = "□"
 
 Entry = tuple[Any, str]  # a legend's artist and its label
 
@@ -56,6 +56,11 @@ def _new_axes(size: tuple[float, float]) -> Axes:
     return pyplot.subplots(figsize=size, layout="constrained")[1]
 
 
+def small(ax: Axes, steps: int = 1) -> float:
+    """Return a font size so many of matplotlib's steps below that of the Axes' own labels."""
+    return float(ax.xaxis.label.get_fontsize()) / 1.2**steps
+
+
 def overlaid(ax: Axes, plot: str) -> list[Entry]:
     """Return the lines that calls of this plot have left on the Axes, with their labels."""
     lines = (line for line in ax.lines if str(line.get_gid()).startswith(f"{plot}-"))
@@ -76,8 +81,8 @@ def legend(ax: Axes, entries: Sequence[Entry], title: str = "", beside: bool = F
         [artist for artist, _ in entries],
         ["-"] * len(entries),
         title=title,
-        fontsize="small",
-        title_fontsize="small",
+        fontsize=small(ax),
+        title_fontsize=small(ax),
         alignment="left",
         frameon=not beside,
         edgecolor="#DDDDDD",
@@ -101,23 +106,25 @@ def note(ax: Axes, *sentences: str) -> None:
             textcoords="offset points",
             ha="center",
             va="top",
-            fontsize="x-small",
+            fontsize=small(ax, steps=2),
             color="#555555",
             **LITERAL,
         )
 
 
-@contextmanager
-def missing_glyphs() -> Iterator[list[Warning]]:
-    """Collect matplotlib's warnings of characters that its font lacks, and pass on any other."""
-    missing: list[Warning] = []
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        yield missing
-    for warning in (w.message for w in caught if isinstance(w.message, Warning)):
-        if str(warning).startswith(("Glyph ", "Matplotlib currently does not support")):
-            missing.append(warning)
-        else:
-            warn(warning)
+def drawable(text: str, font: FontProperties) -> str:
+    """Return the text with a box for each character that none of the font's families has."""
+    from matplotlib import font_manager
+
+    if text.isascii():
+        return text
+    faces = []
+    for family in font.get_family():
+        one = font.copy()
+        one.set_family(family)
+        faces.append(font_manager.get_font(font_manager.findfont(one)))
+    known = {c for c in set(text) if c == "\n" or any(f.get_char_index(ord(c)) for f in faces)}
+    return "".join(c if c in known else BOX for c in text)
 
 
 def plain_ticks(axis: Any) -> None:

@@ -168,7 +168,7 @@ def _round_ratios(left: float, right: float) -> Iterator[Array]:
 def _write_labels(ax: Axes, rows: Sequence[Row]) -> None:
     """Set the labels flush left, so that the levels can be indented under their variables."""
     labels = [escape.plain(row.label) for row in rows]
-    ax.set_yticks(range(len(rows)), labels, ha="left", fontsize="small", **canvas.LITERAL)
+    ax.set_yticks(range(len(rows)), labels, ha="left", fontsize=canvas.small(ax), **canvas.LITERAL)
     ax.set_ylim(len(rows) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
@@ -185,8 +185,8 @@ def _points(label: str, like: Text) -> float:
     from matplotlib.textpath import text_to_path
 
     font = like.get_fontproperties()
-    with canvas.missing_glyphs():  # matplotlib says so again when the figure is drawn
-        return text_to_path.get_text_width_height_descent(label, font, ismath=False)[0]
+    label = canvas.drawable(label, font)  # matplotlib warns of a missing glyph when it draws
+    return text_to_path.get_text_width_height_descent(label, font, ismath=False)[0]
 
 
 def _write_cells(ax: Axes, rows: Sequence[Row], headers: Sequence[str]) -> None:
@@ -194,7 +194,7 @@ def _write_cells(ax: Axes, rows: Sequence[Row], headers: Sequence[str]) -> None:
 
     def write(text: str, x: float, y: float, coordinates: Any, **style: Any) -> Text:
         style |= {"xycoords": coordinates, "textcoords": "offset points", **canvas.LITERAL}
-        return ax.annotate(text, (1, y), (x, 0), fontsize="small", **style)
+        return ax.annotate(text, (1, y), (x, 0), fontsize=canvas.small(ax), **style)
 
     x: float = GAP_POINTS
     for column, header in enumerate(headers):
