@@ -157,7 +157,7 @@ def test_the_bootstrap_is_seeded_and_near_the_model(d):
 
 def test_the_bootstrap_counts_separated_resamples():
     fit = gl.glm("y ~ x", {"x": [0] * 20 + [1] * 5, "y": [0, 1] * 10 + [0, 1, 1, 1, 1]})
-    with pytest.warns(gl.SeparationWarning):
+    with pytest.warns(gl.SeparationWarning), pytest.warns(gl.DataWarning):
         found = fit.bootstrap(100)
     assert found.separated == np.isinf(found.draws).any(axis=1).sum() > 10
     assert found.confint().loc["x", "conf_high"] == np.inf
@@ -249,9 +249,8 @@ def test_the_odds_ratio_of_a_contrast(d):
     close(
         [np.log(found.estimate), found.std_error / found.estimate], [test.estimate, test.std_error]
     )
-    slope = fit.marginal_effects("age", "odds_ratio", at={"h": "no", "age": 50}).drop(
-        columns="std_error"
-    )
+    slope = fit.marginal_effects("age", "odds_ratio", at={"h": "no", "age": 50})
+    slope = slope[["estimate", "conf_low", "conf_high"]]
     close(slope.iloc[0], fit.odds_ratios().loc["age"][:3], rtol=1e-6)
 
 
@@ -277,15 +276,16 @@ def test_a_slope_that_does_not_exist_is_refused(d, term):
 
 def test_a_resample_without_the_reference_level_estimates_no_contrast(d):
     d["r"], d.loc[:1, ["y", "site"]] = d.h.mask(d.index < 2, "a"), [[0, 0], [1, 0]]
-    draws = gl.glm("y ~ x + r", d, cluster="site").bootstrap(20).draws
+    draws = quietly(gl.glm("y ~ x + r", d, cluster="site").bootstrap, 20).draws
     assert draws["x"].notna().all()
     assert set(draws.isna().sum(axis=1)) == {0, 3}
 
 
 def test_a_resample_without_a_class_is_no_separation(d):
-    found = gl.ordinal("grade ~ x", d.assign(grade=d.grade.mask(d.index == 0, 0.5))).bootstrap(20)
+    fit = gl.ordinal("grade ~ x", d.assign(grade=d.grade.mask(d.index == 0, 0.5)))
+    found = quietly(fit.bootstrap, 20)
     assert found.separated == 0
-    assert set(found.draws.isna().sum(axis=1)) == {0, 4}
+    assert set(found.draws.isna().sum(axis=1)) == {0, 2}
 
 
 def test_the_scale_of_survey_weights_does_not_matter(d):

@@ -144,10 +144,10 @@ def test_curve_of_many_rows_is_averaged_over_a_fair_sample(large):
     assert "in a sample of the rows" in words(ax)
 
 
-def test_curve_by_group_averages_within_the_group(fit, d):
+def test_curve_by_group_sets_the_group_in_every_row(fit, d):
     ax = draw(fit, "curve", "x", by="g")
     x, y = ax.lines[2].get_xydata()[30]
-    assert y == pytest.approx(fit.predict(d[d.g == "b"].assign(x=x)).mean())
+    assert y == pytest.approx(fit.predict(d.assign(g="b", x=x)).mean())
     assert legend(ax) == ["a", "b", "c"]
 
 

@@ -15,12 +15,12 @@ from glmlogit.design.matrix import Matrix
 from glmlogit.errors import DataError, GlmError
 from glmlogit.formula.sample import Tally
 from glmlogit.inference import prediction
-from glmlogit.inference.levers import Lever, check_column, set_to
+from glmlogit.inference.levers import check_column, set_to
 from glmlogit.inference.model import Model
+from glmlogit.inference.slopes import needs_aliased
 from glmlogit.linalg import Array
 from glmlogit.sums import Memory, Source
 
-STEP = 1e-4  # of a column's standard deviation, for a central difference
 MAX_GROUPS = 1_000
 # A summand gives, from rows and their weights, an array with a line for each outcome: a weighted
 # sum, and then its gradient by θ.
@@ -29,71 +29,59 @@ Summand = Callable[[Table, Array], Array]
 
 def predicted(model: Model, table: Table, weight: Array) -> Array:
     X, offset = model.recipe.predictors(model.design, table)
+    unknown = prediction.unidentified(model, X).any()
+    return _summed(model, X, offset, weight) * (np.nan if unknown else 1)
+
+
+def _summed(model: Model, X: Matrix, offset: Array | None, weight: Array) -> Array:
     eta, family = prediction.linear(model, X, offset), model.family
     lines = [
         np.r_[mean @ weight, model.likelihood.pull(X, family.mean_gradient(eta, k) * weight)]
         for k, mean in enumerate(np.atleast_2d(family.mean(eta)))
     ]
-    return np.array(lines) * (np.nan if prediction.unidentified(model, X).any() else 1)
+    return np.array(lines)
+
+
+def changes(model: Model, name: str, values: Sequence[Any], table: Table, weight: Array) -> Array:
+    """Return the summand of each later value less the first's, under the identity link.
+
+    There a difference can be estimable even if the two predictions are not.
+    """
+    sides = (model.recipe.predictors(model.design, set_to(table, {name: v})) for v in values)
+    reference, offset = next(sides)
+    base = _summed(model, reference, offset, weight)
+    lines = [
+        (_summed(model, X, offset, weight) - base) * (np.nan if needs_aliased(X, reference) else 1)
+        for X, offset in sides
+    ]
+    return np.array(lines)
 
 
 def at_values(model: Model, values: Mapping[str, Any], table: Table, weight: Array) -> Array:
     return predicted(model, set_to(table, values), weight)
 
 
-def slope(model: Model, x: Lever, table: Table, weight: Array, size: float = STEP) -> Array:
-    if not isinstance(values := table[x.name], np.ndarray):
-        raise GlmError(f"at= needs numbers for {x.name!r}.")
-    step = np.full(len(values), size * (x.spread or 1))
-    if x.range[0] > 0:  # it may be under a log, which bends most near zero
-        step = np.fmin(step, np.fmax(1e-3 * abs(values), 1e-5 * step))
-    up, down = values + step, values - step
-    likelihood, family, width = model.likelihood, model.family, np.nan_to_num(up - down, nan=1)
-    X, offset = model.recipe.predictors(model.design, table)
-    sides = [_moved(model, x, table, values) for values in (up, down)]
-    # Only η is differenced, since it bends far less than the mean does.
-    higher, lower = (likelihood.eta(*side, model.estimate.theta) for side in sides)
-    eta, rate = prediction.linear(model, X, offset), (higher - lower) / width
-    nudge = STEP * family.unit / np.maximum(abs(np.atleast_2d(rate)).max(axis=0), 1e-150)
-    lines = []
-    for k in range(1 if eta.ndim == 1 else len(model.recipe.outcome.classes)):
-        here, ahead, behind = (
-            family.mean_gradient(eta + t * nudge * rate, k) * weight for t in (0, 1, -1)
-        )
-        rise, fall = (likelihood.pull(side[0], here / width) for side in sides)
-        gradient = rise - fall + likelihood.pull(X, (ahead - behind) / (2 * nudge))
-        lines.append(np.r_[(here * rate).sum(), gradient])
-    unknown = any(prediction.unidentified(model, side[0]).any() for side in sides)
-    return np.array(lines) * (np.nan if unknown or _is_infinite(model, *sides) else 1)
-
-
-def _is_infinite(model: Model, *sides: tuple[Matrix, Array | None]) -> bool:
-    """Return whether η changes between the two sides by a multiple of a diverging coefficient."""
-    if not (limit := model.estimate.limit):
-        return False
-    likelihood, probe = model.likelihood, model.likelihood.blend(limit.span)
-    higher, lower = (likelihood.eta(X, None, probe) for X, _ in sides)
-    return bool((abs(higher - lower) > likelihood.tolerance(sides[0][0], probe)).any())
-
-
-def _moved(model: Model, x: Lever, table: Table, values: Array) -> tuple[Matrix, Array | None]:
-    try:
-        return model.recipe.predictors(model.design, table.assign({x.name: values}), table)
-    except DataError:
-        raise DataError(
-            f"{x.name!r} has no average slope: some rows lie where a term ends, as sqrt() does at "
-            f"0. Compare two values instead, as in marginal_effects({{{x.name!r}: [1, 2]}})."
-        ) from None
+def without_offsets(model: Model) -> Model:
+    """Return the model that predicts for one unit of exposure, even if a term uses its column."""
+    spec = model.recipe.spec
+    formula, roles = replace(spec.formula, offsets=()), replace(spec.roles, offset=())
+    spec = replace(spec, formula=formula, roles=roles)
+    return replace(model, recipe=replace(model.recipe, spec=spec))
 
 
 @dataclass(frozen=True)
 class Population:
-    """The rows that an average runs over: all, or one group, perhaps with some columns set."""
+    """The rows that an average runs over: all, or one group, perhaps with some columns set.
+
+    An average of rates is `by_exposure`: Σ exposure · rate / Σ exposure, which is the predicted
+    events over the exposure.
+    """
 
     model: Model
     tables: Source[Table]
     group: Mapping[str, Any]
     at: Mapping[str, Any]
+    by_exposure: bool = False
 
     @property
     def settings(self) -> list[tuple[str, Any]]:
@@ -109,28 +97,37 @@ class Population:
                 return None
             size = self.model.recipe.outcome.response(self.model.recipe.spec, table).size
             weight, table = np.ones(len(table)) if size is None else size, set_to(table, self.at)
+            if self.by_exposure and (offset := self.model.recipe.spec.offset(table)) is not None:
+                weight = weight * np.exp(offset)
             return np.array([summand(table, weight) for summand in summands]), weight.sum()
 
         sums, weight = self.tables.total(of_table) or (np.zeros(0), 1)
         return sums / weight
 
 
-def populations(model: Model, by: Any, at: Mapping[str, Any] | None) -> Iterator[Population]:
+def populations(
+    model: Model, by: Any, at: Mapping[str, Any] | None, by_exposure: bool = False
+) -> Iterator[Population]:
     if not isinstance(at, Mapping | None):
         raise GlmError(
             "at= maps columns to a value or a list of values, as in at={'age': [40, 60]}."
         )
-    at = {name: list(v) if pd.api.types.is_list_like(v) else [v] for name, v in (at or {}).items()}
-    for name, values in at.items():
-        check_column(model, name)
-        if not values or pd.isna(values).any():
-            raise GlmError(f"at= needs values for {name!r}, none of them missing.")
-    tables, groups = _groups(model, [] if by is None else column_names("by", by))
+    at = {name: checked_values(model, name, values) for name, values in (at or {}).items()}
+    tables, groups = groups_of(model, [] if by is None else column_names("by", by))
     for levels in itertools.product(*groups.values()):
         group = dict(zip(groups, levels, strict=True))
         rows = tables.transform(partial(of_group, group)) if group else tables
         for values in itertools.product(*at.values()):
-            yield Population(model, rows, group, dict(zip(at, values, strict=True)))
+            yield Population(model, rows, group, dict(zip(at, values, strict=True)), by_exposure)
+
+
+def checked_values(model: Model, name: str, given: Any) -> list[Any]:
+    """Return the user's value or values for a column, as a list."""
+    check_column(model, name)
+    values = list(given) if pd.api.types.is_list_like(given) else [given]
+    if not values or pd.isna(values).any():
+        raise GlmError(f"Give one or more values for {name!r}, none of them missing.")
+    return values
 
 
 def of_group(group: Mapping[str, Any], table: Table) -> Table:
@@ -156,7 +153,7 @@ def present_levels(tables: Source[Table], name: str) -> tuple[Label, ...]:
     return tables.total(tally).levels()
 
 
-def _groups(model: Model, by: list[str]) -> tuple[Source[Table], dict[str, Sequence[Any]]]:
+def groups_of(model: Model, by: list[str]) -> tuple[Source[Table], dict[str, Sequence[Any]]]:
     spec, tables = model.recipe.spec, model.data.rows.tables
     if set(by) - set(spec.columns):
         dataset = prediction.new_data(model.data.dataset, by)

@@ -8,12 +8,21 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.design.blocks import Block, join
-from glmlogit.errors import GlmError, SeparationWarning, check_count, check_probability, warn
+from glmlogit.errors import (
+    DataWarning,
+    GlmError,
+    SeparationWarning,
+    check_count,
+    check_probability,
+    listing,
+    warn,
+)
 from glmlogit.families.base import Response
+from glmlogit.fitting.class_likelihoods import SharedSlopes
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.plan import Plan
-from glmlogit.inference.clusters import cluster_keys
+from glmlogit.inference.clusters import keys_of
 from glmlogit.inference.folds import units
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
@@ -21,38 +30,49 @@ from glmlogit.progress import tracked
 from glmlogit.sums import Memory
 
 Resampler = Callable[[np.random.Generator], Response]
+MAX_LOST = 0.05  # of the resamples; beyond it, those that are left misstate the spread
 
 
 @dataclass(frozen=True)
 class Bootstrap:
     """The coefficients of each resample, and how many resamples were `separated`.
 
-    In a separated resample a coefficient is infinite or NaN; in one that lacks a level that it
-    depends on, or a class of an ordinal outcome, NaN.
+    In a separated resample a coefficient is infinite or NaN; in one that lacks a level or a class
+    that it depends on, NaN. `lost` counts both kinds, for each coefficient that the fit has.
     """
 
     draws: pd.DataFrame
     separated: int
     unit: str
+    lost: pd.Series
 
     @property
     def se(self) -> pd.Series:
-        """The standard deviation of each coefficient's finite draws."""
-        return self.draws.where(np.isfinite(self.draws)).std().rename("std_error")
+        """The standard deviation of each coefficient's finite draws: NaN if over 5% are not."""
+        finite = np.isfinite(self.draws)
+        se = self.draws.where(finite).std()
+        return se.mask((~finite).mean() > MAX_LOST).rename("std_error")
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
-        """Return percentile intervals. Infinite draws count, so a limit can be infinite."""
+        """Return percentile intervals: NaN if over 5% of the draws are. Infinite draws count."""
         check_probability("level", level)
         tails, huge = [(1 - level) / 2, (1 + level) / 2], 1e300
         limits = self.draws.clip(-huge, huge).quantile(tails).T
         limits = limits.mask(limits > huge / 1e20, np.inf).mask(limits < -huge / 1e20, -np.inf)
+        limits.loc[self.draws.isna().mean() > MAX_LOST] = np.nan
         return limits.set_axis(["conf_low", "conf_high"], axis=1)
 
     def __repr__(self) -> str:
         title = (
             f"Bootstrap: {len(self.draws):,} resamples of {self.unit}, {self.separated:,} separated"
         )
-        return f"{title}\n{pd.concat([self.se, self.confint()], axis=1)}"
+        table = pd.concat([self.se, self.confint()], axis=1)
+        if not self.lost.any():
+            return f"{title}\n{table}"
+        return (
+            f"{title}\n{table.assign(lost=self.lost)}\n"
+            "lost: resamples with no finite estimate of the coefficient."
+        )
 
 
 def bootstrap(model: Model, n: int, seed: int) -> Bootstrap:
@@ -82,33 +102,77 @@ def bootstrap(model: Model, n: int, seed: int) -> Bootstrap:
         coefficients, is_separated = _refitted(model, replace(loss, blocks=Memory(drawn)), plan)
         draws.append(coefficients)
         separated += is_separated
+    frame = pd.DataFrame(draws, pd.RangeIndex(n, name="resample"), model.names.view())
+    lost = (~np.isfinite(frame) & ~model.aliased).sum().rename("lost")
+    _warn_of_losses((frame.isna() & ~model.aliased).sum(), separated, n)
+    return Bootstrap(frame, separated, unit, lost)
+
+
+def _warn_of_losses(missing: pd.Series, separated: int, n: int) -> None:
     if separated:
-        message = f"{separated:,} of {n:,} resamples were separated. Their infinite estimates count"
         warn(
-            SeparationWarning(message + " in confint(), but se leaves them out, and is too small.")
+            SeparationWarning(
+                f"{separated:,} of {n:,} resamples were separated. Their infinite estimates count "
+                f"in confint(). se leaves them out, and is NaN if they are over {MAX_LOST:.0%}."
+            )
         )
-    return Bootstrap(
-        pd.DataFrame(draws, pd.RangeIndex(n, name="resample"), model.names.view()), separated, unit
-    )
+    if missing.any():
+        worst = missing[missing > 0].sort_values(ascending=False, kind="stable")
+        counts = [f"{name!r} in {count:,}" for name, count in worst.items()]
+        warn(
+            DataWarning(
+                f"Some of the {n:,} resamples could not estimate a coefficient, as when they lack "
+                f"a rare level: {listing(counts, quote=False)}. One that is lost in over "
+                f"{MAX_LOST:.0%} of them has NaN for its error and limits."
+            )
+        )
 
 
 def _refitted(model: Model, loss: Loss, plan: Plan) -> tuple[Array, bool]:
     """Return a resample's coefficients, NaN where they would mean something else than the fit's."""
-    nothing, classes = np.full(len(model.names), np.nan), len(model.recipe.outcome.classes)
-    ordinal = model.family.name == "ordinal"
-    if ordinal and 0 in loss.blocks.total(lambda b: np.bincount(b.response.y, minlength=classes)):
-        return nothing, False
+    if isinstance(likelihood := loss.likelihood, SharedSlopes):
+        count = partial(np.bincount, minlength=likelihood.family.classes)
+        present = loss.blocks.total(lambda block: count(block.response.y)) > 0
+        if not present.all():
+            return _refitted_on_classes(model, likelihood, loss, plan, present)
     fitted, estimate = fit(loss, plan)
     design = fitted.likelihood.design
     coefficients = replace(model, likelihood=fitted.likelihood, estimate=estimate).coefficients
     if (lost := ~np.isin(design.aliased, model.design.aliased)).any():
         # Without a reference level, the other levels would be compared with one of themselves.
         assert design.null is not None
-        touched = abs(design.uncentred(design.null.toarray()[:, lost])).sum(axis=1) > 0
+        null = design.null.toarray()[:, lost]
+        rounding = 1e-8 * abs(null)  # the intercept's share cancels, for a column of zeros
+        touched = (abs(design.uncentred(null)) > rounding).any(axis=1)
         coefficients = np.where(
-            model.likelihood.by_coefficient(touched, touched[0]), np.nan, coefficients
+            fitted.likelihood.by_coefficient(touched, touched[0]), np.nan, coefficients
         )
-    return coefficients if estimate.converged else nothing, bool(estimate.limit)
+    return coefficients * (1 if estimate.converged else np.nan), bool(estimate.limit)
+
+
+def _refitted_on_classes(
+    model: Model, likelihood: SharedSlopes, loss: Loss, plan: Plan, present: Array
+) -> tuple[Array, bool]:
+    """Fit an ordinal resample on the classes that it has. The cutpoints of the others are NaN."""
+    coefficients = np.full(len(model.names), np.nan)
+    if present.sum() < 2:
+        return coefficients, False
+    number = np.cumsum(present) - 1
+    fewer = replace(
+        likelihood,
+        family=replace(likelihood.family, classes=int(present.sum())),
+        totals=tuple(np.compress(present, likelihood.totals)),
+    )
+    blocks = loss.blocks.transform(
+        lambda block: replace(block, response=replace(block.response, y=number[block.response.y]))
+    )
+    loss = replace(loss, likelihood=fewer, blocks=blocks)
+    found, separated = _refitted(model, loss, replace(plan, start=None))
+    slopes = len(coefficients) - len(present) + 1
+    cuts = np.flatnonzero(present[:-1] & present[1:])
+    coefficients[:slopes] = found[:slopes]
+    coefficients[slopes + cuts] = found[slopes + number[cuts]]
+    return coefficients, separated
 
 
 def _drawn(block: Block, response: Response) -> Block:
@@ -120,13 +184,16 @@ def _resampler(model: Model, response: Response) -> tuple[str, Resampler]:
     """Resample what the fit's standard errors take as independent."""
     clusters, rows = model.recipe.spec.roles.cluster, len(response.y)
     counts_observations = not (
-        model.options.robust or model.family.quasi or model.census.fractional_weights
+        model.options.robust
+        or model.family.quasi
+        or model.recipe.outcome.rate
+        or model.census.fractional_weights
     )
     if counts_observations and response.size is not None:
         return "observations", partial(_observations, response)
     unit = np.arange(rows)
     if clusters:
-        keys = model.data.rows.tables.map(lambda table: [cluster_keys(table[c]) for c in clusters])
+        keys = model.data.rows.tables.map(lambda table: [keys_of(table, c) for c in clusters])
         unit = units(model.recipe, list(keys))
     count = unit.max() + 1
 

@@ -1,7 +1,7 @@
 """Inverse prediction: the value of a column at which the probability reaches a level."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,19 +18,21 @@ from glmlogit.errors import (
     having,
     warn,
 )
+from glmlogit.formula.syntax import quote
+from glmlogit.inference import wald
 from glmlogit.inference.averages import (
     Population,
     at_values,
+    column_names,
+    groups_of,
     populations,
     predicted,
-    slope,
 )
-from glmlogit.inference.coefficients import critical_value
 from glmlogit.inference.contrasts import on_link_scale
-from glmlogit.inference.covariance import covariance
 from glmlogit.inference.effects import Results, on_scale
 from glmlogit.inference.levers import Lever, lever
 from glmlogit.inference.model import Model
+from glmlogit.inference.slopes import slope
 from glmlogit.linalg import Array
 
 MAX_DOUBTS = 6  # in one warning
@@ -51,20 +53,43 @@ def solve(
         check_probability("p", probability)
     if not (x := lever(model, variable)).smooth:
         raise GlmError(f"solve() needs a number with a slope, and {variable!r} is not one.")
-    groups = [g for g in populations(model, by, at) if g.tables.total(len)]
+    groups = populations(model, None, _with_groups(model, variable, by, at))
     cases = list(itertools.product(groups, probabilities))
     lines, limits = _solutions(cases, x, level)
     if compare:
         cases, lines = cases[len(probabilities) :], _compared(lines, len(probabilities), compare)
-    results = Results(model, "p" if several else "term", log=compare == "ratio")
+    results = Results(model, log=compare == "ratio")
     for (population, probability), line in zip(cases, lines, strict=True):
-        results.add(population, probability if several else variable, line[None])
+        label = ("p", probability) if several else ("term", variable)
+        results.add([*population.settings, label], line[None], _about(population, x))
     table = results.table(level)
     if not compare:
         return table.assign(conf_low=limits[:, 0], conf_high=limits[:, 1])
     first, *others = np.isinf(limits).all(axis=1).reshape(-1, len(probabilities))
     table.loc[(others | first).ravel(), ["conf_low", "conf_high"]] = -np.inf, np.inf
     return table
+
+
+def _with_groups(model: Model, variable: str, by: Any, at: Any) -> Any:
+    """Return `at` with every level of `by`. All groups then share the other columns' values."""
+    if not isinstance(at, Mapping | None):
+        return at  # `populations` says what is wrong with it
+    names = [] if by is None else column_names("by", by)
+    if variable in (*names, *(at or ())):
+        raise GlmError(f"solve() finds {variable!r}, so by= and at= can't set it.")
+    levels = groups_of(model, names)[1]
+    for name in names:
+        if name not in model.recipe.predictor_columns:
+            formula = f". ~ . + {quote(name)}"
+            raise GlmError(
+                f"{name!r} is not in the model, so it has not estimated a value for each of those "
+                f"groups. Fit one that does: fit.update({formula!r})."
+            )
+    return {**levels, **(at or {})}
+
+
+def _about(population: Population, x: Lever) -> tuple[str, ...]:
+    return x.name, *population.at
 
 
 def _compared(lines: Array, count: int, scale: str) -> Array:
@@ -123,7 +148,7 @@ def _solution(
         raise _NoSolution(f"The probability jumps past {p} where {x.name!r} is {root:.4g}.")
     line = np.r_[root, -mean[1:] / steepness[0]]
     # By Fieller's theorem, no bounded interval holds if the slope's own interval includes 0.
-    if rate[0] ** 2 < critical_value(model, level) ** 2 * (rate[1:] @ covariance(model) @ rate[1:]):
+    if abs(rate[0]) < wald.errors(model, rate[None, 1:], [x.name]).half_width(level).item():
         return line, [-np.inf, np.inf]
     return line, _limits(population, x, mean, root, np.sign(steepness[0]), level)
 
@@ -138,10 +163,11 @@ def _limits(
     """
     model, family = population.model, population.model.binomial("solve()")
     eta = family.link.link(mean[:1])
-    error = np.sqrt(mean[1:] @ covariance(model) @ mean[1:]) / family.mean_gradient(eta)
+    errors = wald.errors(model, mean[None, 1:], _about(population, x))
+    half = errors.half_width(level) / family.mean_gradient(eta)
     limits = []
     for side in -1, 1:
-        target = family.mean(eta + side * rises * critical_value(model, level) * error).item()
+        target = family.mean(eta + side * rises * half).item()
         excess = partial(_excess, population, x, target)
         brackets = _beyond(replace(x, range=(root, root)), excess, [side])
         unbounded = np.nan if np.isnan(target) else side * np.inf
@@ -157,7 +183,7 @@ def _excess(population: Population, x: Lever, p: float, *values: float) -> Array
 def _root(excess: Callable[..., Array], bracket: Any, x: Lever) -> float:
     from scipy.optimize import brentq
 
-    return float(brentq(lambda value: excess(value)[0], *bracket, xtol=1e-11 * x.spread))
+    return float(brentq(lambda value: excess(value)[0], *bracket, xtol=1e-13 * np.ptp(bracket)))
 
 
 def _crossing(population: Population, x: Lever, p: float) -> float:

@@ -12,12 +12,15 @@ from glmlogit.columns import Column, Dates, Factor, Label, Table, as_factor, as_
 from glmlogit.errors import GlmError, described, suggestion
 from glmlogit.formula.coding import Variable
 from glmlogit.formula.evaluate import STEPS
+from glmlogit.formula.learnt import LEARNERS
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.sample import Sample, Tally
 from glmlogit.formula.syntax import Node
 from glmlogit.inference.model import Model, remembered
 
 MAX_VALUES = 25  # a number with more distinct values than this is not treated as levels
+LINEAR = "I", "(", "{", "offset", "+", "-", "scale", "center", "standardize", "as.numeric", "fillna"
+STATISTICS = [name for name, learner in LEARNERS.items() if learner.apply is None]
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,13 @@ class Lever:
     smooth: bool  # whether the prediction has a slope in it
     spread: float = np.nan
     range: tuple[float, float] = (np.nan, np.nan)
-    may_jump: bool = False  # whether it passes through a function that may have steps
+    straight: bool = False  # whether every term and offset is a straight line in it
     term: str | None = None  # whose levels the settings are, if not the column's own
+
+    @property
+    def has_slope(self) -> bool:
+        """Whether its effect is a slope. That of a 0/1 column is the change from 0 to 1."""
+        return self.smooth and set(self.settings or ()) != {0, 1}
 
 
 def check_column(model: Model, name: Any) -> None:
@@ -52,9 +60,20 @@ def _filled(table: Table, name: str, value: Any) -> Column:
     if isinstance(column, Factor) and value in column.levels:
         codes = np.full(len(table), column.levels.index(value))
         return Factor(codes, column.levels, column.origin)
+    if isinstance(column, Dates) and isinstance(value, str):
+        value = _as_date(value, name, column)
     if isinstance(value, int | float) and not isinstance(value, bool):
         return np.full(len(table), value)
     return read_column(pd.Series([value]), name)[np.zeros(len(table), int)]
+
+
+def _as_date(text: str, name: str, column: Dates) -> Any:
+    """Read a date or a duration that was typed as text."""
+    try:
+        dtype = column.values.dtype
+        return pd.Timestamp(text) if dtype == "object" else pd.array([text], dtype)[0]
+    except (TypeError, ValueError):
+        raise GlmError(f"{name!r} holds dates or durations, and {text!r} is not one.") from None
 
 
 def _flows(node: Node, name: str) -> bool:
@@ -64,6 +83,27 @@ def _flows(node: Node, name: str) -> bool:
     return not node.calls(*STEPS, "is.na", "notna") and any(
         _flows(child, name) for child in node.children
     )
+
+
+def degree(model: Model, name: str) -> float:
+    """Return the terms' degree as a polynomial in the column: infinite if they are not one."""
+    degrees = [_degree(node, name) for node in model.recipe.spec.formula.variables]
+    return max((sum(degrees[v] for v in term) for term in model.recipe.coding.terms), default=0)
+
+
+def _degree(node: Node, name: str) -> float:
+    if node.kind == "column":
+        return int(node.value == name)
+    degrees = [_degree(child, name) for child in node.children]
+    if not any(degrees) or node.calls(*STATISTICS, "is.na", "notna"):
+        return 0
+    if node.calls(*LINEAR) or (node.calls("ifelse") and not degrees[0]):
+        return max(degrees)
+    if node.calls("*") or (node.calls("/") and not degrees[1]):
+        return sum(degrees)
+    if node.calls("poly", "^") and len(degrees) > 1 and node.children[1].value == 1:
+        return degrees[0]
+    return np.inf
 
 
 def lever(model: Model, name: Any) -> Lever:
@@ -87,16 +127,18 @@ def _lever(model: Model, name: str) -> Lever:
         return Lever(name, None, smooth=False)
     few = Factor in kinds or len(tally.counts) <= MAX_VALUES
     settings = {level: level for level in tally.levels()} if few else None
+    for recoded in (x for node, x in users if _is_recoded(node)):
+        if settings and settings.keys() == recoded.places.keys():
+            settings = {level: level for level in _reference_first(recoded)}
     if Factor in kinds or not flows:
         return Lever(name, settings, smooth=False)
     sample = Sample(values)
     is_factor = any(
         node.calls("factor", "C") and node.args[0].kind == "column" for node, _ in users
     )
-    inner = (n for node in numeric for n in node.walk() if name in columns_of(n))
-    may_jump = any(n.kind == "foreign" or n.calls("%%") for n in inner)
+    straight = degree(model, name) <= 1 and all(_degree(n, name) <= 1 for n in spec.offsets)
     spread = sample.variance(ddof=0) ** 0.5
-    return Lever(name, settings, not is_factor, spread, sample.range, may_jump)
+    return Lever(name, settings, not is_factor, spread, sample.range, straight)
 
 
 def _through_one_term(model: Model, name: str, node: Node, x: Variable) -> Lever | None:
@@ -107,11 +149,13 @@ def _through_one_term(model: Model, name: str, node: Node, x: Variable) -> Lever
     recodes = _is_recoded(node)
     if (Factor in kinds and not recodes) or (not x.levels and len(examples) > MAX_VALUES):
         return None  # a factor's own levels say more than those of a comparison with it
-    order = (
-        sorted(x.places, key=lambda level: level != x.reference) if x.levels else sorted(examples)
-    )
+    order = _reference_first(x) if x.levels else sorted(examples)
     settings = {level: examples[level][0] for level in order}
     return Lever(name, settings, smooth=False, term=None if recodes else x.name)
+
+
+def _reference_first(x: Variable) -> list[Label]:
+    return sorted(x.places, key=lambda level: level != x.reference)
 
 
 def _is_recoded(node: Node) -> bool:

@@ -410,28 +410,35 @@ class BaseFit(Outputs):
         by: str | Sequence[str] | None = None,
         at: Mapping[str, Any] | None = None,
         level: float = 0.95,
+        *,
+        rate: bool = False,
     ) -> pd.DataFrame:
         """Return the average slope of a number, or each level against a factor's reference.
 
         `{"age": [60, 70]}` compares given values with the first. `by` averages within groups of
-        rows, and `at` first sets columns to given values.
+        rows, and `at` first sets columns to given values. `rate=True` is per unit of exposure.
 
-        >>> fit.marginal_effects("student").round(4)
+        >>> fit.marginal_effects("student").iloc[:, :4].round(4)
                         estimate  std_error  conf_low  conf_high
         term
         student[T.Yes]   -0.0146     0.0029   -0.0202     -0.009
         """
-        return effects.marginal_effects(self._model, variable, scale, by, at, level)
+        return effects.marginal_effects(self._model, variable, scale, by, at, level, rate)
 
     @numerical
     def marginal_means(
         self,
-        variable: str,
+        variable: str | Sequence[str] | Mapping[str, Sequence[Any]],
         by: str | Sequence[str] | None = None,
         at: Mapping[str, Any] | None = None,
         level: float = 0.95,
+        *,
+        rate: bool = False,
     ) -> pd.DataFrame:
         """Return the average prediction with every row set to each level in turn.
+
+        Several columns are crossed, and `{"age": [50, 60]}` gives values in place of levels.
+        `rate=True` divides the predicted events by the exposure.
 
         >>> fit.marginal_means("student").round(4)
                  estimate  std_error  conf_low  conf_high
@@ -439,7 +446,7 @@ class BaseFit(Outputs):
         No         0.0399     0.0021    0.0357      0.044
         Yes        0.0252     0.0019    0.0215      0.029
         """
-        return effects.marginal_means(self._model, variable, by, at, level)
+        return effects.marginal_means(self._model, variable, by, at, level, rate)
 
     @numerical
     def confusion(self, data: Any = None, threshold: float = 0.5) -> pd.DataFrame:

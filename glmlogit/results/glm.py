@@ -158,7 +158,8 @@ class Fit(BaseFit):
         """Return the model's own odds, risk or rate ratio for a change in one column.
 
         The arguments are those of `marginal_effects`, but the change is averaged on the link
-        scale. So it gives a ratio within each stratum, or between two points of a curve.
+        scale. So it gives a ratio within each stratum, or between two points of a curve. `by`
+        must interact with the column, and a curve needs its points: `{"age": [50, 60]}`.
 
         >>> fit.update(". ~ student * balance").contrast("student", at={"balance": 2000}).round(3)
                                 odds_ratio  conf_low  conf_high  p_value
@@ -200,6 +201,7 @@ class Fit(BaseFit):
         """Return the value of a column at which the probability is `p`, such as the ED50.
 
         Other columns are set by `at`, or else the probability is averaged over the fitted rows.
+        `by` sets a column of the model to each of its levels in every row.
         `compare` sets each group of `by` or `at` against the first: "ratio" is a relative potency.
 
         >>> fit.solve("balance", at={"student": "No"}).round()

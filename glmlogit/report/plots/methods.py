@@ -63,7 +63,8 @@ class Plots(Menu):
         """Draw the fitted mean along a column, with its band, over the observed means.
 
         Other columns are averaged over the fitted rows, unless `at` sets them. `by` gives a curve
-        for each group of rows. A column of many values is observed in `bins` of equal width.
+        for each level, set in every row, so the gap between curves is adjusted. A column of many
+        values is observed in `bins` of equal width. A logged column gets a log axis.
 
         >>> fit.plot.curve("balance", by="student").get_ylabel()
         'Probability of default = Yes'

@@ -1,4 +1,4 @@
-"""A column as the axis of a curve, and the outcomes that were observed along it."""
+"""The outcomes that were observed along the axis of a curve."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,43 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from glmlogit.columns import Dates, Factor, Label, Table, as_factor
+from glmlogit.columns import Table, as_factor
 from glmlogit.errors import GlmError
-from glmlogit.inference.averages import populations, present_levels
+from glmlogit.inference.averages import populations
 from glmlogit.inference.labelled import class_counts
-from glmlogit.inference.levers import MAX_VALUES, lever
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
+from glmlogit.report.plots.axis import Along
 from glmlogit.sums import Source
 
-MAX_LEVELS = 60  # more can't be labelled
 MIN_IN_BIN = 10  # a proportion of fewer observations is mostly noise
-
-
-@dataclass(frozen=True)
-class Along:
-    """A column. It has `levels` if its values are few, and is `continuous` if a line joins them."""
-
-    name: str
-    levels: tuple[Label, ...] | None
-    continuous: bool
-    low: float = np.nan
-    high: float = np.nan
-
-
-def along(model: Model, name: str) -> Along:
-    x, tables = lever(model, name), model.data.rows.tables
-    kinds = tables.total(lambda table: {type(table.columns[name]): 1})
-    if Dates in kinds:
-        raise GlmError(f"{name!r} holds dates. To plot it, make it a column of numbers first.")
-    if Factor in kinds:
-        return Along(name, levels_of(tables, name), continuous=False)
-    ends = np.concatenate(tables.total(lambda table: [extremes(np.asarray(table[name]))]))
-    most = max(MAX_VALUES, len(x.settings or ()))
-    many = tables.total(lambda table: len(as_factor(table[name][:2000]).levels) > most)
-    levels = None if many or not x.settings else levels_of(tables, name)
-    continuous = not levels or (x.smooth and levels != (0, 1))
-    return Along(name, levels, continuous, ends.min(), ends.max())
 
 
 def held_at(model: Model, at: Mapping[str, Any] | None, varied: list[Any]) -> Mapping[str, Any]:
@@ -57,16 +30,6 @@ def extremes(values: Array) -> Array:
     """Return the smallest and largest of the values that are there, or nothing."""
     values = values[np.isfinite(values)]
     return np.array([values.min(), values.max()] if len(values) else [], float)
-
-
-def levels_of(tables: Source[Table], name: str) -> tuple[Label, ...]:
-    levels = present_levels(tables, name)
-    if len(levels) > MAX_LEVELS:
-        raise GlmError(
-            f"{name!r} has {len(levels):,} values, and a plot can show {MAX_LEVELS} as levels. "
-            "See fit.marginal_means() for a table."
-        )
-    return levels
 
 
 def level_numbers(table: Table, name: str, levels: tuple[Any, ...]) -> Array:
@@ -97,15 +60,15 @@ class Observed:
 
 
 def observe(model: Model, tables: Source[Table], x: Along, bins: int, rates: bool) -> Observed:
-    """Return the sums at each level, or in bins of equal width that lie at their rows' mean."""
+    """Return the sums at each level, or in equal bins of the axis, each at its rows' mean."""
     count = len(x.levels) if x.levels else bins
 
     def of_table(table: Table) -> Array:
         if x.levels:
             group = level_numbers(table, x.name, x.levels)
-            position = np.asarray(table[x.name]) if x.continuous else group
+            position = x.positions(table[x.name]) if x.continuous else group
         else:
-            position = np.asarray(table[x.name])
+            position = x.positions(table[x.name])
             group = np.nan_to_num((position - x.low) / (x.high - x.low) * bins, nan=-1)
             group = np.minimum(group, bins - 1).astype(int)
         lines = amounts(model, table, rates)

@@ -1,0 +1,70 @@
+"""A contrast is given if the model estimated it, and only then."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import glmlogit as gl
+from tests.helpers import close, quietly
+
+
+@pytest.mark.parametrize("backup", ["backup", "C(backup, contr.sum)"])
+def test_a_ratio_is_estimable_beside_a_level_that_two_columns_share(d, backup):
+    d["net"], d["backup"] = d.g, d.h.mask(d.g == "c", "offline")
+    fit = quietly(gl.glm, f"y ~ x + net + {backup}", d)
+    want = gl.glm("y ~ x + g + yes", d.assign(yes=1 * (d.backup == "yes"))).odds_ratios()
+    with pytest.warns(gl.DataWarning, match="don't identify"):
+        found = fit.contrast()
+    close(found.loc[["x", "net[T.b]", "backup[T.yes]"]], want.loc[["x", "g[T.b]", "yes"]])
+    assert found.loc[["net[T.c]", "backup[T.offline]"]].isna().all(axis=None)
+
+
+def test_a_slope_is_estimable_at_an_empty_cell(d):
+    fit = quietly(gl.glm, "y ~ x + g * h", d[(d.g != "c") | (d.h != "no")])
+    close(fit.contrast("x", at={"g": "c", "h": "no"}), fit.odds_ratios().loc[["x"]])
+
+
+@pytest.mark.parametrize("term", ["z", "log(z)"])
+def test_an_aliased_slope_is_not_estimable_however_skewed(d, term):
+    d["z"] = np.exp(4 * d.x)
+    d["copy"] = d.z if term == "z" else np.log(d.z)
+    fit = quietly(gl.glm, f"y ~ {term} + copy", d)
+    assert quietly(fit.marginal_effects, "z").isna().all(axis=None)
+
+
+@pytest.mark.parametrize("by", ["h", "site", ["g", "h"]])
+def test_groups_must_interact(d, by):
+    with pytest.raises(gl.GlmError, match=r"does not interact.*update\('\. ~ \. \+ x \* "):
+        gl.glm("y ~ x * g + h", d).contrast("x", by=by)
+
+
+def test_without_a_name_the_columns_that_interact_are_compared(d):
+    fit = gl.glm("y ~ x * g + h", d)
+    pd.testing.assert_frame_equal(fit.contrast(by="g"), fit.contrast("x", by="g"))
+
+
+@pytest.mark.parametrize(
+    "terms", ["ns(age, 3)", "age + I(age^2)", "log(age)", "age + I(age > 50)", "age:log(age)"]
+)
+def test_a_curve_needs_values(d, terms):
+    fit = gl.glm(f"y ~ x + {terms}", d)
+    with pytest.raises(gl.GlmError, match=r"contrast\(\{'age': \[40, 59\]\}\)"):
+        fit.contrast("age")
+    with pytest.warns(gl.DataWarning, match="Left out 'age'"):
+        assert fit.contrast().index.tolist() == ["x"]
+    eta = fit.predict({"age": [40, 59], "x": [0, 0]}, type="link")
+    close(fit.contrast({"age": [40, 59]}).iloc[0, 0], np.exp(eta[1] - eta[0]))
+
+
+@pytest.mark.parametrize("term", ["scale(age)", "I((age - mean(age)) / 10)", "poly(age, 1)"])
+def test_a_rescaled_column_is_no_curve(d, term):
+    close(gl.glm(f"y ~ {term}", d).contrast("age"), gl.glm("y ~ age", d).contrast("age"))
+
+
+def test_doses_of_groups_are_adjusted(d):
+    d["group"] = np.where(d.age + 10 * d.k > 75, "old", "young")
+    fit = gl.glm("y ~ x + age + group", d)
+    gap = fit.solve("x", by="group", compare="difference").estimate.item()
+    close(gap, -fit.coef["group[T.young]"] / fit.coef["x"])
+    with pytest.raises(gl.GlmError, match="'h' is not in the model"):
+        fit.solve("x", by="h")

@@ -1,0 +1,75 @@
+"""Marginal means and effects: several columns, rates, and tests."""
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+import glmlogit as gl
+from tests.helpers import close
+
+
+def test_several_columns_are_crossed(d):
+    fit = gl.glm("y ~ g * h + age", d)
+    means = fit.marginal_means(["g", "h"])
+    assert means.index.names == ["g", "h"]
+    close(means.estimate, [fit.predict(d.assign(g=g, h=h)).mean() for g, h in means.index])
+    assert len(means) == 6
+
+
+def test_means_at_given_values(d):
+    fit = gl.glm("y ~ g + age", d)
+    means = fit.marginal_means({"age": [50, 60]})
+    close(means.estimate, [fit.predict(d.assign(age=age)).mean() for age in (50, 60)])
+    close(means, fit.marginal_means("age", at={"age": [50, 60]}))
+
+
+def test_dates_can_be_typed_as_text(d):
+    d["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(d.age, unit="D")
+    means = gl.glm("y ~ as.numeric(day)", d).marginal_means({"day": ["2020-01-31"]})
+    close(means, gl.glm("y ~ age", d).marginal_means({"age": 30}))
+
+
+def test_a_rate_weighted_by_exposure_has_the_means_of_an_offset(d):
+    d["t"] = d.age / 37
+    weighted = gl.glm("visits / t ~ h + x", d, "poisson", weights="t")
+    offset = gl.glm("visits ~ h + x + offset(log(t))", d, "poisson")
+    close(weighted.marginal_means("h", rate=True), offset.marginal_means("h", rate=True), 1e-6)
+
+
+@pytest.mark.parametrize("scale", ["difference", "ratio"])
+def test_an_effect_is_tested_against_none(d, scale):
+    fit = gl.glm("y ~ x + h", d)
+    effect = fit.marginal_effects("h", scale).iloc[0]
+    close(effect.p_value, 2 * stats.norm.sf(abs(effect.statistic)))
+    at_p = fit.marginal_effects("h", scale, level=1 - effect.p_value)
+    close(at_p.conf_low.item(), scale == "ratio")
+
+
+def test_rates_are_events_over_exposure(d):
+    fit = gl.glm("visits ~ h + x + offset(log(age))", d, "poisson", weights="k")
+    exposure = (d.k * d.age).sum()
+    rates = [fit.predict(d.assign(h=h)) @ d.k / exposure for h in ("no", "yes")]
+    close(fit.marginal_means("h", rate=True).estimate, rates)
+    slope = fit.coef["x"] * fit.fitted @ d.k / exposure
+    close(fit.marginal_effects(rate=True).estimate, [rates[1] - rates[0], slope])
+    per_row = fit.marginal_means("h").std_error
+    close(fit.marginal_means("h", rate=True).std_error, per_row * d.k.sum() / exposure)
+
+
+def test_the_rate_of_a_group_has_the_groups_exposure(d):
+    fit = gl.glm("visits ~ h * g + offset(log(age))", d, "poisson")
+    totals = d.groupby(["g", "h"])[["visits", "age"]].sum()
+    close(fit.marginal_means("h", by="g", rate=True).estimate, totals.visits / totals.age)
+
+
+@pytest.mark.parametrize(
+    "formula, variable, message",
+    [
+        ("visits ~ h", "h", "needs a model with the log link and an exposure"),
+        ("visits ~ h + offset(log(k))", "k", "only in the offset"),
+        ("visits ~ h + offset(log(k))", ["h", "h"], "each named once"),
+    ],
+)
+def test_rates_that_mean_nothing_are_refused(d, formula, variable, message):
+    with pytest.raises(gl.GlmError, match=message):
+        gl.glm(formula, d, "poisson").marginal_means(variable, rate=True)
