@@ -48,9 +48,10 @@ class PatternSums:
     def __add__(self, other: "PatternSums") -> "PatternSums":
         return self._merged(np.r_[self.keys, other.keys], np.hstack([self.sums, other.sums]))
 
-    def by_pattern(self, values: Array) -> Array:
-        """Return the sums over each pattern's outcomes, of values with a column for each key."""
-        return self._merged(self.keys >> OUTCOME_BITS, values).sums
+    @property
+    def starts(self) -> Array:
+        """The position of each pattern's first key."""
+        return np.unique(self.keys >> OUTCOME_BITS, return_index=True)[1]
 
 
 def _hashed(columns: list[Array | None], rows: int) -> Array:

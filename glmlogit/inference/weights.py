@@ -67,15 +67,13 @@ def contradict_counts(model: Model) -> bool:
     if not are_large(model) or model.census.rows * len(model.likelihood.totals) < MIN_DF:
         return False
     sums = _pattern_sums(model)
-    if _is_table(sums):
-        return False
-    by_pattern = sums.by_pattern(sums.sums)
+    by_pattern = np.add.reduceat(sums.sums, sums.starts, axis=1)
     patterns, classes = by_pattern.shape[1], (len(by_pattern) - 2) // 2
     rows, squares = by_pattern[:2].sum(axis=1)
     if model.options.robust and not model.options.cluster and rows > MAX_REPEATS * len(sums.keys):
         return True  # the user has said that each row is one unit
     cells = patterns * max(classes - 1, 1)
-    if (df := cells - model.likelihood.size) < MIN_DF:
+    if (df := cells - model.likelihood.size) < MIN_DF or _is_table(sums):
         return False
     residuals, expected = by_pattern[2:].reshape(2, classes, patterns)
     pearson = np.sum(residuals**2 / expected, where=expected > 0)
@@ -87,14 +85,17 @@ def _is_table(sums: PatternSums) -> bool:
     """Return whether the rows are laid out as a frequency table, however poorly it is fitted.
 
     A table of the model's variables lists each outcome of a pattern once. A table of more variables
-    lists them equally often, in most patterns.
+    lists an outcome once for each of their combinations that has it. So in most patterns, the
+    commonest outcomes tie, or reach the same full number of rows.
     """
-    repeats = sums.sums[0]
-    outcomes, rows, squares = sums.by_pattern(np.stack([repeats > 0, repeats, repeats**2]))
-    if (repeats == 1).all():
+    repeats, starts = sums.sums[0], sums.starts
+    outcomes, full = np.diff(starts, append=len(repeats)), repeats.max()
+    if full == 1:
         return bool(outcomes.mean() >= ROWS_A_PATTERN_IN_A_TABLE)
-    is_even = (outcomes * squares == rows**2) & (rows > outcomes) & (outcomes > 1)
-    return bool(is_even.mean() > 0.5)
+    most, rows = np.maximum.reduceat(repeats, starts), np.add.reduceat(repeats, starts)
+    tie = (most > 1) & (np.add.reduceat(repeats == most.repeat(outcomes), starts) > 1)
+    is_full = (most == full) & (rows.max() > full)  # or else all patterns just have as many rows
+    return bool(np.mean(tie | is_full) > 0.5)
 
 
 def _pattern_sums(model: Model) -> PatternSums:
