@@ -1,5 +1,6 @@
 """What kind of thing a column is. Every dtype becomes numbers, a factor or dates, here."""
 
+import datetime
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +17,8 @@ from glmlogit.linalg import Array
 Label = bool | int | float | str
 _NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
 _DATES = {"datetime", "datetime64", "date", "timedelta", "timedelta64", "period", "time"}
+ORDER_LOST = "order lost"  # the origin of an ordered categorical whose file didn't keep the order
+MIDNIGHT = " 00:00:00"
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,8 @@ class Factor:
         return replace(self, codes=codes, levels=tuple(places), typed=self)
 
     def as_typed(self) -> "Factor":
-        return replace(self if self.typed is None else self.typed, verbatim=True)
+        typed = self if self.typed is None else self.typed
+        return replace(typed, origin=self.origin, verbatim=True)
 
     def look_up(self, known: Mapping[Label, int], dtype: Any) -> Array:
         """Return each row's number among the known labels, or −1.
@@ -85,7 +89,9 @@ class Factor:
         """
         found = [known.get(level, -1) for level in self.levels]
         if -1 in found:
-            alike = {strings.tidy(str(label)): number for label, number in known.items()}
+            # Formats 1 and 2 saved a date's label with its time.
+            alike = {str(label).removesuffix(MIDNIGHT): number for label, number in known.items()}
+            alike |= {strings.tidy(str(label)): number for label, number in known.items()}
             alike |= {str(label): number for label, number in known.items()}
             found = [
                 known.get(level, alike.get(strings.tidy(str(level)), -1)) for level in self.levels
@@ -104,6 +110,42 @@ class Dates:
 
     def __getitem__(self, rows: Array | slice) -> "Dates":
         return Dates(self.values.iloc[rows].reset_index(drop=True))
+
+    def constant(self, value: Any) -> Any:
+        """Return a constant, such as "2020-03-01", in the column's own type and time zone."""
+        dtype = self.values.dtype
+        if pd.isna(value):
+            return pd.NaT
+        try:
+            if types.is_number(value):
+                raise TypeError("a number has no unit")
+            if isinstance(dtype, pd.PeriodDtype):
+                return pd.Period(value, dtype.freq)
+            if dtype.kind == "m":
+                return pd.Timedelta(value)
+            if dtype.kind == "O":
+                return datetime.time.fromisoformat(str(value))
+            moment, zone = pd.Timestamp(value), getattr(dtype, "tz", None)
+            return moment.tz_convert(zone) if moment.tz else moment.tz_localize(zone)
+        except (ValueError, TypeError, OverflowError):
+            raise DataError(
+                f"it needs a date, time or duration like the column's, in quotes, not {value!r}"
+            ) from None
+
+    def days(self) -> Array:
+        """Return durations in days, and dates, or periods' starts, as days since 1970."""
+        values = self.values
+        if isinstance(values.dtype, pd.PeriodDtype):
+            days = values.dt.asfreq("s", how="start").array.asi8 / 86_400
+            return np.where(values.isna(), np.nan, days)
+        if values.dtype.kind == "O":
+            values = pd.to_timedelta(values.map(str, na_action="ignore"))
+        elif isinstance(values.dtype, pd.DatetimeTZDtype):
+            values = values.dt.tz_convert(None)
+        elapsed = values.to_numpy()
+        if elapsed.dtype.kind == "M":
+            elapsed = elapsed - np.datetime64(0, "s")
+        return elapsed / np.timedelta64(1, "D")
 
 
 Column = Array | Factor | Dates
@@ -126,6 +168,8 @@ def as_label(value: Any) -> Label:
         return int(value)
     if isinstance(value, float | np.floating):
         return int(value) if float(value).is_integer() else float(str(value))
+    if isinstance(value, datetime.datetime):  # a date has one label, whichever type holds it
+        return str(value).removesuffix(MIDNIGHT)
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
@@ -144,8 +188,12 @@ def _read_as_typed(series: pd.Series, name: str) -> Column:
         return _factor(series.array.codes, dtype.categories, origin)
     if isinstance(dtype, pd.SparseDtype):
         return read_column(series.sparse.to_dense(), name)
-    if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith(("dictionary", "string_view")):
-        return read_arrow(series.array.__arrow_array__(), name)
+    if isinstance(dtype, pd.ArrowDtype):
+        import pyarrow as pa
+
+        return read_arrow(pa.array(series), name)
+    if dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype):
+        return Dates(series.reset_index(drop=True))
     holds_objects = dtype == "object" or getattr(dtype, "storage", None) == "python"
     if holds_objects and (shared := strings.shared_objects(np.asarray(series))):
         codes, rows = shared
@@ -164,12 +212,10 @@ def _read_values(series: pd.Series, name: str) -> Column:
 
 
 def read_arrow(array: Any, name: str, categorical: bool = False) -> Column:
-    """Return an Arrow column. A dictionary's order counts only if someone chose it."""
-    import pyarrow as pa
+    """Return an Arrow or polars column. A dictionary's order counts only if someone chose it."""
+    from glmlogit.arrow import to_series
 
-    if pa.types.is_dictionary(kind := array.type):  # pandas has no unsigned codes; polars does
-        array = array.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
-    column = read_column(array.to_pandas(), name)
+    column = read_column(to_series(array, name), name)
     if isinstance(column, Factor) and column.origin == "category" and not categorical:
         return replace(column, origin="values")
     return column
@@ -185,7 +231,7 @@ def _read_by_content(series: pd.Series, name: str) -> Column:
         truth[~missing] = present.to_numpy(bool)
         return logical(truth, missing)
     if content in _DATES:
-        return Dates(series.reset_index(drop=True))
+        return _read_dates(series.reset_index(drop=True), content)
     if content == "integer" and not missing.any() and abs(present.astype(float)).max() < 2**63:
         return present.to_numpy(np.int64)
     if content in _NUMBERS:
@@ -202,6 +248,22 @@ def _read_by_content(series: pd.Series, name: str) -> Column:
     if content != "string":  # numbers among text, as spreadsheets give: read it all as text
         series = series.astype(object).map(lambda value: str(as_label(value))).mask(missing)
     return _factorised(series, "text")
+
+
+def _read_dates(series: pd.Series, content: str) -> Dates:
+    """Give date objects a dtype of pandas' own, without which they equal no constant."""
+    if content == "time":
+        return Dates(series)
+    codes, uniques = pd.factorize(series)
+    if content == "period":
+        typed = pd.array(uniques.tolist())
+    elif content.startswith("timedelta"):
+        typed = pd.to_timedelta(uniques).array
+    else:  # in microseconds, since nanoseconds end in the year 2262
+        zones = {getattr(value, "tzinfo", None) for value in uniques}
+        zone = zones.pop() if len(zones) == 1 else "UTC"
+        typed = pd.array(uniques, pd.DatetimeTZDtype("us", zone) if zone else "datetime64[us]")
+    return Dates(pd.Series(typed.take(codes, allow_fill=True)))
 
 
 def _factorised(values: Any, origin: str) -> Factor:
@@ -231,6 +293,15 @@ def check_distinct(subject: str, column: Column) -> None:
         raise DataError(
             f"{subject} has numbers of 16 digits or more, stored as floats or with missing values, "
             "so different ones may look alike. Give such identifiers as text."
+        )
+
+
+def check_order(column: Any) -> None:
+    """Refuse to rank the levels of an ordered categorical whose order is unknown."""
+    if isinstance(column, Factor) and column.origin == ORDER_LOST:
+        raise DataError(
+            "it needs the order of the categories, which Parquet didn't keep; give it with "
+            "factor(x, levels=c(...), ordered=TRUE)"
         )
 
 

@@ -1,4 +1,4 @@
-"""The seam between statistics and storage: a source maps a function over its parts, and sums."""
+"""Data in parts, wherever it is kept. Every statistic is a sum of a function over the parts."""
 
 import functools
 from abc import ABC, abstractmethod
@@ -15,7 +15,7 @@ R = TypeVar("R")
 def add(a: Any, b: Any) -> Any:
     """Add two parts' results: tuples place by place, dicts key by key, the rest with `+`.
 
-    None is nothing, and lists are joined, so a list gathers one result from each part.
+    None counts as zero, and lists are joined, so a list gathers one result from each part.
     """
     if a is None or b is None:
         return b if a is None else a
@@ -29,7 +29,7 @@ def add(a: Any, b: Any) -> Any:
 class Source(ABC, Generic[T]):
     """Parts of the data in a fixed order, wherever they are kept."""
 
-    resident = False  # whether a pass costs only its arithmetic
+    resident = False  # whether the parts are in memory, so that a pass reads nothing
 
     @abstractmethod
     def map(self, function: Callable[[T], R]) -> Iterable[R]:
@@ -50,7 +50,7 @@ class Source(ABC, Generic[T]):
     def reduced(
         self, function: Callable[[T], R], join: Callable[[list[R]], list[R]]
     ) -> "Source[R]":
-        """Return a source of small extracts of the parts, kept, and regrouped by `join`."""
+        """Return a source that keeps a small extract of each part. `join` merges neighbours."""
         return Memory(join(list(self.map(function))))
 
     def check_room(self, size: int, what: str) -> None:
@@ -74,7 +74,9 @@ class View(Source[T]):
     """A function of another source's parts."""
 
     def __init__(self, source: Source[Any], step: Callable[[Any], T]) -> None:
-        self.source, self.step, self.resident = source, step, source.resident
+        self.source = source
+        self.step = step
+        self.resident = source.resident
 
     def map(self, function: Callable[[T], R]) -> Iterable[R]:
         return self.source.map(_after(self.step, function))

@@ -8,8 +8,11 @@ from hypothesis import settings
 from tests.helpers import sample
 
 NEEDS = {
-    "test_cluster": "dask",
-    "test_sources": "dask",
+    "data/test_cluster": "dask",
+    "data/test_sources": "dask",
+    "data/test_paths": "pyarrow",
+    "data/test_snapshots": "polars",
+    "data/test_types": "dask",
     "test_plots": "matplotlib",
     "test_report": "matplotlib",
 }

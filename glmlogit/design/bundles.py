@@ -6,7 +6,7 @@ factors are bundled into one whose cells are the combinations of their levels.
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -101,35 +101,47 @@ class Bundles:
     def pairs(self) -> Iterator[tuple[Bundle, Bundle]]:
         return itertools.combinations(self.each, 2)
 
-    def fill(self, gram: Array, dense: Array, sums: Sequence[Array]) -> None:
-        """Enter each cell's sums with the dense columns, with itself, and with other cells.
+    def fold(self, cross: Array, squares: Array, tables: Iterable[Array]) -> list[Array]:
+        """Return the blocks of XᵀWX by piece, from one block of rows' far larger sums by cell.
 
-        The matrix has a spare last row and column, for the reference cells.
+        `cross` has each cell's sums with the dense columns, `squares` those with itself, and
+        `tables` those with other cells, for each pair of bundles.
         """
-        cross, squares, *tables = sums
-        for bundle in self.each:
+        with_dense = [bundle.by_piece(cross[bundle.cells]) for bundle in self.each]
+        within = [_fold_pair(bundle, bundle, squares[bundle.cells]) for bundle in self.each]
+        between = [
+            _fold_pair(*pair, table) for pair, table in zip(self.pairs(), tables, strict=True)
+        ]
+        return [*with_dense, *within, *between]
+
+    def fill(self, gram: Array, dense: Array, folded: Sequence[Array]) -> None:
+        """Enter the blocks from `fold` in XᵀWX, whose spare last row and column take references."""
+        count = len(self.each)
+        for bundle, block in zip(self.each, folded[:count], strict=True):
             rows = bundle.columns[:, None]
-            gram[rows, dense] = gram[dense, rows] = bundle.by_piece(cross[bundle.cells])
-            _enter(gram, bundle, bundle, squares[bundle.cells])
-        for (a, b), table in zip(self.pairs(), tables, strict=True):
-            _enter(gram, a, b, table)
+            gram[rows, dense] = gram[dense, rows] = block
+        pairs = [*((bundle, bundle) for bundle in self.each), *self.pairs()]
+        for (a, b), block in zip(pairs, folded[count:], strict=True):
+            rows = a.columns if block.ndim == 1 else a.columns[:, None]
+            gram[rows, b.columns] = gram[b.columns, rows] = block
 
 
-def _enter(gram: Array, a: Bundle, b: Bundle, table: Array) -> None:
-    """Bundles of the same factors meet only in the same cell, so their table is its diagonal."""
-    rows = a.columns[:, None]
+def _fold_pair(a: Bundle, b: Bundle, table: Array) -> Array:
+    """Return AᵀTB, for the bundles' `members` A and B and their table of sums T.
+
+    Bundles of the same factors meet only in the same cell, so their table is just T's diagonal.
+    If both are lone pieces, so is the result.
+    """
     if a.factors != b.factors:
-        table = b.by_piece(a.by_piece(table.reshape(a.size, b.size)).T).T
-    elif a.members is not None:
-        table = b.by_piece(a.members * table[:, None]).T
-    elif b.members is not None:
-        table = b.members * table[:, None]
-    else:
-        rows = a.columns
-    gram[rows, b.columns] = gram[b.columns, rows] = table
+        return b.by_piece(a.by_piece(table.reshape(a.size, b.size)).T).T
+    if a.members is not None:
+        return b.by_piece(a.members * table[:, None]).T
+    return table if b.members is None else b.members * table[:, None]
 
 
 def bundled(pieces: list[Piece], levels: Mapping[int, int], raw: int) -> Bundles:
+    """Put each piece, largest first, into the first bundle of its multiplier that has room."""
+
     def factors(group: list[Piece]) -> tuple[int, ...]:
         return tuple(sorted({v for piece in group for v in piece.factors}))
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from pandas.api.types import is_list_like
 
-from glmlogit.columns import Label, as_label
+from glmlogit.columns import ORDER_LOST, Label, as_label
 from glmlogit.design.outcome import Outcome, Wanted, plain_word
 from glmlogit.errors import DataError, NoVariationError, described, listing, suggestion
 from glmlogit.formula.sample import Tally
@@ -102,6 +102,12 @@ def several_classes(name: str, wanted: Wanted, tally: Tally) -> Outcome:
             )
         levels = tuple(sorted(levels, key=named.index))
     elif wanted.family == "ordinal" and not (tally.origin == "ordered" and tally.declared()):
+        if tally.origin in ("ordered", ORDER_LOST):
+            raise DataError(
+                f"{name!r} is an ordered categorical, but its files or partitions don't give one "
+                f"order of its values ({listing(levels)}). List them from lowest to highest in "
+                "order=."
+            )
         if any(isinstance(level, str) for level in levels):
             raise DataError(
                 f"The values of {name!r} ({listing(levels)}) have no order of their own. List them "

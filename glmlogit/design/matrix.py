@@ -143,7 +143,8 @@ class Matrix:
         else:
             squares = lookup.power(2) @ w
         tables = (self._table(w, a, b) for a, b in layout.bundles.pairs())
-        return Gram(self.design, [weighted_gram(self.dense, w, weighted), cross, squares, *tables])
+        by_piece = layout.bundles.fold(cross, squares, tables)
+        return Gram(self.design, [weighted_gram(self.dense, w, weighted), *by_piece])
 
     def _table(self, w: Array, a: Bundle, b: Bundle) -> Array:
         """Return the weighted sums of products in each pair of two bundles' cells."""
@@ -193,12 +194,12 @@ class Gram:
         return Gram(self.design, [a + b for a, b in zip(self.sums, other.sums, strict=True)])
 
     def matrix(self) -> Array:
-        design, (corner, *by_cell) = self.design, self.sums
-        if not by_cell:
+        design, (corner, *by_piece) = self.design, self.sums
+        if not by_piece:
             return design.working(design.working(corner).T)
         dense, gram = design.dense_columns, np.zeros((len(design.raw_extent) + 1,) * 2)
         gram[dense[:, None], dense] = corner
-        design.layout.bundles.fill(gram, dense, by_cell)
+        design.layout.bundles.fill(gram, dense, by_piece)
         return design.working(design.working(gram[:-1, :-1]).T)
 
 

@@ -7,8 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Dates, Factor, Label, as_factor, as_label, logical, missing_rows
-from glmlogit.errors import FormulaError
+from glmlogit.columns import (
+    Dates,
+    Factor,
+    Label,
+    as_factor,
+    as_label,
+    check_order,
+    logical,
+    missing_rows,
+)
+from glmlogit.errors import DataError, FormulaError
 from glmlogit.formula.arithmetic import (
     as_constant,
     as_stored_in,
@@ -76,8 +85,7 @@ def comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
         if _is_na(a) or _is_na(b):
             truth: Any = np.zeros(max((len(v) for v in (a, b) if is_column(v)), default=()), bool)
         elif isinstance(a, Dates) or isinstance(b, Dates):
-            truth = compare(*(v.values if isinstance(v, Dates) else v for v in (a, b)))
-            truth = truth.fillna(False)
+            truth = compare(_as_dates(a, b), _as_dates(b, a))
         elif is_ordering:
             truth = compare(*_ranks(a, b))
         elif any(_is_text(v) or _is_factor(v) for v in (a, b)):
@@ -89,8 +97,19 @@ def comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return apply
 
 
+def _as_dates(side: Any, other: Any) -> Any:
+    """Return one side of a comparison, of which at least one is a column of dates."""
+    if isinstance(side, Dates):
+        return side.values
+    if is_column(side):
+        raise DataError("it compares dates with a column of another kind")
+    return other.constant(side)
+
+
 def _ranks(a: Any, b: Any) -> tuple[Array, Array]:
     """Return numbers that are in the order of the two sides: values, or positions among levels."""
+    check_order(a)
+    check_order(b)
     orders = {v.levels for v in (a, b) if is_ordered(v) and not is_increasing(v.levels)}
     if not orders:
         return as_stored_in(b, a), as_stored_in(a, b)
@@ -137,6 +156,8 @@ def contains(x: Any, values: Any) -> Factor:
     if is_column(values) or not is_column(x):
         raise FormulaError("%in% needs a column, then fixed values such as c('a', 'b')")
     check_one_column(x)
+    if isinstance(x, Dates):
+        values = tuple(as_label(x.constant(value)) for value in combine(values))
     made = as_factor(x)
     truth = _is_among(made, combine(values), shortened if _is_factor(x) else as_label)
     return logical(truth, made.codes < 0)

@@ -78,8 +78,10 @@ def read_call(
     frame = caller()[0]
     current = ChainMap(frame.f_locals, frame.f_globals)
     namespace = current.new_child(inherited(formula, borrowed, current))
-    resolved = specify(formula, dataset.names, roles(options), namespace, in_index=dataset.in_index)
-    return dataset, options, *resolved
+    spec, notes = specify(
+        formula, dataset.names, roles(options), namespace, in_index=dataset.in_index
+    )
+    return dataset.snapshot(spec.columns), options, spec, notes
 
 
 def roles(options: Options) -> Roles:

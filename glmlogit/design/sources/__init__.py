@@ -8,27 +8,27 @@ from typing import Any
 import pandas as pd
 
 from glmlogit.design.sources.base import Dataset
-from glmlogit.design.sources.frames import ArrowFrame, PandasFrame, from_mapping, from_polars
+from glmlogit.design.sources.frames import Frame, from_mapping
 from glmlogit.errors import DataError
 
 
 def open_data(data: Any) -> Dataset:
-    """Return the user's data as a `Dataset` that later edits don't reach."""
+    """Return the user's data as a `Dataset`, without reading or copying it."""
     if isinstance(data, pd.DataFrame):
-        return PandasFrame(data)
+        return Frame.of_pandas(data)
     if isinstance(data, Dataset):
         return data
     if isinstance(data, Mapping):
-        return PandasFrame(from_mapping(data))
+        return Frame.of_pandas(from_mapping(data))
     if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
-        return PandasFrame(pd.DataFrame(list(map(dict, data))))
+        return Frame.of_pandas(pd.DataFrame(list(map(dict, data))))
     if isinstance(data, str | os.PathLike):
         return _open_parquet(os.fsdecode(data))
     library = type(data).__module__.partition(".")[0]
     if library == "polars" and hasattr(data, "collect"):
         raise DataError("The data is a polars LazyFrame. Call its .collect() first.")
     if library in ("polars", "pyarrow") and hasattr(data, "schema") and hasattr(data, "shape"):
-        return ArrowFrame(from_polars(data) if library == "polars" else data)
+        return Frame.of_polars(data) if library == "polars" else Frame.of_arrow(data)
     if library == "dask" and hasattr(data, "map_partitions") and getattr(data, "ndim", 0) == 2:
         from glmlogit.design.sources.partitions import DaskFrame
 
@@ -42,7 +42,7 @@ def open_data(data: Any) -> Dataset:
 def _open_parquet(path: str) -> Dataset:
     if importlib.util.find_spec("pyarrow") is None:
         raise ModuleNotFoundError(
-            "A path is read as Parquet, which needs pyarrow: pip install 'glmlogit[parquet]'. Read "
+            "A path is read as Parquet, which needs pyarrow: pip install pyarrow. Read "
             "any other file first, as with pandas.read_csv.",
             name="pyarrow",
         )

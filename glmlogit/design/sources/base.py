@@ -29,6 +29,14 @@ class Dataset(ABC):
     def tables(self, columns: list[str]) -> Source[Table]:
         """Return these columns in parts. There is always a part, if only an empty one."""
 
+    def snapshot(self, columns: list[str]) -> "Dataset":
+        """Return the data for a fit of these columns to keep.
+
+        If the user later changes the data, the snapshot gives the old values or a `DataError`.
+        Data beyond memory checks for changes on every pass, and has nothing more to do.
+        """
+        return self
+
     def showing(self, progress: bool | None) -> "Dataset":
         """Return the data with this setting for the bar of each pass, if its passes are slow."""
         if progress == self.progress:
@@ -42,7 +50,11 @@ class Dataset(ABC):
         raise DataError(f"For data that is not in memory, {name.strip('()')} must name a column.")
 
     def by_row(self, columns: list[str], compute: Compute, wrap: Wrap) -> Any:
-        """Return `wrap` of a result with rows on its last axis, the labels and a summed count."""
+        """Return a result for each row, such as predictions.
+
+        `compute` gives one part's values, with rows on the last axis, and a count of rows to warn
+        of. `wrap` makes the user's object from the joined values, their labels and the total count.
+        """
         parts = list(self.tables(columns).map(lambda table: (*compute(table), table.index)))
         values, counts, labels = zip(*parts, strict=True)
         return wrap(np.concatenate(values, axis=-1), join_labels(list(labels)), sum(counts))
@@ -56,6 +68,7 @@ class Dataset(ABC):
 
 
 def positions(labels: Iterable[Any]) -> dict[str, list[int]]:
+    """Return where each label, as text, occurs."""
     found: dict[str, list[int]] = {}
     for position, label in enumerate(labels):
         found.setdefault(str(label), []).append(position)

@@ -1,4 +1,4 @@
-"""Checksums which show that a partition, computed again, has the rows that it had before."""
+"""Checksums which show that a Dask DataFrame, computed again, has the rows that it had before."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -9,79 +9,89 @@ import pandas as pd
 from glmlogit.columns import Column, Dates, Factor, Table
 from glmlogit.errors import DataError
 from glmlogit.linalg import Array
+from glmlogit.sums import add
 
 ODD = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, which spreads bits well
+MODULUS = 2**64
 
 
 @dataclass(frozen=True)
 class Digest:
-    """`contents` doesn't depend on the rows' order, which Dask's shuffles don't keep.
+    """Sums, modulo 2⁶⁴, of the hashes of some rows. The digests of partitions add up.
 
-    It holds a sum for each column, to compare passes that read different columns, and one for
-    whole rows, which changes if values change places within a column.
+    `contents` has a sum under each column's name, to compare passes that read different columns,
+    and under the tuple of all names a sum for whole rows. Neither depends on the rows' order, which
+    Dask's shuffles don't keep, nor on the partitions, which Dask joins differently for each choice
+    of columns. `order` has a sum that depends on both, under the tuple of names.
     """
 
-    contents: dict[Hashable, int]
-    order: dict[Hashable, int]
+    contents: dict[Hashable, int] = field(default_factory=dict)
+    order: dict[Hashable, int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, tables: list[Table]) -> "Digest":
-        names, start = tuple(tables[0].columns), 1
+    def of(cls, tables: list[Table], partition: int = 0) -> "Digest":
+        names = tuple(tables[0].columns)
         sums = np.zeros(len(names) + 2, np.uint64)
+        start = (partition << 32) + 1
         for table in tables:
             sums += _sums(table, start)
             start += len(table)
         *contents, order = sums.tolist()
         return cls(dict(zip([*names, names], contents, strict=True)), {names: order})
 
+    def __add__(self, other: "Digest") -> "Digest":
+        return Digest(add(self.contents, other.contents), add(self.order, other.order))
+
 
 def _sums(table: Table, start: int) -> Array:
-    rows, sums = np.ones(len(table), np.uint64), []
+    """Return the sums of each column's hashes, of the rows', and of the rows' times position."""
+    rows = np.ones(len(table), np.uint64)
+    sums = []
     for column in table.columns.values():
-        bits = _bits(column)
-        sums.append(bits.sum())
-        rows += bits
+        hashes = _hashes(column)
+        sums.append(hashes.sum())
+        rows += hashes
         rows *= ODD
     rows ^= rows >> np.uint64(32)
     places = np.arange(start, start + len(table), dtype=np.uint64)
     return np.array([*sums, rows.sum(), rows @ places], np.uint64)
 
 
-def _bits(column: Column) -> Array:
+def _hashes(column: Column) -> Array:
+    """Return a number for each value, which doesn't depend on the type that it is stored in."""
     if isinstance(column, Factor):
         labels = np.array([str(level) for level in column.levels], object)
         return column.spread(pd.util.hash_array(labels, categorize=False), 0, np.uint64)
-    if isinstance(column, Dates):
-        return pd.util.hash_pandas_object(column.values, index=False).to_numpy()
+    values = column.days() if isinstance(column, Dates) else column
     # Small whole numbers differ only in a float's top bits, where sums would overflow.
-    return column.astype(float, copy=False).view(np.uint64).byteswap()
+    return values.astype(float, copy=False).view(np.uint64).byteswap()
 
 
 @dataclass
 class Ledger:
-    """What each partition held when first seen. Order counts once results by row rely on it."""
+    """What the frame held when first read. Order counts once a result by row relies on it."""
 
-    seen: dict[int, Digest] = field(default_factory=dict)
+    first: Digest = field(default_factory=Digest)
     ordered: bool = False
 
-    def check(self, digests: dict[int, Digest], ordered: bool) -> None:
-        for number, now in digests.items():
-            before = self.seen.get(number, now)
-            if _differ(before.contents, now.contents):
-                raise DataError(
-                    f"Partition {number} of the Dask DataFrame has changed since it was first "
-                    "read, so a result would blend old rows with new. If its files have changed, "
-                    "read them again. If it is computed with random numbers, call .persist() first."
-                )
-            if (ordered or self.ordered) and _differ(before.order, now.order):
-                raise DataError(
-                    f"The rows of partition {number} of the Dask DataFrame come in another order "
-                    "each time it is computed, as after a merge, and this result needs one order. "
-                    "Call .persist() on the DataFrame, and fit again."
-                )
-            self.seen[number] = Digest(now.contents | before.contents, now.order | before.order)
+    def check(self, now: Digest, ordered: bool) -> None:
+        """Compare the digest of a whole pass with those before it."""
+        if changed := _differing(self.first.contents, now.contents):
+            where = f" in column {changed[0]!r}" if isinstance(changed[0], str) else ""
+            raise DataError(
+                f"The Dask DataFrame has changed{where} since it was first read, so a result would "
+                "blend old rows with new. If its files have changed, read them again. If it is "
+                "computed with random numbers, call .persist() first."
+            )
+        if (ordered or self.ordered) and _differing(self.first.order, now.order):
+            raise DataError(
+                "The rows of the Dask DataFrame come in another order each time it is computed, as "
+                "after a merge, and this result needs one order. Call .persist() on the DataFrame, "
+                "and fit again."
+            )
+        self.first = Digest(now.contents | self.first.contents, now.order | self.first.order)
         self.ordered |= ordered
 
 
-def _differ(a: dict[Hashable, int], b: dict[Hashable, int]) -> bool:
-    return any(a[key] != b[key] for key in a.keys() & b.keys())
+def _differing(a: dict[Hashable, int], b: dict[Hashable, int]) -> list[Hashable]:
+    return [key for key in a if key in b and (a[key] - b[key]) % MODULUS]

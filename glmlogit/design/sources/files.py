@@ -1,5 +1,6 @@
 """One Parquet file: read in batches, named in every error, and refused once it has changed."""
 
+import base64
 import contextlib
 import os
 from collections.abc import Iterator, Mapping
@@ -14,10 +15,11 @@ from glmlogit.errors import DataError
 RUN_ROWS = 8 * BLOCK_ROWS  # small row groups are read together, until they have this many rows
 BATCH_ROWS, BATCH_VALUES = 4 * BLOCK_ROWS, 2**22  # about the most that a thread decodes at once
 BUFFER_BYTES = 2**16  # without a buffer, Arrow loads a whole row group, however large
+INT96_UNIT = "us"  # Spark's and Impala's timestamps; nanoseconds would wrap after the year 2262
 
 
 @dataclass(frozen=True)
-class Run:
+class RowGroups:
     """Neighbouring row groups, and their rows' positions in the whole data: one thread's work."""
 
     groups: list[int]
@@ -26,21 +28,29 @@ class Run:
 
 @dataclass(frozen=True)
 class File:
-    """A file as it was when first seen. `keys` are the columns that its folders' names give."""
+    """A file as it was when first seen.
+
+    `keys` are the columns that its folders' names give. `dictionaries` names the columns that were
+    saved from Arrow dictionaries, and says whether each was ordered.
+    """
 
     path: str
     stamp: tuple[int, int]
     schema: pa.Schema
-    runs: list[Run]
-    keys: Mapping[str, pa.Scalar]
+    runs: list[RowGroups]
+    dictionaries: Mapping[str, bool]
+    keys: Mapping[str, pa.Array]
 
     @classmethod
     def inspect(cls, path: str, start: int) -> "File":
         """Return the file whose first row has this position."""
         with _named(path):
-            stamp, opened = _stamp(path), pq.ParquetFile(path)
-            with opened:
-                return cls(path, stamp, opened.schema_arrow, _runs(opened.metadata, start), {})
+            stamp = _stamp(path)
+            with pq.ParquetFile(path, coerce_int96_timestamp_unit=INT96_UNIT) as opened:
+                runs = _runs(opened.metadata, start)
+                return cls(
+                    path, stamp, opened.schema_arrow, runs, _dictionaries(opened.metadata), {}
+                )
 
     def footer(self) -> pq.FileMetaData:
         with self._reading():
@@ -52,24 +62,37 @@ class File:
             return True
         if pa.types.is_null(self.schema.field(name).type):
             return False
+        if self.schema.field(name).type.num_fields:  # nested: the footer describes its leaves
+            return True
+        return any(
+            chunk.statistics is None or chunk.statistics.null_count != chunk.num_values
+            for chunk in self._chunks(name)
+        )
+
+    def keeps_order(self, name: str) -> bool:
+        """Return whether a categorical's order survives: only text stored with its dictionary."""
+        if name in self.keys or not pa.types.is_dictionary(self.schema.field(name).type):
+            return False
+        return all(
+            chunk.has_dictionary_page or not chunk.num_values for chunk in self._chunks(name)
+        )
+
+    def _chunks(self, name: str) -> list[pq.ColumnChunkMetaData]:
         footer = self.footer()
-        chunks = (
+        return [
             footer.row_group(group).column(leaf)
             for leaf in range(footer.num_columns)
             if footer.schema.column(leaf).path == name
             for group in range(footer.num_row_groups)
-        )
-        return any(
-            chunk.statistics is None or chunk.statistics.null_count != chunk.num_values
-            for chunk in chunks
-        )
+        ]
 
     def holds_text(self, name: str) -> bool:
         return name not in self.keys and self.schema.field(name).type in ("string", "large_string")
 
-    def read(self, footer: pq.FileMetaData, run: Run, names: list[str]) -> Iterator[pa.Table]:
+    def read(self, footer: pq.FileMetaData, run: RowGroups, names: list[str]) -> Iterator[pa.Table]:
         """Yield the run's rows in batches. Text stays coded, as Parquet stores it."""
-        size, rows = min(BATCH_ROWS, BATCH_VALUES // max(len(names), 1)), 0
+        size = min(BATCH_ROWS, BATCH_VALUES // max(len(names), 1))
+        rows = 0
         with self._reading():
             with pq.ParquetFile(
                 self.path,
@@ -77,11 +100,11 @@ class File:
                 read_dictionary=list(filter(self.holds_text, names)),
                 buffer_size=BUFFER_BYTES,
                 pre_buffer=False,
+                coerce_int96_timestamp_unit=INT96_UNIT,
                 page_checksum_verification=True,
             ) as opened:
-                for table in _joined(
-                    opened.iter_batches(size, run.groups, names, use_threads=False), size // 2
-                ):
+                batches = opened.iter_batches(size, run.groups, names, use_threads=False)
+                for table in _joined(batches, size // 2):
                     self.check_unchanged()
                     rows += table.num_rows
                     yield table
@@ -90,7 +113,7 @@ class File:
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
-        """Vouch for what is read inside. A change explains any failure, so it is told instead."""
+        """Check afterwards that the file is unchanged. A change is reported before any error."""
         with _named(self.path):
             try:
                 yield
@@ -125,20 +148,29 @@ def _named(path: str) -> Iterator[None]:
         ) from None
 
 
-def _runs(footer: pq.FileMetaData, start: int) -> list[Run]:
-    runs: list[Run] = []
+def _dictionaries(footer: pq.FileMetaData) -> dict[str, bool]:
+    """Arrow stores its own schema in the footer, but reads a dictionary of numbers as numbers."""
+    stored = (footer.metadata or {}).get(b"ARROW:schema")
+    schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored))) if stored else []
+    return {
+        field.name: field.type.ordered for field in schema if pa.types.is_dictionary(field.type)
+    }
+
+
+def _runs(footer: pq.FileMetaData, start: int) -> list[RowGroups]:
+    runs: list[RowGroups] = []
     for group in range(footer.num_row_groups):
         stop = start + footer.row_group(group).num_rows
         if stop > start:
-            is_short = runs and len(runs[-1].rows) < RUN_ROWS
-            run = runs.pop() if is_short else Run([], range(start, start))
-            runs.append(Run([*run.groups, group], range(run.rows.start, stop)))
+            last_is_short = bool(runs) and len(runs[-1].rows) < RUN_ROWS
+            run = runs.pop() if last_is_short else RowGroups([], range(start, start))
+            runs.append(RowGroups([*run.groups, group], range(run.rows.start, stop)))
         start = stop
     return runs
 
 
 def _joined(batches: Iterator[pa.RecordBatch], least: int) -> Iterator[pa.Table]:
-    """Arrow ends a batch with each row group, and those can be too small to be worth a block."""
+    """Join batches up to `least` rows: Arrow ends one with each row group, however small."""
     held, rows = [], 0
     for batch in batches:
         held.append(batch)

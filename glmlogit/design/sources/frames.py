@@ -1,9 +1,8 @@
-"""Data in memory: pandas, and Arrow (which polars shares)."""
+"""Data in memory: pandas, polars and Arrow."""
 
 import copy
 import math
-from abc import abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,15 +11,13 @@ from pandas.api.types import is_number
 
 from glmlogit.columns import Column, Table, read_arrow, read_column
 from glmlogit.design.blocks import BLOCK_ROWS, count_blocks
+from glmlogit.design.sources import snapshots
 from glmlogit.design.sources.base import Dataset, positions
 from glmlogit.errors import DataError, listing
 from glmlogit.sums import Memory, Source
 from glmlogit.threads import ordered_map
 
-# From pandas 3, a shallow copy is a snapshot: whoever writes to either side copies first.
-_COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
-# A write to the numpy array behind a frame gets past that, so a frame up to this size is copied.
-MAX_COPIED = 2_000_000  # values
+MAX_COPIED = 2_000_000  # values; a fit keeps its own copy of a whole frame up to this size
 
 
 def split(columns: Mapping[str, Column], index: pd.Index) -> list[Table]:
@@ -38,27 +35,95 @@ def split(columns: Mapping[str, Column], index: pd.Index) -> list[Table]:
 
 
 class Frame(Dataset):
-    """A table in memory, with any columns that were given as values beside it."""
+    """A table in memory. A column is converted only when a model asks for it.
 
-    index: pd.Index
-    added: Mapping[str, Column] = {}
+    `stored[position]` is a column as pandas, polars or Arrow holds it. `owned` holds the columns
+    that no one else can write to, already read, and `checksums` guards those still shared.
+    """
 
-    @abstractmethod
-    def _read(self, name: str) -> Column: ...
+    def __init__(
+        self,
+        stored: Any,
+        names: Mapping[str, list[int]],
+        index: pd.Index,
+        categorical: Collection[str] = (),
+    ) -> None:
+        self.stored = stored
+        self.names = names
+        self.index = index
+        self.in_index = [str(name) for name in index.names if name is not None]
+        self.categorical = categorical
+        self.owned: Mapping[str, Column] = {}
+        self.checksums: Mapping[int, int] | None = None  # None until a snapshot is taken
+
+    @classmethod
+    def of_pandas(cls, frame: pd.DataFrame) -> "Frame":
+        stored = frame.copy(deep=False)
+        stored.columns = pd.RangeIndex(frame.shape[1])
+        return cls(stored, positions(frame.columns.tolist()), stored.index)
+
+    @classmethod
+    def of_polars(cls, frame: Any) -> "Frame":
+        return cls(frame.get_columns(), positions(frame.columns), pd.RangeIndex(frame.height))
+
+    @classmethod
+    def of_arrow(cls, table: Any) -> "Frame":
+        import pyarrow as pa
+
+        names, described = arrow_columns(table.schema)
+        categorical = {name for name in names if is_categorical(described.get(name))}
+        return cls(pa.table(table).columns, names, pd.RangeIndex(table.num_rows), categorical)
 
     def tables(self, columns: list[str]) -> Source[Table]:
-        def read(name: str) -> Column:
-            return self.added[name] if name in self.added else self._read(name)
+        return Memory(split(self._each(self._read, columns), self.index))
 
-        each = ordered_map if len(self.index) > 4 * BLOCK_ROWS else map
-        return Memory(split(dict(zip(columns, each(read, columns), strict=True)), self.index))
+    def _each(self, function: Callable[[Any], Any], keys: Iterable[Any]) -> dict[Any, Any]:
+        keys = list(keys)
+        mapping = ordered_map if len(self.index) > 4 * BLOCK_ROWS else map
+        return dict(zip(keys, mapping(function, keys), strict=True))
+
+    def _read(self, name: str) -> Column:
+        if name in self.owned:
+            return self.owned[name]
+        position = self.position(name)
+        stored = self.stored[position]
+        expected = (self.checksums or {}).get(position)
+        if expected is not None and snapshots.checksum(stored) != expected:
+            raise DataError(
+                f"Column {name!r} has been changed in place since the model was fitted, so a "
+                "result would blend old values with new. Fit again, as with fit.update(data=...)."
+            )
+        if isinstance(stored, pd.Series):
+            return read_column(stored, name)
+        return read_arrow(stored, name, name in self.categorical)
+
+    def snapshot(self, columns: list[str]) -> Dataset:
+        frame = copy.copy(self)
+        is_small = len(self.index) * len(self.names) <= MAX_COPIED
+        if is_small and isinstance(self.stored, pd.DataFrame) and not _has_arrow(self.stored):
+            if self.checksums is None:
+                frame.stored, frame.checksums = self.stored.copy(), {}
+                frame.index = self.index.copy(deep=True)
+            return frame
+        wanted = (name for name in columns if name not in self.owned)
+        copies = self._each(lambda name: snapshots.copied(self._read(name)), wanted)
+        frame.owned = {**self.owned, **copies}
+        if self.checksums is None:
+            unused = [at[0] for name, at in self.names.items() if name not in frame.owned]
+            stored = {position: _unwrapped(self.stored[position]) for position in unused}
+            shared = [at for at in unused if snapshots.is_numeric(stored[at]) and not is_small]
+            frame.checksums = self._each(lambda at: snapshots.checksum(stored[at]), shared)
+            frame.stored = {
+                at: column if at in frame.checksums else snapshots.detached(column)
+                for at, column in stored.items()
+            }
+            frame.index = self.index.copy(deep=True)
+        return frame
 
     def with_column(self, name: str, values: Any) -> Dataset:
+        column = read_column(self._in_row_order(name.strip("()"), values), name)
         frame = copy.copy(self)
-        frame.added = {
-            **self.added,
-            name: read_column(self._in_row_order(name.strip("()"), values), name),
-        }
+        frame.owned = {**self.owned, name: snapshots.copied(column)}
         frame.names = {**self.names, name: []}
         return frame
 
@@ -67,6 +132,7 @@ class Frame(Dataset):
             return self._aligned(role, values)
         if role == "trials" and is_number(values) and str(values) not in self.names:
             return pd.Series(np.full(len(self.index), values))
+        values = _as_pandas(role, values)
         if (shape := _shape(values)) != (len(self.index),):
             raise DataError(
                 f"{role} must name a column, or hold one value for each of the "
@@ -74,11 +140,13 @@ class Frame(Dataset):
             )
         if np.ma.isMaskedArray(values):
             return pd.Series(np.array(values)).mask(np.ma.getmaskarray(values))
-        return pd.Series(np.array(values.to_numpy() if hasattr(values, "to_numpy") else values))
+        if isinstance(values, list | tuple | pd.api.extensions.ExtensionArray):
+            return pd.Series(values)  # numpy would turn a NaN among text into "nan"
+        return pd.Series(np.asarray(values))
 
     def _aligned(self, role: str, values: pd.Series) -> pd.Series:
         if values.index.equals(self.index):
-            return values.copy()
+            return values
         if not values.index.is_unique:
             raise DataError(
                 f"{role} can't be aligned with the data: its index has repeated labels."
@@ -101,50 +169,40 @@ def _shape(values: Any) -> Any:
         return "ragged"
 
 
-class PandasFrame(Frame):
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self.frame = frame.copy(deep=frame.size <= MAX_COPIED or not _COPY_ON_WRITE)
-        self.names, self.index = positions(frame.columns.tolist()), self.frame.index
-        self.frame.columns = pd.RangeIndex(frame.shape[1])  # quicker to look up than names
-        self.in_index = [str(name) for name in self.index.names if name is not None]
+def _as_pandas(name: str, values: Any) -> Any:
+    """Return an Arrow or polars column as a pandas array, and anything else as it is."""
+    library = type(values).__module__.partition(".")[0]
+    if library not in ("pyarrow", "polars") or not hasattr(values, "null_count"):
+        return values
+    if hasattr(values, "columns"):  # a whole table, which the caller refuses by its shape
+        return values
+    from glmlogit.arrow import to_series
 
-    def _read(self, name: str) -> Column:
-        return read_column(self.frame[self.position(name)], name)
-
-
-class ArrowFrame(Frame):
-    def __init__(self, table: Any) -> None:
-        self.table = _copied(table) if math.prod(table.shape) <= MAX_COPIED else table
-        self.index = pd.RangeIndex(table.num_rows)
-        self.names, self.categorical = arrow_columns(table.schema)
-
-    def _read(self, name: str) -> Column:
-        return read_arrow(self.table.column(self.position(name)), name, name in self.categorical)
+    return to_series(values, name).array
 
 
-def _copied(table: Any) -> Any:
-    """Return an Arrow table with its own copy of each column that may share numpy's memory."""
+def _has_arrow(frame: pd.DataFrame) -> bool:
+    """pandas never copies an Arrow-backed column, though a numpy array may lie behind it."""
+    return any(isinstance(dtype, pd.ArrowDtype) for dtype in frame.dtypes.to_numpy())
+
+
+def _unwrapped(stored: Any) -> Any:
+    if not isinstance(getattr(stored, "dtype", None), pd.ArrowDtype):
+        return stored
     import pyarrow as pa
 
-    def copied(column: Any) -> Any:
-        if not (pa.types.is_primitive(column.type) or pa.types.is_dictionary(column.type)):
-            return column
-        return pa.chunked_array([pa.concat_arrays([part]) for part in column.chunks], column.type)
-
-    return pa.Table.from_arrays(list(map(copied, pa.table(table).columns)), schema=table.schema)
+    return pa.table({"column": stored}).column(0)
 
 
-def from_polars(frame: Any) -> Any:
-    """Return an Arrow table. Arrow has no 128-bit integers, so those become floats."""
-    wide = [name for name, kind in frame.schema.items() if str(kind) in ("Int128", "UInt128")]
-    return (frame.cast(dict.fromkeys(wide, float)) if wide else frame).to_arrow()
+def arrow_columns(schema: Any) -> tuple[dict[str, list[int]], dict[str, Any]]:
+    """Return the columns' positions, without a stored index, and pandas' record of each column."""
+    record = schema.pandas_metadata or {"index_columns": [], "columns": []}
+    names = {n: at for n, at in positions(schema.names).items() if n not in record["index_columns"]}
+    return names, {column.get("field_name", column["name"]): column for column in record["columns"]}
 
 
-def arrow_columns(schema: Any) -> tuple[dict[str, list[int]], set[str]]:
-    """Return the columns' positions, without a stored index, and those that were categoricals."""
-    stored = schema.pandas_metadata or {"index_columns": [], "columns": []}
-    names = {n: at for n, at in positions(schema.names).items() if n not in stored["index_columns"]}
-    return names, {c["field_name"] for c in stored["columns"] if c["pandas_type"] == "categorical"}
+def is_categorical(described: Mapping[str, Any] | None) -> bool:
+    return described is not None and described["pandas_type"] == "categorical"
 
 
 def from_series(series: pd.Series, needed: Collection[str]) -> pd.DataFrame:
@@ -156,9 +214,10 @@ def from_series(series: pd.Series, needed: Collection[str]) -> pd.DataFrame:
 
 
 def from_mapping(columns: Mapping[Any, Any]) -> pd.DataFrame:
+    columns = {name: _as_pandas(str(name), values) for name, values in columns.items()}
     single = not any(map(pd.api.types.is_list_like, columns.values()))
     try:
-        return pd.DataFrame(dict(columns), index=[0] if single else None)
+        return pd.DataFrame(columns, index=[0] if single else None)
     except (ValueError, TypeError, OverflowError) as error:
         sizes = [f"{name} ({len(v)})" for name, v in columns.items() if hasattr(v, "__len__")]
         raise DataError(

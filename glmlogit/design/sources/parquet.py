@@ -3,18 +3,29 @@
 import functools
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from glmlogit.columns import Column, Dates, Factor, Table, as_factor, read_arrow
+from glmlogit.arrow import to_series
+from glmlogit.columns import (
+    ORDER_LOST,
+    Column,
+    Dates,
+    Factor,
+    Table,
+    as_factor,
+    read_arrow,
+)
 from glmlogit.design.sources.base import Compute, Dataset, Wrap
-from glmlogit.design.sources.files import File, Run
-from glmlogit.design.sources.frames import arrow_columns, split
-from glmlogit.design.sources.paths import find_files, key_column
+from glmlogit.design.sources.files import File, RowGroups
+from glmlogit.design.sources.frames import arrow_columns, is_categorical, split
+from glmlogit.design.sources.keys import folder_keys, key_column
+from glmlogit.design.sources.paths import find_files
 from glmlogit.design.sources.stored import Stored, blank_like, is_blank
 from glmlogit.errors import DataError
 from glmlogit.progress import tracked
@@ -28,15 +39,22 @@ class ParquetData(Dataset):
     """The files that a path matched when it was opened. Those added later are not part of it."""
 
     def __init__(self, path: str) -> None:
-        found = find_files(path)
-        self.files = _with_keys(_inspected(list(found)), list(found.values()))
+        root, paths = find_files(path)
+        self.files = _with_keys(_inspected(paths), root)
         self.rows = sum(len(run.rows) for file in self.files for run in file.runs)
         self.names: dict[str, list[int]] = {}
-        self.categorical: set[str] = set()
+        self.categorical: dict[str, bool] = {}  # the saved categoricals, and which were ordered
+        self.dictionaries: dict[str, bool] = {}  # the same, with Arrow's own dictionaries
         for file in self.files:
-            names, categorical = arrow_columns(file.schema)
+            names, described = arrow_columns(file.schema)
             self.names |= names | {key: [0] for key in file.keys}
-            self.categorical |= categorical
+            self.categorical |= {
+                name: column["metadata"]["ordered"]
+                for name, column in described.items()
+                if is_categorical(column)
+            }
+            self.dictionaries |= file.dictionaries
+        self.dictionaries |= self.categorical
 
     def tables(self, columns: list[str]) -> "_Tables":
         filled = [file for file in self.files if file.runs]
@@ -48,8 +66,15 @@ class ParquetData(Dataset):
                         f"{file.path!r} has no column {name!r}, which other files have and the "
                         "model needs. Add the column, or leave the file out."
                     )
-        readers = [_Reader.of(name, filled, name in self.categorical) for name in columns]
-        return _Tables(filled, readers, self.progress)
+        return _Tables(filled, [self._reader(name, filled) for name in columns], self.progress)
+
+    def _reader(self, name: str, files: list[File]) -> "_Reader":
+        lost = self.dictionaries.get(name, False) and not all(
+            file.keeps_order(name) or not file.has_values(name) for file in files
+        )
+        reader = _Reader(name, name in self.dictionaries, name in self.categorical, lost)
+        first = next((file for file in files if file.has_values(name)), None)
+        return reader if first is None else reader.with_example(first)
 
     def by_row(self, columns: list[str], compute: Compute, wrap: Wrap) -> Any:
         tables = self.tables(columns)
@@ -58,11 +83,11 @@ class ParquetData(Dataset):
         return super().by_row(columns, compute, wrap)
 
 
-def _inspected(paths: list[str]) -> list[File]:
+def _inspected(paths: list[Path]) -> list[File]:
     files: list[File] = []
     start = 0
     for path in paths:
-        file = File.inspect(path, start)
+        file = File.inspect(str(path), start)
         if files and file.schema.equals(files[-1].schema, check_metadata=True):
             file = replace(file, schema=files[-1].schema)  # thousands of copies would add up
         files.append(file)
@@ -70,20 +95,16 @@ def _inspected(paths: list[str]) -> list[File]:
     return files
 
 
-def _with_keys(files: list[File], keys: list[dict[str, str | None]]) -> list[File]:
-    """Give each file its folders' keys, where it has no column of that name."""
-    stored = (files[0].schema.pandas_metadata or {}).get("columns", [])
-    text = {
-        column["field_name"]
-        for column in stored
-        if column["pandas_type"] == "unicode" or column["numpy_type"] in ("str", "string")
-    }
+def _with_keys(files: list[File], root: Path) -> list[File]:
+    """Give each file the keys of its folders below the root, unless it has such a column."""
+    keys = [folder_keys(Path(file.path).relative_to(root).parent) for file in files]
+    _, described = arrow_columns(files[0].schema)
     columns = {
-        name: key_column([own.get(name) for own in keys], name in text)
+        name: key_column([own.get(name) for own in keys], described.get(name))
         for name in {name for own in keys for name in own}
     }
     return [
-        replace(file, keys={k: columns[k][i] for k in own if k not in file.schema.names})
+        replace(file, keys={k: columns[k].take([i]) for k in own if k not in file.schema.names})
         for i, (file, own) in enumerate(zip(files, keys, strict=True))
     ]
 
@@ -93,24 +114,24 @@ class _Reader:
     """Reads one column as the same kind in every file: that of `example`, from the file `path`."""
 
     name: str
-    categorical: bool
-    example: Column
-    path: str
+    is_factor: bool  # whatever type its values have
+    is_categorical: bool  # so that the order of its dictionary was chosen
+    order_lost: bool
+    example: Column = field(default_factory=lambda: np.zeros(0))
+    path: str = ""
 
-    @classmethod
-    def of(cls, name: str, files: list[File], categorical: bool) -> "_Reader":
-        reader = cls(name, categorical, np.zeros(0), "")
-        if not (file := next((file for file in files if file.has_values(name)), None)):
-            return reader
+    def with_example(self, file: File) -> "_Reader":
+        name = self.name
         kind = file.keys[name].type if name in file.keys else file.schema.field(name).type
-        return replace(reader, example=reader._read(_example(kind), False), path=file.path)
+        return replace(self, example=self._read(_example(kind, name)), path=file.path)
 
     def __call__(self, file: File, batch: pa.Table) -> Column:
         if self.name in file.keys:
-            column = self._read(pa.repeat(file.keys[self.name], 1), False)
-            column = column[np.zeros(batch.num_rows, np.intp)]
+            column = self._read(file.keys[self.name])[np.zeros(batch.num_rows, np.intp)]
+        elif file.holds_text(self.name):
+            column = self._read_coded_text(batch[self.name])
         else:
-            column = self._read(batch[self.name], file.holds_text(self.name))
+            column = self._read(batch[self.name])
         if is_blank(column):
             return blank_like(self.example, len(column))
         if self.path and type(column) is not type(self.example):
@@ -120,30 +141,34 @@ class _Reader:
             )
         return column
 
-    def _read(self, array: Any, coded_text: bool) -> Column:
-        is_number = pa.types.is_floating(array.type) or pa.types.is_integer(array.type)
-        if coded_text and len(array.chunk(0).dictionary) > len(array):
-            array = array.cast(pa.large_string())  # most of the labels belong to other rows
-        if is_number:
-            column: Column = np.asarray(array)
-        else:
-            column = read_arrow(array, self.name, self.categorical and not coded_text)
-        if self.categorical:  # Parquet keeps a categorical's dictionary only if that is text
-            return as_factor(column)
+    def _read(self, array: Any) -> Column:
+        if pa.types.is_floating(array.type) or pa.types.is_integer(array.type):
+            return self._as_saved(np.asarray(array))
+        return self._as_saved(read_arrow(array, self.name, self.is_categorical))
+
+    def _read_coded_text(self, array: pa.ChunkedArray) -> Column:
+        if len(array.chunk(0).dictionary) > len(array):  # most labels belong to other rows
+            array = array.cast(pa.large_string())
+        column = read_arrow(array, self.name)
+        return self._as_saved(
+            replace(column, origin="text") if isinstance(column, Factor) else column
+        )
+
+    def _as_saved(self, column: Column) -> Column:
+        if not self.is_factor:
+            return column
         return (
-            replace(column, origin="text") if coded_text and isinstance(column, Factor) else column
+            replace(as_factor(column), origin=ORDER_LOST) if self.order_lost else as_factor(column)
         )
 
 
-def _example(kind: pa.DataType) -> pa.Array:
+def _example(kind: pa.DataType, name: str) -> pa.Array:
     """Return an array that is read as this type is. Some types show their kind only in a value."""
-    if pa.types.is_dictionary(kind):
-        return pa.array([], kind)
-    if kind in ("string", "large_string", "string_view", "binary", "large_binary"):
-        return pa.array([""])
-    if pa.types.is_temporal(kind):
-        return pa.array([0], pa.duration("s") if pa.types.is_duration(kind) else pa.timestamp("s"))
-    return pa.array([False]) if kind == "bool" else pa.array([0.0])
+    if pa.types.is_dictionary(kind) or to_series(pa.nulls(0, kind), name).dtype != object:
+        return pa.nulls(0, kind) if kind != "bool" else pa.array([False])
+    if pa.types.is_time(kind):
+        return pa.array([0], pa.time64("us"))
+    return pa.array([0.0]) if pa.types.is_decimal(kind) else pa.array([""])
 
 
 @dataclass(frozen=True)
@@ -157,7 +182,7 @@ class _Tables(Stored[Table]):
             return function(self.empty())
         abandoned = threading.Event()
 
-        def of_run(work: tuple[File, Any, Run]) -> Any:
+        def of_run(work: tuple[File, Any, RowGroups]) -> Any:
             sums = None
             for table in self._tables(*work):
                 if abandoned.is_set():  # an error or an interrupt shouldn't wait for a long run
@@ -174,14 +199,16 @@ class _Tables(Stored[Table]):
         columns = {reader.name: blank_like(reader.example, 0) for reader in self.readers}
         return Table(columns, pd.RangeIndex(0))
 
-    def _work(self) -> Iterator[tuple[File, Any, Run]]:
+    def _work(self) -> Iterator[tuple[File, Any, RowGroups]]:
         """Yield each run with its file's footer, which is too large to keep for every file."""
-        footer, runs = None, [(file, run) for file in self.files for run in file.runs]
+        runs = [(file, run) for file in self.files for run in file.runs]
+        footer = None
         for file, run in tracked(runs, "Reading", self.progress, "part"):
-            footer = file.footer() if run is file.runs[0] else footer
+            if run is file.runs[0]:
+                footer = file.footer()
             yield file, footer, run
 
-    def _tables(self, file: File, footer: Any, run: Run) -> Iterator[Table]:
+    def _tables(self, file: File, footer: Any, run: RowGroups) -> Iterator[Table]:
         start = run.rows.start
         stored = [reader.name for reader in self.readers if reader.name not in file.keys]
         for batch in file.read(footer, run, stored):

@@ -13,7 +13,7 @@ import cloudpickle
 import dask
 import numpy as np
 import pandas as pd
-from dask.dataframe.utils import meta_nonempty
+from dask.dataframe.utils import make_meta, meta_nonempty
 from dask.delayed import Delayed
 
 from glmlogit.columns import Column, Table, read_column
@@ -46,9 +46,13 @@ def _unpickled(pickled: bytes) -> _Graph:
 
 
 class DaskFrame(Dataset):
+    """A Dask DataFrame, with the checksums of what has been read from it."""
+
     def __init__(self, frame: Any) -> None:
-        self.graph, self.labels = _Graph(frame.copy()), frame.columns.tolist()
-        self.names, self.ledger = positions(self.labels), Ledger()
+        self.graph = _Graph(frame.copy())
+        self.labels = frame.columns.tolist()
+        self.names = positions(self.labels)
+        self.ledger = Ledger()
 
     def chosen(self, columns: list[str]) -> Any:
         return self.graph.frame[[self.labels[self.position(name)] for name in columns]]
@@ -59,17 +63,21 @@ class DaskFrame(Dataset):
     def by_row(self, columns: list[str], compute: Compute, wrap: Wrap) -> Any:
         """Return a lazy result, which wraps each partition when it is computed."""
         frame = self.chosen(columns)
-        parcel = tasks.Parcel(partial(_by_row, _examples(frame), compute, wrap))
-        return frame.map_partitions(parcel, meta=parcel(frame._meta), enforce_metadata=False)
+        portable = tasks.Portable(partial(_by_row, _examples(frame), compute, wrap))
+        return frame.map_partitions(
+            portable, meta=portable(make_meta(frame)), enforce_metadata=False
+        )
 
 
 def _examples(frame: Any) -> dict[str, Column]:
     """Return a column of the kind that Dask expects under each name."""
-    made_up = meta_nonempty(frame._meta)
+    made_up = meta_nonempty(make_meta(frame))
     return {str(label): read_column(series, str(label)) for label, series in made_up.items()}
 
 
 def _cut(examples: Mapping[str, Column], partition: pd.DataFrame) -> list[Table]:
+    """Return a partition in parts. A column with no values takes the kind that Dask expects."""
+
     def read(name: str, series: pd.Series) -> Column:
         column = read_column(series, name)
         return blank_like(examples[name], len(column)) if is_blank(column) else column
@@ -99,31 +107,30 @@ Opener = Callable[[int, Any], Opened]
 
 
 class Work(NamedTuple):
-    """`opener` turns each of the `pieces` into parts. They are, or come from, the `partitions`."""
+    """The tasks of a pass: `opener` turns each of the `pieces`, taken from `frame`, into parts."""
 
     opener: Opener
     pieces: list[Delayed]
-    partitions: list[Delayed]
+    frame: Any
 
 
 def _open_tables(examples: Mapping[str, Column], number: int, partition: pd.DataFrame) -> Opened:
     tables = [replace(table, part=(number, table.part)) for table in _cut(examples, partition)]
-    return Opened(tables, Digest.of(tables))
+    return Opened(tables, Digest.of(tables, number))
 
 
 def _reply(
     opener: Opener, function: Callable[[Any], Any], number: int, piece: Any
-) -> tuple[dict[int, Digest], list[GlmError], Any]:
+) -> tuple[Digest | None, list[GlmError], Any]:
     """Return the digest, any error, and the sum: a reply that `add` can join to the others.
 
     An error travels as a value, so that it arrives as it was raised, and the first one wins.
     """
-    digests = {}
     try:
-        parts, digests[number] = opener(number, piece)
-        return digests, [], functools.reduce(add, map(function, parts), None)
+        parts, digest = opener(number, piece)
+        return digest, [], functools.reduce(add, map(function, parts), None)
     except GlmError as error:
-        return digests, [error], None
+        return None, [error], None
 
 
 def _joined(*replies: Any) -> Any:
@@ -132,7 +139,7 @@ def _joined(*replies: Any) -> Any:
 
 
 def _grouped(replies: list[Delayed]) -> list[Delayed]:
-    """The groups depend only on the number of partitions, so rounding is the same on any run."""
+    """Add neighbours' replies, in groups that are the same on every run, and so round alike."""
     size = math.ceil(len(replies) / MAX_REPLIES)
     if size == 1:
         return replies
@@ -140,6 +147,8 @@ def _grouped(replies: list[Delayed]) -> list[Delayed]:
 
 
 class _Partitions(Stored[T]):
+    """Parts that stay with Dask. Each pass is checked against the frame's ledger."""
+
     data: DaskFrame
 
     @property
@@ -153,32 +162,35 @@ class _Partitions(Stored[T]):
         return self._pass(lambda part: [function(part)], ordered=True)
 
     def reduced(self, function: Callable[[T], R], join: Callable[[list[R]], list[R]]) -> Source[R]:
-        opener, pieces, partitions = self.work
+        opener, pieces, frame = self.work
 
         def extract(number: int, piece: Any) -> Opened:
             parts, digest = opener(number, piece)
             return Opened(join(list(map(function, parts))), digest)
 
-        with tasks.naming_unreadable(partitions):
+        with tasks.naming_unreadable(frame):
             kept = list(dask.persist(*tasks.for_each(extract, pieces)))
-        return _Extracts(self.data, Work(lambda _, opened: opened, kept, partitions))
+        return _Extracts(self.data, Work(lambda _, opened: opened, kept, frame))
 
     def _pass(self, function: Callable[[T], Any], ordered: bool) -> Any:
-        opener, pieces, partitions = self.work
+        opener, pieces, frame = self.work
         replies = _grouped(tasks.for_each(partial(_reply, opener, function), pieces))
-        sums, arriving = None, tasks.results(replies, self.data.progress)
-        with tasks.naming_unreadable(partitions), contextlib.closing(arriving):
-            for digests, errors, more in arriving:
-                self.data.ledger.check(digests, ordered)
+        arriving = tasks.results(replies, self.data.progress)
+        sums, digest = None, Digest()
+        with tasks.naming_unreadable(frame), contextlib.closing(arriving):
+            for its_digest, errors, its_sums in arriving:
                 if errors:
                     raise errors[0]
-                sums = add(sums, more)
+                digest += its_digest
+                sums = add(sums, its_sums)
+        self.data.ledger.check(digest, ordered)
         return sums
 
 
 class _Tables(_Partitions[Table]):
     def __init__(self, data: DaskFrame, columns: list[str]) -> None:
-        self.data, self.columns = data, columns
+        self.data = data
+        self.columns = columns
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Tables, (self.data, self.columns)
@@ -186,15 +198,15 @@ class _Tables(_Partitions[Table]):
     @cached_property
     def work(self) -> Work:
         frame = self.data.chosen(self.columns)
-        partitions = frame.to_delayed()
-        return Work(partial(_open_tables, _examples(frame)), partitions, partitions)
+        return Work(partial(_open_tables, _examples(frame)), frame.to_delayed(), frame)
 
 
 class _Extracts(_Partitions[T]):
     """Extracts that Dask keeps where they were made, and makes again if a worker is lost."""
 
     def __init__(self, data: DaskFrame, work: Work) -> None:
-        self.data, self.kept = data, work
+        self.data = data
+        self.kept = work
 
     @property
     def work(self) -> Work:

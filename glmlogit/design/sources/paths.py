@@ -1,17 +1,15 @@
-"""From a path to the Parquet files that it means, and the columns that their folders stand for."""
+"""From a path to the Parquet files that it means."""
 
+import fnmatch
 import glob
 import itertools
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from urllib.parse import unquote
-
-import pyarrow as pa
-import pyarrow.dataset
+from typing import NoReturn
 
 from glmlogit.errors import DataError
 
-HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 READERS = {
     **dict.fromkeys([".csv", ".tsv", ".txt"], "read_csv"),
     **dict.fromkeys([".xls", ".xlsx"], "read_excel"),
@@ -19,28 +17,34 @@ READERS = {
     **dict.fromkeys([".arrow", ".feather"], "read_feather"),
     ".dta": "read_stata",
 }
+# Tables whose log says which files and rows are current, by what marks their top folder.
+TABLE_FORMATS = {
+    "_delta_log": "Delta Lake",
+    ".hoodie": "Hudi",
+    "metadata/*.metadata.json*": "Iceberg",
+    "snapshot/snapshot-*": "Paimon",
+    "_spark_metadata": "Spark streaming",
+}
 
 
-def find_files(given: str) -> dict[str, dict[str, str | None]]:
-    """Return each file's absolute path, in order, with the keys of its `name=value` folders."""
-    _refuse_others(given)
+def find_files(given: str) -> tuple[Path, list[Path]]:
+    """Return the path up to its first wildcard, and the files that it means, in order."""
+    _refuse_other_formats(given)
     path = Path(os.path.abspath(os.path.expanduser(given)))
-    if path.exists():
-        root, matches = path, [str(path)]
-    else:
-        root = Path(*itertools.takewhile(lambda name: not _is_pattern(name, path), path.parts))
-        found = glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)
-        matches = [str(root / name) for name in found if not _is_marker(name, given)]
-    files = sorted({file for match in matches for file in _files_in(match)})
+    if path.is_file():
+        return path, [path]
+    root, matches = (path, [path]) if path.exists() else _expand(path)
+    files = sorted({file for match in matches for file in _files_in(match)}, key=str)
     if not files or not given:
         problem = "holds no files" if given and path.exists() else "matches no file or folder"
         raise DataError(
             f"The path {given!r} {problem}. As data, text is the path of Parquet files."
         )
-    return {file: _keys(Path(file).relative_to(root).parent) for file in files}
+    _refuse_tables(root, files)
+    return root, files
 
 
-def _refuse_others(given: str) -> None:
+def _refuse_other_formats(given: str) -> None:
     if "://" in given:
         raise DataError(
             f"{given!r} is not a local path. For remote files, pass dask.dataframe.read_parquet()."
@@ -53,37 +57,52 @@ def _refuse_others(given: str) -> None:
         )
 
 
+def _refuse_tables(root: Path, files: Iterable[Path]) -> None:
+    """Look for a table's log around the files, and above a root that is one of its partitions."""
+    while "=" in root.name or root.name == "data":
+        root = root.parent
+    folders = {folder for own in {file.parent for file in files} for folder in (own, *own.parents)}
+    for folder in sorted(folder for folder in folders if folder.is_relative_to(root)):
+        for marker, name in TABLE_FORMATS.items():
+            if glob.glob(marker, root_dir=folder):
+                raise DataError(
+                    f"{str(folder)!r} is a table in the {name} format. Its files can include rows "
+                    "that were replaced or deleted, and only its log says which. Read it with a "
+                    f"library for {name}, and pass the result, or save that as plain Parquet."
+                )
+
+
+def _expand(pattern: Path) -> tuple[Path, list[Path]]:
+    """Return the folder before the first wildcard, and the matches that aren't hidden."""
+    root = Path(*itertools.takewhile(lambda name: not _is_pattern(name, pattern), pattern.parts))
+    relative = pattern.relative_to(root)
+    asked_for = [part for part in relative.parts if _is_hidden(part)]
+
+    def is_wanted(name: str) -> bool:
+        return not _is_hidden(name) or any(fnmatch.fnmatch(name, part) for part in asked_for)
+
+    found = map(Path, glob.glob(str(relative), root_dir=root, recursive=True))
+    return root, [root / match for match in found if all(map(is_wanted, match.parts))]
+
+
 def _is_pattern(name: str, path: Path) -> bool:
     """A folder that exists is meant literally, even with brackets in its name."""
     literal = any(parent.name == name and parent.is_dir() for parent in path.parents)
     return glob.escape(name) != name and not literal and name != path.anchor
 
 
-def _is_marker(match: str, pattern: str) -> bool:
-    """Writers leave `_SUCCESS` and `_temporary` beside the data, and a wildcard passes them by."""
-    return any(name.startswith("_") and name not in pattern for name in Path(match).parts)
+def _is_hidden(name: str) -> bool:
+    """Writers leave `_SUCCESS` and `_temporary` beside the data, but `_year=2024` is a key."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
-def _files_in(path: str) -> list[str]:
-    if not os.path.isdir(path):
-        return [path]
-    try:  # with a schema given, no file is opened yet
-        return pyarrow.dataset.dataset(path, pa.schema([]), format="parquet").files
-    except OSError as error:
-        raise DataError(f"Can't read the folder {path!r}: {error}") from None
+def _files_in(path: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> NoReturn:
+        raise DataError(f"Can't read the folder {str(path)!r}: {error}") from None
 
-
-def _keys(folder: Path) -> dict[str, str | None]:
-    pairs = (name.split("=", 1) for name in folder.parts if "=" in name)
-    return {unquote(key): None if value == HIVE_NULL else unquote(value) for key, value in pairs}
-
-
-def key_column(values: list[str | None], is_text: bool) -> pa.Array:
-    """Return one key's values as numbers, booleans or dates if they all are, and else as text."""
-    text = pa.array(values, pa.string())
-    for kind in [] if is_text else [pa.int64(), pa.float64(), pa.bool_(), pa.date32()]:
-        try:
-            return text.cast(kind)
-        except pa.ArrowInvalid:
-            continue
-    return text
+    if not path.is_dir():
+        yield path
+        return
+    for folder, subfolders, names in os.walk(path, onerror=refuse, followlinks=True):
+        subfolders[:] = [name for name in subfolders if not _is_hidden(name)]
+        yield from (Path(folder, name) for name in names if not _is_hidden(name))

@@ -27,7 +27,7 @@ GAP_BYTES, PIECE_BYTES = 2**24, 2**16
 
 
 class _WithoutRows(cloudpickle.Pickler):
-    """A function of one part never needs the others, though the fit that it refers to has them."""
+    """Pickles a function without the data that its model refers to: it is given its own part."""
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, Source | Dataset):
@@ -36,7 +36,7 @@ class _WithoutRows(cloudpickle.Pickler):
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Portable:
     """A function for the workers: it travels without any rows, and runs with numpy quiet."""
 
     function: Callable[..., Any]
@@ -53,24 +53,24 @@ class Parcel:
         return uuid.uuid4().hex
 
 
-def _unpacked(packed: bytes) -> Parcel:
-    return Parcel(pickle.loads(packed))
+def _unpacked(packed: bytes) -> Portable:
+    return Portable(pickle.loads(packed))
 
 
 def for_each(function: Callable[[int, Any], Any], pieces: list[Delayed]) -> list[Delayed]:
     """Return the tasks of `function(number, piece)`. They share one copy of the function."""
     name = uuid.uuid4().hex
-    parcel = dask.delayed(Parcel(function), name=f"glmlogit_function-{name}", traverse=False)
+    portable = dask.delayed(Portable(function), name=f"glmlogit_function-{name}", traverse=False)
     call = dask.delayed(_call)
     return [
-        call(parcel, number, piece, dask_key_name=(f"glmlogit-{name}", number))
+        call(portable, number, piece, dask_key_name=(f"glmlogit-{name}", number))
         for number, piece in enumerate(pieces)
     ]
 
 
-def _call(parcel: Parcel, number: int, piece: Any) -> Any:
+def _call(portable: Portable, number: int, piece: Any) -> Any:
     with _reusing_memory():
-        return parcel(number, piece)
+        return portable(number, piece)
 
 
 @contextlib.contextmanager
@@ -113,30 +113,34 @@ def _local_results(tasks: list[Delayed], progress: bool | None) -> tuple[Any, ..
 
 
 @contextlib.contextmanager
-def naming_unreadable(partitions: list[Delayed]) -> Iterator[None]:
-    """Dask doesn't say which partition failed, so trace a failure by halving."""
+def naming_unreadable(frame: Any) -> Iterator[None]:
+    """Dask doesn't say which of a frame's partitions failed, so find it by bisection."""
     try:
         yield
     except GlmError:
         raise
     except READ_ERRORS as error:
-        low, high = 0, len(partitions)
+        low, high = 0, frame.npartitions
         while high - low > 1:
             middle = (low + high) // 2
-            low, high = (low, middle) if _failure(partitions[low:middle]) else (middle, high)
-        if not (cause := _failure([partitions[low]])):
+            if _failure(frame, low, middle):
+                high = middle
+            else:
+                low = middle
+        if not (cause := _failure(frame, low, high)):
             raise
         # Dask's words for a future whose cluster has gone.
         lost = re.search("Missing dependency|no accessible jobs", str(cause)) is not None
+        hint = "It was persisted on a cluster, which must still be running. " if lost else ""
         raise DataError(
-            f"Can't read partition {low} of the Dask DataFrame. "
-            + "It was persisted on a cluster, which must still be running. " * lost
-            + f"Computing .partitions[{low}] gives {type(cause).__name__}: {cause}"
+            f"Can't read partition {low} of the Dask DataFrame. {hint}Computing .partitions[{low}] "
+            f"gives {type(cause).__name__}: {cause}"
         ) from error
 
 
-def _failure(partitions: list[Delayed]) -> Exception | None:
+def _failure(frame: Any, start: int, stop: int) -> Exception | None:
     try:
+        partitions = frame.partitions[start:stop].to_delayed()
         dask.compute(*map(dask.delayed(len), partitions))
     except READ_ERRORS as error:
         return error

@@ -58,19 +58,19 @@ def test_fit_and_methods_match_pandas(d, frame, fit):
 
 
 def test_only_sums_travel(frame, monkeypatch):
-    results, pack, sizes = tasks.results, tasks.Parcel.__reduce__, {"in": [], "out": []}
+    results, pack, sizes = tasks.results, tasks.Portable.__reduce__, {"in": [], "out": []}
 
     def arriving(*args):
         for reply in results(*args):
             sizes["in"].append(len(pickle.dumps(reply)))
             yield reply
 
-    def leaving(parcel):
-        sizes["out"].append(len(pack(parcel)[1][0]))
-        return pack(parcel)
+    def leaving(portable):
+        sizes["out"].append(len(pack(portable)[1][0]))
+        return pack(portable)
 
     monkeypatch.setattr(tasks, "results", arriving)
-    monkeypatch.setattr(tasks.Parcel, "__reduce__", leaving)
+    monkeypatch.setattr(tasks.Portable, "__reduce__", leaving)
     fit = gl.glm(FORMULA, frame, vcov="HC3")
     fit.drop1(), fit.glance(), fit.marginal_means("g")
     assert max(sizes["in"]) < 5_000

@@ -18,7 +18,7 @@ import pytest
 
 import glmlogit as gl
 from glmlogit.design.sources import files, open_data, stored
-from glmlogit.design.sources.tasks import Parcel
+from glmlogit.design.sources.tasks import Portable
 from tests.helpers import quietly
 
 CUTS = [0, 0, 200, 400, 401, 900]
@@ -162,7 +162,7 @@ def test_one_vs_one_matches_pandas(d, source):
 def test_a_fit_refers_to_no_rows_when_sent_to_a_worker():
     model = gl.glm("y ~ x + g", dd.from_pandas(sample(50_000), npartitions=2))._model
     assert len(pickle.dumps(model)) > 1_000_000
-    assert len(pickle.dumps(Parcel(lambda block: model.eta(block)))) < 10_000
+    assert len(pickle.dumps(Portable(lambda block: model.eta(block)))) < 10_000
 
 
 def test_results_by_row_are_refused_when_they_would_not_fit(source, fits, monkeypatch):
@@ -407,10 +407,10 @@ class TestDask:
         first, second = halves(sample(400))
         fit = gl.glm("y ~ x", dd.read_parquet(write([first, second], tmp_path)))
         write([first, second.assign(y=second.y.to_numpy()[::-1])], tmp_path)
-        with pytest.raises(gl.DataError, match=r"Partition 1 .* has changed"):
+        with pytest.raises(gl.DataError, match="has changed since"):
             fit.residuals()
         write([first.assign(x=-first.x), second], tmp_path)
-        with pytest.raises(gl.DataError, match=r"Partition 0 .* has changed"):
+        with pytest.raises(gl.DataError, match="has changed in column 'x'"):
             fit.marginal_effects(by="g")
 
     def test_rows_in_changing_order_fit_but_give_no_result_by_row(self):
@@ -436,7 +436,7 @@ except ImportError as error:
     print(error)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "glmlogit[parquet]" in done.stdout, done.stderr
+    assert "pip install pyarrow" in done.stdout, done.stderr
 
 
 def test_lazy_predictions_warn_of_unidentified_rows_when_computed():
@@ -445,3 +445,17 @@ def test_lazy_predictions_warn_of_unidentified_rows_when_computed():
     lazy = fit.predict(dd.from_pandas(d, npartitions=1))
     with pytest.warns(gl.DataWarning, match="The prediction is NaN"):
         assert lazy.compute().isna().equals((d.g == "c") & (d.h == "yes"))
+
+
+def test_a_frame_that_dask_joins_anew_for_each_choice_of_columns(tmp_path):
+    d = sample(600)
+    write([d[start : start + 30] for start in range(0, 600, 30)], tmp_path)
+    frame = dd.read_parquet(tmp_path)
+    frame = frame[frame.x > -9]
+    assert len(frame[["y", "x"]].to_delayed()) < len(frame[["y", "x", "g", "k"]].to_delayed())
+    fit, want = gl.glm("y ~ x + g + k", frame), gl.glm("y ~ x + g + k", frame.compute())
+    assert_same(fit.update(". ~ x").fitted, want.update(". ~ x").fitted)
+    assert_same(gl.anova(fit.update(". ~ x"), fit), gl.anova(want.update(". ~ x"), want))
+    (tmp_path / "part-9.parquet").write_bytes(b"not Parquet")
+    with pytest.raises(gl.DataError, match="partition 9 "):
+        fit.update(". ~ x")

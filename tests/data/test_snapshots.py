@@ -1,0 +1,63 @@
+"""A write to the user's arrays leaves a fit's later results as they were, or is reported."""
+
+import pickle
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import glmlogit as gl
+from glmlogit.design.sources import frames, snapshots
+from tests.helpers import same_fit, sample
+
+SHARING = {
+    "pandas": lambda columns: pd.DataFrame(columns, copy=False),
+    "polars": pl.DataFrame,
+    "arrow": pa.table,
+    "arrow-backed": lambda columns: pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype),
+}
+D = sample(3000)[["y", "x", "age", "k"]]
+
+
+@pytest.mark.parametrize("library", SHARING)
+@pytest.mark.parametrize("large", [False, True])
+def test_one_written_value_is_never_used(library, large, monkeypatch):
+    monkeypatch.setattr(frames, "MAX_COPIED", 0 if large else D.size)
+    columns = {name: D[name].to_numpy(copy=True) for name in D}
+    fit = gl.glm("y ~ x", SHARING[library](columns))
+    columns["x"][7] = columns["age"][7] = 500
+    for kept in fit, pickle.loads(pickle.dumps(fit)):
+        same_fit(kept.update(". ~ . + k"), gl.glm("y ~ x + k", D))
+        if large:
+            with pytest.raises(gl.DataError, match="'age' has been changed"):
+                kept.update(". ~ . + age")
+        else:
+            same_fit(kept.update(". ~ . + age"), gl.glm("y ~ x + age", D))
+
+
+def test_edits_to_labels_and_the_index_do_not_reach_a_large_fit(monkeypatch):
+    monkeypatch.setattr(frames, "MAX_COPIED", 0)
+    labels = np.arange(300) * 2
+    d = sample(300).astype({"g": "category", "h": object}).set_axis(pd.Index(labels, copy=False))
+    fit, want = gl.glm("y ~ g", d), gl.glm("y ~ g + h", d)
+    d["g"].array[:100], d["h"].array[:100], labels[:] = "a", "no", 0
+    same_fit(fit.update(". ~ . + h"), want)
+    assert fit.fitted.index[-1] == 598
+
+
+@pytest.mark.parametrize("change", [np.negative, np.sort, np.flip, lambda x: 2 * x])
+def test_the_checksum_shows_a_change_to_every_value(change):
+    x = np.random.default_rng(0).normal(size=4 * snapshots.PERIOD)
+    assert snapshots.checksum(x) != snapshots.checksum(change(x))
+
+
+def test_unused_numbers_are_not_copied():
+    wide = pd.DataFrame(np.ones((3000, 1000))).add_prefix("z").join(D)
+    tracemalloc.start()
+    gl.glm("y ~ x", wide).predict(wide)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * wide.size / 4
