@@ -12,7 +12,7 @@ from glmlogit.formula.names import columns_of
 from glmlogit.inference import coefficients
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
-from glmlogit.report import conditions, escape, phrases
+from glmlogit.report import caveats, conditions, escape, phrases
 from glmlogit.report.counts import level_counts
 from glmlogit.report.effects import effects_of
 from glmlogit.report.findings import Finding, Place
@@ -206,12 +206,11 @@ def _write_cells(ax: Axes, rows: Sequence[Row], headers: Sequence[str]) -> None:
 
 
 def _notes(model: Model, wording: Wording, kinds: set[str], is_shortened: bool) -> Iterator[str]:
-    if not model.estimate.converged:
-        yield phrases.NOT_CONVERGED
+    yield from caveats.for_readers(model)
     if model.penalty:
         yield f"Ridge estimates (λ = {model.penalty:.3g}) have no confidence intervals."
     if model.estimate.limit:
-        yield "The data are separated; an arrow marks a value with no bound."
+        yield "Where the data are separated, an arrow marks a value with no bound."
     if "aliased" in kinds:
         yield "Not estimable: the data don't hold that comparison."
     if "curve" in kinds:
