@@ -503,9 +503,9 @@ assert "matplotlib.pyplot" not in sys.modules
 
 
 @pytest.mark.parametrize("plot", EVERY_PLOT)
-def test_without_matplotlib_the_error_names_the_extra(fit, plot, monkeypatch):
+def test_without_matplotlib_the_error_names_it(fit, plot, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ImportError, match=r"glmlogit\[plot\]"):
+    with pytest.raises(ImportError, match="pip install matplotlib"):
         getattr(fit.plot, plot)(*EVERY_PLOT[plot])
 
 

@@ -52,7 +52,7 @@ def _new_axes(size: tuple[float, float]) -> Axes:
     try:
         from matplotlib import pyplot
     except ImportError as error:
-        raise ImportError("Plots need matplotlib: pip install 'glmlogit[plot]'") from error
+        raise ImportError("Plots need matplotlib: pip install matplotlib") from error
     return pyplot.subplots(figsize=size, layout="constrained")[1]
 
 
