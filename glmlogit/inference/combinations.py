@@ -24,10 +24,9 @@ def tidy(model: Model, rows: Sequence[Weights], level: float, profiled: Array) -
     table = coefficients.tidy(model, level, profiled)
     single = table[["estimate", "conf_low", "conf_high", "p_value"]].to_numpy().tolist()
     keyed, values = [key_of(model, row) for row in rows], []
-    is_slow = len(profiled) > 0 and any(len(key) > 1 for key, _ in keyed)
-    for key, unit in tracked(keyed, "Profiling", is_slow and model.options.progress):
-        found = single[key[0][0]] if len(key) == 1 else _several(model, key, level, profiled)
-        estimate, low, high, p_value = found
+    compound = _compound(model, [key for key, _ in keyed if len(key) > 1], level, profiled)
+    for key, unit in keyed:
+        estimate, low, high, p_value = single[key[0][0]] if len(key) == 1 else compound[key]
         low, high = (low, high) if unit > 0 else (high, low)
         values.append([unit * estimate, unit * low, unit * high, p_value])
     return np.array(values).reshape(-1, 4)
@@ -53,31 +52,40 @@ def in_theta(model: Model, weights: Weights) -> Array:
     return np.where(abs(row) > CANCELLED * abs(parts).sum(axis=0), row, 0)
 
 
-def _several(model: Model, key: Key, level: float, profiled: Array) -> list[float]:
-    weights, saved = dict(key), stored(model).get(key)
-    row = in_theta(model, weights)
-    estimate = saved[0] if saved else _estimate(model, weights, row)
-    errors = wald.errors(model, row[None])
-    # Under separation only the infinite estimates are profiled, unless all were asked for.
-    is_wanted = not np.isfinite(estimate) or np.isfinite(model.coefficients[profiled]).any()
-    if is_wanted and np.isin(list(weights), profiled).any():
-        if saved:
-            return saved
+def _compound(
+    model: Model, keys: Sequence[Key], level: float, profiled: Array
+) -> dict[Key, list[float]]:
+    """Return the results of combinations of several coefficients."""
+    if not keys:
+        return {}
+    rows = np.array([in_theta(model, dict(key)) for key in keys])
+    estimates = np.array([_estimate(model, key, row) for key, row in zip(keys, rows, strict=True)])
+    errors, finite = wald.errors(model, rows), np.where(np.isinf(estimates), np.nan, estimates)
+    half = errors.half_width(level)
+    values = np.c_[estimates, finite - half, finite + half, errors.p_value(finite)].tolist()
+    # Under separation only the unbounded estimates are profiled, unless all were asked for.
+    is_wanted = np.isnan(finite) | np.isfinite(model.coefficients[profiled]).any()
+    positions = set(profiled.tolist())
+    wanted = [i for i in np.flatnonzero(is_wanted) if not positions.isdisjoint(dict(keys[i]))]
+    for i in tracked(wanted, "Profiling", bool(wanted) and model.options.progress):
         if model.training:
-            target = profile.Target("a contrast", row.tobytes(), estimate, errors.std_error[0])
-            return [estimate, *profile.limits(model, target, level), profile.test(model, target)]
-    if not np.isfinite(estimate):
-        return [estimate, np.nan, np.nan, np.nan]
-    half, p_value = errors.half_width(level)[0], errors.p_value(np.array([estimate]))[0]
-    return [estimate, estimate - half, estimate + half, p_value]
+            target = profile.Target(
+                "a contrast", rows[i].tobytes(), estimates[i], errors.std_error[i]
+            )
+            values[i][1:] = *profile.limits(model, target, level), profile.test(model, target)
+        elif keys[i] in stored(model):
+            values[i] = stored(model)[keys[i]]
+    return dict(zip(keys, values, strict=True))
 
 
-def _estimate(model: Model, weights: Weights, row: Array) -> float:
+def _estimate(model: Model, key: Key, row: Array) -> float:
     """Return the combination's limit: ±inf under separation, or NaN if it may have either sign."""
     limit = model.estimate.limit
     if not limit or limit.leaves_finite(row[None]):
         return float(row @ model.estimate.theta)
-    by_parts = float(sum(weight * model.coefficients[j] for j, weight in weights.items()))
+    if key in stored(model):
+        return stored(model)[key][0]
+    by_parts = float(sum(weight * model.coefficients[j] for j, weight in key))
     if np.isinf(by_parts) or not model.training:
         return by_parts
     # The parts are inf − inf. Either sign is possible just if 0 fits as well as any value.

@@ -9,7 +9,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -94,7 +94,9 @@ class Comparer:
             candidates = (self._against(effect, stratum, within, cell) for cell in references)
             first = next(candidates)
             usable = (rows for rows in itertools.chain([first], candidates) if _has_weights(rows))
-            yield from next(usable, first)
+            # A group with no comparison at all has nothing to mark as its reference.
+            bare = [replace(row, reference=()) for row in first if not effect.is_product]
+            yield from next(usable, bare if within and bare else first)
 
     def _against(
         self, effect: Effect, stratum: Levels, within: Levels, reference: Levels

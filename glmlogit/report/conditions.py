@@ -11,7 +11,7 @@ from glmlogit.report.effects import Effect, Side, estimated_terms, redundant_ter
 from glmlogit.report.sections import Section, sections
 from glmlogit.report.wording import Wording, variables_of
 
-MAX_NAMED = 6  # of the variables that a note lists
+MAX_NAMED = 6  # of the variables or conditions that a note lists
 
 
 def notes(model: Model, wording: Wording) -> list[str]:
@@ -32,7 +32,12 @@ def _strata(model: Model, wording: Wording) -> Iterator[str]:
         if section.modifiers and not section.varies and any(row.weights for row in section.rows):
             where = " and ".join(_value(model, wording, section, x) for x in section.modifiers)
             clauses.append(f"for {plain.effect(model, section.effect)} holds where {where}")
-    if clauses:
+    if len(clauses) > MAX_NAMED and not model.aliased.any():
+        yield (
+            "With the interactions, each result holds where the variables that it interacts with "
+            "are 0, or at their reference levels."
+        )
+    elif clauses:
         several = sum(len(section.effect.sides) > 1 for section in sections(model)) > 1
         yield f"With the interaction{'s' * several}, the result {'; that '.join(clauses)}."
 

@@ -64,7 +64,10 @@ def described(table):
             steps += [({a[0]: a}, {b[0]: b}) for a, b in re.findall(r"(\w\d) vs (\w\d)", own)]
         elif own:
             marked = rows[(rows["variable"] == row.variable) & (rows["kind"] == "reference")]
-            (reference,) = {level for level in marked["level"] if level.startswith(within)}
+            references = {level for level in marked["level"] if level.startswith(within)}
+            if not references and row.kind == "aliased":
+                continue
+            (reference,) = references
             ends = own, reference.rpartition(": ")[2]
             steps.append(tuple({level[0]: level for level in end.split(", ")} for end in ends))
         corners = []
@@ -180,6 +183,8 @@ def test_nested_factors():
         *("", "Reference", "1.71", "16.00", "4.00", "", "Reference", none)
     ]
     assert shown("region / town")[-2:] == [("S: s1", "Reference"), ("S: s2", "0.25")]
+    data["town"] = ["n1", "n1", "s1", "s2"]
+    assert [cell for label, cell in shown("region / town") if label[:2] == "N:"] == [none] * 3
 
 
 def test_side_by_side_a_row_has_one_meaning():
