@@ -6,9 +6,8 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from glmlogit.columns import Dates, Factor, as_factor, as_label
+from glmlogit.columns import Dates, Factor, as_factor, as_label, check_order
 from glmlogit.errors import DataError, FormulaError
 from glmlogit.formula import bases
 from glmlogit.formula.arithmetic import as_constant, as_stored_in, combine, numbers
@@ -109,6 +108,7 @@ def _present(x: Factor) -> Factor:
 
 def _levels(x: Sample) -> tuple[Any, ...]:
     def tally(values: Any) -> Tally | None:
+        check_order(values)
         return Tally.of(_present(factor(values))) if len(values) else None
 
     if (found := x.parts.total(tally)) is None:
@@ -120,6 +120,7 @@ def _learn_codes(x: Sample) -> list[Any] | None:
     """Return the levels whose positions `as.numeric` gives, or None if the values are numbers."""
 
     def tally(values: Any) -> Tally | None:
+        check_order(values)
         counted = isinstance(values, Factor) and values.origin not in ("text", "logical")
         return Tally.of(_present(values)) if counted else None
 
@@ -133,7 +134,7 @@ def _learn_codes(x: Sample) -> list[Any] | None:
 
 def _as_numeric(x: Any, levels: list[Any] | None) -> Array:
     if isinstance(x, Dates):
-        return _days(x.values)
+        return x.days()
     if levels is not None:
         places = as_factor(x).look_up({level: i for i, level in enumerate(levels)}, int)
         return np.where(places < 0, np.nan, places + 1)
@@ -150,12 +151,6 @@ def _number(label: Any) -> float:
         return float(label)
     except ValueError:
         return np.nan
-
-
-def _days(values: pd.Series) -> Array:
-    if values.dtype.kind != "m":
-        values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC")
-    return (values / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
 
 
 LEARNERS = {
