@@ -45,7 +45,7 @@ def slope(model: Model, x: Lever, table: Table, weight: Array) -> Array:
     above, below = sides[0][0], sides[1][0]
     unknown = needs_aliased(above, below, width / (x.spread or 1))
     if family.link_name != "identity":  # the slope then depends on the prediction too
-        unknown = unknown or prediction.unidentified(model, X).any()
+        unknown = unknown or bool(prediction.unidentified(model, X).any())
     return np.array(lines) * (np.nan if unknown or _is_infinite(model, above, below) else 1)
 
 

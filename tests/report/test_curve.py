@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import glmlogit as gl
-from tests.helpers import close
+from tests.helpers import close, sample
 
 Figure = pytest.importorskip("matplotlib.figure").Figure
 
@@ -20,6 +20,15 @@ def test_rates_by_group_are_the_marginal_means(d):
     fit = gl.glm("visits ~ x * h + g + offset(log(age))", d, "poisson")
     (x, no), (_, yes) = (line.get_xydata()[30] for line in curve(fit, "x", by="h").lines[::2])
     close([no, yes], fit.marginal_means("h", at={"x": x}, rate=True).estimate)
+
+
+def test_a_sample_of_the_rows_gives_the_rate_of_all():
+    d, rng = sample(30_000), np.random.default_rng(0)
+    d["years"] = rng.lognormal(0, 3, len(d))
+    d["claims"] = rng.poisson(d.years * np.exp(d.x + 0.01 * d.age - 3))
+    fit = gl.glm("claims ~ x + age + offset(log(years))", d, "poisson")
+    age, rate = curve(fit, "age").lines[0].get_xydata()[25]
+    close(rate, fit.marginal_means({"age": age}, rate=True).estimate.item())
 
 
 @pytest.mark.parametrize("term, scale", [("log(z)", "log"), ("log(z + 1)", "symlog")])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -63,9 +63,10 @@ def draw(
         for one in _series(model, group, x, x.values(grid), fixed, bins, level)
     ]
     if all(np.isfinite(one.fitted[0]).sum() < min(2, len(grid)) for one in series):
+        groups = f", or draw it without setting {by!r}" if by else ""
         raise GlmError(
             f"The data don't identify a curve in {variable!r}: it needs an aliased coefficient. "
-            "Leave the aliased terms out of the formula."
+            f"Leave the aliased terms out of the formula{groups}."
         )
     ax = canvas.axes(ax, x.label, _y_label(model, variable))
     if len(series) == 1:
@@ -107,25 +108,61 @@ def _series(
 
     Every row is set to the group, so that the gap between curves is adjusted for other columns.
     """
-    tables, columns = model.data.rows.tables, model.recipe.spec.columns
-    averaged, is_sampled = tables, False
-    if len(values) > FEW_POINTS:
-        rows = thin(tables, columns, min(MAX_ROWS, MAX_CELLS // len(columns)))
-        averaged, is_sampled = rows.tables, not rows.is_whole
-    rates = _shows_rates(model, x.name)
-    predictor = averages.without_offsets(model) if rates else model
-    population = averages.Population(model, averaged, {}, {**group, **fixed}, rates)
-    means = population.average(
-        [partial(averages.at_values, predictor, {x.name: value}) for value in values]
-    )
+    tables, rates = model.data.rows.tables, _shows_rates(model, x.name)
+    population = averages.Population(model, tables, {}, {**group, **fixed}, rates)
+    curves, is_sampled = _curves(population, x.name, values, level)
     own = {name: as_label(value) for name, value in group.items()}
     seen = observe(model, tables.view(partial(averages.of_group, own)), x, bins, rates)
     binary = model.recipe.outcome.binary
     labels = [next(iter(own.values()), "")] if binary else model.recipe.outcome.classes
-    for k, name in enumerate(labels):
-        fitted = _with_limits(model, means[:, k], [x.name, *population.at], level)
-        observed = Observed(seen.position, seen.size, seen.events[k])
+    for name, fitted, events in zip(labels, curves, seen.events, strict=True):
+        observed = Observed(seen.position, seen.size, events)
         yield Series(level_text(name), fitted, observed, is_sampled)
+
+
+def _curves(
+    population: averages.Population, name: str, values: list[Any], level: float
+) -> tuple[list[Array], bool]:
+    """Return each outcome's means with their limits, and whether a sample of the rows gave them."""
+    model, columns = population.model, population.model.recipe.spec.columns
+    if len(values) <= FEW_POINTS:
+        return _averaged(population, name, values, level), False
+    rows = thin(population.tables, columns, min(MAX_ROWS, MAX_CELLS // len(columns)))
+    curves = _averaged(replace(population, tables=rows.tables), name, values, level)
+    if rows.is_whole:
+        return curves, False
+    anchors = [0, len(values) // 2, len(values) - 1]
+    exact = _averaged(population, name, [values[i] for i in anchors], level)
+    return [_corrected(model, *pair, anchors) for pair in zip(curves, exact, strict=True)], True
+
+
+def _averaged(
+    population: averages.Population, name: str, values: list[Any], level: float
+) -> list[Array]:
+    model, about = population.model, [name, *population.at]
+    predictor = averages.without_offsets(model) if population.by_exposure else model
+    means = population.average([partial(averages.at_values, predictor, {name: v}) for v in values])
+    return [_with_limits(model, outcome, about, level) for outcome in means.swapaxes(0, 1)]
+
+
+def _corrected(model: Model, sampled: Array, exact: Array, anchors: list[int]) -> Array:
+    """Shift a sample's curve and limits, on the link scale, to meet those of all rows.
+
+    With skewed weights or exposures a sample can be far off, but by much the same at every point.
+    """
+    family = _band_family(model)
+    eta = family.link.link(sampled)
+    shifts = family.link.link(exact) - eta[:, anchors]
+    shifts[~np.isfinite(shifts)] = 0
+    points = np.arange(eta.shape[1])
+    eta += [np.interp(points, anchors, shift) for shift in shifts]
+    return np.where(np.isfinite(eta), family.mean(family.inside(eta)), sampled)
+
+
+def _band_family(model: Model) -> Exponential:
+    """Return the family whose link keeps a curve in range: the logit, for a class's probability."""
+    family = model.family
+    return family if isinstance(family, Exponential) else Exponential("binomial", "logit")
 
 
 def _shows_rates(model: Model, variable: str) -> bool:
@@ -140,9 +177,7 @@ def _with_limits(model: Model, averages: Array, about: list[str], level: float) 
     mean, gradient = averages[:, 0], averages[:, 1:]
     if _reason_for_no_band(model):
         return np.stack([mean, mean * np.nan, mean * np.nan])
-    family = model.family
-    if not isinstance(family, Exponential):
-        family = Exponential("binomial", "logit")
+    family = _band_family(model)
     eta = family.link.link(mean)
     half = wald.errors(model, gradient, about).half_width(level) / abs(family.mean_gradient(eta))
     return np.vstack([mean, family.mean(family.inside(np.stack([eta - half, eta + half])))])
