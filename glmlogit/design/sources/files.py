@@ -30,15 +30,15 @@ class RowGroups:
 class File:
     """A file as it was when first seen.
 
-    `keys` are the columns that its folders' names give. `dictionaries` names the columns that were
-    saved from Arrow dictionaries, and says whether each was ordered.
+    `keys` are the columns that its folders' names give. `ordered` names the columns that were saved
+    from ordered dictionaries.
     """
 
     path: str
     stamp: tuple[int, int]
     schema: pa.Schema
     runs: list[RowGroups]
-    dictionaries: Mapping[str, bool]
+    ordered: set[str]
     keys: Mapping[str, pa.Array]
 
     @classmethod
@@ -49,7 +49,7 @@ class File:
             with pq.ParquetFile(path, coerce_int96_timestamp_unit=INT96_UNIT) as opened:
                 runs = _runs(opened.metadata, start)
                 return cls(
-                    path, stamp, opened.schema_arrow, runs, _dictionaries(opened.metadata), {}
+                    path, stamp, opened.schema_arrow, runs, _ordered(opened.metadata), {}
                 )
 
     def footer(self) -> pq.FileMetaData:
@@ -148,13 +148,11 @@ def _named(path: str) -> Iterator[None]:
         ) from None
 
 
-def _dictionaries(footer: pq.FileMetaData) -> dict[str, bool]:
+def _ordered(footer: pq.FileMetaData) -> set[str]:
     """Arrow stores its own schema in the footer, but reads a dictionary of numbers as numbers."""
     stored = (footer.metadata or {}).get(b"ARROW:schema")
     schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored))) if stored else []
-    return {
-        field.name: field.type.ordered for field in schema if pa.types.is_dictionary(field.type)
-    }
+    return {field.name for field in schema if getattr(field.type, "ordered", False)}
 
 
 def _runs(footer: pq.FileMetaData, start: int) -> list[RowGroups]:

@@ -178,7 +178,10 @@ def _as_pandas(name: str, values: Any) -> Any:
         return values
     from glmlogit.arrow import to_series
 
-    return to_series(values, name).array
+    array = to_series(values, name).array
+    if isinstance(array, pd.Categorical) and not array.ordered:  # no one chose a dictionary's order
+        return array.reorder_categories(array.categories.sort_values())
+    return array
 
 
 def _has_arrow(frame: pd.DataFrame) -> bool:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import pandas as pd
 import pyarrow as pa
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -38,7 +37,7 @@ def key_column(values: list[str | None], described: Mapping[str, Any] | None) ->
     two of them, as "250.0" and "250.00".
     """
     text = pa.array(values, pa.string())
-    with contextlib.suppress(ValueError):  # Arrow's and pandas' error for a value that doesn't fit
+    with contextlib.suppress(ValueError):  # a value doesn't fit the recorded type
         if described and (column := _as_described(text, described)) is not None:
             return column
     spelt = set(values) - {None}
@@ -61,14 +60,9 @@ def _as_described(text: pa.Array, described: Mapping[str, Any]) -> pa.Array | No
         return text.cast(logical)
     if logical == "decimal":
         return text.cast(pa.float64())
+    unit = "ns" if "ns" in stored else "us"
     if logical == "datetime":
-        return text.cast(pa.timestamp("ns" if "ns" in stored else "us"))
+        return text.cast(pa.timestamp(unit))
     if logical == "datetimetz":
-        unit = "ns" if "ns" in stored else "us"
         return text.cast(pa.timestamp(unit, described["metadata"]["timezone"]))
-    if stored.startswith("period"):  # pandas writes a period as its number
-        ordinals = text.cast(pa.int64()).to_pylist()
-        frequency = pd.PeriodDtype(stored).freq
-        periods = [pd.NaT if n is None else pd.Period(ordinal=n, freq=frequency) for n in ordinals]
-        return pa.array(pd.array(periods, dtype=stored))
     return None

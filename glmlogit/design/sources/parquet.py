@@ -43,18 +43,15 @@ class ParquetData(Dataset):
         self.files = _with_keys(_inspected(paths), root)
         self.rows = sum(len(run.rows) for file in self.files for run in file.runs)
         self.names: dict[str, list[int]] = {}
-        self.categorical: dict[str, bool] = {}  # the saved categoricals, and which were ordered
-        self.dictionaries: dict[str, bool] = {}  # the same, with Arrow's own dictionaries
+        self.categorical: set[str] = set()
+        self.ordered: set[str] = set()
         for file in self.files:
             names, described = arrow_columns(file.schema)
             self.names |= names | {key: [0] for key in file.keys}
-            self.categorical |= {
-                name: column["metadata"]["ordered"]
-                for name, column in described.items()
-                if is_categorical(column)
-            }
-            self.dictionaries |= file.dictionaries
-        self.dictionaries |= self.categorical
+            categorical = {name for name, column in described.items() if is_categorical(column)}
+            self.categorical |= categorical | file.ordered
+            self.ordered |= {name for name in categorical if described[name]["metadata"]["ordered"]}
+            self.ordered |= file.ordered
 
     def tables(self, columns: list[str]) -> "_Tables":
         filled = [file for file in self.files if file.runs]
@@ -69,10 +66,10 @@ class ParquetData(Dataset):
         return _Tables(filled, [self._reader(name, filled) for name in columns], self.progress)
 
     def _reader(self, name: str, files: list[File]) -> "_Reader":
-        lost = self.dictionaries.get(name, False) and not all(
+        lost = name in self.ordered and not all(
             file.keeps_order(name) or not file.has_values(name) for file in files
         )
-        reader = _Reader(name, name in self.dictionaries, name in self.categorical, lost)
+        reader = _Reader(name, name in self.categorical, lost)
         first = next((file for file in files if file.has_values(name)), None)
         return reader if first is None else reader.with_example(first)
 
@@ -114,8 +111,7 @@ class _Reader:
     """Reads one column as the same kind in every file: that of `example`, from the file `path`."""
 
     name: str
-    is_factor: bool  # whatever type its values have
-    is_categorical: bool  # so that the order of its dictionary was chosen
+    is_categorical: bool  # a factor, whatever type Parquet stores its values in
     order_lost: bool
     example: Column = field(default_factory=lambda: np.zeros(0))
     path: str = ""
@@ -155,7 +151,7 @@ class _Reader:
         )
 
     def _as_saved(self, column: Column) -> Column:
-        if not self.is_factor:
+        if not self.is_categorical:
             return column
         return (
             replace(as_factor(column), origin=ORDER_LOST) if self.order_lost else as_factor(column)
