@@ -95,6 +95,7 @@ def one_vs_rest(
     weights: Any = None,
     standardize: bool = False,
     solver: Solver = "auto",
+    vcov: Vcov | None = None,
     missing: Missing = "drop",
     progress: bool | None = None,
 ) -> EnsembleFit:
@@ -109,6 +110,7 @@ def one_vs_rest(
         penalty=penalty,
         standardize=standardize,
         solver=solver,
+        vcov=vcov,
         missing=missing,
         progress=progress,
         method=method,
@@ -125,6 +127,7 @@ def one_vs_one(
     weights: Any = None,
     standardize: bool = False,
     solver: Solver = "auto",
+    vcov: Vcov | None = None,
     missing: Missing = "drop",
     progress: bool | None = None,
 ) -> EnsembleFit:
@@ -139,6 +142,7 @@ def one_vs_one(
         penalty=penalty,
         standardize=standardize,
         solver=solver,
+        vcov=vcov,
         missing=missing,
         progress=progress,
         method=method,

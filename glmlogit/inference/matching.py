@@ -24,7 +24,8 @@ def cautions(model: Model) -> list[Warning]:
         variables = [coding.variables[v] for v in term]
         if not all(variable.levels for variable in variables):
             continue
-        sets = len(variables[0].levels) if len(term) == 1 else np.count_nonzero(estimated == t) + 1
+        cells = np.count_nonzero(estimated == t) + 1  # an interaction's empty cells are aliased
+        sets = variables[0].size(False) if len(term) == 1 else cells
         if sets >= MIN_SETS and observations < MIN_OBSERVATIONS_A_SET * sets:
             message = (
                 f"{coding.term_names[t]} has {sets:,} levels with {observations / sets:.1f} "

@@ -41,7 +41,7 @@ def call(model: Model) -> list[str]:
     implied |= {"vcov_by_default", "sampling_weights"}
     # A default that depends on the weights is spelt out, as an update may have inherited it.
     inherited = options.sampling_weights or (options.sampling_weights is False and are_large(model))
-    if model.ensemble or (options.vcov_by_default and (options.cluster or not inherited)):
+    if options.vcov_by_default and (options.cluster or not inherited):
         implied.add("vcov")
     for field in fields(Options):
         if field.name not in implied and (value := getattr(options, field.name)) != field.default:

@@ -146,3 +146,14 @@ def test_a_fractional_outcome_that_is_no_rate_is_refused_or_left_to_its_dispersi
             gl.glm("cost ~ g", d, "poisson", weights=weights)
     fit = gl.glm("cost ~ g", d, "quasipoisson", weights="years")
     assert_allclose(fit.se, fit.update(vcov="model").se)
+
+
+@pytest.mark.parametrize("ensemble", [gl.one_vs_rest, gl.one_vs_one])
+def test_an_ensembles_models_get_the_same_errors_as_alone(ensemble):
+    d = survey()
+    key, rows = (2, d) if ensemble is gl.one_vs_rest else ((1, 2), d[d.grade > 0])
+    for vcov in "HC1", "model":
+        alone = gl.glm("I(grade == 2) ~ x", rows, weights="w", vcov=vcov)
+        assert_allclose(ensemble("grade ~ x", d, weights="w", vcov=vcov).models[key].se, alone.se)
+    chosen = by_default(ensemble, "grade ~ x", d, weights="w").models[key]
+    assert_allclose(chosen.se, alone.update(vcov="HC1").se)
