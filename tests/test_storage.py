@@ -27,6 +27,9 @@ KINDS = {
     "standardised": lambda d: gl.glm("y ~ x + age", d, penalty=9, standardize=True, cluster="site"),
     "clustered": lambda d: gl.glm("y ~ cut(age, BREAKS) + g", d, "poisson", cluster="site"),
     "quasipoisson": lambda d: gl.glm("visits ~ C(g, contr.sum) + offset(x)", d, "quasipoisson"),
+    "sandwich": lambda d: gl.glm("visits ~ x + g", d, "quasipoisson", vcov="HC1"),
+    "nested": lambda d: gl.glm("y ~ x + g", d, cluster="g"),
+    "combined": lambda d: gl.glm("y ~ x + I(site < 3)", d, cluster="site:rare"),
     "collinear": lambda d: gl.glm("y ~ age + I(age + 1e-5 * x)", d),
     "multinomial": lambda d: gl.multinomial("g ~ bs(x, 4)", d, reference="b", weights="site"),
     "ordinal": lambda d: gl.ordinal("g ~ I(x - mean(x))", d, order=["c", "a", "b"]),
@@ -67,6 +70,17 @@ def test_files_from_earlier_releases_still_predict(name):
         errors = fit.predict_interval(rows)["std_error"]
         assert_allclose(errors, np.array(expected["std_error"], float), rtol=1e-7)
     assert f"Deviance {expected['deviance']:.2f}" in str(fit.summary())
+
+
+@pytest.mark.parametrize("kind", ["clustered", "sandwich", "nested"])
+def test_an_earlier_robust_fit_keeps_its_errors_and_limits(kind, tmp_path):
+    fit, rows = gl.load(SAVED / f"{kind}.v2.json"), pd.read_csv(SAVED / "new_rows.csv")
+    expected = json.loads((SAVED / "expected.json").read_text())[f"{kind}.v2.json"]
+    for again in fit, reloaded(fit, tmp_path):
+        assert_allclose(again.tidy(), expected["tidy"], rtol=1e-8)
+        limits = again.predict_interval(rows)[["conf_low", "conf_high"]]
+        assert_allclose(limits, expected["prediction_limits"], rtol=1e-8)
+        assert all(line in str(again.summary()) for line in expected["null_test"])
 
 
 @pytest.mark.parametrize("name, standardize", [("ridge.v1", False), ("standardised.v2", True)])

@@ -12,7 +12,8 @@ from scipy import special
 from glmlogit.errors import ConvergenceWarning, DataWarning, GlmError, check_choice, warn
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.refit import Refit
-from glmlogit.inference import hypotheses, statistics
+from glmlogit.inference import hypotheses, statistics, wald
+from glmlogit.inference.hypotheses import TestResult
 from glmlogit.inference.model import Model, remembered
 from glmlogit.linalg import Array, Cholesky, Subspace
 from glmlogit.progress import tracked
@@ -64,6 +65,8 @@ class Submodel:
 
 
 def chosen_test(model: Model, test: str | None) -> str:
+    if test == "F" and model.options.robust:
+        test = "wald"
     if test == "F" and not model.family.quasi:
         raise GlmError("An F test needs an estimated dispersion. Use a quasi family, or test='lr'.")
     if test == "Chisq" and model.family.quasi:
@@ -85,9 +88,11 @@ def compare(small: Submodel, large: Submodel, test: str, scale: Model | None = N
         return [0, np.nan, np.nan]
     if test == "wald":
         statistic = small.wald - large.wald
-        if np.isnan(statistic):
+        if np.isnan(statistic) and not wald.lacks_error(model, small.rows).any():
             warn(DataWarning(hypotheses.UNTESTABLE))
-        statistic *= 1 if model.options.robust else statistics.dispersion(model)
+        if model.options.robust:
+            return _robust_test(small, large.rows, float(np.maximum(statistic, 0)))
+        statistic *= statistics.dispersion(model)
     else:
         statistic = (
             _score(small, large) if test == "score" else 2 * (small.refit.rise - large.refit.rise)
@@ -95,9 +100,15 @@ def compare(small: Submodel, large: Submodel, test: str, scale: Model | None = N
     return tested(scale or model, df, float(np.maximum(statistic, 0)))
 
 
+def _robust_test(small: Submodel, given: Array, statistic: float) -> list[float]:
+    denominator = wald.joint_df(small.model, small.rows, given)
+    test = TestResult.wald(statistic, len(small.rows) - len(given), denominator)
+    return [test.df, test.statistic, test.p_value]
+
+
 def tested(model: Model, df: float, statistic: float) -> list[float]:
     """Refer a statistic on the deviance's scale to chi-square, or for a quasi model to F."""
-    if not model.family.quasi or model.options.robust:
+    if not model.family.quasi:
         return [df, statistic, special.chdtrc(df, statistic)]
     f = np.divide(statistic / df, statistics.dispersion(model))
     return [df, f, special.fdtrc(df, statistics.limiting_size(model)[1], f)]
@@ -174,6 +185,19 @@ def against_null(model: Model) -> list[float] | None:
         return tested(
             model, df, max(statistics.null_deviance(model) - statistics.deviance(model), 0)
         )
-    null = Submodel.zero(model, np.eye(model.likelihood.size)[~model.likelihood.intercepts])
-    statistic = null.wald if model.options.robust else 2 * null.refit.rise
-    return tested(model, df, statistic)
+    null = _null(model)
+    if model.options.robust:
+        return _robust_test(null, null.rows[:0], null.wald)
+    return tested(model, df, 2 * null.refit.rise)
+
+
+def null_denominator(model: Model) -> float:
+    """Return the second df of `against_null`'s F; infinite if its statistic is chi-square."""
+    if not model.options.robust:
+        return wald.wald_df(model)
+    rows = _null(model).rows
+    return wald.joint_df(model, rows, rows[:0])
+
+
+def _null(model: Model) -> Submodel:
+    return Submodel.zero(model, np.eye(model.likelihood.size)[~model.likelihood.intercepts])

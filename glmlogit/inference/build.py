@@ -39,7 +39,14 @@ from glmlogit.fitting.path import standardised
 from glmlogit.fitting.plan import Plan
 from glmlogit.formula.names import inherited
 from glmlogit.formula.terms import label
-from glmlogit.inference import covariance, matching, overdispersion, separation, tuning, weights
+from glmlogit.inference import (
+    matching,
+    overdispersion,
+    robust_warnings,
+    separation,
+    tuning,
+    weights,
+)
 from glmlogit.inference.model import Model, Training
 from glmlogit.inference.options import Options
 from glmlogit.sums import Source
@@ -180,7 +187,7 @@ def _estimated(formula: str, prepared: Prepared, options: Options, dataset: Data
 
 def _cautions(model: Model) -> list[Warning]:
     """Return the reasons to doubt the standard errors, or the ratios."""
-    robust = covariance.cautions(model) if model.options.robust else []
+    robust = robust_warnings.cautions(model) if model.options.robust else []
     others = weights.cautions(model) + overdispersion.cautions(model) + matching.cautions(model)
     return robust + others
 
@@ -228,11 +235,13 @@ def _warnings(model: Model) -> list[Warning]:
             if likelihood.family.is_binomial
             else "0"
         )
+        # A profile rests on the likelihood, which robust errors distrust.
+        remedy = "bootstrap()" if model.options.robust else "confint(method='profile')"
         notes.append(
             BoundaryWarning(
                 f"The optimum is on the boundary of the {model.family.link_name} link's range: the "
                 f"fitted value is {value} in {counted(rows, 'row')}. The estimates are right, but "
-                "standard errors take those rows as fixed. Use confint(method='profile')."
+                f"standard errors take those rows as fixed. Use {remedy}."
             )
         )
     if not estimate.converged:

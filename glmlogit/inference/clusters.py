@@ -1,7 +1,7 @@
 """Rows that are not independent: their clusters' keys, and sums within clusters."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -14,6 +14,7 @@ from glmlogit.columns import Column, Table, as_factor
 from glmlogit.design.blocks import Block
 from glmlogit.design.specification import crossed
 from glmlogit.linalg import Array
+from glmlogit.sums import Source
 
 FEW_CLUSTERS = 20
 
@@ -75,7 +76,7 @@ def _by_key(keys: Array, rows: Any) -> tuple[Array, Any]:
 
 
 class ClusterSums:
-    """Dense or sparse rows, summed by cluster. Parts are merged whenever they have doubled in size."""
+    """Dense or sparse rows, summed by cluster. Parts are merged whenever their size doubles."""
 
     def __init__(self, parts: list[tuple[Array, Any]]) -> None:
         self.parts = parts
@@ -112,3 +113,30 @@ class ClusteredBlock:
             ClusterSums([(distinct, np.column_stack(columns))])
             for (_, distinct), columns in zip(coded, zip(*sums, strict=True), strict=True)
         )
+
+
+def stacked_grams(
+    parts: Source[ClusteredBlock],
+    dimension: int,
+    clusters: pd.Index,
+    weights: Callable[[Block], Array] | None = None,
+) -> tuple[Array, Array, sparse.csr_array]:
+    """Return the rows of these clusters' XᵀWX that aren't 0, after each one's cluster and column.
+
+    They are sorted by cluster, which is a position in `clusters`.
+    """
+
+    def of_part(part: ClusteredBlock) -> ClusterSums:
+        cluster = clusters.get_indexer(pd.Index(part.keys[dimension]))
+        block, cluster = part.block[cluster >= 0], cluster[cluster >= 0]
+        X = block.X.sparse(1.0 if weights is None else np.sqrt(weights(block)))
+        X.eliminate_zeros()
+        entries = X.tocoo()
+        codes, keys = pd.factorize(cluster[entries.row] * X.shape[1] + entries.col)
+        transposed = sparse.csr_array((entries.data, (codes, entries.row)), (len(keys), len(block)))
+        return ClusterSums([(keys, transposed @ X)])
+
+    keys, stacked = parts.total(of_part).merged()
+    order = np.argsort(keys)
+    cluster, column = np.divmod(keys[order], stacked.shape[1])
+    return cluster, column, stacked[order]

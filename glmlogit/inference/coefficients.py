@@ -5,12 +5,11 @@ from numbers import Real
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from glmlogit.errors import GlmError, check_choice, check_probability, suggestion
-from glmlogit.inference import profile, statistics
-from glmlogit.inference.covariance import standard_errors
+from glmlogit.errors import GlmError, check_choice, suggestion
+from glmlogit.inference import profile
 from glmlogit.inference.model import Model
+from glmlogit.inference.wald import coefficient_errors
 from glmlogit.linalg import Array
 from glmlogit.progress import tracked
 
@@ -21,25 +20,6 @@ RATIOS = {
     ("binomial", "log"): "risk_ratio",
     ("poisson", "log"): "rate_ratio",
 }
-
-
-def wald_df(model: Model) -> float:
-    """Return the degrees of freedom of a Wald statistic: infinite unless it is a t."""
-    is_t = model.family.quasi and not model.options.robust
-    return statistics.limiting_size(model)[1] if is_t else np.inf
-
-
-def critical_value(model: Model, level: float) -> float:
-    check_probability("level", level)
-    df, tail = wald_df(model), (1 + level) / 2
-    return float(special.ndtri(tail) if df == np.inf else special.stdtrit(df, tail))
-
-
-def wald_p_value(model: Model, statistic: Array) -> Array:
-    df = wald_df(model)
-    return 2 * (
-        special.ndtr(-abs(statistic)) if df == np.inf else special.stdtr(df, -abs(statistic))
-    )
 
 
 def profiled(model: Model, method: str | None) -> Array:
@@ -55,7 +35,7 @@ def profiled(model: Model, method: str | None) -> Array:
 
 def intervals(model: Model, level: float, positions: Array) -> Array:
     """Return Wald limits, with profile limits at these positions."""
-    half = critical_value(model, level) * standard_errors(model)
+    half = coefficient_errors(model).half_width(level)
     limits = np.c_[model.coefficients - half, model.coefficients + half]
     for j in tracked(
         positions.tolist(), "Profiling", len(positions) > 0 and model.options.progress
@@ -71,8 +51,9 @@ def confint(model: Model, level: float, method: str | None) -> pd.DataFrame:
 
 def tidy(model: Model, level: float, positions: Array) -> pd.DataFrame:
     """Return Wald inference, with likelihood inference at these positions."""
-    estimate, se = model.coefficients, standard_errors(model)
-    limits, p_value = intervals(model, level, positions), wald_p_value(model, estimate / se)
+    estimate, errors = model.coefficients, coefficient_errors(model)
+    se, p_value = errors.std_error, errors.p_value(estimate)
+    limits = intervals(model, level, positions)
     for j in tracked(positions.tolist(), "Testing", len(positions) > 0 and model.options.progress):
         p_value[j] = profile.p_value(model, j)
     columns = ["estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high"]

@@ -1,47 +1,90 @@
 """The covariance of the estimates: the model's own, or a sandwich of its inverse information."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from glmlogit.columns import Table
 from glmlogit.design.blocks import Block
-from glmlogit.errors import DataError, DataWarning
+from glmlogit.errors import DataError
 from glmlogit.fitting.likelihoods import SingleIndex
 from glmlogit.fitting.objectives import Firth
-from glmlogit.inference import statistics
+from glmlogit.inference import lone, statistics
 from glmlogit.inference.clusters import (
-    FEW_CLUSTERS,
+    ClusteredBlock,
     ClusterSums,
     keys_of,
     multiway,
     partitions,
 )
 from glmlogit.inference.model import Model, remembered
+from glmlogit.inference.support import Support, effective_clusters, moved_by
 from glmlogit.linalg import Array, Cholesky
+from glmlogit.sums import Memory, Source
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """The covariance of θ, what it rests on, and each dimension's number of clusters."""
+
+    matrix: Array
+    support: Support
+    clusters: dict[str, int]
 
 
 @remembered
-def covariance(model: Model) -> Array:
-    """Return the covariance of θ. A ridge fit has none, so it gets NaN."""
+def estimated(model: Model) -> Covariance:
+    """Return the kind of covariance that the call asked for. A ridge fit has none: it gets NaN."""
     bread = model.estimate.inverse
     if bread is None:
-        return np.broadcast_to(np.nan, (model.likelihood.size,) * 2)
-    if not model.options.robust:
-        return bread * statistics.dispersion(model) if model.family.quasi else bread
-    meat = _clustered_meat(model)[0] if model.options.cluster else _meat(model)
-    if model.options.vcov == "HC1":
-        rows, df = statistics.limiting_size(model)
-        meat = meat * np.divide(rows - bool(model.options.cluster), df)
-    return bread @ meat @ bread
+        nothing = np.broadcast_to(np.nan, (model.likelihood.size,) * 2)
+        return Covariance(nothing, Support.even(model, model_df(model)), {})
+    if model.options.cluster:
+        return _clustered(model, bread)
+    if model.options.robust:
+        return _by_row(model, bread)
+    matrix = bread * statistics.dispersion(model) if model.family.quasi else bread
+    return Covariance(matrix, Support.even(model, model_df(model)), {})
+
+
+def model_df(model: Model) -> float:
+    """Return the degrees of freedom of the model's own errors."""
+    return statistics.limiting_size(model)[1] if model.family.quasi else np.inf
+
+
+def covariance(model: Model) -> Array:
+    return estimated(model).matrix
+
+
+def support(model: Model) -> Support:
+    return estimated(model).support
+
+
+def cluster_counts(model: Model) -> dict[str, int]:
+    return estimated(model).clusters if model.options.cluster else {}
+
+
+def without_error(model: Model) -> Array:
+    """Mark the finite coefficients that one row or cluster identifies."""
+    return _moved(model, support(model).lone)
+
+
+def _moved(model: Model, directions: Array) -> Array:
+    if not directions.size:
+        return np.zeros(len(model.coefficients), bool)
+    moved = moved_by(model, model.combinations, directions).any(axis=1)
+    return moved & np.isfinite(model.coefficients)
 
 
 def vcov(model: Model) -> Array:
-    """Return the covariance of β, with NaN for a coefficient that is not finite."""
-    to_beta, finite = model.likelihood.coefficients, np.isfinite(model.coefficients)
+    """Return the covariance of β, with NaN for a coefficient that is not finite or has no error."""
+    to_beta = model.likelihood.coefficients
+    unknown = ~np.isfinite(model.coefficients) | without_error(model)
     matrix = to_beta(to_beta(covariance(model)).T)
-    matrix[~finite] = matrix[:, ~finite] = np.nan
+    matrix[unknown] = matrix[:, unknown] = np.nan
     return matrix
 
 
@@ -50,6 +93,79 @@ def standard_errors(model: Model) -> Array:
     if model.penalty:
         return np.full(len(model.coefficients), np.nan)
     return np.sqrt(vcov(model).diagonal())
+
+
+def _by_row(model: Model, bread: Array) -> Covariance:
+    rows, df = statistics.limiting_size(model)
+    matrix = bread @ _meat(model) @ bread
+    found = Support.even(model, df)
+    if _may_be_singular(model, matrix, bread):
+        found = Support(df, lone.of_rows(model))
+    correction = np.divide(rows, df) if model.options.vcov == "HC1" else 1
+    return Covariance(matrix * correction, found, {})
+
+
+def _clustered(model: Model, bread: Array) -> Covariance:
+    names, scores = model.recipe.spec.roles.cluster, _scorer(model)
+    parts = _clustered_blocks(model)
+
+    def score_sums(part: ClusteredBlock) -> tuple[ClusterSums, ...] | None:
+        if not len(part.block):
+            return None
+        rows = model.likelihood.row_scores(part.block.X, scores(part.block))
+        return tuple(ClusterSums.of(key, rows) for key in partitions(part.keys))
+
+    if (totals := parts.total(score_sums)) is None:  # separation has settled every row
+        return Covariance(bread * np.nan, Support.even(model, np.nan), dict.fromkeys(names, 0))
+    keys, sums = zip(*(found.merged() for found in totals), strict=True)
+    sizes = [by_cluster.shape[0] for by_cluster in sums]
+    counts = dict(zip(names, sizes, strict=False))
+    for name in (name for name in names if counts[name] == 1):
+        raise DataError(f"cluster={name!r} has only one value in the fitted rows.")
+    sandwiches = [bread @ _cross(by_cluster) @ bread for by_cluster in sums]
+    matrix = multiway(len(names), zip(sizes, sandwiches, strict=True))
+    if model.options.vcov == "HC1":
+        rows, df = statistics.limiting_size(model)
+        matrix = matrix * np.divide(rows - 1, df)
+    directions = np.zeros((len(bread), 0))
+    if any(_may_be_singular(model, one_way, bread) for one_way in sandwiches[: len(names)]):
+        directions = lone.of_clusters(model, parts)
+    has_error = np.isfinite(model.coefficients) & ~_moved(model, directions)
+    clusters = [pd.Index(key) for key in keys[: len(names)]]
+    effective = effective_clusters(model, parts, clusters, has_error)
+    df = min(counts.values()) - 1
+    if np.isinf(effective).all():
+        return Covariance(matrix, Support(df, directions), counts)
+    return Covariance(matrix, Support(df, directions, effective, bread), counts)
+
+
+def _clustered_blocks(model: Model) -> Source[ClusteredBlock]:
+    """Return the rows that separation has not settled, with their clusters."""
+    names, limit, rows = model.recipe.spec.roles.cluster, model.estimate.limit, model.data.rows
+
+    def clustered(table: Table, block: Block) -> ClusteredBlock:
+        if limit:
+            certain = limit.certain(model.likelihood, block)
+            table = table.take(~model.family.settled(certain, block.response))
+        return ClusteredBlock(model.remaining(block), [keys_of(table, name) for name in names])
+
+    if not (rows.tables.resident and rows.blocks.resident):
+        return rows.tables.view(lambda table: clustered(table, model.block(table)))
+    pairs = zip(list(rows.tables.map(lambda t: t)), list(rows.blocks.map(lambda b: b)), strict=True)
+    return Memory(list(pairs)).transform(lambda pair: clustered(*pair))
+
+
+def _may_be_singular(model: Model, sandwich: Array, bread: Array) -> bool:
+    """Return whether to look for directions that one unit identifies.
+
+    Every unit's score is 0 along such a direction, provided that the scores add up to 0. So a
+    sandwich that is nowhere far below the model's covariance has none.
+    """
+    estimate = model.estimate
+    if estimate.limit or estimate.boundary or not estimate.converged:
+        return True
+    floor = 1e-4 * (sandwich.diagonal() / bread.diagonal()).max(initial=1)
+    return not Cholesky(sandwich - floor * bread).weakest > 0
 
 
 def _scorer(model: Model) -> "partial[Array]":
@@ -80,12 +196,9 @@ def _meat(model: Model) -> Array:
 
     def of_block(block: Block) -> object:
         hat = likelihood.working_weights(block, theta) * block.X.quadratic(form) if power else 0
-        if np.max(hat, initial=0) > 1 - 1e-9:
-            raise DataError(
-                f"vcov={model.options.vcov!r} divides by 1 − leverage, and a row has leverage 1: a "
-                "coefficient rests on it alone. Merge its level with another, or use 'HC1'."
-            )
-        return block.X.gram(scores(block) ** 2 / (1 - hat) ** power)
+        # A row of leverage 1 has no residual, and what rests on it gets no error.
+        room = np.where(hat < lone.NEARLY_ONE, 1 - hat, np.inf)
+        return block.X.gram(scores(block) ** 2 / room**power)
 
     return model.remaining_blocks.total(of_block).matrix()
 
@@ -95,54 +208,3 @@ def _cross(matrix: sparse.csr_array) -> Array:
         return (matrix.T @ matrix).toarray()
     dense = matrix.toarray()
     return dense.T @ dense
-
-
-@remembered
-def _clustered_meat(model: Model) -> tuple[Array, dict[str, int]]:
-    """Return the meat, and each dimension's number of clusters."""
-    names, scores, limit = model.recipe.spec.roles.cluster, _scorer(model), model.estimate.limit
-
-    def of_table(table: Table) -> tuple[ClusterSums, ...] | None:
-        if not len(table):
-            return None
-        block = model.block(table)
-        if limit:
-            table = table.take(
-                ~model.family.settled(limit.certain(model.likelihood, block), block.response)
-            )
-            block = model.remaining(block)
-        rows = model.likelihood.row_scores(block.X, scores(block))
-        keys = partitions([keys_of(table, name) for name in names])
-        return tuple(ClusterSums.of(key, rows) for key in keys)
-
-    sums = [found.merged()[1] for found in model.data.rows.tables.total(of_table)]
-    counts = {name: by_cluster.shape[0] for name, by_cluster in zip(names, sums, strict=False)}
-    for name in (name for name in names if counts[name] == 1):
-        raise DataError(f"cluster={name!r} has only one value in the fitted rows.")
-    return multiway(len(names), ((s.shape[0], _cross(s)) for s in sums)), counts
-
-
-@remembered
-def cluster_counts(model: Model) -> dict[str, int]:
-    return _clustered_meat(model)[1] if model.options.cluster and not model.penalty else {}
-
-
-def cautions(model: Model) -> list[Warning]:
-    """Return the warnings about robust errors, or raise the error that computing them meets."""
-    sandwich, to_beta = covariance(model), model.likelihood.coefficients
-    notes: list[Warning] = [
-        DataWarning(
-            f"{name!r} has only {count} clusters. With fewer than {FEW_CLUSTERS}, clustered "
-            "standard errors tend to be too small."
-        )
-        for name, count in cluster_counts(model).items()
-        if count < FEW_CLUSTERS
-    ]
-    if len(cluster_counts(model)) > 1 and (to_beta(to_beta(sandwich).T).diagonal() < 0).any():
-        notes.append(
-            DataWarning(
-                "Multi-way clustering gave a negative variance, so a standard error is NaN. One "
-                "dimension probably has too few clusters: cluster on the other alone."
-            )
-        )
-    return notes

@@ -14,8 +14,9 @@ from glmlogit.errors import FormulaError, GlmError, listing, suggestion
 from glmlogit.formula.coding import Product, Variable
 from glmlogit.formula.syntax import Node, Parser
 from glmlogit.formula.terms import parse
+from glmlogit.inference import wald
 from glmlogit.inference.covariance import covariance
-from glmlogit.inference.model import Model
+from glmlogit.inference.model import Model, flat_names
 from glmlogit.linalg import Array, row_basis
 
 
@@ -23,8 +24,8 @@ from glmlogit.linalg import Array, row_basis
 class TestResult:
     """A chi-square `statistic` on `df` degrees of freedom, and its `p_value`.
 
-    A Wald test of one equation also has the `estimate` of its left side minus its right, with its
-    `std_error`.
+    With robust errors the statistic is F, on `df` and `df_denominator`. A Wald test of one
+    equation also has the `estimate` of its left side minus its right, with its `std_error`.
     """
 
     __test__ = False  # not a test case, whatever its name suggests to pytest
@@ -34,12 +35,24 @@ class TestResult:
     p_value: float
     estimate: float | None = None
     std_error: float | None = None
+    df_denominator: float | None = None
 
     @classmethod
     def chi_square(cls, statistic: float, df: int) -> "TestResult":
         return cls(float(statistic), df, float(special.chdtrc(df, statistic)) if df > 0 else np.nan)
 
+    @classmethod
+    def wald(cls, statistic: float, df: int, denominator: float) -> "TestResult":
+        """Refer Wald's statistic to F, or to chi-square if the denominator's df are infinite."""
+        if denominator == np.inf:
+            return cls.chi_square(statistic, df)
+        f = float(statistic / df)
+        return cls(f, df, float(special.fdtrc(df, denominator, f)), df_denominator=denominator)
+
     def __repr__(self) -> str:
+        if self.df_denominator is not None:
+            dfs = f"{self.df} and {round(self.df_denominator, 1):.10g}"
+            return f"F {self.statistic:.4g} on {dfs} df, p = {self.p_value:.3g}"
         return f"chi-square {self.statistic:.4g} on {self.df} df, p = {self.p_value:.3g}"
 
 
@@ -126,6 +139,8 @@ def wald_statistic(model: Model, rows: Array, values: Array | float = 0.0) -> fl
         return 0.0
     if model.estimate.limit and not model.estimate.limit.leaves_finite(rows):
         return np.nan
+    if wald.lacks_error(model, rows).any():
+        return np.nan
     # Constraints that are nearly parallel would square their ill-conditioning.
     extent = model.likelihood.extent
     q, r = np.linalg.qr((rows / extent).T)
@@ -165,14 +180,16 @@ def wald_test(model: Model, hypothesis: str | Sequence[str]) -> TestResult:
         raise GlmError("The hypothesis constrains no coefficient that the data identify.")
     if equations and len(row_basis(system)) > len(kept):
         raise GlmError("The hypotheses contradict each other.")
-    statistic = wald_statistic(model, system[kept, :-1], system[kept, -1])
-    if np.isnan(statistic):
+    rows = system[kept, :-1]
+    statistic = wald_statistic(model, rows, system[kept, -1])
+    if np.isnan(statistic) and not wald.lacks_error(model, rows).any():
         raise GlmError(UNTESTABLE)
-    result = TestResult.chi_square(statistic, len(kept))
+    denominator = wald.joint_df(model, rows, rows[:0]) if model.options.robust else np.inf
+    result = TestResult.wald(statistic, len(kept), denominator)
     if len(system) > 1:
         return result
     row, value = system[0, :-1], system[0, -1]
-    error = float(np.sqrt(row @ covariance(model) @ row))
+    error = wald.errors(model, row[None]).std_error.item()
     return replace(result, estimate=float(row @ model.estimate.theta - value), std_error=error)
 
 
@@ -198,11 +215,6 @@ def _term(model: Model, text: str) -> int | None:
 
 def _spelling(variable: Node) -> str:
     return variable.text.replace(" ** ", "^")
-
-
-def flat_names(model: Model) -> list[str]:
-    """Return one string for each coefficient: `outcome:term` in a multinomial model."""
-    return [name if isinstance(name, str) else f"{name[0]}:{name[1]}" for name in model.names]
 
 
 def _equation(model: Model, text: str) -> Array:

@@ -26,9 +26,8 @@ from glmlogit.errors import (
 from glmlogit.fitting.boundary import OUTSIDE
 from glmlogit.fitting.likelihoods import SingleIndex
 from glmlogit.formula.names import IN_INDEX
-from glmlogit.inference.coefficients import critical_value
-from glmlogit.inference.covariance import covariance
 from glmlogit.inference.model import Model, remembered
+from glmlogit.inference.wald import Errors, row_errors
 from glmlogit.linalg import Array
 
 ByRow = Callable[[Matrix, Array | None], Array]
@@ -203,16 +202,22 @@ def predict_interval(model: Model, data: Any, level: float, kind: str, gaps: Gap
     model.single("predict_interval")
     if model.penalty:
         warn(DataWarning("A ridge fit has no standard errors, so its limits are NaN."))
-    form, z = model.design.raw_form(covariance(model)), critical_value(model, level)
-    function = partial(_interval, model.without_rows, form, z, kind)
+    check_probability("level", level)
+    function = partial(_interval, model.without_rows, row_errors(model), level, kind)
     return for_rows(model, data, function, partial(frame, INTERVAL_COLUMNS), gaps)
 
 
 def _interval(
-    model: Model, form: Array, z: float, kind: str, X: Matrix, offset: Array | None
+    model: Model,
+    errors_of: Callable[[Matrix], Errors],
+    level: float,
+    kind: str,
+    X: Matrix,
+    offset: Array | None,
 ) -> Array:
     eta, family = linear(model, X, offset), model.family
-    se = np.where(np.isinf(eta), np.nan, np.sqrt(X.quadratic(form)))
+    errors = errors_of(X)
+    se, z = np.where(np.isinf(eta), np.nan, errors.std_error), errors.critical_value(level)
     limits = np.stack([eta - z * se, eta + z * se])
     if kind == "link":
         return np.vstack([eta, se, limits])

@@ -27,7 +27,7 @@ def has_term_tests(model: Model) -> bool:
 
 def term_tests(model: Model, wording: Wording) -> Layout:
     tests = anova.anova(model, 2, None)
-    is_f = model.family.quasi and not model.options.robust
+    is_f = model.family.quasi or model.options.robust
     columns = {
         "df": map(numbers.count, tests["df"]),
         "F" if is_f else "Chi-square": map(numbers.statistic, tests["statistic"]),

@@ -6,7 +6,7 @@ from glmlogit.design.prepare import missing_by_column
 from glmlogit.design.specification import GIVEN_AS_VALUES
 from glmlogit.errors import counted, having
 from glmlogit.fitting.class_likelihoods import PerClass
-from glmlogit.inference import coefficients, covariance, statistics
+from glmlogit.inference import coefficients, covariance, statistics, wald
 from glmlogit.inference.model import Model, remembered
 from glmlogit.linalg import Array
 from glmlogit.report import numbers
@@ -164,7 +164,10 @@ def intervals(model: Model, profiled: Array) -> str:
             "Intervals and p-values are Wald's, but an infinite estimate has a profile limit and a "
             "likelihood-ratio p-value."
         )
-    return "Intervals and p-values are Wald's."
+    if not model.options.robust or not (df := wald.wald_df(model)) < np.inf:
+        return "Intervals and p-values are Wald's."
+    fewer = "" if covariance.support(model).effective is None else " or fewer"
+    return f"Intervals and p-values are Wald's, from t on {numbers.count(df)} df{fewer}."
 
 
 def skipped(model: Model, profiled: Array, remedy: str) -> list[str]:

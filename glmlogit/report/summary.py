@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.errors import having, listing
-from glmlogit.inference import anova, coefficients, statistics
+from glmlogit.inference import anova, coefficients, statistics, wald
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
 from glmlogit.report import caveats, escape, numbers, phrases
@@ -51,7 +51,7 @@ def _columns(
     estimates = zip(tidy["estimate"], absent, strict=True)
     columns = {"Estimate": [numbers.estimate(value) or why for value, why in estimates]}
     if not model.penalty:
-        letter = "z" if coefficients.wald_df(model) == np.inf else "t"
+        letter = "z" if wald.wald_df(model) == np.inf else "t"
         columns["Std. error"] = [numbers.estimate(se) for se in tidy["std_error"]]
         if not phrases.is_profiled(model, profiled):  # or Wald's z would seem to have given p
             columns[letter] = [numbers.statistic(value) for value in tidy["statistic"]]
@@ -110,7 +110,9 @@ def _overall_test(model: Model) -> list[str]:
     elif model.firth:
         name = "Penalised LR"
     elif model.family.quasi:
-        name, scale, dfs = "F", "F", f"{dfs} and {numbers.count(coefficients.wald_df(model))}"
+        name = "F"
+    if (denominator := anova.null_denominator(model)) < np.inf:
+        scale, dfs = "F", f"{dfs} and {numbers.count(denominator)}"
     return [
         f"{name} test against the null model: {scale} {numbers.statistic(statistic)} on {dfs} df, "
         + numbers.p_clause(p)

@@ -11,8 +11,9 @@ from glmlogit.fitting.likelihoods import Likelihood
 from glmlogit.fitting.optimum import Estimate
 from glmlogit.fitting.separation import Limit
 from glmlogit.formula.coding import Coding
-from glmlogit.inference.covariance import covariance
+from glmlogit.inference.covariance import Covariance, covariance, estimated, model_df, support
 from glmlogit.inference.model import Model
+from glmlogit.inference.support import Support
 from glmlogit.storage.document import Field, compressed
 
 
@@ -59,6 +60,7 @@ def write_estimate(model: Model) -> dict[str, Any]:
     return {
         "parameters": estimate.theta,
         "covariance": None if model.penalty else covariance(model),
+        "robust": _write_support(support(model)) if is_robust(model) else None,
         "penalty": model.penalty,
         "objective": estimate.value,
         "trace": estimate.trace,
@@ -67,6 +69,42 @@ def write_estimate(model: Model) -> dict[str, Any]:
         "limit": limit
         and {"direction": limit.direction, "free": compressed(limit.span), "signs": limit.signs},
     }
+
+
+def is_robust(model: Model) -> bool:
+    return model.options.robust and not model.penalty
+
+
+def _write_support(found: Support) -> dict[str, Any]:
+    return {
+        "df": found.df,
+        "lone_directions": compressed(found.lone) if found.lone.size else None,
+        "effective_clusters": found.effective,
+        "model_covariance": found.model_covariance,
+    }
+
+
+def _read_support(stored: Field, model: Model) -> Support:
+    size, df = model.likelihood.size, stored["df"].number()
+    lone = stored["lone_directions"].maybe(lambda field: field.sparse(size, None).toarray())
+    found = Support.even(model, df) if lone is None else Support(df, lone)
+    if stored["effective_clusters"].value is None:
+        return found
+    effective = stored["effective_clusters"].array(len(model.names), finite=False)
+    return Support(df, found.lone, effective, stored["model_covariance"].array(size, size))
+
+
+def read_covariance(stored: Field, clusters: Field, model: Model) -> None:
+    """Give a loaded model the covariance that it can't compute. A ridge fit has none."""
+    if model.penalty:
+        return
+    size, names = model.likelihood.size, model.options.cluster or ()
+    matrix = stored["covariance"].array(size, size, finite=False)
+    counts = dict(zip(names, clusters.each(Field.whole, len(names)), strict=True))
+    found = Support.even(model, model_df(model))
+    if is_robust(model):
+        found = _read_support(stored["robust"], model)
+    model.remember(Covariance(matrix, found, counts), estimated)
 
 
 def read_estimate(stored: Field, likelihood: Likelihood) -> Estimate:

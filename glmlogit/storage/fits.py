@@ -10,9 +10,8 @@ from glmlogit.errors import GlmError
 from glmlogit.formula.inputs import are_mixed
 from glmlogit.inference import overdispersion
 from glmlogit.inference.build import likelihood_for
-from glmlogit.inference.covariance import covariance, standard_errors
-from glmlogit.inference.hypotheses import flat_names
-from glmlogit.inference.model import Model
+from glmlogit.inference.covariance import standard_errors
+from glmlogit.inference.model import Model, flat_names
 from glmlogit.report import files
 from glmlogit.report.files import FilePath
 from glmlogit.storage import document, estimates, recipes, results, tables
@@ -104,6 +103,7 @@ def _migrated(file: Field, version: int) -> Field:
         _add_weighting(file)
         _add_input_flags(file["predictors"])
         file.value["table"] = tables.EMPTY
+        _add_support(file["estimate"])
     return file
 
 
@@ -117,6 +117,16 @@ def _add_input_flags(predictors: Field) -> None:
         has_labels = known["kind"].text() == "labels"
         mixed = has_labels and are_mixed(level for level in levels if isinstance(level, str))
         known.value.update(mixed=mixed, verbatim=has_labels)
+
+
+def _add_support(estimate: Field) -> None:
+    """Robust errors were referred to the normal distribution, and every coefficient had one."""
+    if estimate.entries():
+        estimate.value["robust"] = {
+            "df": np.inf,
+            "lone_directions": None,
+            "effective_clusters": None,
+        }
 
 
 def _add_weighting(file: Field) -> None:
@@ -153,9 +163,7 @@ def _read_model(file: Field) -> Model:
     )
     results.read_results(file["results"], model)
     tables.read_table(file["table"], model)
-    if not penalty:
-        shape = likelihood.size, likelihood.size
-        model.remember(estimate["covariance"].array(*shape, finite=False), covariance)
+    estimates.read_covariance(estimate, file["results"]["clusters"], model)
     _check_coefficients(file["coefficients"], model)
     return model
 

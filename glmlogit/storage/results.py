@@ -87,9 +87,6 @@ def read_results(stored: Field, model: Model) -> None:
         found = stored["separation"]
         kind = found["kind"].choice(("complete", "quasi-complete"))
         model.remember((kind, found["rows"].whole(), found["message"].text()), separation.diagnosis)
-    if (names := model.options.cluster) and not model.penalty:
-        counts = stored["clusters"].each(Field.whole, len(names))
-        model.remember(dict(zip(names, counts, strict=True)), cluster_counts)
     ratio = stored["overdispersion"].maybe(_positive)
     model.remember(ratio if overdispersion.assumes_none(model) else None, overdispersion.ratio)
     if weight := stored["total_weight"].maybe(_positive):

@@ -1,4 +1,7 @@
-"""How often the 95% intervals hold the truth: python -m tests.benchmarks.coverage [samples]."""
+"""How often the 95% intervals hold the truth: python -m tests.benchmarks.coverage [samples [word]].
+
+With a word, only the rows that mention it are simulated.
+"""
 
 import sys
 import warnings
@@ -16,11 +19,17 @@ def independent(rng, n, intercept=-0.5):
     return d.assign(y=rng.random(n) < expit(intercept + 0.5 * d.x + d.z))
 
 
-def clustered(rng):
-    """Probit outcomes in 60 clusters of 15. Their shared noise leaves the marginal model true."""
-    site = np.repeat(np.arange(60), 15)
-    z = site % 2
-    noise = (rng.normal(size=60)[site] + rng.normal(size=900)) / np.sqrt(2)
+def surveyed(rng):
+    """Weights from 500 to 30,000, as whole numbers of people. The fit has its default errors."""
+    d = independent(rng, 500).assign(w=rng.integers(500, 30_000, 500))
+    return gl.glm("y ~ x + z", d, weights="w")
+
+
+def clustered(rng, count=60, treated=None):
+    """Probit outcomes in clusters of 15. Their shared noise leaves the marginal model true."""
+    site = np.repeat(np.arange(count), 15)
+    z = site % 2 if treated is None else 1 * (site < treated)
+    noise = (rng.normal(size=count)[site] + rng.normal(size=len(site))) / np.sqrt(2)
     return pd.DataFrame({"z": z, "site": site, "y": noise < -0.3 + 0.5 * z})
 
 
@@ -44,8 +53,8 @@ def logit(rng, n, intercept=-0.5, **options):
     return gl.glm("y ~ x + z", independent(rng, n, intercept), **options)
 
 
-def probit(rng, **options):
-    return gl.glm("y ~ z", clustered(rng), link="probit", **options)
+def probit(rng, count=60, treated=None, **options):
+    return gl.glm("y ~ z", clustered(rng, count, treated), link="probit", **options)
 
 
 CASES = {
@@ -63,18 +72,26 @@ CASES = {
     ("average slope", "500 rows"): lambda rng: effect(rng, "x"),
     ("risk difference", "500 rows"): lambda rng: effect(rng, "z"),
     ("risk difference, clustered", "60 clusters of 15"): clustered_effect,
+    ("clustered", "10 clusters of 15"): lambda rng: slope(0.5, probit(rng, 10, cluster="site")),
+    ("clustered", "40 clusters, 2 treated"): lambda rng: slope(
+        0.5, probit(rng, 40, 2, cluster="site")
+    ),
+    ("HC1, by default", "500 rows, survey weights"): lambda rng: slope(1, surveyed(rng)),
 }
 
 
-def main(samples=4000):
+def main(samples=4000, word=""):
+    warnings.simplefilter("ignore", gl.DataWarning)
     warnings.simplefilter("ignore", gl.SeparationWarning)
     rows = []
     for seed, (names, case) in enumerate(CASES.items()):
-        draws = map(case, np.random.default_rng(seed).spawn(samples))
+        if word not in " ".join(names):
+            continue
+        draws = map(case, np.random.default_rng(seed).spawn(int(samples)))
         held = [limits.conf_low <= truth <= limits.conf_high for truth, limits in draws]
         rows.append([*names, f"{np.mean(held):.1%}"])
     print(tabulate(rows, ["interval", "data", "coverage"], "github"))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -18,10 +18,11 @@ effect_columns <- function(table) {
   )
 }
 
-effects <- function(..., covariance = vcov) {
+effects <- function(..., covariance = vcov, df = Inf) {
   one <- function(fit, variable) {
     table <- average(marginaleffects::avg_slopes, fit, variable, vcov = covariance(fit))
-    check("marginal_effects", effect_columns(table), variable = variable, rtol = EFFECT_RTOL)
+    want <- wald_table(table$estimate, table$std.error, df)[names(effect_columns(table))]
+    check("marginal_effects", want, variable = variable, rtol = EFFECT_RTOL)
   }
   function(fit) do.call(c, lapply(c(...), one, fit = fit))
 }
@@ -121,7 +122,7 @@ glm_case("effects-exposure", "visits ~ age + arm + offset(log(years))", "patient
   family = "poisson"
 )
 glm_case("effects-clustered", "ill ~ age + arm", "patients",
-  effects("age", "arm", covariance = clustered("clinic")),
+  effects("age", "arm", covariance = clustered("clinic"), df = length(unique(patients$clinic)) - 1),
   cluster = "clinic"
 )
 

@@ -105,9 +105,9 @@ comparison <- function(...) {
   }
 }
 
-hypothesis <- function(text, in_r = text, covariance = vcov) {
+hypothesis <- function(text, in_r = text) {
   function(fit) {
-    row <- car::linearHypothesis(fit, in_r, vcov. = covariance(fit), test = "Chisq")[2, ]
+    row <- car::linearHypothesis(fit, in_r, test = "Chisq")[2, ]
     want <- list(statistic = row$Chisq, df = row$Df, p_value = row$`Pr(>Chisq)`)
     check("wald_test", want, hypothesis = text)
   }
@@ -183,18 +183,30 @@ glm_case("inference-quasipoisson", "visits ~ age + arm * sex + offset(log(years)
 # Robust and clustered errors
 robust_se <- function(covariance) function(fit) check("se", sqrt(diag(covariance(fit))))
 
-robust_tests <- function(covariance) {
+# t and F have one df less than the fewest clusters, or without clusters the residual df.
+robust_df <- function(fit, cluster = NULL) {
+  if (is.null(cluster)) df.residual(fit) else min(lengths(lapply(fit$data[cluster], unique))) - 1
+}
+
+as_f <- function(chi_square, df, denominator) {
+  f <- chi_square / df
+  list(df = df, statistic = f, p_value = pf(f, df, denominator, lower.tail = FALSE))
+}
+
+robust_tests <- function(covariance, cluster) {
   function(fit) {
     V <- covariance(fit)
+    df <- robust_df(fit, cluster)
     X <- model.matrix(delete.response(terms(fit)), new_patients)
     terms <- suppressMessages(car::Anova(fit, test.statistic = "Wald", vcov. = V))
+    slope <- car::linearHypothesis(fit, "age = 0.02", vcov. = V, test = "Chisq")[2, ]
     c(
-      check("tidy", wald_table(coef(fit), sqrt(diag(V)))),
-      check("anova", term_rows(terms, "Chisq")),
+      check("tidy", wald_table(coef(fit), sqrt(diag(V)), df)),
+      check("anova", as_f(terms$Chisq, terms$Df, df)),
       check("predict_interval", list(std_error = sqrt(rowSums(X %*% V * X))),
         data = "new_patients", type = "link", head = HEAD
       ),
-      hypothesis("age = 0.02", covariance = covariance)(fit)
+      check("wald_test", as_f(slope$Chisq, slope$Df, df), hypothesis = "age = 0.02")
     )
   }
 }
@@ -204,7 +216,8 @@ robust_cases <- function(name, covariance, ...) {
     id <- paste("inference", name, kind, sep = "-")
     glm_case(id, formula, "patients", checks(covariance), ...)
   }
-  case("logit", "ill ~ age + arm", robust_tests, ...)
+  cluster <- list(...)$cluster
+  case("logit", "ill ~ age + arm", function(covariance) robust_tests(covariance, cluster), ...)
   case("probit", "ill ~ age + arm", robust_se, link = "probit", ...)
   case("weights", "ill ~ age + arm", robust_se, weights = "sampling", ...)
   case("grouped", "cbind(positive, tests - positive) ~ age + arm", robust_se, ...)
