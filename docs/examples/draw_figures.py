@@ -25,7 +25,7 @@ def readme() -> Figure:
     housing["contact"] = pd.Categorical(housing["contact"], ["Low", "High"])
     order = ["Low", "Medium", "High"]
     tenants = gl.ordinal("satisfaction ~ .", housing, order=order, weights="count")
-    figure, (left, right) = panels(2, 10, 3.7, gridspec_kw={"wspace": 0.06})
+    figure, (left, right) = panels(2, 10.6, 3.7, gridspec_kw={"wspace": 0.06})
     gl.glm("bought ~ ads", ads, trials="shown").plot.curve("ads", ax=left)
     labels = {"influence": "Influence", "type": "Housing", "contact": "Contact"}
     tenants.plot.forest(labels=labels, ax=right)
@@ -49,7 +49,7 @@ def gallery() -> Figure:
 
 def forest() -> Figure:
     fit = gl.glm("default ~ student + balance + income", gl.load_dataset("default"))
-    figure, ax = panels(1, 6.6, 2.3)
+    figure, ax = panels(1, 7.8, 2.3)
     labels = {"student": "Student", "balance": "Balance ($)", "income": "Income ($)"}
     fit.plot.forest(per={"balance": 100, "income": 10_000}, labels=labels, ax=ax)
     return figure

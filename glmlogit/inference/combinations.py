@@ -66,7 +66,7 @@ def _compound(
     # Under separation only the unbounded estimates are profiled, unless all were asked for.
     is_wanted = np.isnan(finite) | np.isfinite(model.coefficients[profiled]).any()
     positions = set(profiled.tolist())
-    wanted = [i for i in np.flatnonzero(is_wanted) if not positions.isdisjoint(dict(keys[i]))]
+    wanted = [i for i, key in enumerate(keys) if is_wanted[i] and positions & dict(key).keys()]
     for i in tracked(wanted, "Profiling", bool(wanted) and model.options.progress):
         if model.training:
             target = profile.Target(
