@@ -6,8 +6,9 @@ a given value of f, for a confidence limit (Venzon and Moolgavkar's method). So 
 search over b with a refit at each. B starts as the fit's own, and BFGS updates it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from glmlogit.fitting.objectives import Loss, Point
 from glmlogit.fitting.optimum import Estimate
 from glmlogit.fitting.solver import Pairs, bfgs
 from glmlogit.linalg import Array, Cholesky
+from glmlogit.threads import ordered_map
+
+R = TypeVar("R")
 
 DIFFERENCE = 1e-4  # in standard errors
 TOLERANCE = 1e-6  # of sᵀHs/2 for the last step s, which is taken too
@@ -22,6 +26,12 @@ MAX_STEPS = 25
 
 # Gives λ from the quadratic model's minimum, the aᵀθ there, and aᵀBa.
 Multiplier = Callable[[float, float, float], float]
+
+
+def side_by_side(loss: Loss, function: Callable[[Array], R], items: list[Array]) -> Iterable[R]:
+    """Map a function that evaluates the loss, in threads unless its blocks already use them."""
+    one_block = loss.blocks.resident and loss.blocks.total(lambda block: 1) == 1
+    return ordered_map(function, items) if one_block else map(function, items)
 
 
 @dataclass(frozen=True)
@@ -38,7 +48,8 @@ class Profiler:
         assert estimate.inverse is not None
         optimum = loss(estimate.theta, False)
         axes = np.linalg.cholesky(estimate.inverse).T
-        gradients = [loss(optimum.theta + DIFFERENCE * axis, False).gradient for axis in axes]
+        moved = list(optimum.theta + DIFFERENCE * axes)
+        gradients = list(side_by_side(loss, lambda theta: loss(theta, False).gradient, moved))
         hessian = axes @ (gradients - optimum.gradient).T / DIFFERENCE
         factor = Cholesky((hessian + hessian.T) / 2)
         inverse = axes.T @ factor.solve(axes) if factor.weakest else estimate.inverse
@@ -47,16 +58,19 @@ class Profiler:
     def rise(self, row: Array, b: float) -> float | None:
         """Return how far the minimum rises when row @ θ is held at b."""
         found = self._solve(row, lambda lowest, centre, variance: (b - centre) / variance)
-        return found and found[1] - self.optimum.value
+        return found[1] - self.optimum.value if found else None
 
-    def limit(self, row: Array, rise: float, side: float) -> float | None:
-        """Return the row @ θ, on this side of the estimate, at which the minimum has this rise."""
+    def limits(self, row: Array, rise: float) -> tuple[float, float] | None:
+        """Return the two values of row @ θ at which the minimum has this rise."""
+        lower, upper = self._limit(row, rise, -1), self._limit(row, rise, 1)
+        return None if lower is None or upper is None else (lower, upper)
 
+    def _limit(self, row: Array, rise: float, side: float) -> float | None:
         def multiplier(lowest: float, centre: float, variance: float) -> float:
             return side * np.sqrt(2 * max(self.optimum.value + rise - lowest, 0) / variance)
 
         found = self._solve(row, multiplier)
-        return found and found[0]
+        return found[0] if found else None
 
     def _solve(self, row: Array, multiplier: Multiplier) -> tuple[float, float] | None:
         """Return row @ θ and the value, at the θ where the gradient is λ · row."""

@@ -1,16 +1,20 @@
 """Profile-likelihood limits and likelihood-ratio p-values of a coefficient or a contrast."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from glmlogit.errors import ConvergenceWarning, warn
+from glmlogit.fitting.profiles import Profiler, side_by_side
 from glmlogit.fitting.refit import Refit
 from glmlogit.inference import statistics
 from glmlogit.inference.covariance import standard_errors
 from glmlogit.inference.model import Model, remembered
 from glmlogit.linalg import Array
+from glmlogit.progress import tracked
 
 ROUGH, EXACT = 1e-2, 1e-6  # the gain at which the first refit, and the later ones, may stop
 CLOSE = 1e-4  # from this near the cutoff, Newton's last step lands within about its square
@@ -46,7 +50,29 @@ def _held_at(
 
 
 @remembered
+def _profiler(model: Model) -> Profiler:
+    return Profiler.at(model.data.loss, model.estimate)
+
+
+@remembered
+def _firth_coefficients(model: Model, method: Callable[..., Any], value: float) -> dict[bytes, Any]:
+    """Return a method of the profiler for every coefficient at once, so that threads share them."""
+    profiler, rows = _profiler(model), list(model.combinations[~model.aliased])
+    found = side_by_side(profiler.loss, lambda row: method(profiler, row, value), rows)
+    waited_for = tracked(rows, "Profiling", model.options.progress)
+    return {row.tobytes(): result for row, result in zip(waited_for, found, strict=True)}
+
+
+def _firth(model: Model, target: Target, method: Callable[..., Any], value: float) -> Any:
+    if (model.combinations == target.row).all(axis=1).any():
+        return _firth_coefficients(model, method, value).get(target.weights)
+    return method(_profiler(model), target.row, value)
+
+
+@remembered
 def _at_zero(model: Model, target: Target) -> tuple[float, bool]:
+    if model.firth and (rise := _firth(model, target, Profiler.rise, 0.0)) is not None:
+        return float(np.sqrt(2 * max(rise, 0))), True
     z, refit = _held_at(model, target, 0.0, None, EXACT)
     return z, refit.converged
 
@@ -80,6 +106,8 @@ def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
         return np.nan, np.nan
     if np.isnan(estimate):
         return -np.inf, np.inf
+    if model.firth and (found := _firth(model, target, Profiler.limits, cutoff**2 / 2)):
+        return found
     unit = float((abs(target.row) / model.likelihood.extent).max())
     if np.isinf(estimate):
         # An offset can put 0 so far from the interval that no refit converges there.
