@@ -155,7 +155,7 @@ def test_units_and_origin_make_no_estimate_infinite(d, terms, origin, unit, leve
 
 
 def test_the_limiting_model_keeps_its_digits_under_unequal_weights(d):
-    d = d.assign(y=d.y * (d.g != "c"), w=np.where(d.g == "b", 1e12, 1))
+    d = d.assign(y=d.y * (d.g != "c"), w=np.where(d.g == "b", 1e10, 1))
     fit, rest = (quietly(gl.glm, "y ~ x + g", rows, weights="w") for rows in (d, d[d.g != "c"]))
     close(fit.se[:-1], rest.se, rtol=1e-6, atol=0)
 

@@ -16,8 +16,9 @@ from scipy.linalg import cholesky, solve_triangular
 
 from glmlogit.design.blocks import Block
 from glmlogit.design.working import Design
+from glmlogit.errors import DataError
 from glmlogit.fitting.objectives import Loss
-from glmlogit.linalg import WEAK_PIVOT, Array, generic_weights, independent_columns
+from glmlogit.linalg import WEAK_PIVOT, Array, Cholesky, generic_weights, independent_columns
 from glmlogit.sums import Source
 
 Recode = Callable[[Array], Array]
@@ -26,20 +27,104 @@ ALIASED = 1e-11  # R's bound on a residual, relative to its (here centred) colum
 ALIASED_UNCENTRED = 1e-13  # t beside t / 86400 differs by rounding of the uncentred values
 ROUNDING = 2e-15  # relative to all the columns that were combined
 MAX_ROUNDS = 40
+MAX_WEIGHT_RATIO = 1e10  # rounding in the heavy rows moves η by about 1e-17 times the ratio
 
 
 def without_aliased(loss: Loss) -> Loss:
     """Return the loss on independent, well-conditioned columns: itself, if it has them."""
     given, loss = loss, _orthogonalised(loss, levels_first=False)
     plain, design = given.likelihood.design, loss.likelihood.design
-    if not (design.mixed & _levels(design)).any():
+    if not ((design.mixed & _levels(design)).any() or is_uncentred(plain)):
         return loss
     # The formula's order has chosen what to drop. But a level that stays a plain indicator keeps
     # its separating direction exact, so mix the numbers instead.
     kept = np.delete(np.arange(plain.size), design.aliased)
     basis, to_model = (_or_identity(m, plain.size)[:, kept] for m in (plain.basis, plain.to_model))
     plain = replace(plain, basis=basis, to_model=to_model, aliased=design.aliased, null=design.null)
-    return _orthogonalised(given.under(plain), levels_first=True)
+    if centred := _centred(given.under(plain)):
+        return centred
+    if (design.mixed & _levels(design)).any():
+        return _orthogonalised(given.under(plain), levels_first=True)
+    return loss
+
+
+def is_uncentred(design: Design) -> bool:
+    """Return whether the design has numeric columns that no intercept has let be centred."""
+    return bool(len(design.centre)) and not (design.layout.intercept or design.mixes)
+
+
+def _centred(loss: Loss) -> Loss | None:
+    """Return the loss on centred columns, if others add up to a constant, as in 0 + g + x.
+
+    The columns must be independent. Each number x becomes x − mean(x) · Xc, where Xc = 1.
+    """
+    design = loss.likelihood.design
+    if not is_uncentred(design):
+        return None
+    gram, rows = _gram(loss.blocks, lambda block: np.ones(len(block))), loss.blocks.total(len)
+    means = loss.blocks.total(lambda block: block.X.tdot(np.ones(len(block)))) / rows
+    far = 2 * means**2 > gram.diagonal() / rows  # the mean is over a standard deviation from 0
+    constant = _constant(loss, gram, means * rows)
+    if constant is None:
+        return None
+    columns = np.flatnonzero(far & (constant == 0) & ~_levels(design))
+    if not len(columns):
+        return None
+    recipes = np.eye(design.size)[:, columns] - np.outer(constant, means[columns])
+    extents = _measure(loss, recipes, np.zeros(len(columns)))[1]
+    centred = _replaced(design, columns, recipes, extents)
+    # Rounding is then measured against the centred columns, as it is with an intercept.
+    entering = replace(centred, to_model=design.to_model)
+    better = _orthogonalised(loss.under(entering), levels_first=True)
+    final = better.likelihood.design
+    if final.size < design.size:
+        return None
+    to_model = _to_model(centred) @ (_to_model(design).T @ _to_model(final))
+    return better.under(replace(final, to_model=sparse.csc_array(to_model)))
+
+
+def _constant(loss: Loss, gram: Array, sums: Array) -> Array | None:
+    """Return the c for which Xc = 1, if there is one. Regressing 1 on X finds it."""
+    # Levels and indicators come first, so that the ill-conditioned numbers need not take part.
+    extent = loss.likelihood.design.extent
+    two_valued = abs(gram.diagonal() - extent * abs(sums)) <= 1e-9 * gram.diagonal()
+    for candidates in two_valued | _levels(loss.likelihood.design), np.ones(len(gram), bool):
+        constant = np.zeros(len(gram))
+        constant[candidates] = Cholesky(gram[np.ix_(candidates, candidates)]).solve(
+            sums[candidates]
+        )
+        exact = abs(constant - constant.round()) * extent < 1e-9
+        constant = np.where(exact, constant.round(), constant)
+        if all(loss.blocks.map(partial(_is_one, constant))):
+            return constant
+    return None
+
+
+def _is_one(constant: Array, block: Block) -> bool:
+    return bool((abs(block.X.dot(constant) - 1) < 1e-14).all())
+
+
+def check_weights(loss: Loss) -> None:
+    """Refuse weights so uneven that rounding in the heavy rows swamps what only light ones show."""
+
+    def weights(block: Block) -> Array:
+        return block.response.weighted(np.ones(len(block)))
+
+    ranges = loss.blocks.total(
+        lambda block: [(weights(block).min(initial=np.inf), weights(block).max(initial=0))]
+    )
+    lightest, heaviest = np.min(ranges, axis=0)[0], np.max(ranges, axis=0)[1]
+    if heaviest <= MAX_WEIGHT_RATIO * lightest:
+        return
+    # The eigenvalues of (XᵀWX)⁻¹XᵀX are 1/w for the rows that each direction rests on.
+    unweighted = _gram(loss.blocks, lambda block: np.ones(len(block)))
+    inverses = Cholesky(_gram(loss.blocks, weights)).solve(unweighted).diagonal()
+    if heaviest * inverses.mean() > MAX_WEIGHT_RATIO:
+        raise DataError(
+            f"The weights run from {lightest:.3g} to {heaviest:.3g}, and some coefficients rest "
+            "only on the light rows, where rounding would swamp them. Trim the weights to within "
+            "a factor of 1e10, or fit those rows apart."
+        )
 
 
 def _levels(design: Design) -> Array:

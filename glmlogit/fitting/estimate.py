@@ -1,14 +1,14 @@
-"""The whole fit. Healthy data take one run of the solver, and the others take more steps."""
+"""The whole fit: one run of the solver, then a remedy for each way in which it can fall short."""
 
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from glmlogit.fitting import aliasing, boundary, gradient, overlap, separation
+from glmlogit.fitting import aliasing, boundary, gradient, overlap, separation, ties
 from glmlogit.fitting.likelihoods import SingleIndex
 from glmlogit.fitting.objectives import Firth, Loss, Restricted
-from glmlogit.fitting.optimum import Estimate, Search, conclude, reach
+from glmlogit.fitting.optimum import Estimate, Search, conclude
 from glmlogit.fitting.overlap import Rest
 from glmlogit.fitting.plan import Plan
 from glmlogit.fitting.separation import Limit
@@ -16,26 +16,70 @@ from glmlogit.fitting.solver import Rules, Run, minimise
 from glmlogit.fitting.starts import null_start
 from glmlogit.linalg import LOST_PIVOT, WEAK_PIVOT, Array, Subspace
 
+MAX_ROUNDS = 4  # of choosing better columns and solving again
+
 
 def fit(loss: Loss, plan: Plan) -> tuple[Loss, Estimate]:
-    """Return the loss on the columns that were kept, and its minimum."""
+    """Return the loss on the columns that were kept, and its minimum.
+
+    Each remedy returns the search as it is unless its own fault is present, so healthy data take
+    just the first run.
+    """
     if loss.ridge:
         return loss, _ridge(loss, plan)
-    rules = replace(plan.rules(loss), iterations=50, floor=WEAK_PIVOT)
-    if boundary.is_bounded(loss):
-        rules = replace(rules, halvings=8)
-    run = _first_run(loss, plan, rules)
+    search = Search.after(loss, _first_run(loss, plan, floor=WEAK_PIVOT))
+    for remedy in _drop_aliased, _take_limit, *[_improve_columns] * MAX_ROUNDS, _go_to_boundary:
+        search = remedy(search, plan)
+    return search.whole, conclude(search)
+
+
+def _drop_aliased(search: Search, plan: Plan) -> Search:
+    """Start again on independent, centred columns, or go on if it was the weights that failed."""
+    given, run = search.whole, search.run
     if run.converged:
-        return reach(Search.unlimited(loss, run, run.theta), plan)
-    rules = replace(rules, floor=LOST_PIVOT)
-    if run.status == "singular" or not np.isfinite(run.point.value):
-        loss, run = _on_independent_columns(loss, run, plan, rules)
+        return search
+    singular = run.status == "singular" or not np.isfinite(run.point.value)
+    if not (singular or aliasing.is_uncentred(given.likelihood.design)):
+        return search
+    loss = aliasing.without_aliased(given)
+    aliasing.check_weights(loss)
+    if loss is not given or not np.isfinite(run.point.value):
+        return Search.after(loss, _first_run(loss, replace(plan, start=None), floor=LOST_PIVOT))
+    if singular:
+        run = minimise(loss, run.theta, _rules(loss, plan, floor=LOST_PIVOT)).after(run)
+    return Search.after(loss, run)
+
+
+def _take_limit(search: Search, plan: Plan) -> Search:
+    """Go over to the limiting model if the data are separated."""
+    loss, run = search.whole, search.run
     if run.converged or not _may_separate(loss):
-        return reach(Search.unlimited(loss, run, run.theta), plan)
-    rest = overlap.overlapping_rows(loss, run, rules)
-    if limit := separation.find_limit(loss, rest.null, run.theta):
-        return reach(_limiting(loss, limit, rest, run, plan), plan)
-    return reach(Search.unlimited(loss, run, _best_start(loss, run, rest)), plan)
+        return search
+    rest = overlap.overlapping_rows(loss, run, _rules(loss, plan, floor=LOST_PIVOT))
+    limit = separation.find_limit(loss, rest.null, run.theta)
+    if limit is None:
+        return replace(search, theta=_best_start(loss, run, rest))
+    ties.check_ties(loss, limit)
+    return _limiting(loss, limit, rest, run, plan)
+
+
+def _improve_columns(search: Search, plan: Plan) -> Search:
+    """Go on with an unfinished run, or an inexact one, on columns that suit its weights."""
+    if boundary.is_bounded(search.loss) and not search.run.converged:
+        return search  # the barrier takes over
+    better = search.on_better_columns()
+    if search.run.converged and not better:
+        return search
+    return (better or search).continued(plan)
+
+
+def _go_to_boundary(search: Search, plan: Plan) -> Search:
+    """Follow a barrier to the edge of the link's range, if the optimum is not inside it."""
+    loss, run = search.loss, search.run
+    if not boundary.is_bounded(loss) or boundary.ends_inside(loss, search.subspace, run):
+        return search
+    last, edge = boundary.optimum_on_edge(loss, search.subspace, run.point.theta)
+    return replace(search, run=last.after(run), boundary=edge)
 
 
 def _ridge(loss: Loss, plan: Plan) -> Estimate:
@@ -45,21 +89,26 @@ def _ridge(loss: Loss, plan: Plan) -> Estimate:
     else:
         theta, solve = plan.first_point(loss)
         run = minimise(loss, theta, replace(plan.rules(loss), certify=False), solve)
-    return conclude(Search.unlimited(loss, run, run.theta))
+    return conclude(Search.after(loss, run))
 
 
 def _may_separate(loss: Loss) -> bool:
     return loss.likelihood.family.separable and not isinstance(loss, Firth)
 
 
-def _watched(loss: Loss, rules: Rules) -> Rules:
-    """Return rules that stop a run as soon as it heads for infinity."""
-    runaway = partial(overlap.runs_away, loss) if _may_separate(loss) else None
-    return replace(rules, runaway=runaway)
+def _rules(loss: Loss, plan: Plan, floor: float) -> Rules:
+    """Return rules that give up at the first sign of aliasing, separation or a boundary."""
+    return replace(
+        plan.rules(loss),
+        iterations=50,
+        floor=floor,
+        halvings=8 if boundary.is_bounded(loss) else np.inf,
+        runaway=partial(overlap.runs_away, loss) if _may_separate(loss) else None,
+    )
 
 
-def _first_run(loss: Loss, plan: Plan, rules: Rules) -> Run:
-    rules = _watched(loss, rules)
+def _first_run(loss: Loss, plan: Plan, floor: float) -> Run:
+    rules = _rules(loss, plan, floor)
     if plan.solver == "gradient":
         descent = gradient.run_from_start(loss, plan)
         # Standard errors and the proof that the optimum is finite both need the information.
@@ -67,14 +116,6 @@ def _first_run(loss: Loss, plan: Plan, rules: Rules) -> Run:
             return run.after(descent)
     theta, solve = plan.first_point(loss)
     return minimise(loss, theta, rules, solve)
-
-
-def _on_independent_columns(given: Loss, run: Run, plan: Plan, rules: Rules) -> tuple[Loss, Run]:
-    """Start again without aliased columns, or go on if it was the weights that were singular."""
-    loss = aliasing.without_aliased(given)
-    if loss is given and np.isfinite(run.point.value):
-        return loss, minimise(loss, run.theta, _watched(loss, rules)).after(run)
-    return loss, _first_run(loss, replace(plan, start=None), rules)
 
 
 def _limiting(whole: Loss, limit: Limit, rest: Rest, run: Run, plan: Plan) -> Search:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glmlogit.fitting import aliasing, boundary
+from glmlogit.fitting import aliasing
 from glmlogit.fitting.boundary import Boundary
 from glmlogit.fitting.likelihoods import SingleIndex
 from glmlogit.fitting.objectives import Loss, Restricted
@@ -12,8 +12,6 @@ from glmlogit.fitting.plan import Plan
 from glmlogit.fitting.separation import Limit
 from glmlogit.fitting.solver import Run, minimise
 from glmlogit.linalg import WEAK_PIVOT, Array, Cholesky, Subspace
-
-MAX_ROUNDS = 4  # of choosing better columns and solving again
 
 
 @dataclass(frozen=True)
@@ -43,10 +41,12 @@ class Search:
     theta: Array
     held: Array
     limit: Limit | None = None
+    boundary: Boundary | None = None
 
     @classmethod
-    def unlimited(cls, loss: Loss, run: Run, theta: Array) -> "Search":
-        return cls(loss, loss, run, theta, np.zeros(len(theta), bool))
+    def after(cls, loss: Loss, run: Run) -> "Search":
+        """Return the search where a run on the whole loss has left it."""
+        return cls(loss, loss, run, run.theta, np.zeros(len(run.theta), bool))
 
     @property
     def subspace(self) -> Subspace:
@@ -74,30 +74,15 @@ class Search:
         return replace(self, run=run.after(self.run), theta=self.subspace.point(run.theta))
 
 
-def reach(search: Search, plan: Plan) -> tuple[Loss, Estimate]:
-    """Return the whole loss on its final columns, and the optimum."""
-    for _ in range(MAX_ROUNDS):
-        if boundary.is_bounded(search.loss) and not search.run.converged:
-            break  # the barrier takes over
-        better = search.on_better_columns()
-        if search.run.converged and not better:
-            break
-        search = (better or search).continued(plan)
-    return search.whole, conclude(search)
-
-
 def conclude(search: Search) -> Estimate:
-    """Return the estimate, going on to the edge of the link's range if need be."""
-    loss, run, limit, held, edge = search.loss, search.run, search.limit, search.held, None
-    if boundary.is_bounded(loss) and not boundary.ends_inside(loss, search.subspace, run):
-        last, edge = boundary.optimum_on_edge(loss, search.subspace, run.point.theta)
-        run = last.after(run)
+    """Return the estimate at which the search has ended."""
+    loss, run, limit, held = search.loss, search.run, search.limit, search.held
     theta = search.subspace.point(run.theta) if limit else run.theta
     inverse = None if loss.ridge else _inverse_information(search, theta, run.factor)
     if limit:  # how far the solver went along the span is arbitrary, so take that part out
         along = limit.span @ np.linalg.solve(limit.span[held], theta[held])
         theta = np.where(held, 0, theta - along)
-    return Estimate(theta, run.value, inverse, run.converged, run.trace, limit, edge)
+    return Estimate(theta, run.value, inverse, run.converged, run.trace, limit, search.boundary)
 
 
 def _inverse_information(search: Search, theta: Array, factor: Cholesky | None) -> Array:
