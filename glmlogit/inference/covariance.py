@@ -191,7 +191,7 @@ def _meat(model: Model) -> Array:
     likelihood, scores, theta = model.likelihood, _scorer(model), model.estimate.theta
     if not isinstance(likelihood, SingleIndex):
         return model.remaining_blocks.total(lambda b: _cross(likelihood.row_scores(b.X, scores(b))))
-    power = {"HC2": 1, "HC3": 2}.get(model.options.vcov, 0)
+    power = {"HC2": 1, "HC3": 2}.get(model.options.vcov or "model", 0)
     form = model.design.raw_form(statistics.inverse_information(model))
 
     def of_block(block: Block) -> object:
