@@ -16,6 +16,7 @@ from glmlogit.inference.model import Model
 from glmlogit.report.counts import BINARY
 from glmlogit.report.effects import Effect, Side
 from glmlogit.report.table import Labels
+from glmlogit.strings import tidy
 
 RECODINGS = ("factor", "C", "relevel", "as.character")  # the result is still the same variable
 CURVES = {"poly": "polynomial"} | dict.fromkeys(["ns", "bs", "cr", "cs", "cc"], "spline")
@@ -52,11 +53,14 @@ class Wording:
         """Return the wording, having refused any name that none of the models has."""
         if not (isinstance(labels, Mapping | None) and isinstance(per, Mapping | None)):
             raise GlmError("labels= and per= each take a dict, as in per={'age': 10}.")
-        wording, known = cls(labels or {}, per or {}), set[Any]()
+        labels = dict(labels or {})
+        wording, known = cls(labels, per or {}), set[Any]()
         for node, variable in (pair for model in models for pair in variables_of(model)):
             names = [variable.name, *columns_of(node)]
             known.update(names, ((n, level) for n in names for level in variable.levels or BINARY))
         known.update(columns_of(*(model.recipe.spec.formula.outcome for model in models)))
+        for key in [key for key in labels if isinstance(key, tuple) and key not in known]:
+            labels[(*key[:1], *map(tidy, key[1:]))] = labels.pop(key)  # as the level was read
         for key in wording.labels:
             if key not in known:
                 raise GlmError(
