@@ -184,11 +184,11 @@ def test_only_some_of_many_infinite_estimates_are_profiled():
     assert summary.to_frame()["p_value"].isna().sum() == 30
 
 
-def test_a_firth_fit_past_the_budget_says_that_its_limits_are_walds(monkeypatch):
-    monkeypatch.setattr(coefficients, "affordable", lambda model: np.zeros(0, int))
+def test_a_firth_fit_is_profiled_whatever_its_size():
     fit = gl.glm("y ~ rare", study(), method="firth")
-    assert "are Wald's. Profiling a Firth fit of this size is slow" in words(fit.summary())
-    pd.testing.assert_frame_equal(fit.summary().to_frame(), fit.tidy(method="wald"))
+    huge = replace(fit._model, census=replace(fit._model.census, rows=10**9))
+    assert coefficients.affordable(huge).tolist() == [0, 1]
+    pd.testing.assert_frame_equal(fit.summary().to_frame(), fit.tidy(method="profile"))
 
 
 AWKWARD = ["007", "1e3", "[0, 5)", "a\nb", "b|c \\ *d* <i>", "≥5% & $x_1$"]

@@ -175,7 +175,5 @@ def skipped(model: Model, profiled: Array, remedy: str) -> list[str]:
     left = len(coefficients.profiled(model, None)) - len(profiled)
     if left <= 0:
         return []
-    if model.firth:
-        return [f"Profiling a Firth fit of this size is slow; {remedy} does it."]
     estimates = counted(left, "infinite estimate")
     return [f"To save time, {estimates} got no limit or p-value here; {remedy} has them."]

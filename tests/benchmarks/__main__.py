@@ -15,6 +15,7 @@ SUITES = [
     "overheads",
     "limits",
     "separation",
+    "stalls",
     "classify",
     "inference",
     "methods",
