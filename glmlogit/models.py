@@ -57,7 +57,8 @@ def glm(
         solver: `"gradient"` finds the same optimum without forming the Hessian.
         vcov: The model's own covariance, or a heteroskedasticity-consistent one. By default the
             model's, unless the weights can't be counts of observations: then `"HC1"`.
-        cluster: The columns whose values mark rows that are not independent.
+        cluster: The columns whose values mark rows that are not independent. A list is crossed,
+            and "a:b" is one cluster for each combination.
         missing: Whether to leave out rows with a missing value, or to refuse them.
         progress: Whether to show a bar on long work. By default, only in a terminal or notebook.
 

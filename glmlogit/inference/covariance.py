@@ -116,7 +116,8 @@ def _clustered(model: Model, bread: Array) -> Covariance:
         return tuple(ClusterSums.of(key, rows) for key in partitions(part.keys))
 
     if (totals := parts.total(score_sums)) is None:  # separation has settled every row
-        return Covariance(bread * np.nan, Support.even(model, np.nan), dict.fromkeys(names, 0))
+        counts = {name: _count_clusters(model, name) for name in names}
+        return Covariance(bread * np.nan, Support.even(model, np.nan), counts)
     keys, sums = zip(*(found.merged() for found in totals), strict=True)
     sizes = [by_cluster.shape[0] for by_cluster in sums]
     counts = dict(zip(names, sizes, strict=False))
@@ -137,6 +138,11 @@ def _clustered(model: Model, bread: Array) -> Covariance:
     if np.isinf(effective).all():
         return Covariance(matrix, Support(df, directions), counts)
     return Covariance(matrix, Support(df, directions, effective, bread), counts)
+
+
+def _count_clusters(model: Model, name: str) -> int:
+    keys = model.data.rows.tables.map(lambda table: pd.unique(keys_of(table, name)))
+    return len(pd.unique(np.concatenate(list(keys))))
 
 
 def _clustered_blocks(model: Model) -> Source[ClusteredBlock]:

@@ -45,7 +45,7 @@ def _few_clusters(model: Model) -> str | None:
         f"{name!r} has only {count} clusters. With fewer than {FEW_CLUSTERS}, clustered "
         "standard errors tend to be too small."
         for name, count in cluster_counts(model).items()
-        if 0 < count < FEW_CLUSTERS
+        if count < FEW_CLUSTERS
     ]
     if (effective := support(model).effective) is not None:
         few = sorted(np.flatnonzero(np.isfinite(effective)), key=effective.item)

@@ -349,6 +349,8 @@ class BaseFit(Outputs):
     def wald_test(self, hypothesis: str | Sequence[str]) -> TestResult:
         """Return the joint Wald test of linear equations in the coefficients, or of whole terms.
 
+        With robust errors, the statistic is F.
+
         >>> fit.wald_test("`student[T.Yes]` + 100 * balance = 0")
         chi-square 0.9719 on 1 df, p = 0.324
         """
@@ -358,8 +360,8 @@ class BaseFit(Outputs):
     def anova(self, type: Literal[1, 2, 3] = 2, test: Test = None) -> pd.DataFrame:
         """Return a test of each term: in sequence (1), after the others (2), or last of all (3).
 
-        The default test is the likelihood ratio, or Wald's for a fit with robust errors. For a
-        quasi family the statistic is F.
+        The default test is the likelihood ratio, or Wald's for a fit with robust errors. Then,
+        and for a quasi family, the statistic is F.
 
         >>> fit.anova().round(2)
                  df  statistic  p_value
