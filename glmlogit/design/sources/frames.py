@@ -99,26 +99,30 @@ class Frame(Dataset):
 
     def snapshot(self, columns: list[str]) -> Dataset:
         frame = copy.copy(self)
+        if self.checksums is None:
+            frame.index = self.index.copy(deep=True)
         is_small = len(self.index) * len(self.names) <= MAX_COPIED
-        if is_small and isinstance(self.stored, pd.DataFrame) and not _has_arrow(self.stored):
-            if self.checksums is None:
-                frame.stored, frame.checksums = self.stored.copy(), {}
-                frame.index = self.index.copy(deep=True)
+        if is_small and _copies_whole(self.stored):
+            frame.stored = self.stored.copy()
+            frame.checksums = {}
             return frame
         wanted = (name for name in columns if name not in self.owned)
         copies = self._each(lambda name: snapshots.copied(self._read(name)), wanted)
         frame.owned = {**self.owned, **copies}
         if self.checksums is None:
-            unused = [at[0] for name, at in self.names.items() if name not in frame.owned]
-            stored = {position: _unwrapped(self.stored[position]) for position in unused}
-            shared = [at for at in unused if snapshots.is_numeric(stored[at]) and not is_small]
-            frame.checksums = self._each(lambda at: snapshots.checksum(stored[at]), shared)
-            frame.stored = {
-                at: column if at in frame.checksums else snapshots.detached(column)
-                for at, column in stored.items()
-            }
-            frame.index = self.index.copy(deep=True)
+            frame._guard_unused(copy_all=is_small)
         return frame
+
+    def _guard_unused(self, copy_all: bool) -> None:
+        """Take a checksum of each numeric column that is not owned, and detach the others."""
+        unused = [at[0] for name, at in self.names.items() if name not in self.owned]
+        stored = {at: snapshots.unwrapped(self.stored[at]) for at in unused}
+        shared = [] if copy_all else [at for at in unused if snapshots.is_numeric(stored[at])]
+        self.checksums = self._each(lambda at: snapshots.checksum(stored[at]), shared)
+        self.stored = {
+            at: column if at in self.checksums else snapshots.detached(column)
+            for at, column in stored.items()
+        }
 
     def with_column(self, name: str, values: Any) -> Dataset:
         column = read_column(self._in_row_order(name.strip("()"), values), name)
@@ -184,17 +188,11 @@ def _as_pandas(name: str, values: Any) -> Any:
     return array
 
 
-def _has_arrow(frame: pd.DataFrame) -> bool:
-    """pandas never copies an Arrow-backed column, though a numpy array may lie behind it."""
-    return any(isinstance(dtype, pd.ArrowDtype) for dtype in frame.dtypes.to_numpy())
-
-
-def _unwrapped(stored: Any) -> Any:
-    if not isinstance(getattr(stored, "dtype", None), pd.ArrowDtype):
-        return stored
-    import pyarrow as pa
-
-    return pa.table({"column": stored}).column(0)
+def _copies_whole(stored: Any) -> bool:
+    """pandas' deep copy passes over Arrow-backed columns, though numpy's memory may lie behind."""
+    return isinstance(stored, pd.DataFrame) and not any(
+        isinstance(dtype, pd.ArrowDtype) for dtype in stored.dtypes.to_numpy()
+    )
 
 
 def arrow_columns(schema: Any) -> tuple[dict[str, list[int]], dict[str, Any]]:

@@ -28,10 +28,21 @@ def copied(column: Column) -> Column:
     return Dates(column.values.copy()) if isinstance(column, Dates) else column.copy()
 
 
+def unwrapped(stored: Any) -> Any:
+    """Return an Arrow-backed pandas column as Arrow's own, and any other as it is."""
+    if not isinstance(getattr(stored, "dtype", None), pd.ArrowDtype):
+        return stored
+    import pyarrow as pa
+
+    return pa.table({"column": stored}).column(0)
+
+
 def is_numeric(stored: Any) -> bool:
     """Return whether numpy can view a pandas, Arrow or polars column as plain numbers."""
     if isinstance(stored, pd.Series):
         dtype = stored.dtype
+        if isinstance(dtype, pd.SparseDtype):
+            return False
         return dtype.kind in ("fiubmM" if isinstance(dtype, np.dtype) else "fiu")
     if hasattr(stored, "dtype"):  # polars
         return str(stored.dtype).startswith(_POLARS_NUMBERS) and "128" not in str(stored.dtype)

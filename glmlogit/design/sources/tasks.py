@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import operator
 import pickle
 import re
 import uuid
@@ -11,7 +12,6 @@ from typing import Any
 
 import cloudpickle
 import dask
-import numpy as np
 from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.delayed import Delayed
@@ -23,7 +23,6 @@ from glmlogit.sums import Source
 from glmlogit.threads import numerical
 
 READ_ERRORS = OSError, ValueError, LookupError, TypeError
-GAP_BYTES, PIECE_BYTES = 2**24, 2**16
 
 
 class _WithoutRows(cloudpickle.Pickler):
@@ -61,28 +60,11 @@ def for_each(function: Callable[[int, Any], Any], pieces: list[Delayed]) -> list
     """Return the tasks of `function(number, piece)`. They share one copy of the function."""
     name = uuid.uuid4().hex
     portable = dask.delayed(Portable(function), name=f"glmlogit_function-{name}", traverse=False)
-    call = dask.delayed(_call)
+    call = dask.delayed(operator.call)
     return [
         call(portable, number, piece, dask_key_name=(f"glmlogit-{name}", number))
         for number, piece in enumerate(pieces)
     ]
-
-
-def _call(portable: Portable, number: int, piece: Any) -> Any:
-    with _reusing_memory():
-        return portable(number, piece)
-
-
-@contextlib.contextmanager
-def _reusing_memory() -> Iterator[None]:
-    """Keep a gap in the heap, in which one block's arrays can take the place of the last one's.
-
-    Dask sets glibc to map each large array afresh unless it fits a gap, and the page faults cost
-    more than the arithmetic. Small pieces come from the heap, and the last holds the gap open.
-    """
-    pieces = [np.empty(PIECE_BYTES, np.uint8) for _ in range(GAP_BYTES // PIECE_BYTES)]
-    del pieces[:-1]
-    yield
 
 
 def results(tasks: list[Delayed], progress: bool | None) -> Generator[Any, None, None]:
