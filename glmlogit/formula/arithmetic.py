@@ -39,6 +39,7 @@ def is_column(value: Any) -> bool:
 
 
 def as_constant(array: Any) -> Any:
+    """Return a numpy result as a Python value, or as a tuple of them."""
     values = np.asarray(array).tolist()
     return tuple(values) if isinstance(values, list) else values
 
@@ -90,6 +91,11 @@ def _round(x: Array, digits: Array) -> Array:
     digits_before_point = (np.frexp(size)[1] - 0.5) * math.log10(2)
     has_no_such_digit = (digits != 0) & (digits + digits_before_point > DIGITS)
     return np.where(has_no_such_digit, x, np.copysign(nearer, x))
+
+
+def quotient(x: Array, y: Array) -> Array:
+    """Return R's `x %/% y`, which is infinite where x is; numpy's is NaN there."""
+    return np.where(np.isinf(x), x / y, np.floor_divide(x, y))
 
 
 def numpy_round(x: Any, decimals: float = 0) -> Any:

@@ -20,17 +20,23 @@ MAX_DF = 500
 
 
 def whole(name: str, value: Any, least: int, most: int) -> int:
+    """Return an argument as an integer, or refuse it."""
     if not isinstance(value, int | float) or value % 1 != 0 or not least <= value <= most:
         raise FormulaError(f"{name} must be a whole number from {least} to {most}")
     return int(value)
 
 
 def learn_poly(x: Sample, degree: Any = 1, raw: bool = False) -> State:
-    """Find the recurrence p[k+1] = (x − alpha[k]) p[k] − (norms[k] / norms[k−1]) p[k−1]."""
+    """Return the three-term recurrence of the polynomials that are orthogonal on the sample.
+
+    p[k+1] = (x − alpha[k]) p[k] − (norms[k] / norms[k−1]) p[k−1], where norms[k] = Σ p[k]² and
+    alpha[k] = Σ x p[k]² / norms[k]. x is centred first, so that a distant origin costs no digits.
+    """
     degree = whole("degree", degree, 1, MAX_DEGREE)
     if raw:
         return {"degree": degree}
-    centre, variance = x.mean, x.variance(ddof=0)
+    centre = x.mean
+    variance = x.variance(ddof=0)
     alpha: list[float] = []
     norms: list[float] = []
 
@@ -50,7 +56,8 @@ def learn_poly(x: Sample, degree: Any = 1, raw: bool = False) -> State:
 def _recurrence(x: Array, alpha: list[float], norms: list[float]) -> list[Array]:
     p = [np.ones_like(x)]
     for k, shift in enumerate(alpha):
-        p.append((x - shift) * p[k] - (norms[k] / norms[k - 1] * p[k - 1] if k else 0))
+        previous = norms[k] / norms[k - 1] * p[k - 1] if k else 0
+        p.append((x - shift) * p[k] - previous)
     return p
 
 
@@ -76,12 +83,11 @@ def learn_bs(
 ) -> State:
     if extrapolation != "extend":
         raise FormulaError("it always extends its end pieces, as in R; leave out extrapolation=")
-    degree, intercept = whole("degree", degree, 1, MAX_DEGREE), intercept or include_intercept
+    degree = whole("degree", degree, 1, MAX_DEGREE)
+    intercept = bool(intercept or include_intercept)
     ends = Boundary_knots or (lower_bound, upper_bound)
-    return _knots(x, df, knots, ends, degree + intercept) | {
-        "degree": degree,
-        "intercept": bool(intercept),
-    }
+    state = _knots(x, df, knots, ends, degree + intercept)
+    return state | {"degree": degree, "intercept": intercept}
 
 
 def learn_ns(
@@ -96,6 +102,7 @@ def learn_ns(
 
 
 def _knots(x: Sample, df: Any, knots: Any, ends: Any, df_without_knots: int) -> State:
+    """Return the boundary knots, and inner ones as given or at equally spaced quantiles."""
     given = zip(ends, x.range, strict=True)
     low, high = sorted(float(seen if end is None else end) for end, seen in given)
     if not -np.inf < low < high < np.inf:
@@ -118,7 +125,8 @@ def _knots(x: Sample, df: Any, knots: Any, ends: Any, df_without_knots: int) -> 
 def _b_splines(state: State) -> Any:
     from scipy.interpolate import BSpline
 
-    degree, (low, high) = whole("degree", state["degree"], 1, MAX_DEGREE), state["ends"]
+    degree = whole("degree", state["degree"], 1, MAX_DEGREE)
+    low, high = state["ends"]
     knots = [low] * (degree + 1) + state["knots"] + [high] * (degree + 1)
     functions = np.eye(len(knots) - degree - 1)
     return BSpline(knots, functions if state["intercept"] else functions[:, 1:], degree)
@@ -129,11 +137,14 @@ def bs(x: Any, state: State) -> Array:
 
 
 def ns(x: Any, state: State) -> Array:
-    """Return the cubic B-splines combined so as to be straight at and beyond the two ends."""
-    x, splines = numbers(x), _b_splines(state)
+    """Return natural cubic splines: f″ = 0 at both boundary knots, and f is linear beyond them."""
+    x = numbers(x)
+    splines = _b_splines(state)
+    # The last columns of Q span the null space of the two constraints on f″.
     natural = np.linalg.qr(splines(state["ends"], nu=2).T, mode="complete").Q[:, 2:]
     nearest = x.clip(*state["ends"])
-    basis, outside = splines(nearest), x != nearest
+    outside = x != nearest
+    basis = splines(nearest)
     basis[outside] += (x - nearest)[outside, None] * splines(nearest[outside], nu=1)
     return natural.T @ basis.T
 

@@ -61,7 +61,10 @@ class Variable:
         return replace(self.contrast, base=level_of(base, self.levels or ()))
 
     def size(self, reduced: bool) -> int:
-        return len(self.levels) - reduced if self.levels else self.width or 1
+        """Return the number of columns. A `reduced` factor has one fewer than it has levels."""
+        if not self.levels:
+            return self.width or 1
+        return len(self.levels) - 1 if reduced else len(self.levels)
 
     def fields(self, reduced: bool) -> list[Any]:
         """Return what tells the variable's columns apart: levels, basis numbers, or None."""
@@ -85,14 +88,15 @@ class Variable:
 
 @dataclass(frozen=True)
 class Coding:
-    """The model's columns in R's order: each term is one or more products of variables."""
+    """The model's columns, in R's order.
+
+    A term is one product of variables, or several if its margins are not in the model: without
+    main effects, `a:b` is the contrasts of b, and the contrasts of a within each level of b.
+    """
 
     variables: tuple[Variable, ...]
     terms: Terms
     intercept: bool
-
-    def shared(self) -> "Coding":
-        return self
 
     @functools.cached_property
     def index(self) -> pd.Index:
@@ -174,7 +178,8 @@ def _new_margins(whole: Product, spanned: set[Product]) -> list[Product]:
 
 def _margins(product: Product) -> list[tuple[int, Product]]:
     """Return the product without each factor that is in contrasts, and that factor's position."""
-    return [(i, product[:i] + product[i + 1 :]) for i, (_, cut) in enumerate(product) if cut]
+    reduced = [i for i, (_, is_reduced) in enumerate(product) if is_reduced]
+    return [(i, product[:i] + product[i + 1 :]) for i in reduced]
 
 
 def _merged(parts: list[Product]) -> list[Product]:

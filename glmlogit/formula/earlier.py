@@ -32,12 +32,14 @@ def _as_text(x: Any) -> Factor:
     return replace(made.relabel(map(str, made.levels)), origin="text")
 
 
-def _by_value(compare: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
-    """Compare factors whose labels are all numbers as those numbers, whatever their order."""
+def _compare(compare: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+    """Compare numeric labels by value, whatever their order, and True with text as "True"."""
     labels = [label for v in (a, b) for label in (v.levels if isinstance(v, Factor) else [v])]
-    if any(isinstance(label, str) for label in labels):
-        return compare(a, b)
-    return compare(*(arithmetic.numbers(v) if isinstance(v, Factor) else v for v in (a, b)))
+    if not any(isinstance(label, str) for label in labels):
+        return compare(*(arithmetic.numbers(v) if isinstance(v, Factor) else v for v in (a, b)))
+    if isinstance(a, Factor) and isinstance(b, Factor):
+        return compare(_as_text(a), _as_text(b))
+    return compare(a, b)
 
 
 EARLIER_FUNCTIONS: dict[str, Callable[..., Any]] = FUNCTIONS | {
@@ -48,5 +50,5 @@ EARLIER_FUNCTIONS: dict[str, Callable[..., Any]] = FUNCTIONS | {
     "as.character": _as_text,
     "ifelse": partial(logic.ifelse, write=lambda value: str(as_label(value))),
     **{name: partial(FUNCTIONS[name], exact=True) for name in ("factor", "relevel", "C")},
-    **{symbol: partial(_by_value, compare) for symbol, compare in COMPARISONS.items()},
+    **{symbol: partial(_compare, compare) for symbol, compare in COMPARISONS.items()},
 }

@@ -25,10 +25,12 @@ from glmlogit.formula.vocabulary import FUNCTIONS
 from glmlogit.linalg import Array
 from glmlogit.sums import Source
 
-# Functions that are flat except where they jump, so that a slope passes through none of them.
-STEPS = ["<", ">", "<=", ">=", "==", "!=", "%in%", "%/%", "cut", "factor", "C", "relevel"]
-STEPS += ["np.round"]
-STEPS += ["floor", "ceil", "round", "trunc", "sign", "as.integer", "as.logical", "interaction"]
+# Step functions: their derivative is 0 wherever it exists.
+STEPS = (
+    *("<", ">", "<=", ">=", "==", "!=", "%in%", "as.logical"),
+    *("floor", "ceil", "round", "np.round", "trunc", "sign", "%/%", "as.integer"),
+    *("cut", "factor", "C", "relevel", "interaction"),
+)
 _NO_ROWS = Table({}, pd.RangeIndex(0))
 
 
@@ -66,11 +68,11 @@ class Evaluator:
             x = self.value(node.args[0], table, unmoved)
             apply = LEARNERS[node.value].apply
             assert apply
-            with _blamed(node):
+            with _errors_naming(node):
                 return apply(x, self.learnt[node.text])
         args = [self.value(arg, table, unmoved) for arg in node.args]
         options = {name: self.value(option, table, unmoved) for name, option in node.options}
-        with _blamed(node):
+        with _errors_naming(node):
             if node.kind == "foreign":
                 return foreign.call(node, [*args, *options.values()], len(table))
             if node.calls("ifelse") and not self.inputs:  # new data may hold numbers as categories
@@ -84,8 +86,8 @@ class Evaluator:
             column = table.columns[node.value]
             # A fit needs the bounds next, and finding them now saves reading the column again.
             is_float = isinstance(column, np.ndarray) and column.dtype.kind == "f"
-            whole = is_float and not math.isnan(table.bounds(node.value)[0])
-            return None if whole else missing_rows(table[node.value])
+            is_complete = is_float and not math.isnan(table.bounds(node.value)[0])
+            return None if is_complete else missing_rows(table[node.value])
         if node.kind == "literal":
             is_na = isinstance(node.value, float) and np.isnan(node.value)
             return np.ones(len(table), bool) if is_na else None
@@ -110,14 +112,13 @@ class Evaluator:
 
     def learn(self, nodes: Iterable[Node], tables: Source[Table]) -> None:
         """Learn, innermost first, what every call in the nodes needs from these rows."""
-        for root in nodes:
-            for node in root.walk() if root.kind != "column" else ():
-                if node.text in self.learnt:
-                    continue
-                if node.kind == "foreign":
-                    self._learn_foreign(node, tables)
-                elif node.calls(*LEARNERS):
-                    self._learn_call(node, tables)
+        for node in _all_nodes(nodes):
+            if node.text in self.learnt:
+                continue
+            if node.kind == "foreign":
+                self._learn_foreign(node, tables)
+            elif node.calls(*LEARNERS):
+                self._learn_call(node, tables)
 
     def _learn_call(self, node: Node, tables: Source[Table]) -> None:
         if not node.args or not self._is_by_row(node.args[0]):
@@ -129,7 +130,7 @@ class Evaluator:
         args = [self.value(arg, _NO_ROWS) for arg in node.args[1:]]
         options = {name: self.value(option, _NO_ROWS) for name, option in node.options}
         sample = Sample(tables.transform(lambda table: self._present(node.args[0], table)))
-        with _blamed(node):
+        with _errors_naming(node):
             try:
                 self.learnt[node.text] = LEARNERS[node.value].learn(sample, *args, **options)
             except DataError:
@@ -157,7 +158,7 @@ class Evaluator:
 
         args = [whole(arg) for arg in node.args]
         options = {name: whole(option) for name, option in node.options}
-        with _blamed(node):
+        with _errors_naming(node):
             self.learnt[node.text] = as_constant(node.value(*args, **options))
 
     def _check_part(self, node: Node, table: Table) -> list[list[Any]]:
@@ -176,13 +177,14 @@ class Evaluator:
         return [[foreign.rows_of(value, telling) for value in (*arguments, values)]]
 
     def _present(self, node: Node, table: Table) -> Column:
+        """Return the node's value on the rows where it is not missing."""
         missing = self.missing(node, table)
         table = table if missing is None else table.take(~missing)
         return self.value(node, table) if len(table) else np.zeros(0)
 
     def _number(self, node: Node, table: Table) -> Array:
         value = self.value(node, table)
-        with _blamed(node):
+        with _errors_naming(node):
             check_one_column(value)
             if isinstance(value, tuple):
                 raise FormulaError("it is a list of values, where a condition is needed")
@@ -194,6 +196,7 @@ class Evaluator:
         return node.calls(*LEARNERS) and LEARNERS[node.value].apply is None
 
     def _is_by_row(self, node: Node) -> bool:
+        """Return whether the node has a value for each row, and is not a constant."""
         if self._is_statistic(node):
             return False
         return node.kind == "column" or any(map(self._is_by_row, node.children))
@@ -203,12 +206,15 @@ class Evaluator:
 
     def is_undecided(self, nodes: Iterable[Node]) -> bool:
         """Whether the missing rows depend on what is learnt: `ifelse(x > mean(x), x, NA)`."""
-        calls = (n for node in nodes if node.args for n in node.walk())
-        return any(_is_ifelse(n) and self._has_to_learn(n.args[0]) for n in calls)
+        return any(_is_ifelse(n) and self._has_to_learn(n.args[0]) for n in _all_nodes(nodes))
 
     def is_ready(self, node: Node) -> bool:
         """Whether the node learns nothing, and so can help to decide which rows are fitted."""
         return not any(n.kind == "foreign" or n.calls(*LEARNERS) for n in node.walk())
+
+
+def _all_nodes(roots: Iterable[Node]) -> Iterator[Node]:
+    return (node for root in roots for node in root.walk())
 
 
 def _is_ifelse(node: Node) -> bool:
@@ -220,12 +226,13 @@ def _skips_missing(node: Node) -> bool:
 
 
 def union(masks: Iterable[Array | None]) -> Array | None:
+    """Return the rows that any mask marks. None stands for a mask that marks no row."""
     present = [mask for mask in masks if mask is not None]
     return np.logical_or.reduce(present) if present else None
 
 
 @contextmanager
-def _blamed(node: Node) -> Iterator[None]:
+def _errors_naming(node: Node) -> Iterator[None]:
     """Turn whatever a call raises into an error that names the call."""
     try:
         yield

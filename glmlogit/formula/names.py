@@ -30,7 +30,9 @@ _LISTS = list, tuple, range, np.ndarray, np.generic, pd.Series, pd.Index, Extens
 
 @dataclass
 class Names:
-    """Rewrites a tree so that every node is a column, a literal, a call, or foreign Python.
+    """Resolves a tree's names into columns, literals, the vocabulary's calls and "foreign" calls.
+
+    A foreign call is one of the user's own functions, or of a library's.
 
     `namespace` holds the caller's variables. Unless `trusted`, only the vocabulary is allowed.
     `earlier` is set for a fit that was made with the functions of formats 1 and 2.
@@ -204,6 +206,8 @@ def _with_fitted_levels(node: Node) -> Node:
     """
     if node.calls("(", "I", "relevel", "C") and node.args:
         return replace(node, args=(_with_fitted_levels(node.args[0]), *node.args[1:]))
+    if node.calls("interaction") and any(k == "drop" and n.value for k, n in node.options):
+        node = _call_on("factor", node)
     if node.calls("factor") and len(node.args) == 1 and "levels" not in dict(node.options):
         return replace(node, options=(*node.options, ("levels", _call_on("levels", node.args[0]))))
     return node
@@ -219,9 +223,9 @@ def inherited(formula: str, old: Mapping[str, Any], current: Mapping[str, Any]) 
         return dict(old)
     renewed = {name for name in formula.typed if name in old and name in current}
     for name in renewed & formula.kept:
-        if not np.array_equal(
-            np.array(old[name], object), np.array(_frozen(current[name]), object)
-        ):
+        before = np.array(old[name], object)
+        now = np.array(_frozen(current[name]), object)
+        if not np.array_equal(before, now):
             raise FormulaError(
                 f"{name} has changed since the fit, whose terms use its old value. Give the new "
                 "value another name, or write the whole formula to use it throughout."
@@ -236,5 +240,5 @@ def _member(path: str, called: bool, owner: Any, /, *args: Any, **options: Any) 
 
 def columns_of(*nodes: Node) -> list[str]:
     """Return the columns that resolved trees read."""
-    found = (n for node in nodes for n in (node.walk() if node.args or node.options else [node]))
-    return list(dict.fromkeys(n.value for n in found if n.kind == "column"))
+    found = (node for root in nodes for node in root.walk())
+    return list(dict.fromkeys(node.value for node in found if node.kind == "column"))

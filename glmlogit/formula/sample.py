@@ -37,7 +37,8 @@ class Tally:
         return cls(found, frozenset(declared), factor.origin, factor.reference, factor.contrast)
 
     def __add__(self, other: "Tally") -> "Tally":
-        counts, orders = add(self.counts, other.counts), self.orders | other.orders
+        counts = add(self.counts, other.counts)
+        orders = self.orders | other.orders
         return Tally(counts, orders, self.origin, self.reference, self.contrast)
 
     def declared(self) -> tuple[Label, ...] | None:
@@ -109,6 +110,7 @@ class Sample:
         return float(self._moments[3].min()), float(self._moments[4].max())
 
     def variance(self, ddof: float = 1, about: float | None = None) -> float:
+        """Return Σ (x − about)² / (n − ddof), about the mean by default."""
         sizes, means, variances = self._moments[:3]
         about = self.mean if about is None else about
         return float(sizes @ (variances + (means - about) ** 2) / np.float64(self.size - ddof))
@@ -116,11 +118,12 @@ class Sample:
     def quantiles(self, probabilities: Sequence[float] | Array) -> list[float]:
         """Return R's default (type 7) quantiles, exactly, without gathering the values.
 
-        One pass brackets each quantile. A second counts the values below and inside the bracket.
+        The first pass takes every k-th order statistic of each part, which bounds each quantile
+        between two of them. The second counts the values below that bracket and lists those in it.
         """
         if not len(probabilities):
             return []
-        marks, steps, slack = self.total(_sketch)
+        marks, steps, slack = self.total(_sketch)  # a mark's rank is known to within `slack`
         order = np.argsort(np.concatenate(marks))
         marks = np.r_[-np.inf, np.concatenate(marks)[order], np.inf]
         reached = np.r_[0, np.concatenate(steps)[order].cumsum()]
@@ -154,6 +157,7 @@ def _inside(x: Array, low: float, high: float) -> tuple[int, list[Array], list[A
 
 
 def _order_statistic(rank: float, below: int, values: list[Array], counts: list[Array]) -> float:
+    """Return the value at a fractional rank, counted from 0, by linear interpolation."""
     order = np.argsort(np.concatenate(values))
     reached = below + np.concatenate(counts)[order].cumsum()
     places = reached.searchsorted([np.floor(rank), np.ceil(rank)], side="right")

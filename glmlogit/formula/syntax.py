@@ -17,6 +17,7 @@ _TOKEN = re.compile(
 )
 _LAST_COMMENT = re.compile(r"\s*#.*(?:\n\s*#.*)*")
 _SPELLINGS = {"**": "^", "&&": "&", "||": "|", "and": "&", "or": "|", "not": "!", "in": "%in%"}
+# R's operators, from the loosest binding to the tightest; "sign" is unary + and -.
 _LEVELS = ["|", "&", "!", "< > <= >= == !=", "+ -", "* / % //", "%in% %% %/%", ":", "sign", "^"]
 _POWER = {symbol: power for power, level in enumerate(_LEVELS, 1) for symbol in level.split()}
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
@@ -31,7 +32,11 @@ MAX_DEPTH = 100
 
 @dataclass(frozen=True)
 class Node:
-    """A name, a literal, or a call of a function or operator. `text` is its tidy spelling."""
+    """A node of an expression's tree. `text` is its spelling, with standard spacing.
+
+    The parser's kinds are "name", "literal", "dot", "call", "attribute" and "method". Resolving
+    the names leaves "column", "literal", "call" and "foreign".
+    """
 
     kind: str
     value: Any
@@ -103,6 +108,7 @@ class Parser:
         return _SPELLINGS.get(text, text) if kind == "symbol" else ""
 
     def accept(self, *symbols: str) -> str:
+        """Consume and return the next token if it is one of these symbols, or else return nothing."""
         return self.tokens.pop()[1] if self.peek() in symbols else ""
 
     def finish(self) -> None:
@@ -122,7 +128,8 @@ class Parser:
         left = self._operand()
         while (symbol := self.peek()) != "!" and _POWER.get(symbol, 0) > floor:
             typed = self.tokens.pop()[1]
-            right = self.expression(_POWER[symbol] - (symbol == "^"))  # a^b^c is a^(b^c)
+            right_associative = symbol == "^"  # a^b^c is a^(b^c)
+            right = self.expression(_POWER[symbol] - 1 if right_associative else _POWER[symbol])
             if _POWER[symbol] == _POWER["<"] == _POWER.get(self.peek()):
                 raise self.error("comparisons can't be chained; join them with &")
             joint = typed if typed in ("^", ":") else f" {typed} "
@@ -174,7 +181,9 @@ class Parser:
         self, closing: str, positional: bool = False
     ) -> tuple[list[Node], dict[str, Node], str]:
         """Read up to the closing bracket. If `positional`, an argument's name is only a caption."""
-        args, options, texts = [], {}, []
+        args: list[Node] = []
+        options: dict[str, Node] = {}
+        texts: list[str] = []
         while not self.accept(closing):
             node = self.expression()
             if node.kind == "name" and node.value not in options and self.accept("="):

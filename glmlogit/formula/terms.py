@@ -35,9 +35,10 @@ class Formula:
 
 
 class Revised(str):
-    """A formula that `update` made, with the names that were `typed` anew and those `kept`.
+    """The text of a formula that `update` made.
 
-    `idle` holds what it was told to remove, but was not in the model.
+    `typed` holds the names in the terms that the user added, and `kept` those in the terms that
+    came from the old formula. `idle` holds the terms to remove that the model didn't have.
     """
 
     typed: frozenset[str]
@@ -92,14 +93,17 @@ def updated(old: Formula, text: str) -> Revised:
         return _Algebra(dot).expand(_with_outcome(outcome, old.outcome), summands)
 
     new = expand(summands)
+    present = set(old.summands())
+
+    def removes_nothing(i: int) -> bool:
+        sign, node = summands[i]
+        if sign == "+" or node.kind == "literal" or node.text in present:
+            return False
+        return str(expand(summands[:i])) == str(expand(summands[: i + 1]))
+
+    revised = Revised(new)
+    revised.idle = [node for i, (_, node) in enumerate(summands) if removes_nothing(i)]
     known = {node.text for node in (*old.variables, *old.offsets)}
-    revised, present = Revised(new), set(old.summands())
-    revised.idle = [
-        node
-        for i, (sign, node) in enumerate(summands)
-        if sign == "-" and node.kind != "literal" and node.text not in present
-        if str(expand(summands[:i])) == str(expand(summands[: i + 1]))
-    ]
     kept = [node for node in (*new.variables, *new.offsets) if inherits and node.text in known]
     if outcome.kind == "dot":
         kept.append(Parser(old.outcome.text).expression())
@@ -152,7 +156,7 @@ def _is_condition(node: Node) -> bool:
 
 
 class _Algebra:
-    """Rewrites the right side on placeholders, so that formulaic sees only its operators.
+    """Rewrites the right side with v0, v1, … for its variables, so that formulaic sees only its operators.
 
     The intercept is settled here: as in R, the last 0 or 1 decides, however deep in brackets.
     """
@@ -185,7 +189,10 @@ class _Algebra:
         )
 
     def _rewrite(self, node: Node, added: bool) -> tuple[str, int]:
-        """Return the text for formulaic, and a bound on how many terms it spells out."""
+        """Return the text for formulaic, and a bound on how many terms it expands to.
+
+        `added` is false under a minus sign, where 1 removes the intercept and 0 restores it.
+        """
         if node.kind == "dot":
             parts = [self._rewrite(term, added)[0] for term in self.dot]
             return f"({' + '.join(parts)})" if parts else "", max(len(parts), 2)
@@ -200,13 +207,15 @@ class _Algebra:
         if node.calls("("):
             return self._rewrite(node.args[0], added)
         if node.calls("+", "-", "*", "/", ":", "%in%", "^"):
-            text, size = (self._power if node.calls("^") else self._operation)(node, added)
+            rewrite = self._power if node.calls("^") else self._operation
+            text, size = rewrite(node, added)
             if size > MAX_EXPANSION:
                 raise FormulaError(f"{node.text[:80]} expands to too many terms.")
             return text, size
         variable = _as_variable(node)
         key = variable.text.replace(" ** ", "^")
-        return f"v{self.atoms.setdefault(key, (len(self.atoms), variable))[0]}", 1
+        number, _ = self.atoms.setdefault(key, (len(self.atoms), variable))
+        return f"v{number}", 1
 
     def _operation(self, node: Node, added: bool) -> tuple[str, int]:
         is_sum = node.calls("+", "-")
@@ -228,7 +237,7 @@ class _Algebra:
         if not isinstance(power.value, float) or power.value % 1 != 0 or power.value < 1:
             raise FormulaError(f"The power in {node.text} must be a whole number, 1 or more.")
         order = min(int(power.value), size)
-        return text and f"({text} ** {order})", size**order
+        return f"({text} ** {order})" if text else "", size**order
 
 
 def _as_variable(node: Node) -> Node:

@@ -115,7 +115,7 @@ class Field:
 
     def number(self) -> float:
         self.check(type(self.value) in (int, float), "a number")
-        return self.value
+        return self.value if abs(self.value) < 2**63 else float(self.value)  # as numpy needs
 
     def label(self) -> Label:
         self.check(type(self.value) in (bool, int, float, str), "text, a number, true or false")

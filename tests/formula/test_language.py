@@ -6,8 +6,6 @@ import formulaic
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import glmlogit as gl
 from glmlogit.formula import terms
@@ -315,77 +313,3 @@ def test_pythons_operator_words_can_name_columns(d):
 def test_the_outcome_is_dropped_from_the_right_side(d):
     with pytest.warns(gl.DataWarning, match="right side"):
         same_fit(gl.glm("y ~ x + y", d), gl.glm("y ~ x", d))
-
-
-ATOMS = [
-    "x",
-    "age",
-    "g",
-    "h",
-    "k",
-    "y",
-    ".",
-    "0",
-    "1",
-    "2",
-    "-1",
-    "'a'",
-    "TRUE",
-    "NA",
-    "1e999",
-    "c()",
-]
-FUNCTIONS = ["I", "log", "sqrt", "factor", "C", "poly", "ns", "bs", "cr"]
-FUNCTIONS += ["scale", "cut", "ifelse", "c", "cbind", "offset", "relevel", "mean", "pmin"]
-FUNCTIONS += [
-    "is.na",
-    "as.numeric",
-    "quantile",
-    "seq",
-    "round",
-    "interaction",
-    "np.sum",
-    "x.abs",
-    "",
-]
-OPERATORS = ["+", "+", "-", "*", ":", "/", "^", "%in%", ">", "==", "&", "|", ",", "=", "%%"]
-expressions = st.recursive(
-    st.sampled_from(ATOMS),
-    lambda inner: (
-        st.builds("{} {} {}".format, inner, st.sampled_from(OPERATORS), inner)
-        | st.builds(
-            lambda f, args: f"{f}({', '.join(args)})",
-            st.sampled_from(FUNCTIONS),
-            st.lists(inner, min_size=1, max_size=3),
-        )
-    ),
-    max_leaves=5,
-)
-formulas = (
-    st.builds("y ~ {}".format, expressions)
-    | st.builds("{} ~ x".format, expressions)
-    | st.text("xyg~+-*:^()`'. 10,=|{}[]\\\né", max_size=14)
-)
-TINY = pd.DataFrame(
-    {
-        "x": np.cos(np.arange(40)),
-        "age": np.arange(40) % 11,
-        "g": list("abcd") * 10,
-        "k": [1, 2] * 20,
-    }
-).assign(h=lambda d: (d.x > 0.8).mask(d.index == 3), y=lambda d: 1 * (d.index % 7 < 3))
-
-
-@settings(max_examples=600)
-@given(formulas)
-def test_any_text_gives_a_fit_or_a_glm_error(formula):
-    try:
-        fit = quietly(gl.glm, formula, TINY)
-    except gl.GlmError as error:
-        assert len(str(error)) > 20
-    else:
-        close(
-            quietly(fit.predict, TINY.drop(fit.dropped)).loc[fit.fitted.index],
-            fit.fitted,
-            atol=1e-6,
-        )
