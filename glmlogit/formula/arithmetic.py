@@ -93,6 +93,12 @@ def _round(x: Array, digits: Array) -> Array:
     return np.where(has_no_such_digit, x, np.copysign(nearer, x))
 
 
+def power(x: Array, y: Array) -> Array:
+    """Return R's `x^y`, where a negative x, even −Inf, has whole powers only."""
+    is_whole = y % 1 == 0
+    return x**y if is_whole.all() else np.where((x < 0) & ~is_whole, np.nan, x**y)
+
+
 def quotient(x: Array, y: Array) -> Array:
     """Return R's `x %/% y`, which is infinite where x is; numpy's is NaN there."""
     return np.where(np.isinf(x), x / y, np.floor_divide(x, y))

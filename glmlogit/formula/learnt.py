@@ -18,7 +18,10 @@ from glmlogit.linalg import Array
 
 
 class Learner(NamedTuple):
-    """`learn(sample, options...)` gives plain data. Without `apply`, that is the value itself."""
+    """`learn(sample, options...)` returns a state that JSON can hold, for `apply(x, state)`.
+
+    A statistic such as `mean` has no `apply`: its state is its value.
+    """
 
     learn: Callable[..., Any]
     apply: Callable[[Any, Any], Any] | None = None
@@ -58,6 +61,7 @@ def _learn_cut(
     dig_lab: int = 3,
     ordered_result: bool = False,
 ) -> State:
+    """Return the intervals. A single number as `breaks` asks for so many of equal width."""
     if not isinstance(breaks, tuple):
         low, high = x.range
         breaks = np.linspace(low, high, bases.whole("breaks", breaks, 2, 1000) + 1)
@@ -78,6 +82,7 @@ def _learn_cut(
 
 
 def _interval_names(edges: list[float], right: bool, closed: bool, digits: int) -> tuple[str, ...]:
+    """Return labels such as "(1,2]", with enough digits to tell the breaks apart."""
     while len({f"{edge:.{digits}g}" for edge in edges}) < len(edges):
         digits += 1
     texts = [f"{edge:.{digits}g}".replace("inf", "Inf") for edge in edges]
@@ -143,6 +148,11 @@ def _as_numeric(x: Any, levels: list[Any] | None) -> Array:
     return numbers(x)
 
 
+def _as_integer(x: Any, levels: list[Any] | None) -> Array:
+    values = _as_numeric(x, levels)
+    return np.where(np.isinf(values), np.nan, np.trunc(values))
+
+
 def _number(label: Any) -> float:
     """Return the nearest float to a label, which `pd.to_numeric` can miss by a last digit."""
     if isinstance(label, str) and ("_" in label or not label.isascii()):
@@ -155,7 +165,7 @@ def _number(label: Any) -> float:
 
 LEARNERS = {
     "mean": _statistic(lambda x: x.mean),
-    "sum": _statistic(lambda x: float(x.total(np.sum))),
+    "sum": _statistic(lambda x: float(x.total(partial(np.sum, dtype=np.longdouble)))),
     "sd": _statistic(lambda x: x.variance() ** 0.5),
     "var": _statistic(lambda x: x.variance()),
     "min": _statistic(lambda x: x.range[0]),
@@ -171,7 +181,7 @@ LEARNERS = {
     ),
     "cut": Learner(_learn_cut, _cut),
     "as.numeric": Learner(_learn_codes, _as_numeric),
-    "as.integer": Learner(_learn_codes, lambda x, levels: np.trunc(_as_numeric(x, levels))),
+    "as.integer": Learner(_learn_codes, _as_integer),
     "poly": Learner(bases.learn_poly, bases.poly),
     "bs": Learner(bases.learn_bs, bases.bs),
     "ns": Learner(bases.learn_ns, bases.ns),

@@ -1,6 +1,7 @@
 """Comparisons and conditions in a formula, where an answer is true, false or missing."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -34,8 +35,9 @@ _TRUTHS |= dict.fromkeys(["FALSE", "False", "false", "F"], 0)
 
 
 def _is_text(value: Any) -> bool:
-    levels = value.levels if isinstance(value, Factor) else [value]
-    return any(isinstance(level, str) for level in levels)
+    if not isinstance(value, Factor):
+        return isinstance(value, str)
+    return value.origin == "text" or any(isinstance(level, str) for level in value.levels)
 
 
 def _is_logical(value: Any) -> bool:
@@ -49,7 +51,7 @@ def _is_na(value: Any) -> bool:
 
 
 def _is_factor(value: Any) -> bool:
-    return isinstance(value, Factor) and value.origin != "logical"
+    return isinstance(value, Factor) and value.origin not in ("logical", "text")
 
 
 def is_ordered(value: Any) -> bool:
@@ -110,8 +112,8 @@ def _ranks(a: Any, b: Any) -> tuple[Array, Array]:
     """Return numbers that are in the order of the two sides: values, or positions among levels."""
     check_order(a)
     check_order(b)
-    orders = {v.levels for v in (a, b) if is_ordered(v) and not is_increasing(v.levels)}
-    if not orders:
+    orders = {v.levels for v in (a, b) if is_ordered(v)}
+    if not orders or (all(map(is_increasing, orders)) and not (_is_text(a) or _is_text(b))):
         return as_stored_in(b, a), as_stored_in(a, b)
     if len(orders) > 1:
         raise FormulaError("its two sides have different orders of levels")
@@ -159,7 +161,7 @@ def contains(x: Any, values: Any) -> Factor:
     if isinstance(x, Dates):
         values = tuple(as_label(x.constant(value)) for value in combine(values))
     made = as_factor(x)
-    truth = _is_among(made, combine(values), shortened if _is_factor(x) else as_label)
+    truth = _is_among(made, combine(values), shortened if isinstance(x, Factor) else as_label)
     return logical(truth, made.codes < 0)
 
 
@@ -195,19 +197,24 @@ def ifelse(test: Any, yes: Any, no: Any, *, write: Callable[[Any], str] = text_o
         check_one_column(yes, no)
         texts = np.where(truth != 0, _texts(yes, write), _texts(no, write))
         texts = np.where(np.isnan(truth), np.array(None), texts)
-        return as_factor(texts) if by_row else as_constant(texts)
+        return replace(as_factor(texts), origin="text") if by_row else as_constant(texts)
     values = np.where(np.isnan(truth), np.nan, np.where(truth != 0, numbers(yes), numbers(no)))
     result = values if by_row else as_constant(values)
     return as_logical(result) if _is_logical(yes) and _is_logical(no) else result
 
 
 def check_branches(*branches: Any) -> None:
-    """Refuse an `ifelse` that would give a factor's labels as numbers, where R gives positions."""
-    if any(map(_is_factor, branches)) and not any(map(_is_text, branches)):
+    """Refuse an `ifelse` that mixes a factor with numbers, where R takes the levels' positions."""
+    has_numbers = any(not _is_text(branch) and not _is_na(branch) for branch in branches)
+    if has_numbers and any(map(_is_factor, branches)) and not any(map(_is_plain_text, branches)):
         raise FormulaError(
-            "a branch is a factor whose labels are numbers. Write as.numeric(as.character(f)) for "
-            "those numbers, as.numeric(f) for the levels' positions, or as.character(f) for labels"
+            "it mixes a factor with numbers. Write as.character(f) for the factor's labels, "
+            "as.numeric(as.character(f)) for them as numbers, or as.numeric(f) for their positions"
         )
+
+
+def _is_plain_text(value: Any) -> bool:
+    return _is_text(value) and not _is_factor(value)
 
 
 def is_na(x: Any) -> Any:

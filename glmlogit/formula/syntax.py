@@ -108,7 +108,7 @@ class Parser:
         return _SPELLINGS.get(text, text) if kind == "symbol" else ""
 
     def accept(self, *symbols: str) -> str:
-        """Consume and return the next token if it is one of these symbols, or else return nothing."""
+        """Consume and return the next token if it is one of these symbols."""
         return self.tokens.pop()[1] if self.peek() in symbols else ""
 
     def finish(self) -> None:

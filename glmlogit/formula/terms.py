@@ -156,7 +156,7 @@ def _is_condition(node: Node) -> bool:
 
 
 class _Algebra:
-    """Rewrites the right side with v0, v1, … for its variables, so that formulaic sees only its operators.
+    """Writes v0, v1, … for the variables, so that formulaic sees only the operators on terms.
 
     The intercept is settled here: as in R, the last 0 or 1 decides, however deep in brackets.
     """

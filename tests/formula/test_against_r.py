@@ -43,9 +43,14 @@ def as_in_r(label):
 
 
 def same_labels(got, want):
-    """Compare numbers as numbers, since R prints 0.0001 as 1e-04."""
-    pairs = zip(map(as_in_r, got), want, strict=True)
-    return all(a == b if isinstance(a, str) or None in (a, b) else a == float(b) for a, b in pairs)
+    return all(map(same_label, map(as_in_r, got), want)) and len(got) == len(want)
+
+
+def same_label(got, want):
+    """R prints 0.0001 as 1e-04, and an open interval as "(5, Inf]"."""
+    if got is None or want is None:
+        return got is want
+    return got == want.replace(" ", "") if isinstance(got, str) else got == float(want)
 
 
 def agrees(case):
@@ -56,8 +61,9 @@ def agrees(case):
         got = np.where(np.isfinite(got), got, np.nan).ravel()
         want = np.array(case["numbers"], float)
         return np.allclose(got, want, rtol=1e-8, atol=1e-13, equal_nan=True)
-    if not isinstance(got, Factor):
-        return False
+    if not isinstance(got, Factor):  # R's ifelse is logical if no row takes its numeric branch
+        want = [{"TRUE": 1, "FALSE": 0, None: np.nan}[label] for label in case["labels"]]
+        return np.array_equal(got, want, equal_nan=True)
     if "levels" in case and not same_labels(Tally.of(got[got.codes >= 0]).levels(), case["levels"]):
         return False
     return same_labels(got.labels(), case["labels"])

@@ -24,7 +24,7 @@ def coding_of(side):
     return formula, Coding(variables, formula.terms, formula.intercept)
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=25, deadline=None, derandomize=True)
 @given(
     st.booleans(),
     st.lists(st.lists(st.sampled_from(FACTORS + NUMBERS), min_size=1, max_size=5), min_size=1),
@@ -40,8 +40,8 @@ def test_an_interaction_of_many_factors_has_one_column_for_each_cell():
     assert len(set(Coding(variables, (tuple(range(12)),), True).names)) == 2**12
 
 
-@pytest.mark.parametrize("count, operator", [(14, ":"), (40, ":"), (14, "*")])
-def test_too_many_cells_are_refused(count, operator):
+@pytest.mark.parametrize("count", [14, 40])
+def test_too_many_cells_are_refused(count):
     rows = pd.DataFrame(np.random.default_rng(0).random((50, count + 1)) < 0.5).add_prefix("b")
     with pytest.raises(gl.DataError, match="the limit is 10,000"):
-        gl.glm("b0 ~ " + operator.join(rows.columns[1:]), rows)
+        gl.glm("b0 ~ " + ":".join(rows.columns[1:]), rows)

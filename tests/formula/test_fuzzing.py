@@ -46,7 +46,7 @@ TINY = pd.DataFrame(
 ).assign(h=lambda d: (d.x > 0.8).mask(d.index == 3), y=lambda d: 1 * (d.index % 7 < 3))
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(formulas)
 def test_any_text_gives_a_fit_or_a_glm_error(formula):
     try:

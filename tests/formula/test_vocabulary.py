@@ -38,7 +38,7 @@ def test_the_reference_of_a_treatment_contrast(d, tmp_path, contrast, reference)
         ("ifelse(x > 0, factor(g), 0)", "as.character"),
         ("factor(k, levels = c(1, 1, 2))", "repeated"),
         ("I(poly(x, 2) > 0)", "one column"),
-        ("ifelse(x, NA & c(1, 2))", "ifelse"),
+        ("ifelse(x, NA & c(1, 2))", "list of values"),
         ("ifelse(x > 0, '\ud800', 'a')", "surrogate"),
     ],
 )
@@ -59,7 +59,7 @@ def test_an_ordered_column_of_numbers_compares_in_its_fitted_order(d, tmp_path):
 
 
 def test_computed_floats_that_print_alike_are_one_level(d):
-    fit = gl.glm("y ~ factor(k / 10 + x - x)", d)
+    fit = gl.glm("y ~ factor(k / 10 * age / age)", d)
     same_fit(fit, gl.glm("y ~ factor(k)", d))
 
 
