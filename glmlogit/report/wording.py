@@ -111,7 +111,7 @@ class Wording:
 
     def level(self, node: Node, variable: Variable, level: Label) -> str:
         keys = [(name, level) for name in (variable.name, *columns_of(node))]
-        plain = _MIDNIGHT.sub("", str(level))
+        plain = level_text(level)
         return str(next((self.labels[key] for key in keys if key in self.labels), plain))
 
     def expression(self, node: Node) -> str:
@@ -121,3 +121,8 @@ class Wording:
         names = {n.text: self.expression(n) for n in node.walk() if n.kind == "column"}
         spelt = "|".join(map(re.escape, names))
         return re.sub(rf"(?<![\w.'])({spelt})(?![\w('])", lambda m: names[m[0]], label(node))
+
+
+def level_text(level: object) -> str:
+    """Return a level as a reader writes it: a date has no time of 00:00:00."""
+    return _MIDNIGHT.sub("", str(level))

@@ -16,6 +16,7 @@ from glmlogit.inference.levers import MAX_VALUES, Lever, lever
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
 from glmlogit.report.plots import canvas
+from glmlogit.report.wording import level_text
 from glmlogit.sums import Source
 
 if TYPE_CHECKING:
@@ -191,10 +192,6 @@ def _log_shifts(term: Node, name: str) -> list[float]:
         if inner.kind == "column" and inner.value == name:
             shifts.append(shift)
     return shifts
-
-
-def level_text(level: Any) -> str:
-    return str(level).removesuffix(" 00:00:00")
 
 
 def values_of(tables: Source[Table], x: Lever) -> tuple[Any, ...]:

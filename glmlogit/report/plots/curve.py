@@ -20,10 +20,10 @@ from glmlogit.inference.levers import check_column, lever
 from glmlogit.inference.model import Model
 from glmlogit.linalg import Array
 from glmlogit.report.plots import canvas, captions
-from glmlogit.report.plots.axis import Along, along, level_text, values_of
+from glmlogit.report.plots.axis import Along, along, values_of
 from glmlogit.report.plots.observed import Observed, held_at, observe
 from glmlogit.report.plots.thinning import thin
-from glmlogit.report.wording import inside
+from glmlogit.report.wording import inside, level_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
