@@ -1,6 +1,7 @@
 """What kind of thing a column is. Every dtype becomes numbers, a factor or dates, here."""
 
 import datetime
+import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -93,10 +94,17 @@ class Factor:
             alike = {str(label).removesuffix(MIDNIGHT): number for label, number in known.items()}
             alike |= {strings.tidy(str(label)): number for label, number in known.items()}
             alike |= {str(label): number for label, number in known.items()}
-            found = [
-                known.get(level, alike.get(strings.tidy(str(level)), -1)) for level in self.levels
-            ]
+            found = [known.get(level, alike.get(_as_written(level), -1)) for level in self.levels]
         return self.spread(found, -1, dtype)
+
+
+def _as_written(label: Label) -> str:
+    """Return a label's text. A row of a frame widens its float32 0.1 to 0.10000000149…."""
+    if isinstance(label, float) and abs(label) < 1e38:
+        narrow = np.float32(label)
+        if math.isclose(float(narrow), label, rel_tol=1e-14):
+            return str(as_label(narrow))
+    return strings.tidy(str(label))
 
 
 @dataclass(frozen=True)

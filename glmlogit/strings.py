@@ -1,5 +1,6 @@
 """Columns of text: the spelling that a label is known by, and quick coding of long columns."""
 
+import re
 import unicodedata
 from typing import TypeVar, cast
 
@@ -11,11 +12,18 @@ from glmlogit.linalg import Array
 T = TypeVar("T")
 
 MIN_ROWS = 20_000
+_BINARY = re.compile(r"[\x00-\x08\x0e-\x1f]|\\x[89a-f][0-9a-f]")  # control or undecodable bytes
 
 
 def tidy(label: T) -> T:
-    """Return text without surrounding spaces and with its accents composed, or any other label."""
-    return cast(T, unicodedata.normalize("NFC", label).strip()) if isinstance(label, str) else label
+    """Return text without surrounding spaces and with its accents composed.
+
+    Other labels stay as they are. So do binary identifiers, whose last byte may be a space's.
+    """
+    if not isinstance(label, str):
+        return label
+    text = unicodedata.normalize("NFC", label).strip()
+    return cast(T, label if text == label or _BINARY.search(label) else text)
 
 
 def shared_objects(objects: Array) -> tuple[Array, Array] | None:

@@ -20,6 +20,7 @@ def _find(what: str, value: Any, name: str, levels: tuple[Label, ...]) -> Label:
     value = as_label(value)
     for same in (
         (lambda level: level == value),
+        (lambda level: tidy(level) == tidy(value)),
         (lambda level: plain_word(level) == plain_word(value)),
     ):
         if matches := list(filter(same, levels)):
@@ -123,5 +124,5 @@ def reference_class(name: str, outcome: Outcome, reference: Any) -> int:
     return (
         0
         if reference is None
-        else outcome.codes[_find("reference=", reference, name, outcome.classes)]
+        else outcome.classes.index(_find("reference=", reference, name, outcome.classes))
     )

@@ -97,9 +97,10 @@ def prepare(
     except NoVariationError as error:
         cause = f" Missing values left out {counted(dropped, 'row')}: {missing_by_column(missing)}."
         raise DataError(f"{error}{cause if dropped else ''}") from None
-    doubts += text.merged_spellings(
-        untidy, fitted, columns_of(spec.formula.outcome, *spec.predictors)
-    )
+    spellings = text.spellings(untidy, fitted)
+    doubts += text.merged_spellings(spellings, columns_of(spec.formula.outcome, *spec.predictors))
+    for name in spellings.keys() & columns_of(spec.formula.outcome)[:1]:
+        response = replace(response, classes=text.as_in_data(response.classes, spellings[name]))
     spec.evaluator.inputs.update(inputs.decide(kinds))
     equations = len(response.classes) - 1 if wanted.family == "multinomial" else 1
     one_outcome_a_row = response.form == "classes" and not penalised

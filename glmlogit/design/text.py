@@ -36,6 +36,7 @@ def folded(label: Label) -> str:
 
 
 Spellings = dict[str, dict[Label, int]]  # by column; the dictionaries serve as sets that add up
+Groups = dict[Label, list[Label]]  # the spellings of each level
 
 
 def _used_spellings(column: Factor) -> list[Label]:
@@ -58,22 +59,30 @@ def _all_spellings(labels: Mapping[str, set[Label]], table: Table) -> Spellings:
     return {name: {x: 1 for x in used[name] if tidy(x) in labels[name]} for name in labels}
 
 
-def merged_spellings(
-    changed: Spellings, tables: Source[Table], public: Collection[str]
-) -> list[Warning]:
-    """Return one warning of all spellings that became one level, given the sum of `untidy`.
+def spellings(changed: Spellings, tables: Source[Table]) -> dict[str, Groups]:
+    """Return, given the sum of `untidy`, every fitted spelling of those levels in each column."""
+    labels = {name: set(map(tidy, texts)) for name, texts in changed.items() if texts}
+    found: dict[str, Groups] = {name: {} for name in labels}
+    if labels:
+        for name, texts in tables.total(partial(_all_spellings, labels)).items():
+            for text in sorted(texts, key=str):
+                found[name].setdefault(tidy(text), []).append(text)
+    return found
+
+
+def as_in_data(labels: Iterable[Label], groups: Groups) -> tuple[Label, ...]:
+    """Return a spelling of each label that the data has, so that the two compare as equal."""
+    return tuple(x if x in groups.get(x, [x]) else groups[x][0] for x in labels)
+
+
+def merged_spellings(found: Mapping[str, Groups], public: Collection[str]) -> list[Warning]:
+    """Return one warning of all spellings that became one level.
 
     Only the labels of `public` columns stay in the fit's notes: a cluster's may identify someone.
     """
-    labels = {name: set(map(tidy, texts)) for name, texts in changed.items() if texts}
-    if not labels:
-        return []
     quoted = {}
-    for name, spellings in tables.total(partial(_all_spellings, labels)).items():
-        groups: dict[Label, list[str]] = {}
-        for text in sorted(spellings, key=str):
-            groups.setdefault(tidy(text), []).append(_shown(text))
-        if merged := [" = ".join(group) for group in groups.values() if len(group) > 1]:
+    for name, groups in found.items():
+        if merged := [" = ".join(map(_shown, g)) for g in groups.values() if len(g) > 1]:
             quoted[name] = f"In {name!r}: {listing(merged, MOST_SPELLINGS, quote=False)}."
     if not quoted:
         return []

@@ -91,7 +91,9 @@ def _contest(prepared: Prepared, other: int | None, event: int) -> Prepared:
             f"not {classes[event]}" if len(against) > 1 else classes[against[0]],
             classes[event],
         ),
-        codes={classes[k]: int(k == event) for k in [*against, event]},
+        codes={
+            x: int(k == event) for x, k in recipe.outcome.codes.items() if k in [*against, event]
+        },
     )
     selections = rows.selections
     if other is not None:

@@ -61,9 +61,9 @@ _IN_T1 = _commands(
 def _accented_greek() -> dict[str, str]:
     found = {}
     for letter in "ΆΈΉΊΌΎΏΪΫάέήίόύώϊϋΐΰ":
-        base, *accents = unicodedata.normalize("NFD", letter)
-        found[letter] = _MATHS[base]
-        for accent in accents:
+        parts = unicodedata.normalize("NFD", letter)
+        found[letter] = _MATHS[parts[0]]
+        for accent in parts[1:]:
             found[letter] = rf"\{_ACCENTS[accent]}{{{found[letter]}}}"
     return found
 

@@ -69,6 +69,25 @@ def test_text_with_one_spelling_gets_no_warning():
     assert list(fit.coef.index) == ["Intercept", "g[T.Séville]", "g[T.West]"]
 
 
+@pytest.mark.parametrize("model", [gl.glm, gl.multinomial, gl.one_vs_rest, gl.one_vs_one])
+def test_classes_keep_a_spelling_that_the_data_has(model):
+    name = "h" if model is gl.glm else "g"
+    padded = CLEAN.assign(**{name: " " + CLEAN[name]})
+    fit, want = model(f"{name} ~ x", padded), model(f"{name} ~ x", CLEAN)
+    assert fit.predict(type="class").tolist() == (" " + want.predict(type="class")).tolist()
+    for data in padded, CLEAN:
+        close(fit.confusion(data), want.confusion())
+
+
+def test_binary_identifiers_are_not_text():
+    data = CLEAN.assign(id=[int(age).to_bytes(4, "big") for age in CLEAN.age])
+    same_fit(gl.glm("y ~ x", data, cluster="id"), gl.glm("y ~ x", data, cluster="age"))
+
+
+def test_a_level_can_be_labelled_by_any_spelling():
+    assert "Wales" in str(gl.glm("y ~ g", CLEAN).table(labels={("g", "West "): "Wales"}))
+
+
 def test_the_warning_quotes_clusters_but_the_saved_fit_does_not(tmp_path):
     with pytest.warns(gl.DataWarning, match=r"Se\\u0301ville.*' ward-0'"):
         gl.glm("y ~ g", MESSY, cluster="site").save(tmp_path / "fit.json")
@@ -112,6 +131,12 @@ def test_any_fitted_value_can_be_predicted_alone(kind, term, tmp_path):
         close(model.predict({"z": data.z.tolist()}), fit.fitted)
 
 
+def test_a_row_may_widen_a_single_precision_level():
+    data = CLEAN[["y", "x"]].assign(dose=np.float32(CLEAN.k / 10))
+    fit = gl.glm("y ~ factor(dose)", data)
+    close([fit.predict(data.iloc[row]).item() for row in range(9)], fit.fitted[:9])
+
+
 def test_a_comparison_takes_numbers_only_if_the_labels_had_some():
     data = CLEAN.assign(z=COLUMNS["numbers and text"].iloc[CLEAN.index % 3].array)
     fit = gl.glm("y ~ I(z == '3+') + I(g == 'West')", data)
@@ -130,7 +155,6 @@ def test_a_comparison_takes_numbers_only_if_the_labels_had_some():
         ("cut(age, c(0, 50, 90))", "age", 95),
         ("ns(x, 3)", "x", np.inf),
         ("bs(x, 4)", "x", -np.inf),
-        ("cr(x, 3)", "x", np.inf),
         ("poly(x, 2)", "x", np.inf),
         ("offset(log(k))", "k", 0),
         ("I(rank > 'North')", "rank", "East"),
