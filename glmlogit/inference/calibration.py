@@ -18,12 +18,12 @@ from glmlogit.errors import (
 )
 from glmlogit.inference.build import fit_quietly
 from glmlogit.inference.clusters import covariance_of_sums
-from glmlogit.inference.covariance import standard_errors
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.inference.model import Model
 from glmlogit.inference.options import Options
 from glmlogit.inference.prediction import INTERVAL_COLUMNS
 from glmlogit.inference.ranking import Dependence, Ranking, judged
+from glmlogit.inference.wald import coefficient_errors
 from glmlogit.linalg import Array
 
 MAX_BINS, MAX_CLUSTERED_BINS = 10**6, 1_000
@@ -140,8 +140,9 @@ def calibration_line(model: Model, data: Any, level: float) -> pd.DataFrame:
     if lines[1].estimate.limit:
         warn(SeparationWarning("The predictions rank these rows perfectly: the slope is infinite."))
     estimate = np.array([line.coefficients[-1] for line in lines])
-    se = np.array([standard_errors(line)[-1] for line in lines])
+    errors = [coefficient_errors(line) for line in lines]
+    se = np.array([error.std_error[-1] for error in errors])
     se *= 1 if clusters else dependence.dispersion**0.5
-    half = special.ndtri((1 + level) / 2) * se
+    half = np.array([error.critical_value(level)[-1] for error in errors]) * se
     values = np.c_[estimate, se, estimate - half, estimate + half]
     return pd.DataFrame(values, pd.Index(["intercept", "slope"], name="term"), INTERVAL_COLUMNS)
