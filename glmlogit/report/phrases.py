@@ -164,7 +164,7 @@ def intervals(model: Model, profiled: Array) -> str:
             "Intervals and p-values are Wald's, but an infinite estimate has a profile limit and a "
             "likelihood-ratio p-value."
         )
-    if not model.options.robust or not (df := wald.wald_df(model)) < np.inf:
+    if not model.options.robust or not 0 < (df := wald.wald_df(model)) < np.inf:
         return "Intervals and p-values are Wald's."
     fewer = "" if covariance.support(model).effective is None else " or fewer"
     return f"Intervals and p-values are Wald's, from t on {numbers.count(df)} df{fewer}."
