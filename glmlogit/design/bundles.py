@@ -61,7 +61,7 @@ class Bundle:
     factors: tuple[int, ...]
     multiplier: int | None
     cells: slice
-    columns: Array  # those of its pieces, one after another
+    columns: Array  # those of its pieces, one after another; a lone piece keeps its −1s
     members: Array | None  # for each cell, a 1 under that of each piece; None for a lone piece
 
     @property
@@ -122,8 +122,12 @@ class Bundles:
             gram[rows, dense] = gram[dense, rows] = block
         pairs = [*((bundle, bundle) for bundle in self.each), *self.pairs()]
         for (a, b), block in zip(pairs, folded[count:], strict=True):
-            rows = a.columns if block.ndim == 1 else a.columns[:, None]
-            gram[rows, b.columns] = gram[b.columns, rows] = block
+            if block.ndim == 1:
+                gram[a.columns, b.columns] = gram[b.columns, a.columns] = block
+                continue
+            in_a, in_b = a.columns >= 0, b.columns >= 0
+            rows, columns = a.columns[in_a, None], b.columns[in_b]
+            gram[rows, columns] = gram[columns, rows] = block[in_a][:, in_b]
 
 
 def _fold_pair(a: Bundle, b: Bundle, table: Array) -> Array:
@@ -156,21 +160,17 @@ def bundled(pieces: list[Piece], levels: Mapping[int, int], raw: int) -> Bundles
             groups.append(group := [])
         group.append(piece)
 
-    def members(group: list[Piece]) -> Array:
-        codes = codes_of(factors(group), np.arange(size(group)), levels)
-        return np.hstack(
-            [np.eye(len(p.columns))[cells_of(p.factors, codes, levels)] for p in group]
-        )
+    def bundle(group: list[Piece], cells: slice) -> Bundle:
+        columns = np.concatenate([piece.columns for piece in group])
+        members = None
+        if len(group) > 1:
+            codes = codes_of(factors(group), np.arange(size(group)), levels)
+            parts = [np.eye(len(p.columns))[cells_of(p.factors, codes, levels)] for p in group]
+            # In an interaction of many factors, most cells are references, which need no sums.
+            members = np.hstack(parts)[:, columns >= 0]
+            columns = columns[columns >= 0]
+        return Bundle(factors(group), group[0].multiplier, cells, columns, members)
 
     ends = itertools.pairwise(itertools.accumulate(map(size, groups), initial=0))
-    each = [
-        Bundle(
-            factors(group),
-            group[0].multiplier,
-            slice(*cells),
-            np.concatenate([piece.columns for piece in group]),
-            members(group) if len(group) > 1 else None,
-        )
-        for group, cells in zip(groups, ends, strict=True)
-    ]
+    each = [bundle(group, slice(*cells)) for group, cells in zip(groups, ends, strict=True)]
     return Bundles(each, raw)
