@@ -71,7 +71,7 @@ def lacks_error(model: Model, gradients: Array, columns: Collection[str] | None 
     if lone.size and columns is not None:
         own = model.combinations[_coefficients_of(model, columns)]
         lone = lone[:, moved_by(model, own, lone).any(axis=0)]
-    return moved_by(model, gradients, lone).any(axis=1)
+    return np.asarray(moved_by(model, gradients, lone).any(axis=1))
 
 
 def _coefficients_of(model: Model, columns: Collection[str]) -> Array:
