@@ -91,7 +91,7 @@ class Factor:
         found = [known.get(level, -1) for level in self.levels]
         if -1 in found:
             # Formats 1 and 2 saved a date's label with its time.
-            alike = {str(label).removesuffix(MIDNIGHT): number for label, number in known.items()}
+            alike = {str(label).replace(MIDNIGHT, ""): number for label, number in known.items()}
             alike |= {strings.tidy(str(label)): number for label, number in known.items()}
             alike |= {str(label): number for label, number in known.items()}
             found = [known.get(level, alike.get(_as_written(level), -1)) for level in self.levels]
@@ -253,7 +253,9 @@ def _read_by_content(series: pd.Series, name: str) -> Column:
             f"Column {name!r} holds values such as {first!r:.60}, which are neither numbers nor "
             "labels. Give it one real number or one label a row."
         )
-    if content != "string":  # numbers among text, as spreadsheets give: read it all as text
+    # Numbers among text, as spreadsheets give, are read as text. Bytes are coded as they are,
+    # because pandas 2 compares text only up to its first zero byte.
+    if content not in ("string", "bytes"):
         series = series.astype(object).map(lambda value: str(as_label(value))).mask(missing)
     return _factorised(series, "text")
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from formulaic.transforms.contrasts import Contrasts, TreatmentContrasts
 
-from glmlogit.columns import Factor, Label, as_factor, as_label, check_distinct
+from glmlogit.columns import MIDNIGHT, Factor, Label, as_factor, as_label, check_distinct
 from glmlogit.errors import DataError, FormulaError, listing, suggestion
 from glmlogit.formula.arithmetic import DIGITS, combine, is_column
 from glmlogit.strings import tidy
@@ -34,10 +34,12 @@ def text_of(value: Any) -> str:
 
 
 def _as_read(label: Label, factor: Factor) -> Label:
-    """Return a constant tidied as the factor's text was, so that the two still match."""
-    return (
-        label if factor.verbatim or label == tidy(label) or label in factor.levels else tidy(label)
-    )
+    """Return a constant as the factor's labels were read: tidied, and a date without midnight."""
+    if not isinstance(label, str) or label in factor.levels:
+        return label
+    if label.endswith(MIDNIGHT) and label.removesuffix(MIDNIGHT) in factor.levels:
+        return label.removesuffix(MIDNIGHT)
+    return label if factor.verbatim else tidy(label)
 
 
 def spelling(value: Any, factor: Factor) -> str:

@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import glmlogit as gl
+from glmlogit.design.sources import frames
 from tests.helpers import close, same_fit, sample
 
 D = sample(240)[["y", "x", "k"]].sort_values("k", ignore_index=True)
@@ -64,7 +65,7 @@ TEMPORAL = {
 LABELS = {
     "uuid": pa.array([uuid.UUID(int=i).bytes for i in range(4)], pa.uuid()),
     "binary": pa.array([bytes([255, i]) for i in range(4)]),
-    "fixed binary": pa.array([bytes([i, 200]) for i in range(4)], pa.binary(2)),
+    "fixed binary": pa.array([bytes([0, i]) for i in (9, 10, 31, 32)], pa.binary(2)),
     "json": pa.array([f'{{"a": {i}}}' for i in range(4)], pa.json_()),
     "decimal": pa.array([decimal.Decimal(i) / 4 for i in range(4)]),
     **{name: values for name, (values, _) in TEMPORAL.items()},
@@ -108,9 +109,21 @@ def test_far_dates_count_their_days(source, kind, tmp_path):
     same_fit(gl.glm("y ~ as.numeric(v)", from_source(source, kind, tmp_path)), want)
 
 
+@pytest.mark.parametrize("source", ["arrow", "polars", "pandas", "arrow-backed"])
+def test_a_large_fit_can_take_up_an_unused_column_of_any_type(source, monkeypatch):
+    monkeypatch.setattr(frames, "MAX_COPIED", 0)
+    want = gl.glm("y ~ x + factor(k)", D_GAPS)
+    others = [pa.array(list("abcd")).dictionary_encode(), pa.array([1, 2, 3, 4], pa.uint8())]
+    for values in *LABELS.values(), *others:
+        fit = gl.glm("y ~ x", SOURCES[source](table(values), None))
+        close(fit.update(". ~ . + factor(v)").deviance, want.deviance)
+
+
 def test_a_date_has_one_label_whatever_holds_it():
     fit = gl.glm("y ~ factor(v)", table(DAYS))
     assert fit.coef.index[-1] == "factor(v)[T.9999-12-31]"
+    levels = "c('2020-02-01 00:00:00', '2020-03-01', '9999-12-31')"
+    same_fit(gl.glm(f"y ~ factor(v, levels={levels})", table(DAYS)), fit)
     close(fit.predict(table(MOMENTS)), fit.predict(table(DAYS)))
 
 
