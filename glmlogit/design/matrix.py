@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from glmlogit.design.bundles import Bundle, Piece, cells_of, codes_of
-from glmlogit.design.products import combinations, cross_products, weighted_gram
+from glmlogit.design.products import combinations, cross_products, quadratic_forms, weighted_gram
 from glmlogit.design.working import Design
 from glmlogit.linalg import Array
 
@@ -162,10 +162,9 @@ class Matrix:
     def quadratic(self, form: Array) -> Array:
         """Return xᵀAx for each row x, given `design.raw_form(A)`."""
         dense, entries = self.design.dense_columns, self._entries()
-        mixed = form[np.ix_(dense, dense)] @ self.dense
+        total = quadratic_forms(form[np.ix_(dense, dense)], self.dense)
         for columns, values in entries:
-            mixed += form[dense].take(columns, 1) * (2 * values)
-        total = np.einsum("ij,ij->j", mixed, self.dense)
+            total += 2 * values * np.einsum("ij,ij->j", form[dense].take(columns, 1), self.dense)
         for a, b in itertools.combinations_with_replacement(entries, 2):
             total += form[a[0], b[0]] * a[1] * b[1] * (1 if a is b else 2)
         return total

@@ -28,6 +28,16 @@ def weighted_gram(columns: Array, w: Array, weighted: Array | None = None) -> Ar
     return gram
 
 
+def quadratic_forms(matrix: Array, columns: Array) -> Array:
+    """Return xᵀAx for each row x of the data. A is symmetric, so its upper blocks are enough."""
+    upper = np.triu(matrix) + np.triu(matrix, 1)
+    total, step = np.zeros(columns.shape[1]), max(NARROW, len(matrix) // 8)
+    for start in range(0, len(matrix), step):
+        band = slice(start, start + step)
+        total += np.einsum("ij,ij->j", upper[band, start:] @ columns[start:], columns[band])
+    return total
+
+
 def combinations(slopes: Array, columns: Array) -> Array:
     """Return slopes @ columns, in pieces small enough for BLAS's quicker routine."""
     if slopes.ndim == 1 or not 0 < slopes.size <= NARROW**2:

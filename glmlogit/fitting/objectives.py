@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from scipy.special import expit
 
 from glmlogit.design.blocks import Block
 from glmlogit.design.working import Design
@@ -87,12 +88,19 @@ class Firth(Loss):
         if not factor.weakest:
             return replace(plain, value=np.inf)
         form = self.likelihood.design.raw_form(factor.inverse())
-        _, score, parts = self.blocks.total(
-            lambda block: self.likelihood.sums(self.added(block, theta, form), theta, curvature)
-        )
+        score, parts = self.blocks.total(partial(self._added_sums, theta, form, curvature))
         information = plain.information + parts.matrix() if curvature else None
         value = plain.value - factor.log_determinant() / 2
         return Point(theta, value, plain.gradient - score, information, exact=False)
+
+    def _added_sums(self, theta: Array, form: Array, curvature: bool, block: Block) -> Any:
+        """Return the added outcomes' score Xᵀh(½ − μ) and, if asked, their information."""
+        eta = self.likelihood.eta(block.X, block.offset, theta)
+        mu = expit(eta)
+        variance = mu * expit(-eta)
+        size = 1 if block.response.size is None else block.response.size
+        hat = size * variance * block.X.quadratic(form)
+        return block.X.tdot(hat * (0.5 - mu)), block.X.gram(hat * variance) if curvature else None
 
     def added(self, block: Block, theta: Array, form: Array) -> Block:
         """Return the imaginary outcomes, given the raw form of the inverse information."""

@@ -22,7 +22,8 @@ R = TypeVar("R")
 
 DIFFERENCE = 1e-4  # in standard errors
 TOLERANCE = 1e-6  # of sᵀHs/2 for the last step s, which is taken too
-MAX_STEPS = 25
+MAX_STEPS = 9  # more are a sign of several local minima, among which long steps choose badly
+MAX_VALUE = 1e8  # rounding in a larger loss blurs its rise, which a refit then integrates
 
 # Gives λ from the quadratic model's minimum, the aᵀθ there, and aᵀBa.
 Multiplier = Callable[[float, float, float], float]
@@ -74,6 +75,8 @@ class Profiler:
 
     def _solve(self, row: Array, multiplier: Multiplier) -> tuple[float, float] | None:
         """Return row @ θ and the value, at the θ where the gradient is λ · row."""
+        if abs(self.optimum.value) > MAX_VALUE:
+            return None
         point, pairs = self.optimum, Pairs()
         for _ in range(MAX_STEPS):
             newton = bfgs(self.inverse.dot, pairs, point.gradient)

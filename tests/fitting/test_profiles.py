@@ -29,3 +29,12 @@ def test_a_coefficient_takes_about_ten_evaluations(monkeypatch):
     monkeypatch.setattr(objectives.Firth, "__call__", lambda *a: calls.append(1) or evaluate(*a))
     assert np.isfinite(fit.confint()).all(axis=None)
     assert 21 < len(calls) < 12 * 21
+
+
+def test_a_profile_with_several_local_minima_is_left_to_refits():
+    rng = np.random.default_rng(4)
+    rows = rng.choice([10, 20, 50])
+    x, z, g = rng.standard_t(3, rows), rng.normal(size=rows), rng.choice(list("abc"), rows)
+    y = rng.choice([0, 1, 30]) * x + rng.logistic(size=rows) > 1
+    fit = gl.glm("y ~ x + z + g", {"x": x, "z": z, "g": g, "y": y}, method="firth")
+    assert fit.confint()["conf_low"].min() < -28  # unchecked steps end at -20.1
