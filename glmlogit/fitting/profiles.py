@@ -82,7 +82,7 @@ class Profiler:
             newton = bfgs(self.inverse.dot, pairs, point.gradient)
             along = bfgs(self.inverse.dot, pairs, row)
             lowest = point.value - point.gradient @ newton / 2
-            centre, variance = row @ (point.theta - newton), row @ along
+            centre, variance = float(row @ (point.theta - newton)), float(row @ along)
             slope = multiplier(lowest, centre, variance)
             step = slope * along - newton
             if step @ (slope * row - point.gradient) / 2 < TOLERANCE and slope:
