@@ -65,7 +65,7 @@ TEMPORAL = {
 LABELS = {
     "uuid": pa.array([uuid.UUID(int=i).bytes for i in range(4)], pa.uuid()),
     "binary": pa.array([bytes([255, i]) for i in range(4)]),
-    "fixed binary": pa.array([bytes([0, i]) for i in (9, 10, 31, 32)], pa.binary(2)),
+    "fixed binary": pa.array([bytes([0, i]) for i in (1, 2, 3, 32)], pa.binary(2)),
     "json": pa.array([f'{{"a": {i}}}' for i in range(4)], pa.json_()),
     "decimal": pa.array([decimal.Decimal(i) / 4 for i in range(4)]),
     **{name: values for name, (values, _) in TEMPORAL.items()},
