@@ -5,16 +5,16 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from glmlogit.compute.threads import numerical
 from glmlogit.errors import GlmError, check_choice
+from glmlogit.evaluation import roc
 from glmlogit.families.exponential import FAMILIES
-from glmlogit.inference import roc
-from glmlogit.inference.build import fit_model
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.inference.nested import compare_fits
-from glmlogit.inference.options import Missing, Options, Penalty, Solver, Vcov
+from glmlogit.options import Missing, Options, Penalty, Solver, Vcov
+from glmlogit.pipeline import fit_model
 from glmlogit.results.base import BaseFit, Test
 from glmlogit.results.glm import Fit
-from glmlogit.threads import numerical
 
 
 def glm(

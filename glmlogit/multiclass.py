@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from glmlogit.inference.build import fit_model
-from glmlogit.inference.ensembles import fit_ensemble
-from glmlogit.inference.options import Missing, Options, Penalty, Solver, Vcov
+from glmlogit.ensembles import fit_ensemble
+from glmlogit.options import Missing, Options, Penalty, Solver, Vcov
+from glmlogit.pipeline import fit_model
 from glmlogit.results.classes import EnsembleFit, MultinomialFit, OrdinalFit
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+from glmlogit.compute.files import FilePath
+from glmlogit.compute.threads import numerical
 from glmlogit.errors import GlmError
-from glmlogit.report.files import FilePath
 from glmlogit.report.table import MAX_ROWS, Labels, Table
 from glmlogit.results.base import BaseFit, Method
 from glmlogit.results.classes import MultinomialFit, OrdinalFit
 from glmlogit.results.glm import Fit
-from glmlogit.threads import numerical
 
 
 @numerical

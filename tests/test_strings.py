@@ -6,8 +6,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from glmlogit import strings
-from glmlogit.columns import as_series, read_column
+from glmlogit.data import strings
+from glmlogit.data.columns import as_series, read_column
 
 ROWS = 2 * strings.MIN_ROWS + 11
 

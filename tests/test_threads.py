@@ -12,7 +12,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import glmlogit as gl
-from glmlogit import threads
+from glmlogit.compute import threads
 from tests.helpers import sample
 
 D = sample(150_000)

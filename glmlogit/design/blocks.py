@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from glmlogit.design.bundles import cell_numbers, cells_of, codes_of
-from glmlogit.design.matrix import Matrix
-from glmlogit.design.working import Design
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Memory, Source
+from glmlogit.design.basis import WorkingBasis
+from glmlogit.design.crossed import cell_numbers, cells_of, codes_of
+from glmlogit.design.matrix import DesignMatrix
 from glmlogit.families.base import Response
-from glmlogit.linalg import Array
-from glmlogit.sums import Memory, Source
 
 BLOCK_ROWS = 32_768  # a block's vectors stay in cache, and numpy's overhead stays small
 MIN_WORK_FOR_THREADS = 1_000_000
@@ -23,7 +23,7 @@ MAX_PATTERNS = 200_000
 
 @dataclass(frozen=True)
 class Block:
-    X: Matrix
+    X: DesignMatrix
     response: Response
     offset: Array | None = None
 
@@ -39,7 +39,7 @@ class Block:
         offset = None if self.offset is None else self.offset[rows]
         return Block(self.X[rows], self.response[rows], offset)
 
-    def under(self, design: Design) -> "Block":
+    def under(self, design: WorkingBasis) -> "Block":
         return replace(self, X=self.X.under(design))
 
     def reweighted(self, factor: Array) -> "Block":
@@ -70,7 +70,7 @@ def join(blocks: Sequence[Block]) -> Block:
     def joined(arrays: Sequence[Any]) -> Any:
         return None if arrays[0] is None else np.concatenate(arrays, axis=-1)
 
-    X = Matrix(
+    X = DesignMatrix(
         blocks[0].X.design,
         joined([block.X.dense for block in blocks]),
         tuple(map(joined, zip(*(block.X.cells for block in blocks), strict=True))),
@@ -103,7 +103,7 @@ def subsample(blocks: Source[Block], share: float, equations: int) -> Source[Blo
     return blocks.reduced(draw, partial(merge, equations=equations))
 
 
-def collapse(blocks: Source[Block], design: Design, classes: int) -> Source[Block]:
+def collapse(blocks: Source[Block], design: WorkingBasis, classes: int) -> Source[Block]:
     """Return one row for each pattern of factor levels, which has the same likelihood.
 
     A model of several `classes` gets a row for each class in each pattern; the others (`classes`
@@ -133,4 +133,4 @@ def collapse(blocks: Source[Block], design: Design, classes: int) -> Source[Bloc
     codes = codes_of(factors, seen, layout.levels)
     cells = tuple(cells_of(grouping, codes, layout.levels) for grouping in layout.groupings)
     dense = np.ones((len(design.centre), len(seen)))
-    return Memory([Block(Matrix(design, dense, cells, dense[:0]), response)])
+    return Memory([Block(DesignMatrix(design, dense, cells, dense[:0]), response)])

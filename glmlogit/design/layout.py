@@ -13,15 +13,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from glmlogit.design.bundles import Bundles, Piece, bundled
+from glmlogit.compute.linalg import Array
+from glmlogit.design.crossed import CrossedFactors, Piece, bundled
 from glmlogit.formula.coding import Coding, Product, Variable, first_fastest
-from glmlogit.linalg import Array
 
 Monomial = tuple[tuple[int, int], ...]  # variables to multiply, each with the row of its basis
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnLayout:
     dense: list[Monomial]
     dense_raw: Array
     dense_model: Array
@@ -34,7 +34,7 @@ class Layout:
     levels: dict[int, int]  # of each factor
 
     @functools.cached_property
-    def bundles(self) -> Bundles:
+    def bundles(self) -> CrossedFactors:
         return bundled(self.pieces, self.levels, self.size)
 
     def __getstate__(self) -> dict[str, object]:
@@ -42,7 +42,7 @@ class Layout:
         return {name: value for name, value in vars(self).items() if name != "bundles"}
 
 
-def lay_out(coding: Coding) -> Layout:
+def lay_out(coding: Coding) -> ColumnLayout:
     """Return where the columns of each of the model's products are stored."""
     groupings: dict[tuple[int, ...], int] = {}
     multipliers: dict[Monomial, int] = {}
@@ -67,7 +67,7 @@ def lay_out(coding: Coding) -> Layout:
             dense_model += range(model, model + size)
         raw += size
         model += coding.size(product)
-    return Layout(
+    return ColumnLayout(
         dense=dense,
         dense_raw=np.array(dense_raw, np.intp),
         dense_model=np.array(dense_model, np.intp),

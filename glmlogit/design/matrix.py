@@ -9,17 +9,17 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from glmlogit.design.bundles import Bundle, Piece, cells_of, codes_of
-from glmlogit.design.products import combinations, cross_products, quadratic_forms, weighted_gram
-from glmlogit.design.working import Design
-from glmlogit.linalg import Array
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.products import combinations, cross_products, quadratic_forms, weighted_gram
+from glmlogit.design.basis import WorkingBasis
+from glmlogit.design.crossed import Bundle, Piece, cells_of, codes_of
 
 
 @dataclass(frozen=True)
-class Matrix:
+class DesignMatrix:
     """One block's rows. Arrays hold one stored column in each of their rows."""
 
-    design: Design
+    design: WorkingBasis
     dense: Array
     cells: tuple[Array, ...]
     multipliers: Array
@@ -27,11 +27,13 @@ class Matrix:
     def __len__(self) -> int:
         return self.dense.shape[1]
 
-    def __getitem__(self, rows: Array) -> "Matrix":
+    def __getitem__(self, rows: Array) -> "DesignMatrix":
         cells = tuple(codes.take(rows) for codes in self.cells)
-        return Matrix(self.design, self.dense.take(rows, 1), cells, self.multipliers.take(rows, 1))
+        return DesignMatrix(
+            self.design, self.dense.take(rows, 1), cells, self.multipliers.take(rows, 1)
+        )
 
-    def under(self, design: Design) -> "Matrix":
+    def under(self, design: WorkingBasis) -> "DesignMatrix":
         """Return the block under another design of its model, with the mixed columns it lacks."""
         own = design.spelt_out if design.layout.pieces and not self.cells else design
         X = self if self.design is own else replace(self, design=own)
@@ -106,20 +108,20 @@ class Matrix:
         probe = self.design.null_probe
         return abs(self.raw_dot(probe)) > 1e-6 + 1e-9 * self.magnitude(probe)
 
-    def spelt_out(self) -> "Matrix":
+    def spelt_out(self) -> "DesignMatrix":
         """Return the block with its factors as dense columns: quicker, if all of it is small."""
         dense = np.empty((self.design.layout.size + 1, len(self)))
         dense[self.design.layout.dense_raw] = self.dense
         for piece, cells, multiplier in self._pieces():
             levels = np.arange(len(piece.columns), dtype=cells.dtype)[:, None]
             dense[piece.columns] = _times(cells == levels, multiplier)
-        return Matrix(self.design.spelt_out, dense[:-1], (), dense[:0])
+        return DesignMatrix(self.design.spelt_out, dense[:-1], (), dense[:0])
 
     def squares(self, w: Array) -> Array:
         """Return the diagonal of XᵀWX, for a design with no mixed columns."""
         basis = self.design.basis
         design = self.design if basis is None else replace(self.design, basis=basis.power(2))
-        return Matrix(design, self.dense**2, self.cells, self.multipliers**2).tdot(w)
+        return DesignMatrix(design, self.dense**2, self.cells, self.multipliers**2).tdot(w)
 
     def tdot(self, v: Array) -> Array:
         """Return Xᵀv; for several v, one in each row, a row of results for each."""
@@ -186,7 +188,7 @@ class Matrix:
 class Gram:
     """XᵀWX of some rows. Blocks add their small parts, and the square matrix is built once."""
 
-    design: Design
+    design: WorkingBasis
     sums: list[Array]
 
     def __add__(self, other: "Gram") -> "Gram":

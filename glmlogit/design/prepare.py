@@ -8,20 +8,20 @@ from typing import Any
 
 import pandas as pd
 
-from glmlogit.columns import Table
-from glmlogit.design import outcome_survey, text, variables
+from glmlogit.compute.products import NARROW
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Columns
+from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import MAX_PATTERNS, Block, collapse
 from glmlogit.design.layout import lay_out
-from glmlogit.design.outcome import Wanted
-from glmlogit.design.products import NARROW
 from glmlogit.design.recipe import Recipe
-from glmlogit.design.specification import Selection, Specification
-from glmlogit.design.working import Design
 from glmlogit.errors import DataError, NoVariationError, counted, listing
 from glmlogit.formula import inputs
 from glmlogit.formula.evaluate import Evaluator
 from glmlogit.formula.names import columns_of
-from glmlogit.sums import Source
+from glmlogit.frame import outcome_scan, text, variables
+from glmlogit.frame.outcome import Wanted
+from glmlogit.frame.specification import Selection, Specification
 
 MIN_ROWS_A_PATTERN = 8  # with fewer, collapsing costs more than it saves
 MIN_ROWS_TO_COLLAPSE = 2_000
@@ -29,7 +29,7 @@ MAX_SPELT_OUT = 300_000  # numbers; in so small a design, the overhead of factor
 
 
 @dataclass(frozen=True)
-class Census:
+class RowCounts:
     """How many rows were fitted, and how many were left out for which columns."""
 
     rows: int
@@ -39,7 +39,7 @@ class Census:
 
 
 @dataclass(frozen=True)
-class Rows:
+class ModelFrame:
     """The fitted rows: as tables, as blocks part for part, and as compactly as the fit allows."""
 
     selections: Source[Selection]
@@ -47,10 +47,10 @@ class Rows:
     compact: Source[Block]
 
     @property
-    def tables(self) -> Source[Table]:
+    def tables(self) -> Source[Columns]:
         return self.selections.view(attrgetter("table"))
 
-    def under(self, design: Design, compact: Source[Block]) -> "Rows":
+    def under(self, design: WorkingBasis, compact: Source[Block]) -> "ModelFrame":
         """Return the rows under the design that fitting ended with, whose blocks are `compact`."""
         if self.blocks is self.compact:
             return replace(self, blocks=compact, compact=compact)
@@ -75,14 +75,14 @@ def join_labels(parts: list[pd.Index]) -> pd.Index:
 @dataclass(frozen=True)
 class Prepared:
     recipe: Recipe
-    design: Design
-    rows: Rows
-    census: Census
+    design: WorkingBasis
+    rows: ModelFrame
+    census: RowCounts
     notes: list[Warning]
 
 
 def prepare(
-    spec: Specification, wanted: Wanted, tables: Source[Table], penalised: bool, strict: bool
+    spec: Specification, wanted: Wanted, tables: Source[Columns], penalised: bool, strict: bool
 ) -> Prepared:
     """Return the data ready to fit. If `strict`, a missing value is an error."""
     selections = _select_and_learn(spec, tables)
@@ -92,7 +92,7 @@ def prepare(
     )
     _check_rows(rows, dropped, missing, strict)
     try:
-        response, notes = outcome_survey.decide(spec, wanted, seen)
+        response, notes = outcome_scan.decide(spec, wanted, seen)
         coding, doubts = variables.decide(spec, surveys)
     except NoVariationError as error:
         cause = f" Missing values left out {counted(dropped, 'row')}: {missing_by_column(missing)}."
@@ -119,11 +119,11 @@ def prepare(
         is_small = layout.size <= NARROW and rows * layout.size < MAX_SPELT_OUT
         if blocks.resident and layout.pieces and is_small:
             compact = blocks.transform(lambda block: replace(block, X=block.X.spelt_out()))
-    census = Census(rows, dropped, missing, bool(seen["fractional weights"]))
-    return Prepared(recipe, design, Rows(selections, blocks, compact), census, notes + doubts)
+    census = RowCounts(rows, dropped, missing, bool(seen["fractional weights"]))
+    return Prepared(recipe, design, ModelFrame(selections, blocks, compact), census, notes + doubts)
 
 
-def _select_and_learn(spec: Specification, tables: Source[Table]) -> Source[Selection]:
+def _select_and_learn(spec: Specification, tables: Source[Columns]) -> Source[Selection]:
     """Return the rows to fit, having learnt the terms on them."""
     undecided = spec.evaluator.is_undecided(spec.nodes)
     # Rows that aren't in memory are chosen anew on each pass, and mustn't change while learning.
@@ -139,7 +139,7 @@ def _survey(spec: Specification, wanted: Wanted, part: Selection) -> tuple[Any, 
         return 0, dropped, part.missing, None, None, None, None
     spec.offset(table)  # only to check it, before anything is built
     surveys = tuple(variables.survey(spec, node, table) for node in spec.formula.variables)
-    seen = outcome_survey.survey(spec, wanted, table)
+    seen = outcome_scan.survey(spec, wanted, table)
     untidy = text.untidy(table, spec.columns)
     return len(table), dropped, part.missing, seen, surveys, spec.survey_inputs(table), untidy
 

@@ -7,22 +7,22 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Dates, Factor, Table, as_factor
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.threads import keep_freed_memory
+from glmlogit.data.columns import Columns, Dates, Factor, as_factor
+from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
-from glmlogit.design.bundles import cells_of
+from glmlogit.design.crossed import cells_of
 from glmlogit.design.layout import Monomial
-from glmlogit.design.matrix import Matrix
-from glmlogit.design.outcome import Outcome
-from glmlogit.design.specification import LARGEST, Specification
-from glmlogit.design.working import Design
+from glmlogit.design.matrix import DesignMatrix
 from glmlogit.errors import DataError, listing, suggestion
 from glmlogit.formula.arithmetic import numbers
 from glmlogit.formula.coding import Coding, Variable
 from glmlogit.formula.evaluate import union
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import Node
-from glmlogit.linalg import Array
-from glmlogit.threads import keep_freed_memory
+from glmlogit.frame.outcome import Outcome
+from glmlogit.frame.specification import LARGEST, Specification
 
 LARGE_BLOCK = 2**15  # numbers; a smaller fit spends no time on page faults
 
@@ -37,11 +37,11 @@ class Recipe:
     def predictor_columns(self) -> list[str]:
         return columns_of(*self.spec.predictors)
 
-    def incomplete(self, table: Table) -> Array | None:
+    def incomplete(self, table: Columns) -> Array | None:
         """Mark the rows that lack an input of the prediction."""
         return union(self.spec.evaluator.missing(node, table) for node in self.spec.predictors)
 
-    def scorable(self, table: Table) -> Array:
+    def scorable(self, table: Columns) -> Array:
         """Mark the complete rows in which every term has a fitted level or a finite value."""
         evaluator = self.spec.evaluator
         usable = np.ones(len(table), bool)
@@ -59,7 +59,7 @@ class Recipe:
                 usable[rows] &= np.atleast_2d(abs(numbers(value)) < LARGEST).all(axis=0)
         return usable
 
-    def block(self, design: Design, table: Table) -> Block:
+    def block(self, design: WorkingBasis, table: Columns) -> Block:
         """Return the block of rows that the survey of the data has checked."""
         if len(table) * design.layout.size > LARGE_BLOCK:
             keep_freed_memory()
@@ -67,8 +67,8 @@ class Recipe:
         return Block(X, self.outcome.response(self.spec, table), self.spec.offset(table))
 
     def predictors(
-        self, design: Design, table: Table, unmoved: Table | None = None
-    ) -> tuple[Matrix, Array | None]:
+        self, design: WorkingBasis, table: Columns, unmoved: Columns | None = None
+    ) -> tuple[DesignMatrix, Array | None]:
         """Return the design and the offset of any complete rows."""
         values = self._values(table, unmoved)
         X = self._matrix(design, table, values)
@@ -77,7 +77,7 @@ class Recipe:
                 self.spec.check_finite(node, table, value)
         return X, self.spec.offset(table, unmoved)
 
-    def _values(self, table: Table, unmoved: Table | None = None) -> list[Array]:
+    def _values(self, table: Columns, unmoved: Columns | None = None) -> list[Array]:
         pairs = zip(self.spec.formula.variables, self.coding.variables, strict=True)
         return [
             self._codes(node, variable, table, unmoved)
@@ -86,7 +86,9 @@ class Recipe:
             for node, variable in pairs
         ]
 
-    def _codes(self, node: Node, variable: Variable, table: Table, unmoved: Table | None) -> Array:
+    def _codes(
+        self, node: Node, variable: Variable, table: Columns, unmoved: Columns | None
+    ) -> Array:
         value = self.spec.value(node, table, unmoved)
         factor = value if isinstance(value, Factor) else as_factor(value)
         compact = np.int8 if len(variable.places) < 128 else np.int16
@@ -102,7 +104,7 @@ class Recipe:
             )
         return codes
 
-    def _matrix(self, design: Design, table: Table, values: list[Array]) -> Matrix:
+    def _matrix(self, design: WorkingBasis, table: Columns, values: list[Array]) -> DesignMatrix:
         layout, variables = design.layout, self.coding.variables
 
         def stored(monomials: list[Monomial], centres: list[float]) -> Array:
@@ -119,4 +121,4 @@ class Recipe:
         cells = tuple(cells_of(grouping, codes, layout.levels) for grouping in layout.groupings)
         dense = stored(layout.dense, design.centre.tolist())
         multipliers = stored(layout.multipliers, [0.0] * len(layout.multipliers))
-        return Matrix(design, dense, cells, multipliers).under(design)
+        return DesignMatrix(design, dense, cells, multipliers).under(design)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from glmlogit.linalg import Array
+from glmlogit.compute.linalg import Array
 
 BINOMIAL = ("binomial", "quasibinomial")
 POISSON = ("poisson", "quasipoisson")

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glmlogit.compute.linalg import Array
 from glmlogit.families.base import Family, Response
 from glmlogit.families.links import BINOMIAL_LINKS, Link, Terms
-from glmlogit.linalg import Array
 
 ORDINAL_LINKS = ("logit", "probit", "cloglog", "cauchit")
 

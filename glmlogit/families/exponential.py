@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import gammaln, xlogy
 
+from glmlogit.compute.linalg import Array
 from glmlogit.errors import check_choice
 from glmlogit.families.base import BINOMIAL, POISSON, Family, Response
 from glmlogit.families.links import BINOMIAL_LINKS, POISSON_LINKS, Link
-from glmlogit.linalg import Array
 
 FAMILIES = BINOMIAL + POISSON
 EDGE = 1e-12  # how near η may come to the end of a bounded link's range, in the family's unit

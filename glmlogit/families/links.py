@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from glmlogit.linalg import Array
+from glmlogit.compute.linalg import Array
 
 Terms = tuple[Array, Array, Array]
 Half = Callable[[Array], Terms]

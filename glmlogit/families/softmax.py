@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glmlogit.compute.linalg import Array
 from glmlogit.families.base import Family, Response
-from glmlogit.linalg import Array
 
 SAFE = 30.0  # the reference scores 0, so below this no sum overflows or vanishes
 

@@ -14,12 +14,18 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
 
+from glmlogit.compute.linalg import (
+    WEAK_PIVOT,
+    Array,
+    Cholesky,
+    generic_weights,
+    independent_columns,
+)
+from glmlogit.compute.sums import Source
+from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
-from glmlogit.design.working import Design
 from glmlogit.errors import DataError
 from glmlogit.fitting.objectives import Loss
-from glmlogit.linalg import WEAK_PIVOT, Array, Cholesky, generic_weights, independent_columns
-from glmlogit.sums import Source
 
 Recode = Callable[[Array], Array]
 
@@ -48,7 +54,7 @@ def without_aliased(loss: Loss) -> Loss:
     return loss
 
 
-def is_uncentred(design: Design) -> bool:
+def is_uncentred(design: WorkingBasis) -> bool:
     """Return whether the design has numeric columns that no intercept has let be centred."""
     return bool(len(design.centre)) and not (design.layout.intercept or design.mixes)
 
@@ -127,7 +133,7 @@ def check_weights(loss: Loss) -> None:
         )
 
 
-def _levels(design: Design) -> Array:
+def _levels(design: WorkingBasis) -> Array:
     """Mark the working columns that belong to terms of factors alone."""
     layout, raw = design.layout, np.zeros(design.layout.size + 1)
     for piece in layout.pieces:
@@ -170,7 +176,9 @@ def _orthogonalised(loss: Loss, levels_first: bool) -> Loss:
     return loss
 
 
-def reweighted(whole: Loss, rows: Loss, theta: Array, held: Array) -> tuple[Design, Recode] | None:
+def reweighted(
+    whole: Loss, rows: Loss, theta: Array, held: Array
+) -> tuple[WorkingBasis, Recode] | None:
     """Return columns that are well-conditioned under the weights of `rows` at θ, if these are not.
 
     The function that comes with them maps θ to the new columns. Those `held` stay out of it.
@@ -236,11 +244,11 @@ def _or_identity(matrix: sparse.csc_array | None, size: int) -> sparse.csc_array
     return sparse.eye_array(size, format="csc") if matrix is None else matrix
 
 
-def _to_model(design: Design) -> sparse.csc_array:
+def _to_model(design: WorkingBasis) -> sparse.csc_array:
     return _or_identity(design.to_model, design.size)
 
 
-def _replaced(design: Design, columns: Array, recipes: Array, extents: Array) -> Design:
+def _replaced(design: WorkingBasis, columns: Array, recipes: Array, extents: Array) -> WorkingBasis:
     """Return the design with these working columns replaced by combinations, stored as dense."""
     basis = _or_identity(design.basis, design.size)
     order = np.arange(design.size)
@@ -259,7 +267,9 @@ def _replaced(design: Design, columns: Array, recipes: Array, extents: Array) ->
     )
 
 
-def _dropped(design: Design, working: Array, model: Array, null: Array, norms: Array) -> Design:
+def _dropped(
+    design: WorkingBasis, working: Array, model: Array, null: Array, norms: Array
+) -> WorkingBasis:
     """Return the design without these columns, and with a record of what cancels each."""
     assert design.basis is not None and design.to_model is not None
     negligible = abs(null) * norms[:, None] < 1e-9 * norms[model]

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from glmlogit.compute.linalg import Array, Subspace
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError
-from glmlogit.fitting.likelihoods import SingleIndex
 from glmlogit.fitting.objectives import Loss, Restricted
-from glmlogit.fitting.solver import Rules, Run, minimise
-from glmlogit.linalg import Array, Subspace
+from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
+from glmlogit.likelihoods.base import GlmLikelihood
 
 BARRIERS = (1e-1, 1e-2, 1e-3, 1e-5, 1e-7, 1e-9, 1e-11)
 OUTSIDE = 1e-7  # a row this far past the edge shows that no θ keeps all rows in range
@@ -22,18 +22,18 @@ def is_bounded(loss: Loss) -> bool:
 
 def with_barrier(loss: Loss, barrier: float) -> Loss:
     likelihood = loss.likelihood
-    assert isinstance(likelihood, SingleIndex)
+    assert isinstance(likelihood, GlmLikelihood)
     family = replace(
         likelihood.family, barrier=barrier, wall=sum(likelihood.totals) / likelihood.family.unit
     )
     return replace(loss, likelihood=replace(likelihood, family=family))
 
 
-def follow_barrier(loss: Loss, subspace: Subspace, theta: Array) -> list[Run]:
+def follow_barrier(loss: Loss, subspace: Subspace, theta: Array) -> list[SolverResult]:
     """Return the optima behind ever lower barriers. The start may lie outside the range."""
-    runs: list[Run] = []
+    runs: list[SolverResult] = []
     for barrier in BARRIERS:
-        rules = Rules(tolerance=barrier / 1000, gain=barrier * 1e-4, iterations=100)
+        rules = StoppingRules(tolerance=barrier / 1000, gain=barrier * 1e-4, iterations=100)
         runs.append(minimise(Restricted(with_barrier(loss, barrier), subspace), theta, rules))
         theta = runs[-1].point.theta
     return runs
@@ -46,16 +46,16 @@ class Boundary:
     theta: Array
     before: Array
 
-    def rows(self, likelihood: SingleIndex, block: Block) -> Array:
+    def rows(self, likelihood: GlmLikelihood, block: Block) -> Array:
         now, then = (slack(likelihood, block, theta) for theta in (self.theta, self.before))
         return (now < 1e-9) | ((now < 1e-4) & (now < then / 3))
 
 
-def slack(likelihood: SingleIndex, block: Block, theta: Array) -> Array:
+def slack(likelihood: GlmLikelihood, block: Block, theta: Array) -> Array:
     return likelihood.family.slack(likelihood.eta(block.X, block.offset, theta))
 
 
-def _is_possible(likelihood: SingleIndex, theta: Array, block: Block) -> bool:
+def _is_possible(likelihood: GlmLikelihood, theta: Array, block: Block) -> bool:
     """Return whether every row is in range, and none is held where its outcome can't occur."""
     family, eta = likelihood.family, likelihood.eta(block.X, block.offset, theta)
     room, (events, others) = family.slack(eta), family.counts(block.response)
@@ -63,19 +63,21 @@ def _is_possible(likelihood: SingleIndex, theta: Array, block: Block) -> bool:
     return not ((room < -OUTSIDE) | (contrary & (room < 1e-13))).any()
 
 
-def ends_inside(loss: Loss, subspace: Subspace, run: Run) -> bool:
+def ends_inside(loss: Loss, subspace: Subspace, run: SolverResult) -> bool:
     """Return whether plain steps found an optimum with no row on the edge."""
     likelihood, theta = loss.likelihood, subspace.point(run.theta)
-    assert isinstance(likelihood, SingleIndex)
+    assert isinstance(likelihood, GlmLikelihood)
     return run.converged and not loss.blocks.total(
         lambda block: (slack(likelihood, block, theta) <= 1e-9).any()
     )
 
 
-def optimum_on_edge(loss: Loss, subspace: Subspace, start: Array) -> tuple[Run, Boundary | None]:
+def optimum_on_edge(
+    loss: Loss, subspace: Subspace, start: Array
+) -> tuple[SolverResult, Boundary | None]:
     """Return the last run behind the barrier, and the boundary if any row ends up on it."""
     likelihood = loss.likelihood
-    assert isinstance(likelihood, SingleIndex)
+    assert isinstance(likelihood, GlmLikelihood)
     *_, before, last = follow_barrier(loss, subspace, start)
     edge = Boundary(subspace.point(last.theta), subspace.point(before.theta))
     if not all(loss.blocks.map(partial(_is_possible, likelihood, edge.theta))):

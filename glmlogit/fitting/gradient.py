@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from glmlogit.compute.linalg import Array, Cholesky
+from glmlogit.compute.threads import ordered_map
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import Gram
-from glmlogit.fitting.class_likelihoods import PerClass
-from glmlogit.fitting.likelihoods import SingleIndex
+from glmlogit.fitting.control import MIN_SIZE_FOR_GRADIENT, FitControl
 from glmlogit.fitting.objectives import Loss
-from glmlogit.fitting.plan import MIN_SIZE_FOR_GRADIENT, Plan
-from glmlogit.fitting.solver import Rules, Run, Solve, minimise
+from glmlogit.fitting.solver import Solve, SolverResult, StoppingRules, minimise
 from glmlogit.fitting.starts import null_start
-from glmlogit.linalg import Array, Cholesky
-from glmlogit.threads import ordered_map
+from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.likelihoods.classes import MultinomialLikelihood
 
 STAGES = (4, 8, 60, 3_000)  # iterations after which a softmax's preconditioner is renewed
 ROWS_A_COLUMN = 6  # in the sample behind each class's preconditioner
@@ -21,11 +21,11 @@ MIN_SAMPLE = 2_000
 MAX_RESTARTS = 10
 
 
-def run_from_start(loss: Loss, plan: Plan) -> Run:
+def run_from_start(loss: Loss, plan: FitControl) -> SolverResult:
     theta = null_start(loss) if plan.start is None else plan.start
     # With thousands of coefficients, stop when they are within 0.001 posterior deviations.
     gain = 5e-7 * len(theta) if len(theta) > MIN_SIZE_FOR_GRADIENT else 1e-20
-    rules = Rules(gain=gain, halvings=500, progress=plan.progress)
+    rules = StoppingRules(gain=gain, halvings=500, progress=plan.progress)
     run = descend(loss, theta, plan.rows, rules)
     # Steps can be tiny before a flat direction is found, but a ridge bounds what is left to gain.
     for _ in range(MAX_RESTARTS if loss.ridge and gain < 1e-10 else 0):
@@ -40,9 +40,13 @@ def run_from_start(loss: Loss, plan: Plan) -> Run:
     return run
 
 
-def descend(loss: Loss, theta: Array, rows: int, rules: Rules, warm: bool = False) -> Run:
+def descend(
+    loss: Loss, theta: Array, rows: int, rules: StoppingRules, warm: bool = False
+) -> SolverResult:
     """Return the run from θ, which if `warm` is near the optimum already."""
-    stages = STAGES[2 * warm :] if isinstance(loss.likelihood, PerClass) else STAGES[-1:]
+    stages = (
+        STAGES[2 * warm :] if isinstance(loss.likelihood, MultinomialLikelihood) else STAGES[-1:]
+    )
     rules, trace = replace(rules, renew="never", certify=False), list[float]()
     for iterations in stages:
         guess = preconditioner(loss, theta, rows, rough=not (warm or trace))
@@ -59,7 +63,7 @@ def column_spreads(loss: Loss) -> tuple[Array, Array, float]:
 
     def of_block(block: Block) -> tuple[Array, Array, float]:
         w = block.response.weighted(np.full(len(block), 0.25))
-        if isinstance(likelihood, SingleIndex):
+        if isinstance(likelihood, GlmLikelihood):
             eta = np.full(len(block), likelihood.family.link.link(np.array(likelihood.null_mean)))
             w = likelihood.family.information(eta, block.response)
         return block.X.tdot(w), block.X.squares(w), w.sum()
@@ -72,7 +76,7 @@ def column_spreads(loss: Loss) -> tuple[Array, Array, float]:
 def preconditioner(loss: Loss, theta: Array, rows: int, rough: bool) -> Solve:
     """Return a cheap stand-in for the inverse information, for the gradient solver."""
     likelihood = loss.likelihood
-    if isinstance(likelihood, PerClass):
+    if isinstance(likelihood, MultinomialLikelihood):
         return _by_class(loss, likelihood, theta, rows, rough)
     means, squares, total = column_spreads(loss)
     size = len(means)
@@ -89,7 +93,9 @@ def preconditioner(loss: Loss, theta: Array, rows: int, rough: bool) -> Solve:
     return solve
 
 
-def _by_class(loss: Loss, likelihood: PerClass, theta: Array, rows: int, rough: bool) -> Solve:
+def _by_class(
+    loss: Loss, likelihood: MultinomialLikelihood, theta: Array, rows: int, rough: bool
+) -> Solve:
     """Give each class the information that it would have alone. If `rough`, one serves for all.
 
     Most rows are soon classified with near certainty, so rows are sampled by their weight.

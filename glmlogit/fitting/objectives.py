@@ -7,12 +7,12 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.special import expit
 
+from glmlogit.compute.linalg import LOST_PIVOT, Array, Cholesky, Subspace
+from glmlogit.compute.sums import Source
+from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
-from glmlogit.design.working import Design
 from glmlogit.families.base import Response
-from glmlogit.fitting.likelihoods import Likelihood, SingleIndex
-from glmlogit.linalg import LOST_PIVOT, Array, Cholesky, Subspace
-from glmlogit.sums import Source
+from glmlogit.likelihoods.base import GlmLikelihood, Likelihood
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Loss:
         value = float(self(theta, False).value)
         return np.inf if np.isnan(value) else value
 
-    def under(self, design: Design) -> "Loss":
+    def under(self, design: WorkingBasis) -> "Loss":
         blocks = self.blocks.transform(partial(Block.under, design=design))
         return replace(self, likelihood=replace(self.likelihood, design=design), blocks=blocks)
 
@@ -79,7 +79,7 @@ class Firth(Loss):
     is the row's hat value. The information of those data stands in for its Hessian.
     """
 
-    likelihood: SingleIndex
+    likelihood: GlmLikelihood
 
     def __call__(self, theta: Array, curvature: bool) -> Point:
         plain = super().__call__(theta, True)

@@ -4,18 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from glmlogit.compute.linalg import WEAK_PIVOT, Array, Cholesky, Subspace
 from glmlogit.fitting import aliasing
 from glmlogit.fitting.boundary import Boundary
-from glmlogit.fitting.likelihoods import SingleIndex
+from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss, Restricted
-from glmlogit.fitting.plan import Plan
-from glmlogit.fitting.separation import Limit
-from glmlogit.fitting.solver import Run, minimise
-from glmlogit.linalg import WEAK_PIVOT, Array, Cholesky, Subspace
+from glmlogit.fitting.separation.recession import RecessionDirection
+from glmlogit.fitting.solver import SolverResult, minimise
+from glmlogit.likelihoods.base import GlmLikelihood
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Optimum:
     """`inverse` is the inverse information, with zeros where the limiting model holds θ fixed."""
 
     theta: Array
@@ -23,12 +23,12 @@ class Estimate:
     inverse: Array | None
     converged: bool
     trace: list[float]
-    limit: Limit | None = None
+    limit: RecessionDirection | None = None
     boundary: Boundary | None = None
 
 
 @dataclass(frozen=True)
-class Search:
+class FitState:
     """Where the search for an optimum stands: at `theta`, after `run`.
 
     Under a `limit`, `loss` is that of the limiting model, and the `held` θ don't move. Otherwise
@@ -37,14 +37,14 @@ class Search:
 
     whole: Loss
     loss: Loss
-    run: Run
+    run: SolverResult
     theta: Array
     held: Array
-    limit: Limit | None = None
+    limit: RecessionDirection | None = None
     boundary: Boundary | None = None
 
     @classmethod
-    def after(cls, loss: Loss, run: Run) -> "Search":
+    def after(cls, loss: Loss, run: SolverResult) -> "FitState":
         """Return the search where a run on the whole loss has left it."""
         return cls(loss, loss, run, run.theta, np.zeros(len(run.theta), bool))
 
@@ -52,7 +52,7 @@ class Search:
     def subspace(self) -> Subspace:
         return Subspace.holding(self.theta, self.held)
 
-    def on_better_columns(self) -> "Search | None":
+    def on_better_columns(self) -> "FitState | None":
         """Return the search on columns that suit the weights at θ, if these ones don't."""
         likelihood, factor, limit = self.whole.likelihood, self.run.factor, self.limit
         if factor and factor.weakest >= WEAK_PIVOT:
@@ -68,13 +68,13 @@ class Search:
         limit = limit and replace(limit, direction=recode(limit.direction), span=recode(limit.span))
         return replace(self, whole=whole, loss=loss, theta=recode(self.theta), limit=limit)
 
-    def continued(self, plan: Plan) -> "Search":
+    def continued(self, plan: FitControl) -> "FitState":
         rules = replace(plan.rules(self.loss), renew="always", iterations=100)
         run = minimise(Restricted(self.loss, self.subspace), self.theta[~self.held], rules)
         return replace(self, run=run.after(self.run), theta=self.subspace.point(run.theta))
 
 
-def conclude(search: Search) -> Estimate:
+def conclude(search: FitState) -> Optimum:
     """Return the estimate at which the search has ended."""
     loss, run, limit, held = search.loss, search.run, search.limit, search.held
     theta = search.subspace.point(run.theta) if limit else run.theta
@@ -82,13 +82,13 @@ def conclude(search: Search) -> Estimate:
     if limit:  # how far the solver went along the span is arbitrary, so take that part out
         along = limit.span @ np.linalg.solve(limit.span[held], theta[held])
         theta = np.where(held, 0, theta - along)
-    return Estimate(theta, run.value, inverse, run.converged, run.trace, limit, search.boundary)
+    return Optimum(theta, run.value, inverse, run.converged, run.trace, limit, search.boundary)
 
 
-def _inverse_information(search: Search, theta: Array, factor: Cholesky | None) -> Array:
+def _inverse_information(search: FitState, theta: Array, factor: Cholesky | None) -> Array:
     """The solver's last `factor` is of the observed information, and the expected one is wanted."""
     likelihood = search.loss.likelihood
-    if isinstance(likelihood, SingleIndex) and not likelihood.family.canonical:
+    if isinstance(likelihood, GlmLikelihood) and not likelihood.family.canonical:
         information = likelihood.expected_information(search.loss.blocks, theta)
         factor = Cholesky(search.subspace.information(information) if search.limit else information)
     assert factor

@@ -5,20 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.design.blocks import Block
 from glmlogit.fitting.boundary import is_bounded
+from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.gradient import column_spreads, descend
 from glmlogit.fitting.objectives import Loss
-from glmlogit.fitting.plan import Plan
-from glmlogit.fitting.solver import Rules, Solve, minimise
+from glmlogit.fitting.solver import Solve, StoppingRules, minimise
 from glmlogit.fitting.starts import null_start
-from glmlogit.linalg import Array, Cholesky
 
 POINTS = 20
 MAX_RATIO = 4.0  # between neighbouring penalties; columns in mixed units get more points
 GAIN = 1e-2  # in log-likelihood: far below the noise of any held-out loss
 SHORT_STEP = 0.005  # in η
-RULES = Rules("when slow", tolerance=0, gain=GAIN, certify=False)
+RULES = StoppingRules("when slow", tolerance=0, gain=GAIN, certify=False)
 
 
 def standardised(loss: Loss) -> Loss:
@@ -51,7 +51,7 @@ class Path:
     The first one's information guides them all, and its bend foretells the others'.
     """
 
-    def __init__(self, losses: Sequence[Loss], plan: Plan) -> None:
+    def __init__(self, losses: Sequence[Loss], plan: FitControl) -> None:
         self.losses, self.plan = losses, plan
         self.thetas, self.penalty = [null_start(loss) for loss in losses], 0.0
         self.information: Array | None = None

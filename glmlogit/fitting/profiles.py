@@ -12,11 +12,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from glmlogit.compute.linalg import Array, Cholesky
+from glmlogit.compute.threads import ordered_map
 from glmlogit.fitting.objectives import Loss, Point
-from glmlogit.fitting.optimum import Estimate
+from glmlogit.fitting.optimum import Optimum
 from glmlogit.fitting.solver import Pairs, bfgs
-from glmlogit.linalg import Array, Cholesky
-from glmlogit.threads import ordered_map
 
 R = TypeVar("R")
 
@@ -44,7 +44,7 @@ class Profiler:
     inverse: Array
 
     @classmethod
-    def at(cls, loss: Loss, estimate: Estimate) -> "Profiler":
+    def at(cls, loss: Loss, estimate: Optimum) -> "Profiler":
         """Find the Hessian by differences: with rare events, the information is far from it."""
         assert estimate.inverse is not None
         optimum = loss(estimate.theta, False)

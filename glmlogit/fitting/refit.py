@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from glmlogit.compute.linalg import Array, Cholesky, Subspace
 from glmlogit.fitting import boundary
 from glmlogit.fitting.objectives import Loss, Restricted
-from glmlogit.fitting.optimum import Estimate
-from glmlogit.fitting.solver import Rules, Run, Solve, minimise
+from glmlogit.fitting.optimum import Optimum
+from glmlogit.fitting.solver import Solve, SolverResult, StoppingRules, minimise
 from glmlogit.fitting.starts import null_start
-from glmlogit.linalg import Array, Cholesky, Subspace
 
 FAR = 30  # a logit with this margin has nothing left to lose
 NEAR = 2.0  # in η
@@ -34,7 +34,7 @@ class Refitter:
     """
 
     whole: Loss
-    estimate: Estimate
+    estimate: Optimum
 
     @cached_property
     def remaining(self) -> Loss:
@@ -49,7 +49,7 @@ class Refitter:
         self, rows: Array, values: Array, near: Array | None = None, gain: float = GAIN
     ) -> Refit:
         estimate, size = self.estimate, len(rows)
-        rules = Rules(
+        rules = StoppingRules(
             "when slow", tolerance=0, gain=gain, certify=False, iterations=100, halvings=150
         )
         if not self.is_finite(rows):
@@ -109,7 +109,7 @@ class Refitter:
         subspace: Subspace,
         rows: Array,
         start: Array,
-        rules: Rules,
+        rules: StoppingRules,
         solve: Solve | None,
     ) -> Refit:
         objective, start = Restricted(loss, subspace), start[subspace.free]
@@ -132,5 +132,5 @@ class Refitter:
         return Refit(subspace.point(run.theta), rise, slopes, run.converged)
 
 
-def _height(run: Run) -> float:
+def _height(run: SolverResult) -> float:
     return np.inf if np.isnan(run.value) else run.value

@@ -13,9 +13,9 @@ from typing import Literal
 
 import numpy as np
 
+from glmlogit.compute.linalg import Array, Cholesky
+from glmlogit.compute.progress import tracked
 from glmlogit.fitting.objectives import Objective, Point
-from glmlogit.linalg import Array, Cholesky
-from glmlogit.progress import tracked
 
 Solve = Callable[[Array], Array]
 Pairs = deque[tuple[Array, Array, float]]  # steps s, the changes y in the gradient, and 1/sᵀy
@@ -28,7 +28,7 @@ ABSURD = 1e8  # a gain this large suggests a start high on the wall of an expone
 
 
 @dataclass(frozen=True)
-class Rules:
+class StoppingRules:
     """When to renew the information, and when to stop. A step's size is its largest move in η."""
 
     renew: Literal["always", "when slow", "never"] = "always"
@@ -43,7 +43,7 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class Run:
+class SolverResult:
     """The last point that was evaluated, and the step that would come next."""
 
     status: Literal["converged", "singular", "unfinished"]
@@ -65,11 +65,13 @@ class Run:
         gain = -self.point.gradient @ self.step / 2 if self.converged else 0
         return float(self.point.value - gain)
 
-    def after(self, earlier: "Run") -> "Run":
+    def after(self, earlier: "SolverResult") -> "SolverResult":
         return replace(self, trace=earlier.trace + self.trace[1:])
 
 
-def minimise(objective: Objective, theta: Array, rules: Rules, solve: Solve | None = None) -> Run:
+def minimise(
+    objective: Objective, theta: Array, rules: StoppingRules, solve: Solve | None = None
+) -> SolverResult:
     """Descend from θ. `solve` applies a guess at the inverse information, to begin with."""
     point, factor = objective(theta, solve is None), None
     trace, pairs = [point.value], Pairs(maxlen=MEMORY)
@@ -85,7 +87,7 @@ def minimise(objective: Objective, theta: Array, rules: Rules, solve: Solve | No
         step = -bfgs(solve, pairs, point.gradient, rescale=rules.renew == "never")
         size = _size(objective, point.theta, step)
         if fresh and factor and factor.weakest < rules.floor:
-            return Run("singular", point, step, factor, trace)
+            return SolverResult("singular", point, step, factor, trace)
         if not np.isfinite(point.value + size):
             break
         # A tiny Newton step that no longer shrinks is rounding error.
@@ -95,7 +97,7 @@ def minimise(objective: Objective, theta: Array, rules: Rules, solve: Solve | No
         small = (stalled or size < rules.tolerance) and gain < 1e-3 + 1e-14 * abs(point.value)
         done = small or gain < rules.gain
         if done and (fresh or not rules.certify):
-            return Run("converged", point, step, factor, trace)
+            return SolverResult("converged", point, step, factor, trace)
         slow = fresh and size > last / 2
         if iteration >= rules.iterations or halvings > rules.halvings:
             break
@@ -119,7 +121,7 @@ def minimise(objective: Objective, theta: Array, rules: Rules, solve: Solve | No
             pairs.append((moved, change, 1 / curvature))
         point, last = new, size
         trace.append(point.value)
-    return Run("unfinished", point, step, factor, trace)
+    return SolverResult("unfinished", point, step, factor, trace)
 
 
 def _size(objective: Objective, theta: Array, step: Array) -> float:
@@ -134,7 +136,7 @@ def _reined(step: Array, gradient: Array, extent: Array) -> Array:
     return reined if 10 * wild.sum() < len(step) and gradient @ reined < 0 else step
 
 
-def _should_renew(rules: Rules, fresh: bool, size: float, last: float, done: bool) -> bool:
+def _should_renew(rules: StoppingRules, fresh: bool, size: float, last: float, done: bool) -> bool:
     if rules.renew != "when slow":
         return rules.renew == "always"
     # Newton's step is about the square of the one before.

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
+from glmlogit.compute.linalg import WEAK_PIVOT, Array, Cholesky
 from glmlogit.design.blocks import Block, subsample
 from glmlogit.fitting.boundary import is_bounded
 from glmlogit.fitting.objectives import Loss, Point
-from glmlogit.fitting.solver import Rules, Solve, minimise
-from glmlogit.linalg import WEAK_PIVOT, Array, Cholesky
+from glmlogit.fitting.solver import Solve, StoppingRules, minimise
 
 PILOT_SHARE = 1 / 16
 PILOT_ROWS_A_COEFFICIENT = 40
@@ -79,7 +79,9 @@ def pilot_start(loss: Loss, rows: int) -> tuple[Array, Solve | None]:
     # The prior gives a level's effect a standard deviation of 1, and hardly touches a number.
     precision = weight * np.where(likelihood.extent == 1, 1, 0.02 * likelihood.extent**2)
     precision[likelihood.intercepts] = 0
-    rules = Rules(gain=0.5 * weight * likelihood.size, iterations=12)  # the sample's own noise
+    rules = StoppingRules(
+        gain=0.5 * weight * likelihood.size, iterations=12
+    )  # the sample's own noise
     run = minimise(_Shrunk(sample, theta, precision), theta, rules)
     if (
         not (run.converged and loss.blocks.resident)

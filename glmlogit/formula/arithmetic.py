@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Dates, Factor, Label, is_narrow
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Dates, Factor, Label, is_narrow
 from glmlogit.errors import DataError, FormulaError, listing
-from glmlogit.linalg import Array
 
 MAX_SEQUENCE = 10_000
 DIGITS = 15  # the decimal digits that a float64 always holds

@@ -9,10 +9,10 @@ import numpy as np
 from formulaic.transforms import TRANSFORMS
 from formulaic.utils.stateful_transforms import stateful_eval
 
+from glmlogit.compute.linalg import Array
 from glmlogit.errors import DataError, FormulaError
 from glmlogit.formula.arithmetic import combine, numbers
 from glmlogit.formula.sample import Sample
-from glmlogit.linalg import Array
 
 State = dict[str, Any]
 MAX_DEGREE = 30

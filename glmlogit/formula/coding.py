@@ -12,10 +12,10 @@ import pandas as pd
 from formulaic.transforms.contrasts import TreatmentContrasts
 from formulaic.utils.sentinels import UNSET
 
-from glmlogit.columns import Label
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Label
 from glmlogit.errors import DataError
 from glmlogit.formula.factors import SizedContrast, level_of
-from glmlogit.linalg import Array
 
 MAX_COEFFICIENTS = 10_000  # their covariance matrix alone takes 800 MB
 

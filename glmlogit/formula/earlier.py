@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from glmlogit.columns import Factor, as_label
+from glmlogit.data.columns import Factor, as_label
 from glmlogit.formula import arithmetic, factors, logic
 from glmlogit.formula.vocabulary import COMPARISONS, FUNCTIONS
 

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Column, Table, as_series, missing_rows
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Column, Columns, as_series, missing_rows
 from glmlogit.errors import DataError, FormulaError
 from glmlogit.formula import foreign
 from glmlogit.formula.arithmetic import as_constant, is_column, numbers
@@ -22,8 +24,6 @@ from glmlogit.formula.logic import check_branches, decides
 from glmlogit.formula.sample import Sample
 from glmlogit.formula.syntax import Node
 from glmlogit.formula.vocabulary import FUNCTIONS
-from glmlogit.linalg import Array
-from glmlogit.sums import Source
 
 # Step functions: their derivative is 0 wherever it exists.
 STEPS = (
@@ -31,7 +31,7 @@ STEPS = (
     *("floor", "ceil", "round", "np.round", "trunc", "sign", "%/%", "as.integer"),
     *("cut", "factor", "C", "relevel", "interaction"),
 )
-_NO_ROWS = Table({}, pd.RangeIndex(0))
+_NO_ROWS = Columns({}, pd.RangeIndex(0))
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Evaluator:
     fallback: dict[str, Any] = field(default_factory=dict)
     earlier: bool = False
 
-    def value(self, node: Node, table: Table, unmoved: Table | None = None) -> Any:
+    def value(self, node: Node, table: Columns, unmoved: Columns | None = None) -> Any:
         """Return the node's value: a column, a basis or constants.
 
         For a numerical derivative, `table` holds the shifted rows and `unmoved` the original ones.
@@ -80,7 +80,7 @@ class Evaluator:
             functions = EARLIER_FUNCTIONS if self.earlier else FUNCTIONS
             return functions[node.value](*args, **options)
 
-    def missing(self, node: Node, table: Table) -> Array | None:
+    def missing(self, node: Node, table: Columns) -> Array | None:
         """Mark the rows where a missing input makes the value missing; None if there is none."""
         if node.kind == "column":
             column = table.columns[node.value]
@@ -110,7 +110,7 @@ class Evaluator:
                 missing = missing & ~decides(self._number(side, table), node.value == "|")
         return missing
 
-    def learn(self, nodes: Iterable[Node], tables: Source[Table]) -> None:
+    def learn(self, nodes: Iterable[Node], tables: Source[Columns]) -> None:
         """Learn, innermost first, what every call in the nodes needs from these rows."""
         for node in _all_nodes(nodes):
             if node.text in self.learnt:
@@ -120,7 +120,7 @@ class Evaluator:
             elif node.calls(*LEARNERS):
                 self._learn_call(node, tables)
 
-    def _learn_call(self, node: Node, tables: Source[Table]) -> None:
+    def _learn_call(self, node: Node, tables: Source[Columns]) -> None:
         if not node.args or not self._is_by_row(node.args[0]):
             raise FormulaError(f"Can't compute {node.text}: its first argument must be a column.")
         if any(map(self._is_by_row, node.children[1:])):
@@ -138,7 +138,7 @@ class Evaluator:
                     raise
                 self.learnt[node.text] = self.fallback[node.text]
 
-    def _learn_foreign(self, node: Node, tables: Source[Table]) -> None:
+    def _learn_foreign(self, node: Node, tables: Source[Columns]) -> None:
         """Check a user's function that works row by row, or keep a statistic such as `np.std`."""
         if not self._is_by_row(node):
             return
@@ -161,7 +161,7 @@ class Evaluator:
         with _errors_naming(node):
             self.learnt[node.text] = as_constant(node.value(*args, **options))
 
-    def _check_part(self, node: Node, table: Table) -> list[list[Any]]:
+    def _check_part(self, node: Node, table: Columns) -> list[list[Any]]:
         """Check on one part that a row's value doesn't depend on the other rows.
 
         Return a few rows of the arguments and of the value, or nothing if the value is no column.
@@ -176,13 +176,13 @@ class Evaluator:
             foreign.check_same(node, some, foreign.rows_of(values, rows), len(rows))
         return [[foreign.rows_of(value, telling) for value in (*arguments, values)]]
 
-    def _present(self, node: Node, table: Table) -> Column:
+    def _present(self, node: Node, table: Columns) -> Column:
         """Return the node's value on the rows where it is not missing."""
         missing = self.missing(node, table)
         table = table if missing is None else table.take(~missing)
         return self.value(node, table) if len(table) else np.zeros(0)
 
-    def _number(self, node: Node, table: Table) -> Array:
+    def _number(self, node: Node, table: Columns) -> Array:
         value = self.value(node, table)
         with _errors_naming(node):
             check_one_column(value)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from formulaic.transforms.contrasts import Contrasts, TreatmentContrasts
 
-from glmlogit.columns import MIDNIGHT, Factor, Label, as_factor, as_label, check_distinct
+from glmlogit.data.columns import MIDNIGHT, Factor, Label, as_factor, as_label, check_distinct
+from glmlogit.data.strings import tidy
 from glmlogit.errors import DataError, FormulaError, listing, suggestion
 from glmlogit.formula.arithmetic import DIGITS, combine, is_column
-from glmlogit.strings import tidy
 
 MAX_COMBINATIONS = 1_000_000
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Column, Dates, Factor, as_series, read_column
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Column, Dates, Factor, as_series, read_column
 from glmlogit.errors import FormulaError
 from glmlogit.formula.arithmetic import as_constant, is_column
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import Node
-from glmlogit.linalg import Array
 
 SPREAD_ROWS = 5  # evenly spaced rows to try alone, besides the extremes
 

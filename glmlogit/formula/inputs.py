@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Column, Dates, Factor, Label, Table, as_factor, missing_rows
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Column, Columns, Dates, Factor, Label, as_factor, missing_rows
 from glmlogit.errors import DataError, listing
 from glmlogit.formula.arithmetic import telling
 from glmlogit.formula.logic import is_increasing, is_ordered
 from glmlogit.formula.sample import Tally
 from glmlogit.formula.syntax import Node
-from glmlogit.linalg import Array
 
 KINDS = ("numbers", "labels", "dates")
 # How a number, a truth, a date or period, and a time or duration read as labels.
@@ -114,15 +114,15 @@ def ranked_columns(nodes: Iterable[Node]) -> set[str]:
     return found
 
 
-Survey = dict[tuple[str, str], tuple[Tally | None, bool]]
+Scan = dict[tuple[str, str], tuple[Tally | None, bool]]
 
 
-def survey(table: Table, names: Iterable[str], ranked: set[str]) -> Survey:
+def survey(table: Columns, names: Iterable[str], ranked: set[str]) -> Scan:
     """Return each column's name and kind in one part.
 
     With them go its labels, if they are `ranked`, and whether they are mixed.
     """
-    found: Survey = {}
+    found: Scan = {}
     for name in names:
         column = table.columns[name]
         if not _is_empty(column):
@@ -142,7 +142,7 @@ def _all_levels(column: Factor) -> Tally:
     return Tally.of(Factor(np.arange(len(column.levels)), column.levels, column.origin))
 
 
-def decide(found: Survey) -> dict[str, Input]:
+def decide(found: Scan) -> dict[str, Input]:
     """Return the inputs, from the sum of `survey` over all parts."""
     inputs: dict[str, Input] = {}
     for (name, kind), (tally, mixed) in found.items():

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glmlogit.columns import Dates, Factor, as_factor, as_label, check_order
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Dates, Factor, as_factor, as_label, check_order
 from glmlogit.errors import DataError, FormulaError
 from glmlogit.formula import bases
 from glmlogit.formula.arithmetic import as_constant, as_stored_in, combine, numbers
 from glmlogit.formula.bases import State
 from glmlogit.formula.factors import check_one_column, factor
 from glmlogit.formula.sample import Sample, Tally
-from glmlogit.linalg import Array
 
 
 class Learner(NamedTuple):

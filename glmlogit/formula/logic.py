@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import (
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import (
     Dates,
     Factor,
     Label,
@@ -28,7 +29,6 @@ from glmlogit.formula.arithmetic import (
     numbers,
 )
 from glmlogit.formula.factors import check_one_column, level_of, shortened, spelling, text_of
-from glmlogit.linalg import Array
 
 _TRUTHS = dict.fromkeys(["TRUE", "True", "true", "T"], 1)
 _TRUTHS |= dict.fromkeys(["FALSE", "False", "false", "F"], 0)

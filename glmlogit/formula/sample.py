@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from glmlogit.columns import Factor, Label
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Source, add
+from glmlogit.data.columns import Factor, Label
 from glmlogit.errors import DataError
 from glmlogit.formula.arithmetic import numbers
 from glmlogit.formula.factors import in_order, level_of
-from glmlogit.linalg import Array
-from glmlogit.sums import Source, add
 
 SKETCH = 256  # order statistics that each part reports, to bracket a quantile
 

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from glmlogit.compute.linalg import Array, Cholesky, Subspace
+from glmlogit.compute.progress import tracked
 from glmlogit.errors import ConvergenceWarning, DataWarning, GlmError, check_choice, warn
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.refit import Refit
 from glmlogit.inference import hypotheses, statistics, wald
 from glmlogit.inference.hypotheses import TestResult
-from glmlogit.inference.model import Model, remembered
-from glmlogit.linalg import Array, Cholesky, Subspace
-from glmlogit.progress import tracked
+from glmlogit.model import Model, remembered
 
 R_TESTS = {"Chisq": "lr", "LRT": "lr", "LR": "lr", "F": "lr", "Rao": "score", "Wald": "wald"}
 COLUMNS = ["df", "statistic", "p_value"]

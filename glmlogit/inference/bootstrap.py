@@ -7,6 +7,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.progress import tracked
+from glmlogit.compute.sums import Memory
 from glmlogit.design.blocks import Block, join
 from glmlogit.errors import (
     DataWarning,
@@ -18,16 +21,13 @@ from glmlogit.errors import (
     warn,
 )
 from glmlogit.families.base import Response
-from glmlogit.fitting.class_likelihoods import SharedSlopes
+from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
+from glmlogit.fitting.folds import units
 from glmlogit.fitting.objectives import Loss
-from glmlogit.fitting.plan import Plan
 from glmlogit.inference.clusters import keys_of
-from glmlogit.inference.folds import units
-from glmlogit.inference.model import Model
-from glmlogit.linalg import Array
-from glmlogit.progress import tracked
-from glmlogit.sums import Memory
+from glmlogit.likelihoods.classes import OrdinalLikelihood
+from glmlogit.model import Model
 
 Resampler = Callable[[np.random.Generator], Response]
 MAX_LOST = 0.05  # of the resamples; beyond it, those that are left misstate the spread
@@ -92,7 +92,7 @@ def bootstrap(model: Model, n: int, seed: int) -> Bootstrap:
     ends = np.cumsum([0, *map(len, blocks)])
     loss = replace(data.loss, likelihood=replace(model.likelihood, design=design))
     start = model.estimate.theta if design is model.design else None
-    plan, draws, separated = Plan(model.census.rows, model.options.solver, start=start), [], 0
+    plan, draws, separated = FitControl(model.census.rows, model.options.solver, start=start), [], 0
     for rng in tracked(np.random.default_rng(seed).spawn(n), "Resampling", model.options.progress):
         response = resample(rng)
         drawn = [
@@ -128,9 +128,9 @@ def _warn_of_losses(missing: pd.Series, separated: int, n: int) -> None:
         )
 
 
-def _refitted(model: Model, loss: Loss, plan: Plan) -> tuple[Array, bool]:
+def _refitted(model: Model, loss: Loss, plan: FitControl) -> tuple[Array, bool]:
     """Return a resample's coefficients, NaN where they would mean something else than the fit's."""
-    if isinstance(likelihood := loss.likelihood, SharedSlopes):
+    if isinstance(likelihood := loss.likelihood, OrdinalLikelihood):
         count = partial(np.bincount, minlength=likelihood.family.classes)
         present = loss.blocks.total(lambda block: count(block.response.y)) > 0
         if not present.all():
@@ -151,7 +151,7 @@ def _refitted(model: Model, loss: Loss, plan: Plan) -> tuple[Array, bool]:
 
 
 def _refitted_on_classes(
-    model: Model, likelihood: SharedSlopes, loss: Loss, plan: Plan, present: Array
+    model: Model, likelihood: OrdinalLikelihood, loss: Loss, plan: FitControl, present: Array
 ) -> tuple[Array, bool]:
     """Fit an ordinal resample on the classes that it has. The cutpoints of the others are NaN."""
     coefficients = np.full(len(model.names), np.nan)

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from glmlogit.columns import Column, Table, as_factor
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Column, Columns, as_factor
 from glmlogit.design.blocks import Block
-from glmlogit.design.specification import crossed
-from glmlogit.linalg import Array
-from glmlogit.sums import Source
+from glmlogit.frame.specification import crossed
 
 FEW_CLUSTERS = 20
 
@@ -27,7 +27,7 @@ def cluster_keys(column: Column) -> Array:
     return pd.util.hash_array(labels, categorize=False)[codes]
 
 
-def keys_of(table: Table, name: str) -> Array:
+def keys_of(table: Columns, name: str) -> Array:
     """Return the keys of the clusters that `name` asks for: a column, or columns as in "a:b"."""
     return _combined([cluster_keys(table[column]) for column in crossed(name, table.columns)])
 

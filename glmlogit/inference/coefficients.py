@@ -6,12 +6,12 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.progress import tracked
 from glmlogit.errors import GlmError, check_choice, suggestion
 from glmlogit.inference import profile
-from glmlogit.inference.model import Model
 from glmlogit.inference.wald import coefficient_errors
-from glmlogit.linalg import Array
-from glmlogit.progress import tracked
+from glmlogit.model import Model
 
 RATIOS = {
     ("binomial", "logit"): "odds_ratio",

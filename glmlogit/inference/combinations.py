@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.progress import tracked
 from glmlogit.inference import coefficients, profile, wald
-from glmlogit.inference.model import Model, remembered
-from glmlogit.linalg import Array
-from glmlogit.progress import tracked
+from glmlogit.model import Model, remembered
 
 Weights = Mapping[int, float]  # by the position of a coefficient; those that are absent are 0
 Key = tuple[tuple[int, float], ...]

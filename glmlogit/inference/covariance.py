@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from glmlogit.columns import Table
+from glmlogit.compute.linalg import Array, Cholesky
+from glmlogit.compute.sums import Memory, Source
+from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError
-from glmlogit.fitting.likelihoods import SingleIndex
 from glmlogit.fitting.objectives import Firth
 from glmlogit.inference import lone, statistics
 from glmlogit.inference.clusters import (
@@ -20,10 +21,9 @@ from glmlogit.inference.clusters import (
     multiway,
     partitions,
 )
-from glmlogit.inference.model import Model, remembered
-from glmlogit.inference.support import Support, effective_clusters, moved_by
-from glmlogit.linalg import Array, Cholesky
-from glmlogit.sums import Memory, Source
+from glmlogit.inference.effective_sample import EffectiveSample, effective_clusters, moved_by
+from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.model import Model, remembered
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Covariance:
     """The covariance of θ, what it rests on, and each dimension's number of clusters."""
 
     matrix: Array
-    support: Support
+    support: EffectiveSample
     clusters: dict[str, int]
 
 
@@ -41,13 +41,13 @@ def estimated(model: Model) -> Covariance:
     bread = model.estimate.inverse
     if bread is None:
         nothing = np.broadcast_to(np.nan, (model.likelihood.size,) * 2)
-        return Covariance(nothing, Support.even(model, model_df(model)), {})
+        return Covariance(nothing, EffectiveSample.even(model, model_df(model)), {})
     if model.options.cluster:
         return _clustered(model, bread)
     if model.options.robust:
         return _by_row(model, bread)
     matrix = bread * statistics.dispersion(model) if model.family.quasi else bread
-    return Covariance(matrix, Support.even(model, model_df(model)), {})
+    return Covariance(matrix, EffectiveSample.even(model, model_df(model)), {})
 
 
 def model_df(model: Model) -> float:
@@ -59,7 +59,7 @@ def covariance(model: Model) -> Array:
     return estimated(model).matrix
 
 
-def support(model: Model) -> Support:
+def support(model: Model) -> EffectiveSample:
     return estimated(model).support
 
 
@@ -98,9 +98,9 @@ def standard_errors(model: Model) -> Array:
 def _by_row(model: Model, bread: Array) -> Covariance:
     rows, df = statistics.limiting_size(model)
     matrix = bread @ _meat(model) @ bread
-    found = Support.even(model, df)
+    found = EffectiveSample.even(model, df)
     if _may_be_singular(model, matrix, bread):
-        found = Support(df, lone.of_rows(model))
+        found = EffectiveSample(df, lone.of_rows(model))
     correction = np.divide(rows, df) if model.options.vcov == "HC1" else 1
     return Covariance(matrix * correction, found, {})
 
@@ -117,7 +117,7 @@ def _clustered(model: Model, bread: Array) -> Covariance:
 
     if (totals := parts.total(score_sums)) is None:  # separation has settled every row
         counts = {name: _count_clusters(model, name) for name in names}
-        return Covariance(bread * np.nan, Support.even(model, np.nan), counts)
+        return Covariance(bread * np.nan, EffectiveSample.even(model, np.nan), counts)
     keys, sums = zip(*(found.merged() for found in totals), strict=True)
     sizes = [by_cluster.shape[0] for by_cluster in sums]
     counts = dict(zip(names, sizes, strict=False))
@@ -136,8 +136,8 @@ def _clustered(model: Model, bread: Array) -> Covariance:
     effective = effective_clusters(model, parts, clusters, has_error)
     df = min(counts.values()) - 1
     if np.isinf(effective).all():
-        return Covariance(matrix, Support(df, directions), counts)
-    return Covariance(matrix, Support(df, directions, effective, bread), counts)
+        return Covariance(matrix, EffectiveSample(df, directions), counts)
+    return Covariance(matrix, EffectiveSample(df, directions, effective, bread), counts)
 
 
 def _count_clusters(model: Model, name: str) -> int:
@@ -149,7 +149,7 @@ def _clustered_blocks(model: Model) -> Source[ClusteredBlock]:
     """Return the rows that separation has not settled, with their clusters."""
     names, limit, rows = model.recipe.spec.roles.cluster, model.estimate.limit, model.data.rows
 
-    def clustered(table: Table, block: Block) -> ClusteredBlock:
+    def clustered(table: Columns, block: Block) -> ClusteredBlock:
         if limit:
             certain = limit.certain(model.likelihood, block)
             table = table.take(~model.family.settled(certain, block.response))
@@ -195,7 +195,7 @@ def _scores(model: Model, firth_form: Array | None, block: Block) -> Array:
 
 def _meat(model: Model) -> Array:
     likelihood, scores, theta = model.likelihood, _scorer(model), model.estimate.theta
-    if not isinstance(likelihood, SingleIndex):
+    if not isinstance(likelihood, GlmLikelihood):
         return model.remaining_blocks.total(lambda b: _cross(likelihood.row_scores(b.X, scores(b))))
     power = {"HC2": 1, "HC3": 2}.get(model.options.vcov or "model", 0)
     form = model.design.raw_form(statistics.inverse_information(model))

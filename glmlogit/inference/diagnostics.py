@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Column, Table, as_series
+from glmlogit.compute.linalg import Array, Cholesky
+from glmlogit.data.columns import Column, Columns, as_series
 from glmlogit.design.blocks import Block
+from glmlogit.effects import prediction
 from glmlogit.errors import GlmError, check_choice
-from glmlogit.inference import prediction, statistics
-from glmlogit.inference.model import Model
-from glmlogit.linalg import Array, Cholesky
+from glmlogit.inference import statistics
+from glmlogit.model import Model
 
 INFLUENCE = ["hat", "cooks_distance", "std_residual"]
 
@@ -77,7 +78,7 @@ def augment(model: Model) -> pd.DataFrame:
     names, tables = model.recipe.spec.columns, model.data.rows.tables
     tables.check_room(8 * (len(names) + 6) * model.census.rows, "augment()")
 
-    def of_table(table: Table) -> pd.DataFrame:
+    def of_table(table: Columns) -> pd.DataFrame:
         return pd.DataFrame({name: _as_given(table[name]) for name in names})
 
     index = prediction.fitted_index(model)

@@ -10,14 +10,14 @@ import pandas as pd
 from scipy import sparse, special
 from scipy.linalg import helmert, null_space
 
+from glmlogit.compute.linalg import Array, row_basis
 from glmlogit.errors import FormulaError, GlmError, listing, suggestion
 from glmlogit.formula.coding import Product, Variable
 from glmlogit.formula.syntax import Node, Parser
 from glmlogit.formula.terms import parse
 from glmlogit.inference import wald
 from glmlogit.inference.covariance import covariance
-from glmlogit.inference.model import Model, flat_names
-from glmlogit.linalg import Array, row_basis
+from glmlogit.model import Model, flat_names
 
 
 @dataclass(frozen=True)

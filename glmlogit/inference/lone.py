@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import qr
 
+from glmlogit.compute.linalg import Array, Cholesky, independent_columns
+from glmlogit.compute.sums import Source
 from glmlogit.design.blocks import Block
 from glmlogit.inference.clusters import ClusteredBlock, stacked_grams
-from glmlogit.inference.model import Model
-from glmlogit.linalg import Array, Cholesky, independent_columns
-from glmlogit.sums import Source
+from glmlogit.model import Model
 
 NEARLY_ONE = 1 - 1e-8
 ROUNDING = 1e-7  # relative to a direction's largest entry

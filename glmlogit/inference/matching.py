@@ -3,7 +3,7 @@
 import numpy as np
 
 from glmlogit.errors import DataWarning
-from glmlogit.inference.model import Model
+from glmlogit.model import Model
 
 MIN_SETS = 10
 MIN_OBSERVATIONS_A_SET = 8  # in pairs, the odds ratio tends to the square of the true one

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import null_space
 
-from glmlogit.columns import Table
+from glmlogit.compute.linalg import Array, Cholesky, generic_weights
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError, GlmError
 from glmlogit.inference import anova, statistics
 from glmlogit.inference.anova import Submodel
-from glmlogit.inference.model import Model
-from glmlogit.linalg import Array, Cholesky, generic_weights
-from glmlogit.sums import Source
+from glmlogit.model import Model
 
 
 def compare_fits(models: Sequence[Model], test: str | None) -> pd.DataFrame:
@@ -71,7 +71,7 @@ def _shared_rows(small: Model, large: Model) -> Source[tuple[Block, Block]]:
     columns = list(dict.fromkeys(spec.columns + small.recipe.spec.columns))
     tables = dataset.tables(columns).view(spec.select).view(attrgetter("table"))
 
-    def both(table: Table) -> tuple[Block, Block]:
+    def both(table: Columns) -> tuple[Block, Block]:
         if len(small.recipe.spec.select(table).table) < len(table):
             raise DataError(f"The models were fitted on different rows.{advice}")
         return small.block(table), large.block(table)

@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from glmlogit.columns import Table
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataWarning
 from glmlogit.inference import statistics
-from glmlogit.inference.model import Model, remembered
-from glmlogit.linalg import Array
-from glmlogit.sums import Source
+from glmlogit.model import Model, remembered
 
 NOTABLE, STRONG = 1.25, 2.0  # ratios of the variance to the model's
 SCREENED_ROWS = 10_000  # a larger fit in memory is first checked on about so many
@@ -63,7 +63,7 @@ def _passes_screen(model: Model) -> bool:
     if step < 2 or not tables.resident:
         return False
 
-    def sample(table: Table) -> Block:
+    def sample(table: Columns) -> Block:
         return model.remaining(model.block(table.take(np.arange(0, len(table), step))))
 
     squares, variances = _summed(model, tables.view(sample))[:2]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from glmlogit.compute.linalg import Array
 from glmlogit.design.blocks import Block
-from glmlogit.linalg import Array
 
 # Keys are hashes, so the smallest are a random sample, and the same one however the data is split.
 MAX_KEYS = 30_000

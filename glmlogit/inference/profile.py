@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.progress import tracked
 from glmlogit.errors import ConvergenceWarning, warn
 from glmlogit.fitting.profiles import Profiler, side_by_side
 from glmlogit.fitting.refit import Refit
 from glmlogit.inference import statistics
 from glmlogit.inference.covariance import standard_errors
-from glmlogit.inference.model import Model, remembered
-from glmlogit.linalg import Array
-from glmlogit.progress import tracked
+from glmlogit.model import Model, remembered
 
 ROUGH, EXACT = 1e-2, 1e-6  # the gain at which the first refit, and the later ones, may stop
 CLOSE = 1e-4  # from this near the cutoff, Newton's last step lands within about its square

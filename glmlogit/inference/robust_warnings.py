@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from glmlogit.compute.linalg import Array
 from glmlogit.errors import DataWarning, listing
 from glmlogit.inference.clusters import (
     FEW_CLUSTERS,
 )
 from glmlogit.inference.covariance import cluster_counts, support, vcov, without_error
-from glmlogit.inference.model import Model, flat_names
+from glmlogit.inference.effective_sample import FEW_EFFECTIVE
 from glmlogit.inference.patterns import PatternSums
-from glmlogit.inference.support import FEW_EFFECTIVE
 from glmlogit.inference.weights import ROWS_A_PATTERN_IN_A_TABLE
-from glmlogit.linalg import Array
+from glmlogit.model import Model, flat_names
 
 
 def cautions(model: Model) -> list[Warning]:

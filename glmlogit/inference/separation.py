@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Table, as_label
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Columns, as_label
 from glmlogit.design.blocks import Block
 from glmlogit.design.prepare import join_labels
 from glmlogit.errors import counted, having, listing
-from glmlogit.fitting.likelihoods import SingleIndex
-from glmlogit.inference.model import Model, flat_names, remembered
-from glmlogit.linalg import Array
+from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.model import Model, flat_names, remembered
 
 MAX_THRESHOLDS = 6  # numeric columns that are tried as the whole story
 
@@ -35,7 +35,7 @@ def _settled(model: Model, block: Block) -> Array:
 def rows(model: Model) -> pd.Index:
     """Return the labels of the perfectly predicted rows."""
 
-    def of_table(table: Table) -> pd.Index:
+    def of_table(table: Columns) -> pd.Index:
         return table.index[_settled(model, model.block(table))]
 
     return join_labels(list(model.data.rows.tables.map(of_table)))
@@ -78,7 +78,7 @@ def diagnosis(model: Model) -> tuple[str, int, str]:
 def _survey(model: Model) -> tuple[int, list[_Cause]]:
     """Count the settled rows: in all, in each cell of the factors, and along some columns."""
     design, coding = model.design, model.recipe.coding
-    if not isinstance(model.likelihood, SingleIndex):
+    if not isinstance(model.likelihood, GlmLikelihood):
         return int(model.data.rows.blocks.total(lambda b: _settled(model, b).sum())), []
     layout = design.layout
     sizes = {piece.grouping: len(piece.columns) for piece in layout.pieces}

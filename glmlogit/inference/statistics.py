@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from glmlogit.compute.linalg import Array, Cholesky
+from glmlogit.compute.sums import Source
+from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.design.layout import lay_out
-from glmlogit.design.matrix import Matrix
-from glmlogit.design.working import Design
+from glmlogit.design.matrix import DesignMatrix
+from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
-from glmlogit.fitting.likelihoods import Likelihood, SingleIndex
 from glmlogit.fitting.objectives import Loss
-from glmlogit.fitting.plan import Plan
 from glmlogit.formula.coding import Coding
-from glmlogit.inference.model import Model, remembered
-from glmlogit.linalg import Array, Cholesky
-from glmlogit.sums import Source
+from glmlogit.likelihoods.base import GlmLikelihood, Likelihood
+from glmlogit.model import Model, remembered
 
 MAX_SIZE_FOR_EFFECTIVE_DF = 3_000  # above this, the trace would cost more than the fit did
 
@@ -27,7 +27,7 @@ def _has_classes(model: Model) -> bool:
 
 
 def deviance_at(likelihood: Likelihood, blocks: Source[Block], theta: Array) -> float:
-    if not isinstance(likelihood, SingleIndex):
+    if not isinstance(likelihood, GlmLikelihood):
         return 2 * float(Loss(likelihood, blocks)(theta, False).value)
 
     def of_block(block: Block) -> float:
@@ -54,19 +54,19 @@ def null_deviance(model: Model) -> float:
     intercept, totals = model.design.layout.intercept, np.array(model.likelihood.totals)
     if _has_classes(model) and intercept and not model.likelihood.has_offset:
         return -2 * float(totals @ np.log(totals / totals.sum()))
-    design = Design(
+    design = WorkingBasis(
         lay_out(Coding((), (), intercept)), np.zeros(int(intercept)), np.ones(int(intercept))
     )
     likelihood = replace(model.likelihood, design=design)
 
     def stripped(block: Block) -> Block:
         return replace(
-            block, X=Matrix(design, block.X.dense[: int(intercept)], (), block.X.dense[:0])
+            block, X=DesignMatrix(design, block.X.dense[: int(intercept)], (), block.X.dense[:0])
         )
 
     blocks, theta = model.data.rows.blocks.view(stripped), likelihood.start()
     if intercept and likelihood.has_offset:
-        theta = fit(Loss(likelihood, blocks), Plan(model.census.rows))[1].theta
+        theta = fit(Loss(likelihood, blocks), FitControl(model.census.rows))[1].theta
     return deviance_at(likelihood, blocks, theta)
 
 
@@ -114,7 +114,7 @@ def observations(model: Model) -> float:
     """Return the n of the degrees of freedom and BIC. As in R, class models count weights."""
     return (
         model.census.rows
-        if isinstance(model.likelihood, SingleIndex)
+        if isinstance(model.likelihood, GlmLikelihood)
         else sum(model.likelihood.totals)
     )
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from glmlogit.design.matrix import Matrix
+from glmlogit.compute.linalg import Array, Cholesky, generic_weights
+from glmlogit.design.matrix import DesignMatrix
 from glmlogit.errors import check_probability
 from glmlogit.formula.names import columns_of
 from glmlogit.inference.covariance import covariance, standard_errors, support
-from glmlogit.inference.model import Model
-from glmlogit.inference.support import MAX_PRODUCTS, Support, moved_by
-from glmlogit.linalg import Array, Cholesky, generic_weights
+from glmlogit.inference.effective_sample import MAX_PRODUCTS, EffectiveSample, moved_by
+from glmlogit.model import Model
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def _loadings(model: Model) -> Array:
     return np.where(usable[:, None], rows / deviation[:, None], 0)
 
 
-def _df(found: Support, explained: Array) -> Array:
+def _df(found: EffectiveSample, explained: Array) -> Array:
     """Return the df of estimates, from their squared correlations r² with the coefficients.
 
     An estimate rests on the effective clusters of the coefficient that it follows most closely,
@@ -123,7 +123,7 @@ def joint_df(model: Model, rows: Array, given: Array) -> float:
     return float(found.df_on(found.effective[closest] / abs(r2[closest])).min())
 
 
-def row_errors(model: Model) -> Callable[[Matrix], Errors]:
+def row_errors(model: Model) -> Callable[[DesignMatrix], Errors]:
     """Return the function that gives the errors of η in a block of rows, without the model."""
     found, design = support(model), model.design
     form = design.raw_form(covariance(model))
@@ -132,7 +132,7 @@ def row_errors(model: Model) -> Callable[[Matrix], Errors]:
     if found.model_covariance is not None:
         few = design.raw_form(found.model_covariance), _loadings(model)
 
-    def of_rows(X: Matrix) -> Errors:
+    def of_rows(X: DesignMatrix) -> Errors:
         se = np.sqrt(X.quadratic(form))
         if found.lone.size:
             se[abs(X.dot(probe)) > 1e-7 * (1 + X.magnitude(design.raw(probe)))] = np.nan

@@ -9,18 +9,18 @@ from functools import partial
 
 import numpy as np
 
-from glmlogit.columns import Table
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
-from glmlogit.design.outcome import Outcome
 from glmlogit.design.prepare import Prepared
+from glmlogit.effects import prediction
 from glmlogit.errors import DataWarning
-from glmlogit.inference import prediction
+from glmlogit.evaluation.labelled import class_counts
+from glmlogit.frame.outcome import Outcome
 from glmlogit.inference.clusters import keys_of
-from glmlogit.inference.labelled import class_counts
-from glmlogit.inference.model import Model, remembered
-from glmlogit.inference.options import Options
 from glmlogit.inference.patterns import PatternSums
-from glmlogit.linalg import Array
+from glmlogit.model import Model, remembered
+from glmlogit.options import Options
 
 LARGE_WEIGHT = 10  # whole weights with a mean up to this are taken for counts without a test
 MIN_DF = 20  # with fewer patterns to spare, a poor model and sampling weights look alike
@@ -101,7 +101,7 @@ def _is_table(sums: PatternSums) -> bool:
 def _pattern_sums(model: Model) -> PatternSums:
     light, names = model.without_rows, model.recipe.spec.roles.cluster
 
-    def of_table(table: Table) -> PatternSums | None:
+    def of_table(table: Columns) -> PatternSums | None:
         if not len(table):
             return None
         clusters = [keys_of(table, name) for name in names]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from glmlogit.errors import BoundaryWarning, ConvergenceWarning, SeparationWarning, counted
 from glmlogit.inference import overdispersion, separation, weights
-from glmlogit.inference.model import Model
+from glmlogit.model import Model
 from glmlogit.report import phrases
 
 ON_BOUNDARY = "Some fitted values lie on the edge of their range, so Wald limits are too narrow."

@@ -15,9 +15,9 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse
 
-from glmlogit.columns import Label
+from glmlogit.compute.linalg import Array, generic_weights
+from glmlogit.data.columns import Label
 from glmlogit.formula.coding import Coding, Product, first_fastest
-from glmlogit.linalg import Array, generic_weights
 from glmlogit.report.effects import Effect
 
 Levels = tuple[tuple[int, Label], ...]  # factors, each with a level

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from glmlogit.errors import having, listing
 from glmlogit.formula.names import columns_of
 from glmlogit.inference import coefficients
-from glmlogit.inference.model import Model
+from glmlogit.model import Model
 from glmlogit.report.effects import Effect, Side, estimated_terms, redundant_terms
 from glmlogit.report.sections import Section, sections
 from glmlogit.report.wording import Wording, variables_of

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from glmlogit.columns import Factor, Label, Table
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Columns, Factor, Label
 from glmlogit.families.base import Response
-from glmlogit.inference.model import Model, remembered
-from glmlogit.linalg import Array
+from glmlogit.model import Model, remembered
 
 BINARY = (0, 1)  # a numeric column with just these values is shown as two levels
 
@@ -17,7 +17,7 @@ def level_counts(model: Model) -> dict[str, Array]:
     alone = [term[0] for term in recipe.coding.terms if len(term) == 1]
     alone = [v for v in alone if not variables[v].width]
 
-    def of_table(table: Table) -> tuple[dict[Label, Array], ...] | None:
+    def of_table(table: Columns) -> tuple[dict[Label, Array], ...] | None:
         if not len(table):
             return None
         response = recipe.outcome.unweighted(recipe.outcome.response(recipe.spec, table))

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from glmlogit.compute.progress import tracked
 from glmlogit.formula.names import columns_of
-from glmlogit.inference.build import fit_tables
-from glmlogit.inference.model import Model
-from glmlogit.progress import tracked
+from glmlogit.model import Model
+from glmlogit.pipeline import fit_tables
 
 
 def crude_models(model: Model) -> Iterator[Model]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from glmlogit.formula.coding import Coding
 from glmlogit.formula.names import columns_of
-from glmlogit.inference.model import Model
+from glmlogit.model import Model
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glmlogit.columns import Factor, Label, Table, as_factor
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Columns, Factor, Label, as_factor
 from glmlogit.inference import coefficients
-from glmlogit.inference.model import Model, remembered
-from glmlogit.linalg import Array
+from glmlogit.model import Model, remembered
 from glmlogit.report.counts import BINARY, level_counts
 
 
@@ -29,7 +29,7 @@ def exposure(model: Model) -> Exposure | None:
     pairs = zip(spec.formula.variables, model.recipe.coding.variables, strict=True)
     shown = [(node, variable) for node, variable in pairs if variable.name in counted]
 
-    def of_table(table: Table) -> tuple[object, ...] | None:
+    def of_table(table: Columns) -> tuple[object, ...] | None:
         if not len(table):
             return None
         offset = spec.offset(table)

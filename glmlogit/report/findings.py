@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from glmlogit.columns import Label
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Label
 from glmlogit.formula.coding import Variable
 from glmlogit.formula.syntax import Node
 from glmlogit.formula.terms import label
 from glmlogit.inference import anova, coefficients, combinations
-from glmlogit.inference.model import Model
-from glmlogit.linalg import Array
+from glmlogit.model import Model
 from glmlogit.report import phrases
 from glmlogit.report.comparisons import Comparison, Levels, Weights
 from glmlogit.report.counts import BINARY

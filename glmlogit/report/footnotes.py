@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
+from glmlogit.compute.linalg import Array
 from glmlogit.inference import coefficients
-from glmlogit.inference.model import Model
-from glmlogit.linalg import Array
+from glmlogit.model import Model
 from glmlogit.report import caveats, conditions, phrases
 from glmlogit.report.wording import Wording
 

@@ -7,7 +7,7 @@ from itertools import accumulate
 from tabulate import DataRow, TableFormat, tabulate
 
 from glmlogit.report import escape
-from glmlogit.report.layout import Layout, Row
+from glmlogit.report.layout import Row, TableLayout
 
 WIDTH = 88  # of the notes under a table of text
 _LATEX_ROWS = TableFormat(None, None, None, None, None, DataRow("", " & ", r" \\"), 0, None)
@@ -28,7 +28,7 @@ def _aligned(rows: list[list[str]], headers: Sequence[str], form: str | TableFor
     )
 
 
-def text(table: Layout) -> str:
+def text(table: TableLayout) -> str:
     rows = [["  " * r.indent + escape.plain(r.label), *table.cells(r)] for r in table.rows]
     headers = [escape.plain(header) for header in table.headers]
     if table.spans:
@@ -49,7 +49,7 @@ def text(table: Layout) -> str:
     return "\n\n".join(filter(None, ("\n".join(map(str.rstrip, part)) for part in parts)))
 
 
-def markdown(table: Layout) -> str:
+def markdown(table: TableLayout) -> str:
     def label(row: Row) -> str:
         name = escape.markdown(row.label)
         return "&emsp;" * row.indent + (f"**{name.strip()}**" if row.bold and name else name)
@@ -60,7 +60,7 @@ def markdown(table: Layout) -> str:
     return "\n\n".join(paragraphs)
 
 
-def latex(table: Layout) -> str:
+def latex(table: TableLayout) -> str:
     caption = ". ".join(escape.latex(line).rstrip(".") for line in table.title)
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
@@ -83,7 +83,7 @@ def latex(table: Layout) -> str:
     return "\n".join(lines)
 
 
-def _latex_spans(table: Layout) -> list[str]:
+def _latex_spans(table: TableLayout) -> list[str]:
     if not (groups := table.groups()):
         return []
     names = [rf"\multicolumn{{{size}}}{{c}}{{{escape.latex(name)}}}" for name, size in groups]
@@ -96,7 +96,7 @@ def _latex_spans(table: Layout) -> list[str]:
     return [" & ".join(names) + r" \\", " ".join(rules)]
 
 
-def _latex_rows(table: Layout) -> list[str]:
+def _latex_rows(table: TableLayout) -> list[str]:
     def label(row: Row) -> str:
         name = escape.latex(row.label)
         return r"\quad " * row.indent + (rf"\textbf{{{name}}}" if row.bold else name)
@@ -110,7 +110,7 @@ def _latex_rows(table: Layout) -> list[str]:
     return lines
 
 
-def html(table: Layout) -> str:
+def html(table: TableLayout) -> str:
     def paragraph(lines: Sequence[str], style: str) -> list[str]:
         joined = "<br>\n".join(map(escape.html, lines))
         return [f'<p style="margin:.5em 0;max-width:52em;{style}">{joined}</p>'] if lines else []
@@ -132,7 +132,7 @@ def html(table: Layout) -> str:
     return "\n".join(lines)
 
 
-def _html_headers(table: Layout) -> list[str]:
+def _html_headers(table: TableLayout) -> list[str]:
     spans = "".join(
         f'<th colspan="{size}" style="{_CELL}text-align:center">'
         + (f'<div style="border-bottom:{_THIN}">{escape.html(name)}</div>' if name else "")
@@ -147,7 +147,7 @@ def _html_headers(table: Layout) -> list[str]:
     return [f"<tr>{cells}</tr>" for cells in (spans, headers) if cells]
 
 
-def _html_row(table: Layout, row: Row) -> str:
+def _html_row(table: TableLayout, row: Row) -> str:
     style = f"padding-left:{0.7 + 1.2 * row.indent:g}em;font-weight:{600 if row.bold else 400}"
     label = f'<th scope="row" style="{_CELL}text-align:left;{style}">{escape.html(row.label)}</th>'
     cells = "".join(

@@ -22,7 +22,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """`headers` starts with that of the labels. `spans` names the group of each column, if any."""
 
     title: Sequence[str]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass
 from functools import reduce
 
-from glmlogit.columns import Label
+from glmlogit.data.columns import Label
 from glmlogit.report.findings import Finding, Place
 from glmlogit.report.layout import Row
 

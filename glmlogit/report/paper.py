@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from glmlogit.compute.linalg import Array
 from glmlogit.errors import GlmError
 from glmlogit.inference import coefficients, combinations, statistics
-from glmlogit.inference.model import Model
-from glmlogit.linalg import Array
+from glmlogit.model import Model
 from glmlogit.report import caveats, footnotes, numbers, outline, phrases
 from glmlogit.report.counts import level_counts
 from glmlogit.report.crude import crude_models
 from glmlogit.report.exposure import exposure
 from glmlogit.report.findings import Finding, Place, Reader, events_among
-from glmlogit.report.layout import Layout, Row, shortened
+from glmlogit.report.layout import Row, TableLayout, shortened
 from glmlogit.report.sections import compound_ratios
 from glmlogit.report.table import MAX_ROWS, Labels
 from glmlogit.report.tally import Tally, tally_of
@@ -101,7 +101,7 @@ def title(model: Model, wording: Wording) -> str:
     return f"{phrases.sentence_case(phrases.kind(model))} of {wording.outcome(model)}"
 
 
-def one_model(model: Model, crude: bool, request: Request) -> tuple[Layout, pd.DataFrame]:
+def one_model(model: Model, crude: bool, request: Request) -> tuple[TableLayout, pd.DataFrame]:
     size = f"Fitted to {phrases.size(model)}."
     notes = [" ".join([size, *_exposure_note(model, request.wording), *request.notes(model)])]
     panels = [Panel("Adjusted" * crude, model, request.findings(model))]
@@ -136,7 +136,7 @@ def _crude_panel(model: Model, request: Request) -> tuple[Panel, list[str]]:
 
 def side_by_side(
     models: Sequence[Model], names: Sequence[str] | None, request: Request
-) -> tuple[Layout, pd.DataFrame]:
+) -> tuple[TableLayout, pd.DataFrame]:
     names = [f"Model {i + 1}" for i in range(len(models))] if names is None else names
     if isinstance(names, str) or not len(models) == len(names) == len(set(map(str, names))):
         raise GlmError(f"names= must list a different name for each of the {len(models)} fits.")
@@ -200,7 +200,7 @@ def _layout(
     footer: list[Row],
     notes: list[str],
     request: Request,
-) -> Layout:
+) -> TableLayout:
     columns = [("", header) for header in ("Variable", tally and tally.header) if header]
     columns += [(panel.name, header) for panel in panels for header in panel.headers(request.level)]
     spans, headers = zip(*columns, strict=True)
@@ -216,7 +216,7 @@ def _layout(
     kinds = {finding.kind for panel in panels for finding in panel.findings.values()}
     notes = footnotes.abbreviations([panel.model for panel in panels], kinds) + notes
     notes += ["The table is shortened; max_rows=None shows all of it."] * (shown != rows)
-    return Layout([title], headers, shown + footer, notes, spans if any(spans) else ())
+    return TableLayout([title], headers, shown + footer, notes, spans if any(spans) else ())
 
 
 def _frame(panels: list[Panel]) -> pd.DataFrame:

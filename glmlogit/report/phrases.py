@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from glmlogit.compute.linalg import Array
 from glmlogit.design.prepare import missing_by_column
-from glmlogit.design.specification import GIVEN_AS_VALUES
 from glmlogit.errors import counted, having
-from glmlogit.fitting.class_likelihoods import PerClass
+from glmlogit.frame.specification import GIVEN_AS_VALUES
 from glmlogit.inference import coefficients, covariance, statistics, wald
-from glmlogit.inference.model import Model, remembered
-from glmlogit.linalg import Array
+from glmlogit.likelihoods.classes import MultinomialLikelihood
+from glmlogit.model import Model, remembered
 from glmlogit.report import numbers
 
 MAX_FORMULA = 200  # characters
@@ -78,7 +78,11 @@ def event(model: Model, name: str) -> str:
 
 def compared_classes(model: Model) -> list[int]:
     """Return the classes that have slopes of their own: none, unless the model is multinomial."""
-    return model.likelihood.others.tolist() if isinstance(model.likelihood, PerClass) else []
+    return (
+        model.likelihood.others.tolist()
+        if isinstance(model.likelihood, MultinomialLikelihood)
+        else []
+    )
 
 
 def contests(model: Model) -> list[str]:

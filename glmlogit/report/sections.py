@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from glmlogit.inference.model import Model, remembered
+from glmlogit.model import Model, remembered
 from glmlogit.report import phrases
 from glmlogit.report.comparisons import Comparer, Comparison, Levels, Weights
 from glmlogit.report.counts import level_counts

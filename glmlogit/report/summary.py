@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmlogit.compute.linalg import Array
 from glmlogit.errors import having, listing
 from glmlogit.inference import anova, coefficients, statistics, wald
-from glmlogit.inference.model import Model
-from glmlogit.linalg import Array
+from glmlogit.model import Model
 from glmlogit.report import caveats, escape, numbers, phrases
-from glmlogit.report.layout import Layout, Row, shortened
+from glmlogit.report.layout import Row, TableLayout, shortened
 
 UNEVEN_RANGES = 20  # a column so much narrower than another is penalised 400 times as hard
 
@@ -27,7 +27,7 @@ def brief(model: Model) -> str:
     return "\n".join(map(escape.plain, lines))
 
 
-def layout(model: Model, level: float, max_rows: int | None) -> tuple[Layout, pd.DataFrame]:
+def layout(model: Model, level: float, max_rows: int | None) -> tuple[TableLayout, pd.DataFrame]:
     profiled = phrases.promptly_profiled(model)
     tidy = coefficients.tidy(model, level, profiled)
     columns = _columns(model, tidy, level, profiled)
@@ -36,7 +36,7 @@ def layout(model: Model, level: float, max_rows: int | None) -> tuple[Layout, pd
     notes = [*_goodness(model), *_references(model), *_method(model, profiled), *_cautions(model)]
     if shown != rows:
         notes.append(f"For all {len(tidy):,} coefficients, use summary(max_rows=None) or tidy().")
-    return Layout(_title(model), ["", *columns], shown, notes), tidy
+    return TableLayout(_title(model), ["", *columns], shown, notes), tidy
 
 
 def _title(model: Model) -> list[str]:

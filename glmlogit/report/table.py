@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from glmlogit.report import formats
-from glmlogit.report.layout import Layout
+from glmlogit.report.layout import TableLayout
 
 Labels = Mapping[Any, str]  # by a variable's name, or by a pair of its name and a level
 MAX_ROWS = 100  # of a paper's table, unless the user says otherwise
@@ -21,7 +21,7 @@ class Table:
 
     __slots__ = ("_layout", "_numbers")
 
-    def __init__(self, layout: Layout, numbers: pd.DataFrame) -> None:
+    def __init__(self, layout: TableLayout, numbers: pd.DataFrame) -> None:
         self._layout, self._numbers = layout, numbers
 
     def __repr__(self) -> str:

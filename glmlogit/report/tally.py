@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from glmlogit.inference import coefficients
-from glmlogit.inference.model import Model
+from glmlogit.model import Model
 from glmlogit.report import numbers
 from glmlogit.report.counts import level_counts
 from glmlogit.report.exposure import exposure

@@ -5,18 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from glmlogit.columns import Label
+from glmlogit.data.columns import Label
+from glmlogit.data.strings import tidy
 from glmlogit.errors import GlmError, suggestion
 from glmlogit.formula.coding import Variable
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import Node
 from glmlogit.formula.terms import label
 from glmlogit.inference import coefficients
-from glmlogit.inference.model import Model
+from glmlogit.model import Model
 from glmlogit.report.counts import BINARY
 from glmlogit.report.effects import Effect, Side
 from glmlogit.report.table import Labels
-from glmlogit.strings import tidy
 
 RECODINGS = ("factor", "C", "relevel", "as.character")  # the result is still the same variable
 CURVES = {"poly": "polynomial"} | dict.fromkeys(["ns", "bs", "cr", "cs", "cc"], "spline")

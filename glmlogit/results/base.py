@@ -9,29 +9,19 @@ from typing import Any, ClassVar, Literal, Self
 
 import pandas as pd
 
+from glmlogit.compute.threads import numerical
+from glmlogit.effects import marginal, prediction
 from glmlogit.errors import GlmError, check_choice, suggestion
+from glmlogit.evaluation import classification, labelled, validation
 from glmlogit.families.exponential import FAMILIES
 from glmlogit.formula.terms import updated
-from glmlogit.inference import (
-    anova,
-    classification,
-    coefficients,
-    covariance,
-    diagnostics,
-    effects,
-    hypotheses,
-    labelled,
-    prediction,
-    statistics,
-    validation,
-)
+from glmlogit.inference import anova, coefficients, covariance, diagnostics, hypotheses, statistics
 from glmlogit.inference.bootstrap import Bootstrap, bootstrap
-from glmlogit.inference.build import fit_model
 from glmlogit.inference.hypotheses import TestResult
-from glmlogit.inference.model import Model
+from glmlogit.model import Model
+from glmlogit.pipeline import fit_model
 from glmlogit.results.outputs import Outputs
 from glmlogit.results.separation import Separation
-from glmlogit.threads import numerical
 
 Method = Literal["wald", "profile"] | None
 Test = Literal["lr", "wald", "score"] | None
@@ -425,7 +415,7 @@ class BaseFit(Outputs):
         term
         student[T.Yes]   -0.0146     0.0029   -0.0202     -0.009
         """
-        return effects.marginal_effects(self._model, variable, scale, by, at, level, rate)
+        return marginal.marginal_effects(self._model, variable, scale, by, at, level, rate)
 
     @numerical
     def marginal_means(
@@ -448,7 +438,7 @@ class BaseFit(Outputs):
         No         0.0399     0.0021    0.0357      0.044
         Yes        0.0252     0.0019    0.0215      0.029
         """
-        return effects.marginal_means(self._model, variable, by, at, level, rate)
+        return marginal.marginal_means(self._model, variable, by, at, level, rate)
 
     @numerical
     def confusion(self, data: Any = None, threshold: float = 0.5) -> pd.DataFrame:

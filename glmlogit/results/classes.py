@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Label
+from glmlogit import ensembles
+from glmlogit.compute.threads import numerical
+from glmlogit.data.columns import Label
+from glmlogit.effects import prediction
+from glmlogit.ensembles import Ensemble
 from glmlogit.errors import counted, listing
-from glmlogit.inference import ensembles, parallel, prediction
-from glmlogit.inference.ensembles import Ensemble
+from glmlogit.inference import brant
 from glmlogit.results.base import BaseFit
 from glmlogit.results.glm import Fit
-from glmlogit.threads import numerical
 
 if TYPE_CHECKING:
-    from glmlogit.report.plots import EnsemblePlots
+    from glmlogit.plots import EnsemblePlots
 
 Kind = Literal["response", "link", "class"]
 
@@ -96,7 +98,7 @@ class OrdinalFit(ClassFit):
         (all terms)   3      6.972    0.073
         type          3      6.972    0.073
         """
-        return parallel.brant_test(self._model)
+        return brant.brant_test(self._model)
 
 
 class EnsembleFit:
@@ -140,7 +142,7 @@ class EnsembleFit:
         >>> judges.plot.decision("sepal_width", "sepal_length").get_xlabel()
         'sepal_width'
         """
-        from glmlogit.report.plots import EnsemblePlots
+        from glmlogit.plots import EnsemblePlots
 
         return EnsemblePlots(self._ensemble)
 

@@ -5,21 +5,14 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from glmlogit.columns import Label
-from glmlogit.inference import (
-    calibration,
-    classification,
-    coefficients,
-    contrasts,
-    diagnostics,
-    inverse,
-    prediction,
-    roc,
-)
+from glmlogit.compute.threads import numerical
+from glmlogit.data.columns import Label
+from glmlogit.effects import contrasts, effective_dose, prediction
+from glmlogit.evaluation import calibration, classification, roc
+from glmlogit.evaluation.roc import Roc
+from glmlogit.inference import coefficients, diagnostics
 from glmlogit.inference.hypotheses import TestResult
-from glmlogit.inference.roc import Roc
 from glmlogit.results.base import BaseFit, Method
-from glmlogit.threads import numerical
 
 
 class Fit(BaseFit):
@@ -209,7 +202,7 @@ class Fit(BaseFit):
         student term
         No      balance    1873.0       20.0    1835.0     1912.0
         """
-        return inverse.solve(self._model, variable, p, by, at, level, compare)
+        return effective_dose.solve(self._model, variable, p, by, at, level, compare)
 
     @numerical
     def roc(self, data: Any = None, level: float = 0.95) -> Roc:

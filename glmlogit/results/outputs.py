@@ -6,13 +6,13 @@ Their modules are imported on first use, which keeps `import glmlogit` quick.
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
-from glmlogit.inference.model import Model
-from glmlogit.report.files import FilePath
+from glmlogit.compute.files import FilePath
+from glmlogit.compute.threads import numerical
+from glmlogit.model import Model
 from glmlogit.report.table import MAX_ROWS, Labels, Table
-from glmlogit.threads import numerical
 
 if TYPE_CHECKING:
-    from glmlogit.report.plots import Plots
+    from glmlogit.plots import Plots
 
 
 class Outputs:
@@ -76,7 +76,7 @@ class Outputs:
         >>> fit.plot.forest().get_xscale()
         'log'
         """
-        from glmlogit.report.plots import Plots
+        from glmlogit.plots import Plots
 
         return Plots(self._model)
 
@@ -102,7 +102,8 @@ class Outputs:
 
         >>> fit.report("default.html", per={"balance": 100})
         """
-        from glmlogit.report import document, paper
+        from glmlogit.documents import document
+        from glmlogit.report import paper
 
         request = paper.Request.checked([self._model], labels, per, level, method)
         document.write(self._model, path, title, bool(crude), plots, request, validation)

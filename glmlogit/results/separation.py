@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from glmlogit.compute.threads import numerical
 from glmlogit.inference import separation
-from glmlogit.inference.model import Model
-from glmlogit.threads import numerical
+from glmlogit.model import Model
 
 
 class Separation:

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from glmlogit.columns import Label
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Label
 from glmlogit.errors import GlmError, listing
-from glmlogit.linalg import Array
 
 T = TypeVar("T")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")

@@ -4,20 +4,20 @@ from typing import Any
 
 import numpy as np
 
+from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.layout import lay_out
-from glmlogit.design.working import Design
 from glmlogit.fitting.boundary import Boundary
-from glmlogit.fitting.likelihoods import Likelihood
-from glmlogit.fitting.optimum import Estimate
-from glmlogit.fitting.separation import Limit
+from glmlogit.fitting.optimum import Optimum
+from glmlogit.fitting.separation.recession import RecessionDirection
 from glmlogit.formula.coding import Coding
 from glmlogit.inference.covariance import Covariance, covariance, estimated, model_df, support
-from glmlogit.inference.model import Model
-from glmlogit.inference.support import Support
+from glmlogit.inference.effective_sample import EffectiveSample
+from glmlogit.likelihoods.base import Likelihood
+from glmlogit.model import Model
 from glmlogit.storage.document import Field, compressed
 
 
-def write_design(design: Design) -> dict[str, Any]:
+def write_design(design: WorkingBasis) -> dict[str, Any]:
     return {
         "centres": design.centre,
         "extents": design.raw_extent,
@@ -30,7 +30,7 @@ def write_design(design: Design) -> dict[str, Any]:
     }
 
 
-def read_design(stored: Field, coding: Coding) -> Design:
+def read_design(stored: Field, coding: Coding) -> WorkingBasis:
     layout, columns = lay_out(coding), len(coding.names)
     raw, mixes = layout.size, []
     for mix in stored["mixes"].each(lambda mix: mix):
@@ -42,7 +42,7 @@ def read_design(stored: Field, coding: Coding) -> Design:
     def matrix(key: str, height: int, width: int, needed: bool) -> Any:
         return stored[key].sparse(height, width) if needed or stored[key].value else None
 
-    return Design(
+    return WorkingBasis(
         layout,
         centre=stored["centres"].array(len(layout.dense)),
         raw_extent=stored["extents"].array(raw),
@@ -75,7 +75,7 @@ def is_robust(model: Model) -> bool:
     return model.options.robust and not model.penalty
 
 
-def _write_support(found: Support) -> dict[str, Any]:
+def _write_support(found: EffectiveSample) -> dict[str, Any]:
     return {
         "df": found.df,
         "lone_directions": compressed(found.lone) if found.lone.size else None,
@@ -84,14 +84,14 @@ def _write_support(found: Support) -> dict[str, Any]:
     }
 
 
-def _read_support(stored: Field, model: Model) -> Support:
+def _read_support(stored: Field, model: Model) -> EffectiveSample:
     size, df = model.likelihood.size, stored["df"].number()
     lone = stored["lone_directions"].maybe(lambda field: field.sparse(size, None).toarray())
-    found = Support.even(model, df) if lone is None else Support(df, lone)
+    found = EffectiveSample.even(model, df) if lone is None else EffectiveSample(df, lone)
     if stored["effective_clusters"].value is None:
         return found
     effective = stored["effective_clusters"].array(len(model.names), finite=False)
-    return Support(df, found.lone, effective, stored["model_covariance"].array(size, size))
+    return EffectiveSample(df, found.lone, effective, stored["model_covariance"].array(size, size))
 
 
 def read_covariance(stored: Field, clusters: Field, model: Model) -> None:
@@ -101,18 +101,18 @@ def read_covariance(stored: Field, clusters: Field, model: Model) -> None:
     size, names = model.likelihood.size, model.options.cluster or ()
     matrix = stored["covariance"].array(size, size, finite=False)
     counts = dict(zip(names, clusters.each(Field.whole, len(names)), strict=True))
-    found = Support.even(model, model_df(model))
+    found = EffectiveSample.even(model, model_df(model))
     if is_robust(model):
         found = _read_support(stored["robust"], model)
     model.remember(Covariance(matrix, found, counts), estimated)
 
 
-def read_estimate(stored: Field, likelihood: Likelihood) -> Estimate:
+def read_estimate(stored: Field, likelihood: Likelihood) -> Optimum:
     """The inverse information is left out: all that uses it needs the rows too."""
     theta = stored["parameters"].array(likelihood.size)
 
-    def read_limit(limit: Field) -> Limit:
-        return Limit(
+    def read_limit(limit: Field) -> RecessionDirection:
+        return RecessionDirection(
             limit["direction"].array(len(theta)),
             limit["free"].sparse(len(theta), None).toarray(),
             limit["signs"].array(len(likelihood.coefficients(theta)), finite=False),
@@ -121,7 +121,7 @@ def read_estimate(stored: Field, likelihood: Likelihood) -> Estimate:
     on_boundary = stored["on_boundary"].flag()
     bounded = likelihood.family.bounds != (None, None)
     stored["on_boundary"].check(bounded or not on_boundary, "false for this link")
-    return Estimate(
+    return Optimum(
         theta,
         value=stored["objective"].number(),
         inverse=None,

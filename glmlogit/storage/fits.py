@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from glmlogit import errors
-from glmlogit.design.prepare import Census
+from glmlogit.compute import files
+from glmlogit.compute.files import FilePath
+from glmlogit.design.prepare import RowCounts
 from glmlogit.errors import GlmError
 from glmlogit.formula.inputs import are_mixed
 from glmlogit.inference import overdispersion
-from glmlogit.inference.build import likelihood_for
 from glmlogit.inference.covariance import standard_errors
-from glmlogit.inference.model import Model, flat_names
-from glmlogit.report import files
-from glmlogit.report.files import FilePath
+from glmlogit.model import Model, flat_names
+from glmlogit.pipeline import likelihood_for
 from glmlogit.storage import document, estimates, recipes, results, tables
 from glmlogit.storage.document import Field
 from glmlogit.version import __version__
@@ -168,9 +168,9 @@ def _read_model(file: Field) -> Model:
     return model
 
 
-def _read_census(rows: Field) -> Census:
+def _read_census(rows: Field) -> RowCounts:
     rows["fitted"].check(rows["fitted"].whole(), "above 0")
-    return Census(
+    return RowCounts(
         rows=rows["fitted"].whole(),
         dropped=rows["dropped"].whole(),
         missing={name: n.whole() for name, n in rows["missing_by_column"].entries().items()},

@@ -8,20 +8,20 @@ import numpy as np
 from formulaic.transforms.contrasts import ContrastsRegistry
 from formulaic.utils.sentinels import UNSET
 
-from glmlogit.columns import as_label
-from glmlogit.design.outcome import WEIGHTINGS, Outcome
+from glmlogit.data.columns import as_label
 from glmlogit.design.recipe import Recipe
-from glmlogit.design.specification import Specification, specify
-from glmlogit.design.variables import check_size
 from glmlogit.errors import GlmError
 from glmlogit.formula import terms
 from glmlogit.formula.coding import Coding, Variable
 from glmlogit.formula.inputs import KINDS, Input
 from glmlogit.formula.learnt import LEARNERS
 from glmlogit.formula.syntax import Node
-from glmlogit.inference.build import roles
-from glmlogit.inference.model import Model
-from glmlogit.inference.options import CLASS_MODELS, Options
+from glmlogit.frame.outcome import WEIGHTINGS, Outcome
+from glmlogit.frame.specification import Specification, specify
+from glmlogit.frame.variables import check_size
+from glmlogit.model import Model
+from glmlogit.options import CLASS_MODELS, Options
+from glmlogit.pipeline import roles
 from glmlogit.storage.document import Field
 
 CONTRASTS = {

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from glmlogit.fitting.likelihoods import SingleIndex
+from glmlogit.compute.progress import tracked
 from glmlogit.inference import anova, overdispersion, profile, separation, statistics, weights
 from glmlogit.inference.covariance import cluster_counts
-from glmlogit.inference.model import Model
-from glmlogit.progress import tracked
+from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.model import Model
 from glmlogit.report.counts import BINARY, level_counts
 from glmlogit.report.phrases import promptly_profiled
 from glmlogit.storage.document import Field
@@ -32,7 +32,7 @@ _SEARCH = ("penalty", "log_loss", "std_error")
 
 def _defined(model: Model) -> list[str]:
     """Return the numbers that this kind of model has."""
-    absent = [] if isinstance(model.likelihood, SingleIndex) else ["pearson_ratio"]
+    absent = [] if isinstance(model.likelihood, GlmLikelihood) else ["pearson_ratio"]
     absent += ["null_deviance_by_trial"] * (model.family.is_poisson)
     return [name for name in _NUMBERS if name not in absent]
 

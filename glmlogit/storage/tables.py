@@ -3,7 +3,7 @@
 from typing import Any
 
 from glmlogit.inference import combinations
-from glmlogit.inference.model import Model
+from glmlogit.model import Model
 from glmlogit.report.counts import level_counts
 from glmlogit.report.exposure import Exposure, exposure
 from glmlogit.report.phrases import promptly_profiled

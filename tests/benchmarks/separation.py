@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 import glmlogit as gl
-from glmlogit.fitting import overlap, separation
+from glmlogit.fitting.separation import overlap, recession
 
 from .answers import our_estimates, our_fit
 from .run import Disagreement, against, figure
@@ -64,7 +64,7 @@ def time_separated(run, name, case):
 
 def in_separation_code(function):
     path, _, _ = function
-    return path in (overlap.__file__, separation.__file__)
+    return path in (overlap.__file__, recession.__file__)
 
 
 def time_proof(run, name, workload):

@@ -12,7 +12,7 @@ import pytest
 from distributed import Client, wait
 
 import glmlogit as gl
-from glmlogit.design.sources import tasks
+from glmlogit.data.sources import tasks
 
 from .test_sources import assert_same, assert_same_fit, halves, sample, write
 

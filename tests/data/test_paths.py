@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import glmlogit as gl
-from glmlogit.design.sources.keys import key_column
+from glmlogit.data.sources.keys import key_column
 from tests.helpers import close, same_fit, sample
 
 D = sample(200)[["y", "x", "k"]]

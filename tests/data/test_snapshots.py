@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import glmlogit as gl
-from glmlogit.design.sources import frames, snapshots
+from glmlogit.data.sources import frames, snapshots
 from tests.helpers import same_fit, sample
 
 SHARING = {

@@ -17,8 +17,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import glmlogit as gl
-from glmlogit.design.sources import files, open_data, stored
-from glmlogit.design.sources.tasks import Portable
+from glmlogit.data.sources import files, open_data, stored
+from glmlogit.data.sources.tasks import Portable
 from tests.helpers import quietly
 
 CUTS = [0, 0, 200, 400, 401, 900]

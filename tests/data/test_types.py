@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import glmlogit as gl
-from glmlogit.design.sources import frames
+from glmlogit.data.sources import frames
 from tests.helpers import close, same_fit, sample
 
 D = sample(240)[["y", "x", "k"]].sort_values("k", ignore_index=True)

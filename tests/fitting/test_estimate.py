@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glmlogit as gl
-from glmlogit.fitting import separation
+from glmlogit.fitting.separation import recession
 
 from ..benchmarks.stalls import SPARSE_FORMULA, sparse_interaction
 
@@ -18,14 +18,14 @@ pytestmark = pytest.mark.filterwarnings(
 
 
 def test_the_search_in_a_sparse_interaction_keeps_to_the_cells_without_events(monkeypatch):
-    d, find_limit = sparse_interaction(12, 120_000), separation.find_limit
+    d, find_limit = sparse_interaction(12, 120_000), recession.find_limit
     events = d.groupby(["g", "h"])["y"].transform("sum")
 
     def checked(loss, null, theta):
         assert null.shape[1] == len(d[events == 0].drop_duplicates(["g", "h"]))
         return find_limit(loss, null, theta)
 
-    monkeypatch.setattr(separation, "find_limit", checked)
+    monkeypatch.setattr(recession, "find_limit", checked)
     assert_array_equal(gl.glm(SPARSE_FORMULA, d).separation.rows, d.index[events == 0])
 
 

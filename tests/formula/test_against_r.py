@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from glmlogit.columns import Factor, Table, read_column
+from glmlogit.compute.sums import Memory
+from glmlogit.data.columns import Columns, Factor, read_column
 from glmlogit.formula.evaluate import Evaluator
 from glmlogit.formula.names import Names
 from glmlogit.formula.sample import Tally
 from glmlogit.formula.syntax import Parser
-from glmlogit.sums import Memory
 
 ANSWERS = Path(__file__).parents[1] / "reference" / "vocabulary.jsonl"
 DATA = pd.DataFrame(
@@ -27,7 +27,7 @@ DATA = pd.DataFrame(
         "o": pd.Categorical([3, 1, 2, 2, 1, 3, 3, 1, 2, 1, 1, 3], [3, 2, 1], ordered=True),
     }
 )
-TABLE = Table({name: read_column(DATA[name], name) for name in DATA}, DATA.index)
+TABLE = Columns({name: read_column(DATA[name], name) for name in DATA}, DATA.index)
 
 
 def evaluate(expression):

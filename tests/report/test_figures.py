@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import glmlogit as gl
-from glmlogit.report import figures
+from glmlogit.documents import figures
 from tests.helpers import sample
 
 matplotlib = pytest.importorskip("matplotlib")

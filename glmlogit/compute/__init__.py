@@ -1,0 +1,1 @@
+"""Sums over parts, threads, linear algebra and files: nothing here knows of statistics."""

@@ -1,0 +1,226 @@
+"""Data in memory: pandas, polars and Arrow."""
+
+import copy
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_number
+
+from glmlogit.compute.sums import Memory, Source
+from glmlogit.compute.threads import ordered_map
+from glmlogit.data.columns import Column, Columns, read_arrow, read_column
+from glmlogit.data.sources import snapshots
+from glmlogit.data.sources.base import Dataset, positions
+from glmlogit.design.blocks import BLOCK_ROWS, count_blocks
+from glmlogit.errors import DataError, listing
+
+MAX_COPIED = 2_000_000  # values; a fit keeps its own copy of a whole frame up to this size
+
+
+def split(columns: Mapping[str, Column], index: pd.Index) -> list[Columns]:
+    """Cut columns into parts of equal size."""
+    kinds = [column.dtype.kind for column in columns.values() if isinstance(column, np.ndarray)]
+    only_factors = kinds in ([], ["i"], ["u"])  # one column of integers is usually the outcome
+    if (count := count_blocks(len(index), len(columns), only_factors)) == 1:
+        return [Columns(columns, index)]
+    step = math.ceil(len(index) / count)
+    cuts = [slice(start, start + step) for start in range(0, len(index), step)]
+    return [
+        Columns({name: column[cut] for name, column in columns.items()}, index[cut], part=cut.start)
+        for cut in cuts
+    ]
+
+
+class Frame(Dataset):
+    """A table in memory. A column is converted only when a model asks for it.
+
+    `stored[position]` is a column as pandas, polars or Arrow holds it. `owned` holds the columns
+    that no one else can write to, already read, and `checksums` guards those still shared.
+    """
+
+    def __init__(
+        self,
+        stored: Any,
+        names: Mapping[str, list[int]],
+        index: pd.Index,
+        categorical: Collection[str] = (),
+    ) -> None:
+        self.stored = stored
+        self.names = names
+        self.index = index
+        self.in_index = [str(name) for name in index.names if name is not None]
+        self.categorical = categorical
+        self.owned: Mapping[str, Column] = {}
+        self.checksums: Mapping[int, int] | None = None  # None until a snapshot is taken
+
+    @classmethod
+    def of_pandas(cls, frame: pd.DataFrame) -> "Frame":
+        stored = frame.copy(deep=False)
+        stored.columns = pd.RangeIndex(frame.shape[1])
+        return cls(stored, positions(frame.columns.tolist()), stored.index)
+
+    @classmethod
+    def of_polars(cls, frame: Any) -> "Frame":
+        return cls(frame.get_columns(), positions(frame.columns), pd.RangeIndex(frame.height))
+
+    @classmethod
+    def of_arrow(cls, table: Any) -> "Frame":
+        import pyarrow as pa
+
+        names, described = arrow_columns(table.schema)
+        categorical = {name for name in names if is_categorical(described.get(name))}
+        return cls(pa.table(table).columns, names, pd.RangeIndex(table.num_rows), categorical)
+
+    def tables(self, columns: list[str]) -> Source[Columns]:
+        return Memory(split(self._each(self._read, columns), self.index))
+
+    def _each(self, function: Callable[[Any], Any], keys: Iterable[Any]) -> dict[Any, Any]:
+        keys = list(keys)
+        mapping = ordered_map if len(self.index) > 4 * BLOCK_ROWS else map
+        return dict(zip(keys, mapping(function, keys), strict=True))
+
+    def _read(self, name: str) -> Column:
+        if name in self.owned:
+            return self.owned[name]
+        position = self.position(name)
+        stored = self.stored[position]
+        expected = (self.checksums or {}).get(position)
+        if expected is not None and snapshots.checksum(stored) != expected:
+            raise DataError(
+                f"Column {name!r} has been changed in place since the model was fitted, so a "
+                "result would blend old values with new. Fit again, as with fit.update(data=...)."
+            )
+        if isinstance(stored, pd.Series):
+            return read_column(stored, name)
+        return read_arrow(stored, name, name in self.categorical)
+
+    def snapshot(self, columns: list[str]) -> Dataset:
+        frame = copy.copy(self)
+        if self.checksums is None:
+            frame.index = self.index.copy(deep=True)
+        is_small = len(self.index) * len(self.names) <= MAX_COPIED
+        if is_small and _copies_whole(self.stored):
+            frame.stored = self.stored.copy()
+            frame.checksums = {}
+            return frame
+        wanted = (name for name in columns if name not in self.owned)
+        copies = self._each(lambda name: snapshots.copied(self._read(name)), wanted)
+        frame.owned = {**self.owned, **copies}
+        if self.checksums is None:
+            frame._guard_unused(copy_all=is_small)
+        return frame
+
+    def _guard_unused(self, copy_all: bool) -> None:
+        """Take a checksum of each numeric column that is not owned, and detach the others."""
+        unused = [at[0] for name, at in self.names.items() if name not in self.owned]
+        stored = {at: snapshots.unwrapped(self.stored[at]) for at in unused}
+        shared = [] if copy_all else [at for at in unused if snapshots.is_numeric(stored[at])]
+        self.checksums = self._each(lambda at: snapshots.checksum(stored[at]), shared)
+        self.stored = {
+            at: column if at in self.checksums else snapshots.detached(column)
+            for at, column in stored.items()
+        }
+
+    def with_column(self, name: str, values: Any) -> Dataset:
+        column = read_column(self._in_row_order(name.strip("()"), values), name)
+        frame = copy.copy(self)
+        frame.owned = {**self.owned, name: snapshots.copied(column)}
+        frame.names = {**self.names, name: []}
+        return frame
+
+    def _in_row_order(self, role: str, values: Any) -> pd.Series:
+        if isinstance(values, pd.Series):
+            return self._aligned(role, values)
+        if role == "trials" and is_number(values) and str(values) not in self.names:
+            return pd.Series(np.full(len(self.index), values))
+        values = _as_pandas(role, values)
+        if (shape := _shape(values)) != (len(self.index),):
+            raise DataError(
+                f"{role} must name a column, or hold one value for each of the "
+                f"{len(self.index):,} rows; its shape is {shape}."
+            )
+        if np.ma.isMaskedArray(values):
+            return pd.Series(np.array(values)).mask(np.ma.getmaskarray(values))
+        if isinstance(values, list | tuple | pd.api.extensions.ExtensionArray):
+            return pd.Series(values)  # numpy would turn a NaN among text into "nan"
+        return pd.Series(np.asarray(values))
+
+    def _aligned(self, role: str, values: pd.Series) -> pd.Series:
+        if values.index.equals(self.index):
+            return values
+        if not values.index.is_unique:
+            raise DataError(
+                f"{role} can't be aligned with the data: its index has repeated labels."
+            )
+        comparable = values.index.nlevels == self.index.nlevels
+        if len(absent := self.index[~self.index.isin(values.index)] if comparable else self.index):
+            raise DataError(
+                f"{role} is aligned with the data on the index, but has no value for the rows "
+                f"{listing(absent.tolist())}. To match by position, pass {role}.to_numpy()."
+            )
+        return values.reindex(self.index)
+
+
+def _shape(values: Any) -> Any:
+    if hasattr(values, "compute"):
+        return "unknown until you call its .compute()"
+    try:
+        return np.shape(values)
+    except ValueError:
+        return "ragged"
+
+
+def _as_pandas(name: str, values: Any) -> Any:
+    """Return an Arrow or polars column as a pandas array, and anything else as it is."""
+    library = type(values).__module__.partition(".")[0]
+    if library not in ("pyarrow", "polars") or not hasattr(values, "null_count"):
+        return values
+    if hasattr(values, "columns"):  # a whole table, which the caller refuses by its shape
+        return values
+    from glmlogit.data.arrow import to_series
+
+    array = to_series(values, name).array
+    if isinstance(array, pd.Categorical) and not array.ordered:  # no one chose a dictionary's order
+        return array.reorder_categories(array.categories.sort_values())
+    return array
+
+
+def _copies_whole(stored: Any) -> bool:
+    """pandas' deep copy passes over Arrow-backed columns, though numpy's memory may lie behind."""
+    return isinstance(stored, pd.DataFrame) and not any(
+        isinstance(dtype, pd.ArrowDtype) for dtype in stored.dtypes.to_numpy()
+    )
+
+
+def arrow_columns(schema: Any) -> tuple[dict[str, list[int]], dict[str, Any]]:
+    """Return the columns' positions, without a stored index, and pandas' record of each column."""
+    record = schema.pandas_metadata or {"index_columns": [], "columns": []}
+    names = {n: at for n, at in positions(schema.names).items() if n not in record["index_columns"]}
+    return names, {column.get("field_name", column["name"]): column for column in record["columns"]}
+
+
+def is_categorical(described: Mapping[str, Any] | None) -> bool:
+    return described is not None and described["pandas_type"] == "categorical"
+
+
+def from_series(series: pd.Series, needed: Collection[str]) -> pd.DataFrame:
+    """Read a Series as one row, such as `data.iloc[0]`, unless it is the one column needed."""
+    if list(needed) == [str(series.name)] and str(series.name) not in map(str, series.index):
+        return series.to_frame()
+    label = 0 if series.name is None else series.name
+    return pd.DataFrame([series.tolist()], pd.Index([label]), series.index)
+
+
+def from_mapping(columns: Mapping[Any, Any]) -> pd.DataFrame:
+    columns = {name: _as_pandas(str(name), values) for name, values in columns.items()}
+    single = not any(map(pd.api.types.is_list_like, columns.values()))
+    try:
+        return pd.DataFrame(columns, index=[0] if single else None)
+    except (ValueError, TypeError, OverflowError) as error:
+        sizes = [f"{name} ({len(v)})" for name, v in columns.items() if hasattr(v, "__len__")]
+        raise DataError(
+            f"The columns {listing(sizes, 8, False)} don't make a table: {error}."
+        ) from None

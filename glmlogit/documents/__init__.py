@@ -1,0 +1,1 @@
+"""The report: tables, plots and notes, put together as one file."""

@@ -1,0 +1,86 @@
+"""The report's tables of tests and diagnostics."""
+
+from contextlib import suppress
+from typing import Any
+
+from glmlogit.errors import DataError, counted
+from glmlogit.evaluation import calibration, classification, labelled, roc
+from glmlogit.inference import anova, diagnostics, statistics
+from glmlogit.model import Model
+from glmlogit.report import numbers
+from glmlogit.report.layout import Row, TableLayout
+from glmlogit.report.wording import Wording, variables_of
+
+MAX_TERMS = 30  # each test is a refit
+
+
+def has_term_tests(model: Model) -> bool:
+    return 0 < len(model.recipe.coding.terms) <= MAX_TERMS and not model.penalty
+
+
+def term_tests(model: Model, wording: Wording) -> TableLayout:
+    tests = anova.anova(model, 2, None)
+    is_f = model.family.quasi or model.options.robust
+    columns = {
+        "df": map(numbers.count, tests["df"]),
+        "F" if is_f else "Chi-square": map(numbers.statistic, tests["statistic"]),
+        "p": map(numbers.p_value, tests["p_value"]),
+    }
+    name = "Wald" if model.options.robust else "F" if is_f else "Likelihood-ratio"
+    notes = [f"{name} tests of each term, after all the others that do not contain it."]
+    if len(tests) > 1 and model.family.name != "multinomial":
+        columns["GVIF"] = map(numbers.statistic, diagnostics.vif(model)["gvif"])
+        notes.append("GVIF = generalised variance inflation factor; 1 means no collinearity.")
+    titles = [wording.variable(*pair) for pair in variables_of(model)]
+    names = (" × ".join(titles[v] for v in term) for term in model.recipe.coding.terms)
+    rows = [Row(name, cells) for name, *cells in zip(names, *columns.values(), strict=True)]
+    return TableLayout([], ["Term", *columns], rows, notes)
+
+
+def goodness(model: Model) -> TableLayout:
+    glance = statistics.glance(model)
+    rows = [
+        Row("AIC", [numbers.statistic(glance["aic"])]),
+        Row("BIC", [numbers.statistic(glance["bic"])]),
+        Row("McFadden's pseudo-R²", [numbers.fixed(glance["r2_mcfadden"], 3)]),
+        Row("Nagelkerke's pseudo-R²", [numbers.fixed(glance["r2_nagelkerke"], 3)]),
+    ]
+    if model.recipe.outcome.form != "classes":
+        rows.append(
+            Row("Pearson's chi-square / df", [numbers.statistic(statistics.pearson_ratio(model))])
+        )
+    if not model.family.is_poisson:
+        with suppress(DataError):  # too many rows to rank
+            rows += _predictions(model, None)
+    note = "These describe the fitted rows. On new data, a model usually does worse."
+    return TableLayout([], ["Measure", "Value"], [row for row in rows if any(row.cells)], [note])
+
+
+def validation(model: Model, data: Any, level: float) -> TableLayout:
+    rows, size = _predictions(model, data), labelled.blocks_of(model, data).total(len)
+    notes = [f"These describe {counted(size, 'complete row')} of the validation data."]
+    if model.family.is_binomial:
+        with suppress(DataError):  # one class only, or a prediction of 0 or 1
+            area = roc.roc(model, data, level)
+            rows[0] = _with_limits(rows[0].label, area.auc, area.conf_low, area.conf_high)
+            line = calibration.calibration_line(model, data, level).drop(columns="std_error")
+            rows += [_with_limits(f"Calibration {name}", *row) for name, *row in line.itertuples()]
+            notes.append("True probabilities have a calibration intercept of 0 and a slope of 1.")
+    headers = ["Measure", "Value", f"{numbers.percent(level)} CI"]
+    return TableLayout([], headers[: 1 + max(len(row.cells) for row in rows)], rows, notes)
+
+
+def _with_limits(name: str, value: float, low: float, high: float) -> Row:
+    return Row(name, numbers.with_limits(value, low, high, 3, is_ratio=False))
+
+
+def _predictions(model: Model, data: Any) -> list[Row]:
+    metrics = classification.metrics(model, labelled.blocks_of(model, data), 0.5)
+    names = {"auc": "Area under the ROC curve", "brier": "Brier score", "accuracy": "Accuracy"}
+    rows = [Row(names[key], [numbers.fixed(metrics[key], 3)]) for key in names if key in metrics]
+    if model.family.is_binomial:
+        with suppress(DataError):  # too few distinct predictions to group
+            test = calibration.hosmer_lemeshow(model, 10, data)
+            name = f"Hosmer-Lemeshow test on {test.df} df, p"
+            rows.append(Row(name, [numbers.p_value(test.p_value)]))
+    return rows

@@ -1,0 +1,146 @@
+"""The report: one document that an analyst can send to a co-author as it is."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from glmlogit.compute import files
+from glmlogit.compute.files import FilePath
+from glmlogit.documents import checks, figures, pages, provenance
+from glmlogit.documents.pages import Code, Heading, Paragraph, Part, Picture
+from glmlogit.errors import GlmError, listing
+from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.model import Model
+from glmlogit.plots import Plots
+from glmlogit.report import caveats, conditions, paper, phrases, summary
+
+Drawings = dict[str, Callable[..., Any]]
+
+CAPTIONS = {
+    "forest": "The model's estimates, each adjusted for its other variables.",
+    "roc": "Discrimination: the nearer the top left corner, the better.",
+    "calibration": "Calibration: the points of a good model lie on the diagonal.",
+    "residuals": "Residuals: a trend suggests a missing term or a wrong link.",
+    "influence": "Influence: large points are rows that sway the estimates.",
+    "validation_roc": "Discrimination on the validation data.",
+    "validation_calibration": "Calibration on the validation data.",
+}
+
+# matplotlib is not thread-safe, and pandas swaps the process's warning filters as it makes frames.
+_one_at_a_time = threading.RLock()
+
+
+def write(
+    model: Model,
+    path: FilePath,
+    title: str | None,
+    crude: bool,
+    plots: bool,
+    request: paper.Request,
+    validation: Any,
+) -> None:
+    target = files.as_path(path)
+    if (suffix := target.suffix.lower()) not in (".html", ".md"):
+        raise GlmError(f"A report's path must end in .html or .md, and {target.name!r} doesn't.")
+    if validation is not None and model.family.is_poisson:
+        raise GlmError("validation= judges predicted probabilities, and a Poisson model has none.")
+    drawings = _drawings(model, request, validation) if plots else {}
+    with _one_at_a_time:
+        provenance_parts = list(_provenance(model))  # first, as a fit without rows stops here
+        parts = [
+            *_opening(model),
+            *_results(model, crude, request, drawings),
+            *_diagnostics(model, request, drawings),
+            *_validation(model, validation, request, drawings),
+            *provenance_parts,
+        ]
+    title = paper.title(model, request.wording) if title is None else str(title)
+    if suffix == ".html":
+        return files.write(target, pages.as_html(title, parts).encode())
+    folder = target.with_name(f"{target.stem}_files")
+    for picture in (part for part in parts if isinstance(part, Picture)):
+        folder.mkdir(exist_ok=True)
+        files.write(folder / f"{picture.name}.png", picture.png)
+    files.write(target, pages.as_markdown(title, parts, folder.name).encode())
+
+
+def _drawings(model: Model, request: paper.Request, validation: Any) -> Drawings:
+    """Return the plots that this kind of model has."""
+    plot, wording = Plots(model), request.wording
+    drawings: Drawings = {}
+    if model.recipe.coding.terms:
+        drawings["forest"] = partial(
+            plot.forest,
+            labels=wording.labels,
+            per=wording.per,
+            level=request.level,
+            method=request.method,  # type: ignore[arg-type]
+        )
+    if model.family.is_binomial:
+        drawings |= {"roc": partial(plot.roc, level=request.level), "calibration": plot.calibration}
+        for name in "roc", "calibration":
+            drawings[f"validation_{name}"] = partial(drawings[name], validation)
+    if isinstance(model.likelihood, GlmLikelihood):
+        # Row labels may identify people, so none is shown.
+        drawings |= {"residuals": plot.residuals, "influence": partial(plot.influence, label=0)}
+    return drawings
+
+
+def _pictures(drawings: Drawings, *names: str, notes: Sequence[str] = ()) -> Iterator[Part]:
+    for name in filter(drawings.__contains__, names):
+        try:
+            yield figures.picture(name, " ".join([CAPTIONS[name], *notes]), drawings[name])
+        except GlmError as error:
+            yield Paragraph(f"There is no {name} plot. {error}")
+
+
+def _opening(model: Model) -> Iterator[Part]:
+    yield Code([phrases.formula(model)])
+    yield Paragraph(" ".join([f"Fitted to {phrases.size(model)}.", *phrases.dropped(model)]))
+    for caveat in caveats.of(model):
+        prefix = "Warning: " if caveat.is_alarm else ""
+        yield Paragraph(prefix + caveat.for_analyst, alert=caveat.is_alarm)
+
+
+def _results(
+    model: Model, crude: bool, request: paper.Request, drawings: Drawings
+) -> Iterator[Part]:
+    if model.recipe.coding.terms:
+        yield Heading("Results")
+        yield replace(paper.one_model(model, crude, request)[0], title=[])
+        yield from _pictures(drawings, "forest", notes=conditions.notes(model, request.wording))
+    yield Heading("Coefficients")
+    table = summary.layout(model, request.level, paper.MAX_ROWS)[0]
+    said = {*(caveat.for_analyst for caveat in caveats.of(model)), *phrases.dropped(model)}
+    yield replace(table, title=[], notes=[note for note in table.notes if note not in said])
+
+
+def _diagnostics(model: Model, request: paper.Request, drawings: Drawings) -> Iterator[Part]:
+    if checks.has_term_tests(model):
+        yield Heading("Tests of terms")
+        yield checks.term_tests(model, request.wording)
+    yield Heading("Diagnostics")
+    yield checks.goodness(model)
+    yield from _pictures(drawings, "roc", "calibration", "residuals", "influence")
+
+
+def _validation(
+    model: Model, data: Any, request: paper.Request, drawings: Drawings
+) -> Iterator[Part]:
+    if data is not None:
+        yield Heading("Validation")
+        yield checks.validation(model, data, request.level)
+        yield from _pictures(drawings, "validation_roc", "validation_calibration")
+
+
+def _provenance(model: Model) -> Iterator[Part]:
+    columns = listing(model.recipe.spec.columns, 20, quote=False)
+    yield Heading("Reproducing this fit")
+    yield Code(provenance.call(model))
+    yield Paragraph(
+        f"Data fingerprint: {provenance.fingerprint(model)}. It is a checksum of the fitted rows, "
+        f"in any order, in the columns {columns}."
+    )
+    yield Paragraph(f"Made with {provenance.versions()}.")

@@ -1,0 +1,69 @@
+"""What it takes to get the same fit again: the data's fingerprint, the call, and the versions."""
+
+import platform
+from dataclasses import fields
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+
+from glmlogit.data.columns import Columns, as_label
+from glmlogit.data.sources.digests import Digest
+from glmlogit.frame.specification import GIVEN_AS_VALUES
+from glmlogit.inference.weights import are_large
+from glmlogit.model import Model
+from glmlogit.options import CLASS_MODELS, Options
+from glmlogit.version import __version__
+
+LIBRARIES = ("numpy", "scipy", "pandas", "formulaic")
+
+
+def fingerprint(model: Model) -> str:
+    """Return a checksum of the fitted rows, which their order and their index don't change."""
+    names = tuple(sorted(model.recipe.spec.columns))
+
+    def of_table(table: Columns) -> int:
+        used = Columns({name: table[name] for name in names}, table.index)
+        return Digest.of([used]).contents[names]
+
+    return f"{model.data.rows.tables.total(of_table) % 2**64:016x}"
+
+
+def call(model: Model) -> list[str]:
+    """Return the lines of Python that fit the model to a table called `data`."""
+    options, arguments = model.options, [repr(model.formula), "data"]
+    function, member, implied = "glm", "", {"progress"}
+    if options.family in CLASS_MODELS:
+        function, implied = options.family, {"progress", "family"}
+    if model.ensemble:
+        function, key = model.ensemble
+        member, implied = f".models[{key!r}]", {"progress", "event"}
+    implied |= {"vcov_by_default", "sampling_weights"}
+    # A default that depends on the weights is spelt out, as an update may have inherited it.
+    inherited = options.sampling_weights or (options.sampling_weights is False and are_large(model))
+    if options.vcov_by_default and (options.cluster or not inherited):
+        implied.add("vcov")
+    for field in fields(Options):
+        if field.name not in implied and (value := getattr(options, field.name)) != field.default:
+            arguments.append(f"{field.name}={_spelt(value)}")
+    lines = ["import glmlogit as gl", ""]
+    for name, value in model.recipe.spec.borrowed.items():
+        plain = name.isidentifier() and isinstance(value, int | float | str | tuple)
+        lines.append(f"{name} = {_spelt(value)}" if plain else f"# The formula needs {name}.")
+    given = [name[1:-1] for name in GIVEN_AS_VALUES if name in model.recipe.spec.roles.columns]
+    lines += [f"# {name} holds one value for each row of data." for name in given]
+    return [*lines, f"fit = gl.{function}({', '.join(arguments)}){member}"]
+
+
+def _spelt(value: Any) -> str:
+    if isinstance(value, tuple):
+        items = [_spelt(item) for item in value]
+        return items[0] if set(value) & set(GIVEN_AS_VALUES) else f"[{', '.join(items)}]"
+    if isinstance(value, float) and not np.isfinite(value):
+        return f"float('{value}')"
+    return value[1:-1] if value in GIVEN_AS_VALUES else repr(as_label(value))
+
+
+def versions() -> str:
+    libraries = ", ".join(f"{name} {metadata.version(name)}" for name in LIBRARIES)
+    return f"glmlogit {__version__}, Python {platform.python_version()}, {libraries}"

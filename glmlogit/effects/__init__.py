@@ -1,0 +1,1 @@
+"""Predictions, and the contrasts and averages that are made of them."""

@@ -1,0 +1,113 @@
+"""The model's own ratio for any comparison: through splines, or within an interaction's strata."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.data.columns import as_label
+from glmlogit.effects.averages import column_names, populations, without_offsets
+from glmlogit.effects.focal import FocalVariable, degree
+from glmlogit.effects.marginal import Results, check_not_exposure, lever_effects, levers_of
+from glmlogit.errors import DataWarning, GlmError, SeparationWarning, listing, warn
+from glmlogit.families.exponential import Exponential
+from glmlogit.formula.names import columns_of
+from glmlogit.formula.syntax import quote
+from glmlogit.inference.coefficients import ratio_name
+from glmlogit.model import Model
+
+
+def on_link_scale(model: Model) -> Model:
+    """Return the model that predicts η itself: under separation, the limiting model's."""
+    limit = model.estimate.limit
+    limit = limit and replace(limit, direction=0 * limit.direction)
+    return replace(
+        model,
+        likelihood=replace(model.single("A contrast"), family=Exponential("poisson", "identity")),
+        estimate=replace(model.estimate, limit=limit, boundary=None),
+    )
+
+
+def contrast(model: Model, variable: Any, by: Any, at: Any, level: float) -> pd.DataFrame:
+    linear, limit = without_offsets(on_link_scale(model)), model.estimate.limit
+    levers, results = _comparable(model, variable, by, at), Results(model)
+    for population in populations(model, by, at):
+        for x in levers:
+            for label, lines in lever_effects(linear, population, x, "difference"):
+                finite = not limit or limit.leaves_finite(lines[:, 1:])
+                key = [*population.settings, ("term", label)]
+                results.add(key, lines * (1 if finite else np.nan))
+    table = results.table(level, tests=True)
+    if not limit:
+        results.warn_of_gaps()
+    elif table["estimate"].isna().any():
+        warn(SeparationWarning("The contrasts that separation makes infinite are NaN."))
+    shown = table[["estimate", "conf_low", "conf_high"]]
+    if name := ratio_name(model):
+        shown = np.exp(shown).rename(columns={"estimate": name})
+    return shown.assign(p_value=table["p_value"])
+
+
+def _comparable(model: Model, variable: Any, by: Any, at: Any) -> list[FocalVariable]:
+    """Return the columns to change. A ratio that the model did not estimate is refused.
+
+    If the user named no column, those that have no such ratio are left out instead.
+    """
+    groups = [] if by is None else column_names("by", by)
+    levers = levers_of(model, variable, "contrast")
+    check_not_exposure(model, levers)
+    if variable is None:
+        modified = [x for x in levers if all(interacts(model, x.name, g) for g in groups)]
+        levers = modified or levers
+    for x, group in itertools.product(levers, groups):
+        if not interacts(model, x.name, group):
+            raise _no_interaction(x.name, group)
+    curves = [x for x in levers if _needs_values(model, x, at)]
+    if not curves:
+        return levers
+    name = curves[0].name
+    advice = f"Name the values to compare, as in contrast({{{name!r}: {_examples(curves[0])}}})."
+    if variable is not None or len(curves) == len(levers):
+        reason = "enters as a curve" if curves[0].smooth else "has neither a slope nor a few levels"
+        raise GlmError(f"{name!r} {reason}, so it has no single ratio. {advice}")
+    left_out = [x.name for x in curves]
+    warn(DataWarning(f"Left out {listing(left_out)}: a curve has no single ratio. {advice}"))
+    return [x for x in levers if x.name not in left_out]
+
+
+def interacts(model: Model, name: str, other: str) -> bool:
+    """Return whether some term is made from both of two different columns."""
+    variables = model.recipe.spec.formula.variables
+    terms = (columns_of(*(variables[v] for v in term)) for term in model.recipe.coding.terms)
+    return name != other and any(name in columns and other in columns for columns in terms)
+
+
+def _no_interaction(name: str, group: str) -> GlmError:
+    if name == group:
+        return GlmError(f"by= needs another column than {name!r}, whose values are compared.")
+    formula = f". ~ . + {quote(name)} * {quote(group)}"
+    return GlmError(
+        f"{name!r} does not interact with {group!r} in this model, so it has not estimated a "
+        f"ratio for each of those groups. Fit one that does: fit.update({formula!r})."
+    )
+
+
+def _needs_values(model: Model, x: FocalVariable, at: Any) -> bool:
+    """Return whether the ratio for one unit changes along the column, and no point is given."""
+    if not x.has_slope:
+        return not x.settings
+    is_set = isinstance(at, Mapping) and x.name in at
+    return degree(model, x.name) > 1 and not is_set
+
+
+def _examples(x: FocalVariable) -> str:
+    """Return two values inside the column's range, to show in a call."""
+    if not x.smooth:
+        return "[a, b]"
+    thirds = np.linspace(*x.range, 4)[1:3]
+    decimals = 1 - math.floor(math.log10(np.ptp(thirds) or 1))
+    return str([as_label(round(value, decimals)) for value in thirds])

@@ -1,0 +1,232 @@
+"""Predictions for the fitted rows or for new ones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Columns, Label
+from glmlogit.data.sources import open_data
+from glmlogit.data.sources.base import Dataset
+from glmlogit.data.sources.frames import from_series
+from glmlogit.design.matrix import DesignMatrix
+from glmlogit.errors import (
+    DataError,
+    DataWarning,
+    check_choice,
+    check_probability,
+    counted,
+    listing,
+    suggestion,
+    warn,
+)
+from glmlogit.fitting.boundary import OUTSIDE
+from glmlogit.formula.names import IN_INDEX
+from glmlogit.inference.wald import Errors, row_errors
+from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.model import Model, remembered
+
+ByRow = Callable[[DesignMatrix, Array | None], Array]
+Wrap = Callable[[Array, pd.Index], Any]
+INTERVAL_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high"]
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """What becomes of new rows that have no prediction. `unseen` is `predict`'s argument."""
+
+    unseen: str = "raise"
+    warns: bool = True
+
+    def __post_init__(self) -> None:
+        check_choice("unseen", self.unseen, ("raise", "nan"))
+
+
+STRICT = Gaps()
+
+
+def linear(model: Model, X: DesignMatrix, offset: Array | None) -> Array:
+    """Return η, which is infinite along a separating direction."""
+    likelihood, limit = model.likelihood, model.estimate.limit
+    eta = likelihood.eta(X, offset, model.estimate.theta)
+    if model.estimate.boundary:
+        edge = np.clip(eta, *model.family.bounds)
+        eta = np.where(abs(eta - edge) < OUTSIDE * model.family.unit, edge, eta)
+    if limit:
+        drift = likelihood.eta(X, None, limit.direction)
+        eta = model.family.limit(eta, drift, likelihood.tolerance(X, limit.direction))
+    return eta
+
+
+def mean(model: Model, X: DesignMatrix, offset: Array | None) -> Array:
+    return model.family.mean(linear(model, X, offset))
+
+
+def unidentified(model: Model, X: DesignMatrix) -> Array:
+    """Mark the rows that need an aliased coefficient, unless separation decides them anyway."""
+    unknown = X.unidentified()
+    if model.estimate.limit and unknown.any():
+        infinite = np.atleast_2d(np.isinf(linear(model, X, None)))
+        unknown &= infinite.sum(axis=0) < len(model.recipe.outcome.classes) - 1
+    return unknown
+
+
+def fitted_index(model: Model) -> pd.Index:
+    """A model goes to the workers with all that it remembers, so labels are kept only in memory."""
+    rows = model.data.rows
+    return _kept_index(model).view() if rows.selections.resident else rows.index()
+
+
+@remembered
+def _kept_index(model: Model) -> pd.Index:
+    return model.data.rows.index()
+
+
+def new_data(data: Any, columns: Sequence[str]) -> Dataset:
+    dataset = open_data(from_series(data, columns) if isinstance(data, pd.Series) else data)
+    absent = [name for name in columns if name not in dataset.names]
+    if "(offset)" in absent:
+        raise DataError(
+            "The offset was given as values, so it is not known for new rows. Put it in a "
+            "column, and fit with offset='that column'."
+        )
+    if absent:
+        unused = [name for name in dataset.names if name not in columns]
+        hint = IN_INDEX if absent[0] in dataset.in_index else suggestion(absent[0], unused)
+        raise DataError(f"The data has no column {listing(absent)}, which the model needs.{hint}")
+    return dataset
+
+
+def on_table(
+    model: Model, function: ByRow, table: Columns, unseen: str = "raise"
+) -> tuple[Array, int]:
+    """Return the function of each row, NaN where it has none, and how many complete rows don't."""
+    missing = model.recipe.incomplete(table)
+    rows = np.arange(len(table)) if missing is None else np.flatnonzero(~missing)
+    scored = table if missing is None else table.take(rows)
+    complete = len(rows)
+    if unseen == "nan":
+        usable = model.recipe.scorable(scored)
+        rows = rows[usable]
+        scored = scored.take(usable)
+    X, offset = model.recipe.predictors(model.design, scored)
+    values = function(X, offset)
+    unknown = unidentified(model, X)
+    values[..., unknown] = np.nan
+    if len(rows) < len(table):
+        found = values
+        values = np.full((*found.shape[:-1], len(table)), np.nan)
+        values[..., rows] = found
+    return values, complete - len(rows) + int(np.count_nonzero(unknown))
+
+
+def _with_warning(wrap: Wrap, gaps: Gaps, values: Array, index: pd.Index, rows: int) -> Any:
+    """Wrap the predictions, of which so many `rows` are NaN although no input is missing."""
+    if rows and gaps.warns:
+        reason = (
+            ". The fitted data don't identify it: it needs an aliased coefficient, as for a "
+            "combination of levels with no rows."
+            if gaps.unseen == "raise"
+            else " with a level or combination that was not fitted, an infinite value, or one "
+            "outside a term's range."
+        )
+        warn(DataWarning(f"The prediction is NaN for {counted(rows, 'row')}{reason}"))
+    return wrap(values, index)
+
+
+def for_rows(model: Model, data: Any, function: ByRow, wrap: Wrap, gaps: Gaps = STRICT) -> Any:
+    if data is None:
+        values = model.by_row(lambda b: function(b.X, b.offset), "A prediction for each row")
+        return wrap(values, fitted_index(model))
+    columns = model.recipe.predictor_columns
+    compute = partial(on_table, model.without_rows, function, unseen=gaps.unseen)
+    return new_data(data, columns).by_row(columns, compute, partial(_with_warning, wrap, gaps))
+
+
+def as_labels(classes: Sequence[Label], name: str, codes: Array, index: pd.Index) -> pd.Series:
+    """Return the classes with these numbers. A missing one is NaN."""
+    missing = np.isnan(codes)
+    mixed = len({int if type(label) is float else type(label) for label in classes}) > 1
+    labels = pd.Series(classes, dtype=object if mixed else None).take(
+        np.where(missing, 0, codes).astype(int)
+    )
+    labels = labels.set_axis(index).rename(name)
+    return labels.mask(missing) if missing.any() else labels
+
+
+def _series(name: str, values: Array, index: pd.Index) -> pd.Series:
+    return pd.Series(values, index, name=name, copy=False)
+
+
+def frame(columns: Sequence[Any], values: Array, index: pd.Index) -> pd.DataFrame:
+    return pd.DataFrame(values.T, index, list(columns), copy=False)
+
+
+def predict(model: Model, data: Any, kind: str, threshold: float = 0.5, gaps: Gaps = STRICT) -> Any:
+    check_choice("type", kind, ("response", "link", "class"))
+    name, classes = model.outcome_name, model.recipe.outcome.classes
+    if kind == "class":
+        return for_rows(
+            model, data, classifier(model, threshold), partial(as_labels, classes, name), gaps
+        )
+    function = partial(linear if kind == "link" else mean, model.without_rows)
+    if isinstance(model.likelihood, GlmLikelihood):
+        return for_rows(model, data, function, partial(_series, name), gaps)
+    cuts = (
+        model.names[1 - len(classes) :]
+        if kind == "link" and model.family.name == "ordinal"
+        else None
+    )
+    return for_rows(model, data, function, partial(frame, classes if cuts is None else cuts), gaps)
+
+
+def classifier(model: Model, threshold: float) -> ByRow:
+    """Return the function that gives the number of each row's predicted class."""
+    check_probability("threshold", threshold, closed=True)
+    if model.recipe.outcome.binary:
+        model.binomial("A predicted class")
+    return partial(_class_numbers, model.without_rows, threshold)
+
+
+def _class_numbers(model: Model, threshold: float, X: DesignMatrix, offset: Array | None) -> Array:
+    p = mean(model, X, offset)
+    return 1.0 * (p > threshold if p.ndim == 1 else p.argmax(axis=0))
+
+
+def predict_interval(model: Model, data: Any, level: float, kind: str, gaps: Gaps = STRICT) -> Any:
+    check_choice("type", kind, ("response", "link"))
+    model.single("predict_interval")
+    if model.penalty:
+        warn(DataWarning("A ridge fit has no standard errors, so its limits are NaN."))
+    check_probability("level", level)
+    function = partial(_interval, model.without_rows, row_errors(model), level, kind)
+    return for_rows(model, data, function, partial(frame, INTERVAL_COLUMNS), gaps)
+
+
+def _interval(
+    model: Model,
+    errors_of: Callable[[DesignMatrix], Errors],
+    level: float,
+    kind: str,
+    X: DesignMatrix,
+    offset: Array | None,
+) -> Array:
+    eta, family = linear(model, X, offset), model.family
+    errors = errors_of(X)
+    se, z = np.where(np.isinf(eta), np.nan, errors.std_error), errors.critical_value(level)
+    limits = np.stack([eta - z * se, eta + z * se])
+    if kind == "link":
+        return np.vstack([eta, se, limits])
+    if family.link_name == "sqrt":
+        limits = np.maximum(limits * np.sign(eta), 0)  # the square turns back up below zero
+    return np.vstack(
+        [
+            family.mean(eta),
+            se * abs(family.mean_gradient(eta, 0)),
+            np.sort(family.mean(limits), axis=0),
+        ]
+    )

@@ -1,0 +1,136 @@
+"""The slope of the prediction in one column, by central differences with a step for each row."""
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Columns
+from glmlogit.design.matrix import DesignMatrix
+from glmlogit.effects import prediction
+from glmlogit.effects.focal import FocalVariable
+from glmlogit.errors import DataError, GlmError
+from glmlogit.formula.names import columns_of
+from glmlogit.formula.syntax import Node
+from glmlogit.model import Model
+
+STEP = 1e-4  # of a column's standard deviation: the step that each row tries first
+SHRINK = 8
+TOLERANCE = 1e-6  # between the slopes from two steps, relative
+ROUNDING = 1e-15
+
+
+def slope(model: Model, x: FocalVariable, table: Columns, weight: Array) -> Array:
+    """Return, for each outcome, the weighted sum of the rows' slopes and its gradient by θ."""
+    if not isinstance(values := table[x.name], np.ndarray):
+        raise GlmError(f"at= needs numbers for {x.name!r}.")
+    step = _steps(model, x, table)
+    up, down = values + step, values - step
+    likelihood, family, width = model.likelihood, model.family, np.nan_to_num(up - down, nan=1)
+    X, offset = model.recipe.predictors(model.design, table)
+    sides = [
+        model.recipe.predictors(model.design, table.assign({x.name: moved}), table)
+        for moved in (up, down)
+    ]
+    # Only η is differenced, since it bends far less than the mean does.
+    higher, lower = (likelihood.eta(*side, model.estimate.theta) for side in sides)
+    eta, rate = prediction.linear(model, X, offset), (higher - lower) / width
+    nudge = STEP * family.unit / np.maximum(abs(np.atleast_2d(rate)).max(axis=0), 1e-150)
+    lines = []
+    for k in range(1 if eta.ndim == 1 else len(model.recipe.outcome.classes)):
+        here, ahead, behind = (
+            family.mean_gradient(eta + t * nudge * rate, k) * weight for t in (0, 1, -1)
+        )
+        rise, fall = (likelihood.pull(side[0], here / width) for side in sides)
+        gradient = rise - fall + likelihood.pull(X, (ahead - behind) / (2 * nudge))
+        lines.append(np.r_[(here * rate).sum(), gradient])
+    above, below = sides[0][0], sides[1][0]
+    unknown = needs_aliased(above, below, width / (x.spread or 1))
+    if family.link_name != "identity":  # the slope then depends on the prediction too
+        unknown = unknown or bool(prediction.unidentified(model, X).any())
+    return np.array(lines) * (np.nan if unknown or _is_infinite(model, above, below) else 1)
+
+
+def needs_aliased(first: DesignMatrix, second: DesignMatrix, distance: Array | float = 1) -> bool:
+    """Return whether some row's change in η depends on an aliased coefficient.
+
+    The change can be estimable where η itself is not. `distance` is the size of the move, in
+    standard deviations.
+    """
+    if not len(first.design.aliased):
+        return False
+    probe = first.design.null_probe
+    change = first.raw_dot(probe) - second.raw_dot(probe)
+    rounding = 1e-11 * (first.magnitude(probe) + second.magnitude(probe))
+    return bool((abs(change) > 1e-6 * distance + rounding).any())
+
+
+def _is_infinite(model: Model, above: DesignMatrix, below: DesignMatrix) -> bool:
+    """Return whether η changes between the two sides by a multiple of a diverging coefficient."""
+    if not (limit := model.estimate.limit):
+        return False
+    likelihood, probe = model.likelihood, model.likelihood.blend(limit.span)
+    higher, lower = (likelihood.eta(X, None, probe) for X in (above, below))
+    return bool((abs(higher - lower) > likelihood.tolerance(above, probe)).any())
+
+
+def _steps(model: Model, x: FocalVariable, table: Columns) -> Array:
+    """Return, for each row, a step over which every term is as good as straight.
+
+    No one step suits a skewed column: log(x + 1) bends within 1 of zero, whatever the spread of x.
+    """
+    step = np.full(len(table), STEP * (x.spread or 1))
+    if x.straight:
+        return step
+    spec = model.recipe.spec
+    pairs = zip(spec.formula.variables, model.recipe.coding.variables, strict=True)
+    for node in [node for node, variable in pairs if not variable.levels] + spec.offsets:
+        if node.kind != "column" and x.name in columns_of(node):
+            step = _refined(model, x, node, table, step)
+    return step
+
+
+def _refined(model: Model, x: FocalVariable, node: Node, table: Columns, step: Array) -> Array:
+    """Shrink each row's step until a smaller one gives the same slope of this term."""
+    values, step = np.asarray(table[x.name], float), step.copy()
+
+    def term(rows: Array, moved: Array) -> Array:
+        some = table.take(rows)
+        return np.atleast_2d(model.recipe.spec.numbers(node, some.assign({x.name: moved}), some))
+
+    def quotient(rows: Array, h: Array) -> Array:
+        up, down = values[rows] + h, values[rows] - h
+        return (term(rows, up) - term(rows, down)) / (up - down)
+
+    rows = np.flatnonzero(~np.isnan(values))
+    if not len(rows):
+        return step
+    # The secant to the far end of the data is the yardstick where the slope itself is 0.
+    far = np.where(values[rows] > np.mean(x.range), *x.range)
+    here = term(rows, values[rows])
+    secant = abs((term(rows, far) - here) / (far - values[rows])).max(axis=0)
+    secant = np.where(np.isfinite(secant), secant, 0)
+    height, coarse = abs(here).max(axis=0), quotient(rows, step[rows])
+    while len(rows):
+        h, size = step[rows] / SHRINK, abs(values[rows])
+        fine = quotient(rows, h)
+        steepness = abs(fine).max(axis=0)
+        rounding = ROUNDING * (height + size * steepness) / h
+        agree = abs(fine - coarse).max(axis=0) <= TOLERANCE * (steepness + secant) + rounding
+        again = ~(agree & np.isfinite(steepness))
+        smallest = 100 * ROUNDING * np.where(size > 0, size, min(x.spread, 1) or 1)
+        if (stuck := again & (h < smallest)).any():
+            raise _no_slope(x.name, is_jump=np.isfinite(steepness[stuck]).all())
+        rows, coarse, height, secant = rows[again], fine[:, again], height[again], secant[again]
+        step[rows] = h[again]
+    return step
+
+
+def _no_slope(name: str, is_jump: bool) -> GlmError:
+    advice = f"Compare two values instead, as in marginal_effects({{{name!r}: [a, b]}})."
+    if is_jump:
+        return GlmError(
+            f"A term jumps at some values of {name!r}, so it has no average slope. {advice}"
+        )
+    return DataError(
+        f"{name!r} has no average slope: some rows lie where a term ends, as sqrt() does at 0. "
+        + advice
+    )

@@ -1,0 +1,230 @@
+"""Several classes from binary fits: one-vs-rest and one-vs-one."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.progress import tracked
+from glmlogit.compute.threads import numerical
+from glmlogit.data.columns import Label
+from glmlogit.design.blocks import Block
+from glmlogit.design.matrix import DesignMatrix
+from glmlogit.design.prepare import ModelFrame, Prepared, prepare
+from glmlogit.design.recipe import Recipe
+from glmlogit.effects import prediction
+from glmlogit.errors import GlmError, check_choice, listing, warn
+from glmlogit.evaluation import classification, labelled
+from glmlogit.families.base import Response
+from glmlogit.frame import outcome as outcomes
+from glmlogit.frame.specification import Selection
+from glmlogit.model import Model
+from glmlogit.options import Options
+from glmlogit.pipeline import fit_prepared, read_call
+
+FAR = 1e9  # beyond any finite score, so that distances along a separating direction rank first
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Binary models on one shared design, keyed by their class, or by their pair of classes."""
+
+    prepared: Prepared
+    models: dict[Any, Model]
+    pairwise: bool
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.prepared.recipe.outcome.classes
+
+
+@numerical
+def fit_ensemble(formula: str, data: Any, options: Options, pairwise: bool) -> Ensemble:
+    dataset, options, spec, notes = read_call(formula, data, options, {})
+    tables, strict = dataset.tables(spec.columns), options.missing == "raise"
+    prepared = prepare(spec, outcomes.Wanted("classes"), tables, bool(options.penalty), strict)
+    classes, models = prepared.recipe.outcome.classes, {}
+    contests = (
+        itertools.combinations(range(len(classes)), 2)
+        if pairwise
+        else ((None, k) for k in range(len(classes)))
+    )
+    for other, event in tracked(list(contests), "Fitting", options.progress):
+        key = classes[event] if other is None else (classes[other], classes[event])
+        quiet = replace(options, event=classes[event], progress=False)
+        model = fit_prepared(formula, _contest(prepared, other, event), quiet, dataset)
+        models[key] = replace(model, ensemble=("one_vs_one" if pairwise else "one_vs_rest", key))
+    for note in notes + prepared.notes + _merged_notes(models):
+        warn(note)
+    return Ensemble(prepared, models, pairwise)
+
+
+def _merged_notes(models: Mapping[Any, Model]) -> list[Warning]:
+    """Return one warning of each kind: the first model's, and the names of the others."""
+    by_kind: dict[type[Warning], dict[Any, Warning]] = {}
+    for key, model in models.items():
+        for note in model.notes:
+            by_kind.setdefault(type(note), {}).setdefault(key, note)
+    return [
+        kind(
+            f"In the model{'s' * (len(found) > 1)} for {listing(found)} (see .models). "
+            f"{next(iter(found.values()))}"
+        )
+        for kind, found in by_kind.items()
+    ]
+
+
+def _contest(prepared: Prepared, other: int | None, event: int) -> Prepared:
+    """Return the data of one binary model: an event class against another, or against the rest."""
+    recipe, rows = prepared.recipe, prepared.rows
+    classes, totals = recipe.outcome.classes, recipe.outcome.totals
+    against = [k for k in range(len(classes)) if k != event] if other is None else [other]
+    binary = outcomes.Outcome(
+        "classes",
+        totals=(sum(totals[k] for k in against), totals[event]),
+        classes=(
+            f"not {classes[event]}" if len(against) > 1 else classes[against[0]],
+            classes[event],
+        ),
+        codes={
+            x: int(k == event) for x, k in recipe.outcome.codes.items() if k in [*against, event]
+        },
+    )
+    selections = rows.selections
+    if other is not None:
+        selections = selections.transform(partial(_of_classes, recipe, (other, event)))
+    recode = partial(_recoded, other, event)
+    compact = rows.compact.transform(recode)
+    blocks = compact if rows.blocks is rows.compact else rows.blocks.view(recode)
+    census = replace(prepared.census, rows=selections.view(attrgetter("table")).total(len))
+    return Prepared(
+        replace(recipe, outcome=binary),
+        prepared.design,
+        ModelFrame(selections, blocks, compact),
+        census,
+        [],
+    )
+
+
+def _of_classes(recipe: Recipe, pair: tuple[int, int], part: Selection) -> Selection:
+    y = recipe.outcome.response(recipe.spec, part.table).y
+    return replace(part, table=part.table.take(np.isin(y, pair)))
+
+
+def _recoded(other: int | None, event: int, block: Block) -> Block:
+    if other is not None:
+        block = block[np.isin(block.response.y, (other, event))]
+    return replace(
+        block, response=Response(block.response.y == event, weight=block.response.weight)
+    )
+
+
+def _score(model: Model, X: DesignMatrix, offset: Array | None) -> Array:
+    """Return η, with an infinite one replaced by a large number that grows with its distance."""
+    X = X.under(model.design)
+    eta = prediction.linear(model, X, offset)
+    if limit := model.estimate.limit:
+        eta = np.where(
+            np.isinf(eta), FAR * (np.sign(eta) + X.dot(limit.direction) / _length(model)), eta
+        )
+    return eta
+
+
+def _length(model: Model) -> float:
+    """Return the direction's length, on columns scaled to their range."""
+    assert model.estimate.limit
+    scaled = model.estimate.limit.direction * model.likelihood.extent
+    return float(np.linalg.norm(scaled[~model.likelihood.intercepts])) or 1.0
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """What prediction needs of an ensemble, without its rows."""
+
+    models: list[Model]
+    classes: int
+    pairwise: bool
+
+    def scores(self, X: DesignMatrix, offset: Array | None) -> Array:
+        scores = np.array([_score(model, X, offset) for model in self.models])
+        if not self.pairwise:
+            return scores
+        votes, sums = np.zeros((2, self.classes, len(X)))
+        for (other, event), score in zip(
+            itertools.combinations(range(self.classes), 2), scores, strict=True
+        ):
+            votes[event] += score > 0
+            votes[other] += score <= 0
+            sums[event] += score
+            sums[other] -= score
+        return np.where(votes == votes.max(axis=0), sums, -np.inf)
+
+    def winners(self, X: DesignMatrix, offset: Array | None) -> Array:
+        return 1.0 * self.scores(X, offset).argmax(axis=0)
+
+    def probabilities(self, X: DesignMatrix, offset: Array | None) -> Array:
+        """Return each class's probability against the rest, scaled to add up to 1."""
+        scores, link = self.scores(X, offset), self.models[0].single("One-vs-rest").family.link
+        log_p = -link.event(scores.ravel())[0].reshape(scores.shape)
+        p = np.exp(log_p - log_p.max(axis=0))
+        return p / p.sum(axis=0)
+
+    def links(self, X: DesignMatrix, offset: Array | None) -> Array:
+        return np.array([prediction.linear(m, X.under(m.design), offset) for m in self.models])
+
+
+def _judge(ensemble: Ensemble) -> tuple[_Judge, Model]:
+    """Return the judge, and a model that reads rows under the shared design."""
+    models, prepared = [model.without_rows for model in ensemble.models.values()], ensemble.prepared
+    reader = replace(
+        models[0],
+        recipe=prepared.recipe,
+        likelihood=replace(models[0].likelihood, design=prepared.design),
+    )
+    return _Judge(models, len(ensemble.classes), ensemble.pairwise), reader
+
+
+def predict(
+    ensemble: Ensemble, data: Any, kind: str, gaps: prediction.Gaps = prediction.STRICT
+) -> Any:
+    check_choice("type", kind, ("response", "link", "class"))
+    if kind == "response" and ensemble.pairwise:
+        raise GlmError(
+            "One-vs-one votes, and has no probabilities. Use type='class', or gl.multinomial."
+        )
+    judge, reader = _judge(ensemble)
+    function, wrap = {
+        "class": (
+            judge.winners,
+            partial(prediction.as_labels, ensemble.classes, reader.outcome_name),
+        ),
+        "response": (judge.probabilities, partial(prediction.frame, ensemble.classes)),
+        "link": (judge.links, partial(prediction.frame, list(ensemble.models))),
+    }[kind]
+    if data is not None:
+        return prediction.for_rows(reader, data, function, wrap, gaps)
+    rows = ensemble.prepared.rows
+    rows.blocks.check_room(
+        8 * len(ensemble.models) * ensemble.prepared.census.rows, "A prediction for each row"
+    )
+    return wrap(
+        np.concatenate(list(rows.blocks.map(lambda b: function(b.X, b.offset))), axis=-1),
+        rows.index(),
+    )
+
+
+def confusion(ensemble: Ensemble, data: Any) -> pd.DataFrame:
+    judge, reader = _judge(ensemble)
+    blocks = ensemble.prepared.rows.compact if data is None else labelled.blocks_of(reader, data)
+    counts = blocks.total(
+        lambda b: classification.cross_table(
+            b.response, judge.winners(b.X, b.offset), judge.classes
+        )
+    )
+    return classification.confusion_frame(counts, ensemble.classes)

@@ -1,0 +1,1 @@
+"""Judging predictions against outcomes: discrimination, calibration and validation."""

@@ -1,0 +1,94 @@
+"""Judging predictions against outcomes. A grouped or weighted row counts as its observations."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Source
+from glmlogit.design.blocks import Block
+from glmlogit.effects import prediction
+from glmlogit.errors import DataError, GlmError, check_probability
+from glmlogit.evaluation.labelled import blocks_of, class_counts
+from glmlogit.evaluation.ranking import ranked
+from glmlogit.families.base import Response
+from glmlogit.inference.separation import direction
+from glmlogit.model import Model
+
+
+def cross_table(response: Response, predicted: Array, classes: int) -> Array:
+    return np.array(
+        [np.bincount(predicted.astype(int), n, classes) for n in class_counts(response, classes)]
+    )
+
+
+def confusion_frame(counts: Array, classes: Any) -> pd.DataFrame:
+    whole = np.allclose(counts, counts.round(), rtol=1e-9, atol=0)
+    actual, predicted = (pd.Index(classes, name=name) for name in ("actual", "predicted"))
+    return pd.DataFrame(counts.round().astype(int) if whole else counts, actual, predicted)
+
+
+def _confusion(model: Model, blocks: Source[Block], threshold: float) -> Array:
+    classify, classes = prediction.classifier(model, threshold), len(model.recipe.outcome.classes)
+    counts = blocks.total(lambda b: cross_table(b.response, classify(b.X, b.offset), classes))
+    if not counts.any():
+        raise DataError("The data has no complete row to judge the predictions on.")
+    return counts
+
+
+def confusion(model: Model, data: Any, threshold: float) -> pd.DataFrame:
+    return confusion_frame(
+        _confusion(model, blocks_of(model, data), threshold), model.recipe.outcome.classes
+    )
+
+
+def metrics(model: Model, blocks: Source[Block], threshold: float) -> pd.Series:
+    counts, light = _confusion(model, blocks, threshold), model.without_rows
+    log_loss, brier = blocks.total(partial(_losses, light)) / counts.sum()
+    accuracy = counts.trace() / counts.sum()
+    if not model.recipe.outcome.binary:
+        return pd.Series({"accuracy": accuracy, "log_loss": log_loss, "brier": brier})
+    specificity, sensitivity = counts.diagonal() / counts.sum(axis=1)
+    values = (
+        accuracy,
+        sensitivity,
+        specificity,
+        counts[1, 1] / counts[:, 1].sum(),
+        log_loss,
+        brier / 2,
+    )
+    names = ["accuracy", "sensitivity", "specificity", "precision", "log_loss", "brier", "auc"]
+    return pd.Series([*values, ranked(model, blocks).auc()], names)
+
+
+def _losses(model: Model, block: Block) -> Array:
+    eta = prediction.linear(model, block.X, block.offset)
+    p = model.family.mean(eta)
+    if p.ndim == 1:
+        family = model.binomial("Log loss")
+        link, inside = family.link, family.inside(eta)
+        losses = np.stack([link.other(inside)[0], link.event(inside)[0]])
+        p = np.stack([1 - p, p])
+        losses = np.where(np.isinf(eta), -np.log(p), losses)
+    else:
+        losses = -np.log(p)
+    counts = class_counts(block.response, len(p))
+    squares = (p**2).sum(axis=0) - 2 * p + 1
+    return np.array([np.where(counts > 0, counts * losses, 0).sum(), (counts * squares).sum()])
+
+
+def decision_boundary(model: Model, threshold: float) -> pd.Series:
+    family = model.binomial("A decision boundary")
+    check_probability("threshold", threshold)
+    if model.likelihood.has_offset:
+        raise GlmError("With an offset, each row has a decision boundary of its own.")
+    if model.estimate.limit:
+        return direction(model).rename("boundary")
+    plane = pd.Series(np.nan_to_num(model.coefficients), model.names.view(), name="boundary")
+    cut = float(family.link.link(np.array(threshold)))
+    if not model.design.layout.intercept:
+        plane = plane.reindex(plane.index.insert(0, "Intercept"), fill_value=0.0)
+    plane.iloc[0] -= cut
+    return plane

@@ -1,0 +1,94 @@
+"""The ROC curve, the area under it, and the test between two areas."""
+
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from glmlogit.compute.linalg import Array
+from glmlogit.design.prepare import join_labels
+from glmlogit.errors import DataError, GlmError, check_probability
+from glmlogit.evaluation import labelled
+from glmlogit.evaluation.ranking import Dependence, Ranking, judged, judged_rows
+from glmlogit.inference.clusters import covariance_of_sums
+from glmlogit.inference.hypotheses import TestResult
+from glmlogit.model import Model
+
+
+@dataclass(frozen=True)
+class Roc:
+    """The area under the ROC curve with DeLong's interval, and the `curve` itself.
+
+    Each row of the curve is the rule "predict the event where p > threshold".
+    """
+
+    auc: float
+    std_error: float
+    conf_low: float
+    conf_high: float
+    level: float
+    curve: pd.DataFrame
+
+    def __repr__(self) -> str:
+        limits = f"{self.conf_low:.4f} to {self.conf_high:.4f}"
+        return f"AUC {self.auc:.4f} ({100 * self.level:g}% CI {limits})"
+
+
+def _deviations(ranking: Ranking) -> Array:
+    """Return how far the placement of a non-event, and of an event, in each row is from the AUC."""
+    if not ranking.totals.any(axis=1).all():
+        raise DataError("An ROC curve needs both events and non-events, and the data has only one.")
+    return ranking.by_row(ranking.placements - ranking.auc())
+
+
+def _std_error(counts: Array, deviations: Array, dependence: Dependence) -> float:
+    """Return DeLong's standard error. With clusters, the deviations are summed within each."""
+    n = counts.sum(axis=1)
+    if dependence.keys:
+        variance = covariance_of_sums(dependence.keys, (1 / n) @ (counts * deviations))[0, 0]
+    else:
+        spreads = (counts * deviations**2).sum(axis=1) / (n - 1)
+        variance = dependence.dispersion * (spreads / n).sum()
+    return float(np.sqrt(variance))
+
+
+def roc(model: Model, data: Any, level: float) -> Roc:
+    check_probability("level", level)
+    ranking, dependence = judged(model, data)
+    se, auc = _std_error(ranking.counts, _deviations(ranking), dependence), ranking.auc()
+    half = special.ndtri((1 + level) / 2) * se
+    low, high = np.clip([auc - half, auc + half], 0, 1).tolist()
+    others, events = (np.r_[0, n.cumsum()] for n in ranking.totals)
+    curve = {
+        "threshold": np.r_[-np.inf, ranking.p],
+        "sensitivity": 1 - events / events[-1],
+        "specificity": others / others[-1],
+    }
+    return Roc(auc, se, low, high, level, pd.DataFrame({k: v[::-1] for k, v in curve.items()}))
+
+
+def roc_test(models: tuple[Model, Model], data: Any) -> TestResult:
+    """Return DeLong's paired test of the second model's area less the first's."""
+    rows = [labelled.rows_of(model, data) for model in models]
+    judgements = (judged_rows(m, own, merged=False) for m, own in zip(models, rows, strict=True))
+    (first, second), dependences = zip(*judgements, strict=True)
+    labels = [join_labels(list(own.tables.map(attrgetter("index")))) for own in rows]
+    if not (labels[0].equals(labels[1]) and np.allclose(first.counts, second.counts)):
+        raise DataError(
+            "The two fits must be judged on the same rows, with the same event and weights. Drop "
+            "the rows with missing values first."
+        )
+    if rows[0].clusters and rows[1].clusters and set(rows[0].clusters) != set(rows[1].clusters):
+        raise GlmError("The two fits have different cluster=. Give them the same.")
+    # The more cautious of the two fits decides.
+    _, dependence = max(
+        zip(rows, dependences, strict=True),
+        key=lambda fit: (len(fit[0].clusters), len(fit[1].keys), fit[1].dispersion),
+    )
+    se = _std_error(second.counts, _deviations(second) - _deviations(first), dependence)
+    difference = second.auc() - first.auc()
+    test = TestResult.chi_square(np.divide(difference, se) ** 2 if difference else 0, 1)
+    return replace(test, estimate=difference, std_error=se)

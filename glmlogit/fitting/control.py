@@ -1,0 +1,37 @@
+"""How a fit goes about its work: its solver, its start, and its rules for stopping."""
+
+from dataclasses import dataclass, replace
+
+from glmlogit.compute.linalg import Array
+from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.solver import Solve, StoppingRules
+from glmlogit.fitting.starts import MIN_ROWS_FOR_PILOT, pilot_start
+
+# The last step is taken without another pass, so this bounds the relative error of the standard
+# errors; the coefficients' is about its square. Small fits can afford the stricter default.
+LARGE_TOLERANCE = 1e-6
+MIN_SIZE_FOR_GRADIENT = 1_500  # dense coefficients, above which forming the information is slower
+
+
+@dataclass(frozen=True)
+class FitControl:
+    rows: int
+    solver: str = "auto"
+    progress: bool | None = False
+    start: Array | None = None
+    guess: Solve | None = None  # at the inverse information there
+
+    def first_point(self, loss: Loss) -> tuple[Array, Solve | None]:
+        return pilot_start(loss, self.rows) if self.start is None else (self.start, self.guess)
+
+    def rules(self, loss: Loss) -> StoppingRules:
+        if self.rows < MIN_ROWS_FOR_PILOT:
+            return StoppingRules(progress=bool(self.progress))
+        rules = StoppingRules(tolerance=LARGE_TOLERANCE, progress=self.progress)
+        # Where each pass reads the data again, the information is the cheap part of it.
+        return replace(rules, renew="when slow") if loss.blocks.resident else rules
+
+    def wants_gradient(self, loss: Loss) -> bool:
+        """Return whether a ridge fit should do without the information."""
+        dense = len(loss.likelihood.design.centre) * loss.likelihood.equations
+        return dense > MIN_SIZE_FOR_GRADIENT if self.solver == "auto" else self.solver == "gradient"

@@ -1,0 +1,1 @@
+"""Deciding exactly whether some estimates are infinite, and which."""

@@ -1,0 +1,69 @@
+"""Two least-squares problems that decide systems of linear inequalities."""
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array, Cholesky
+
+RIDGES = (1e-1, 1e-3, 1e-5, 1e-7)
+MAX_STEPS = 25
+
+
+def nonnegative_fit(matrix: Array, target: Array) -> Array:
+    """Return the x ≥ 0 that brings matrix @ x nearest the target.
+
+    Few columns take part in the answer, so it starts with the first ones, and takes in the others
+    only where they would help.
+    """
+    shares, batch = np.zeros(matrix.shape[1]), 2 * len(matrix) + 200
+    working = np.arange(len(shares)) < batch
+    while True:
+        shares[working] = _nonnegative_fit(matrix[:, working], target)
+        slopes = np.where(working, 0, matrix.T @ (target - matrix @ shares))
+        helpful = np.flatnonzero(slopes > 1e-15)
+        if not len(helpful):
+            return shares
+        working[helpful[np.argsort(-slopes[helpful])[:batch]]] = True
+
+
+def _nonnegative_fit(matrix: Array, target: Array) -> Array:
+    from scipy.optimize import lsq_linear, nnls
+
+    shares = nnls(matrix, target, maxiter=30 * sum(matrix.shape))[0]
+    slopes = matrix.T @ (target - matrix @ shares)
+    if np.where(shares > 0, abs(slopes), slopes).max() < 1e-11 * (1 + shares.max()):
+        return shares
+    # SciPy's quick method can stop at a wrong point when columns are dependent, as ties make them.
+    return lsq_linear(matrix, target, (0, np.inf), method="bvls", tol=1e-14).x.clip(0)
+
+
+def hinge_fit(rows: Array, centre: Array) -> Array:
+    """Look for the nearest d with rows @ d ≥ 1, by Newton's method on the squared shortfalls."""
+    d = centre
+    for ridge in RIDGES:
+        for _ in range(MAX_STEPS):
+            shortfall = 1 - rows @ d
+            active = rows[shortfall > 0]
+            pull = active.T @ shortfall[shortfall > 0] - ridge * (d - centre)
+            step = Cholesky(active.T @ active + ridge * np.eye(len(d))).solve(pull)
+            d = (
+                d
+                + _best_length(
+                    shortfall, rows @ step, ridge * ((d - centre) @ step), ridge * (step @ step)
+                )
+                * step
+            )
+            if step @ step < 1e-6 * (d @ d):
+                break
+        if (rows @ d > 0.9).all():
+            break
+    return d
+
+
+def _best_length(shortfall: Array, rise: Array, offset: float, curvature: float) -> float:
+    """Find by bisection where the objective stops falling along a step."""
+    low, high = 0.0, 2.0
+    for _ in range(20):
+        t = (low + high) / 2
+        falling = rise @ np.maximum(shortfall - t * rise, 0) > offset + t * curvature
+        low, high = (t, high) if falling else (low, t)
+    return high

@@ -1,0 +1,113 @@
+"""Finding rows that provably are not separated.
+
+A run that converged on well-conditioned information proves it of all rows. Its last Newton step δ
+gives positive numbers (each row's score minus its weight times xδ) under which the signed rows add
+up to zero, and by Stiemke's lemma no direction then separates them.
+
+Otherwise the rows that the steps drive outwards are set aside until the rest converge. A poor
+guess costs time, but never changes the answer.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from glmlogit.compute.linalg import (
+    LOST_PIVOT,
+    Array,
+    Cholesky,
+    Subspace,
+    independent_columns,
+    null_basis,
+)
+from glmlogit.design.blocks import Block
+from glmlogit.fitting.objectives import Loss, Restricted
+from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
+from glmlogit.likelihoods.base import GlmLikelihood, Likelihood
+
+MAX_GUESSES = 8
+
+
+@dataclass(frozen=True)
+class Rest:
+    """Rows known to overlap, the directions that they don't identify, and their fit, if made."""
+
+    loss: Loss
+    null: Array
+    subspace: Subspace | None = None
+    run: SolverResult | None = None
+
+
+def runs_away(loss: Loss, step: Array) -> bool:
+    """Return whether a step raises some margins and hardly lowers any."""
+    lowest, highest = _margin_range(loss, step)
+    return highest > 0.01 and lowest > -0.05 * min(highest, 1)
+
+
+def _runs_away_within(loss: Loss, subspace: Subspace, move: Array) -> bool:
+    return runs_away(loss, subspace.direction(move))
+
+
+def _margin_range(loss: Loss, step: Array) -> tuple[float, float]:
+    def of_block(block: Block) -> list[tuple[float, float]]:
+        margins = loss.likelihood.margins(block, step)
+        return [(margins.min(initial=0), margins.max(initial=0))]
+
+    lowest, highest = zip(*loss.blocks.total(of_block), strict=True)
+    return min(lowest), max(highest)
+
+
+def overlapping_rows(loss: Loss, run: SolverResult, rules: StoppingRules) -> Rest:
+    """Return rows that provably aren't separated: as many as the run's steps suggest."""
+    likelihood, nothing = loss.likelihood, Rest(loss, np.eye(loss.likelihood.size))
+    if isinstance(likelihood, GlmLikelihood) and likelihood.family.link_name == "log":
+        rest = replace(loss, blocks=loss.blocks.view(lambda block: block[block.response.y > 0]))
+        null = _null_space(rest)[0]
+        return Rest(rest, null) if _unmoved(rest, null) else nothing
+    rest, theta, step = loss, run.theta, run.step
+    for _ in range(MAX_GUESSES):
+        lowest, highest = _margin_range(rest, step)
+        if not highest > 0:
+            break
+        # Rises much above the largest fall are not noise. Failing those, take the largest rises.
+        threshold = np.clip(-4 * lowest, 1e-6 * highest, highest / 2)
+        rest = replace(
+            rest, blocks=rest.blocks.transform(partial(_set_aside, likelihood, step, threshold))
+        )
+        null, held = _null_space(rest)
+        subspace = Subspace.holding(theta, held)
+        watched = replace(rules, runaway=partial(_runs_away_within, rest, subspace))
+        run = minimise(Restricted(rest, subspace), theta[subspace.free], watched)
+        theta, step = subspace.point(run.theta), subspace.direction(run.step)
+        if run.converged:
+            return Rest(rest, null, subspace, run) if _unmoved(rest, null) else nothing
+    return nothing
+
+
+def _set_aside(likelihood: Likelihood, step: Array, threshold: float, block: Block) -> Block:
+    return likelihood.muted(block, likelihood.margins(block, step) > threshold)
+
+
+def _null_space(loss: Loss) -> tuple[Array, Array]:
+    """Return the directions that these rows don't identify, and a coordinate to hold for each."""
+    gram, likelihood = loss.likelihood.overlap(loss.blocks), loss.likelihood
+    rounding = likelihood.design.rounding
+    squares = np.maximum(gram.diagonal(), 0)
+    noise = (1e-2 * rounding * likelihood.extent) ** 2 * loss.blocks.total(len)
+    keep = independent_columns(gram, np.maximum(LOST_PIVOT * squares, noise))
+    null, norms = null_basis(gram, keep), np.sqrt(squares)
+    # Most entries are really 0 or ±1, and making them so keeps unrelated levels apart. Their
+    # error comes from rounding in the Gram matrix, and in any columns that were mixed.
+    inverse, error = Cholesky(gram[np.ix_(keep, keep)]).inverse(), np.zeros_like(null)
+    mixed = np.resize(likelihood.design.mixed, len(gram))
+    error[keep] = 1e-14 * np.outer(abs(inverse) @ norms[keep], norms @ abs(null))
+    error[keep] += rounding * np.outer(np.sqrt(inverse.diagonal()), (norms * mixed) @ abs(null))
+    for exact in np.where(abs(null - null.round()) < 1e-9, null.round(), null), np.zeros_like(null):
+        null = np.where(abs(null - exact) <= error, exact, null)
+    return null, ~keep
+
+
+def _unmoved(loss: Loss, null: Array) -> bool:
+    probe = loss.likelihood.blend(null)
+    return not (null.size and loss.blocks.total(lambda b: loss.likelihood.moves(b, probe).any()))

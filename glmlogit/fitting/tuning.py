@@ -1,0 +1,127 @@
+"""Choosing the ridge penalty by cross-validation, and the coefficients along the way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.progress import tracked
+from glmlogit.compute.sums import Memory, Source
+from glmlogit.data.columns import Columns
+from glmlogit.design.blocks import Block, merge
+from glmlogit.design.prepare import Prepared
+from glmlogit.errors import DataWarning
+from glmlogit.fitting.boundary import is_bounded, with_barrier
+from glmlogit.fitting.control import FitControl
+from glmlogit.fitting.folds import split
+from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.path import Path, penalty_grid
+from glmlogit.model import Model
+
+FOLDS, SEED = 5, 0
+MAX_EXTENSION = 8  # further penalties to try past an end of the grid
+HOPELESS = 1.5  # a held-out loss this many times the best ends the search
+
+
+@dataclass(frozen=True)
+class PenaltySearch:
+    """The best penalty with a plan that starts from the folds' fits, and the table of all."""
+
+    penalty: float
+    plan: FitControl
+    table: dict[str, list[float]]
+    notes: list[Warning]
+
+
+def choose_penalty(prepared: Prepared, loss: Loss, plan: FitControl) -> PenaltySearch:
+    loss = with_barrier(loss, 1e-4) if is_bounded(loss) else loss
+    likelihood, (training, held) = loss.likelihood, _fold_blocks(prepared)
+    path = Path([replace(loss, blocks=blocks) for blocks in training], plan)
+    totals = likelihood.totals
+    size = (totals[0] if likelihood.family.is_poisson else sum(totals)) / FOLDS
+    losses: dict[float, list[float]] = {}
+    starts: dict[float, Array] = {}
+
+    def evaluate(penalty: float) -> None:
+        thetas = path.at(penalty)
+        scorers = (partial(likelihood.loss, theta=theta) for theta in thetas)
+        losses[penalty] = [
+            rows.total(score) / size for rows, score in zip(held, scorers, strict=True)
+        ]
+        starts[penalty] = np.mean(thetas, axis=0)
+
+    def best() -> float:
+        return min(losses, key=lambda penalty: sum(losses[penalty]))
+
+    grid = penalty_grid(loss)
+    for penalty in tracked(grid.tolist(), "Choosing the penalty", plan.progress):
+        evaluate(penalty)
+        if sum(losses[penalty]) > HOPELESS * sum(losses[best()]) > 0:
+            break
+    for _ in range(MAX_EXTENSION):
+        if min(losses) < best() < max(losses):
+            break
+        evaluate(best() * float(grid[0] / grid[1]) ** (1 if best() == max(losses) else -1))
+    penalties = sorted(losses, reverse=True)
+    by_fold = np.array([losses[penalty] for penalty in penalties])
+    table = {
+        "penalty": penalties,
+        "log_loss": by_fold.mean(axis=1).tolist(),
+        "std_error": (by_fold.std(axis=1, ddof=1) / FOLDS**0.5).tolist(),
+    }
+    guess = path.guess(best(), FOLDS / (FOLDS - 1)) if path.information is not None else None
+    return PenaltySearch(
+        best(),
+        replace(plan, start=starts[best()], guess=guess),
+        table,
+        _edge_warnings(best(), penalties),
+    )
+
+
+def _fold_blocks(prepared: Prepared) -> tuple[list[Source[Block]], list[Source[Block]]]:
+    """Return each fold's training rows, and its held-out rows."""
+    recipe, tables = prepared.recipe, prepared.rows.tables
+    folds = split(recipe, tables, prepared.census.rows, FOLDS, SEED)
+
+    def blocks(choose: Callable[[int, Columns], Columns]) -> list[Source[Block]]:
+        encode = partial(recipe.block, prepared.design)
+        return [tables.view(partial(choose, k)).view(encode) for k in range(FOLDS)]
+
+    if not tables.resident:
+        return blocks(folds.training), blocks(folds.held_out)
+    # In memory, training sets share the held-out blocks, and so take no more room.
+    held = [merge(list(rows.map(lambda block: block))) for rows in blocks(folds.held_out)]
+    rest = ([block for other in held if other is not own for block in other] for own in held)
+    return [Memory(parts) for parts in rest], [Memory(parts) for parts in held]
+
+
+def _edge_warnings(best: float, penalties: list[float]) -> list[Warning]:
+    if best == penalties[0]:
+        reason = (
+            "largest that was tried: the terms predict held-out rows no better than the null model"
+        )
+    elif best == penalties[-1]:
+        reason = "smallest that was tried: shrinking doesn't improve predictions for held-out rows"
+    else:
+        return []
+    return [
+        DataWarning(
+            f"Cross-validation chose penalty={best:.3g}, at the edge of its search. "
+            f"It is the {reason}."
+        )
+    ]
+
+
+def ridge_path(model: Model) -> pd.DataFrame:
+    """Return the coefficients, one row for each penalty: those of the search, if there was one."""
+    blocks = model.data.rows.tables.transform(partial(model.recipe.block, model.data.design))
+    loss = Loss(replace(model.likelihood, design=model.data.design), blocks)
+    loss = with_barrier(loss, 1e-4) if is_bounded(loss) else loss
+    penalties = model.search["penalty"] if model.search else penalty_grid(loss)
+    path = Path([loss], FitControl(model.census.rows, model.options.solver))
+    steps = tracked(penalties, "Following the path", model.options.progress)
+    rows = [loss.likelihood.coefficients(*path.at(penalty)) for penalty in steps]
+    return pd.DataFrame(rows, pd.Index(penalties, name="penalty"), model.names.view())

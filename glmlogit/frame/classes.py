@@ -1,0 +1,128 @@
+"""An outcome of labels: which is the event, or in what order the classes come."""
+
+from typing import Any
+
+from pandas.api.types import is_list_like
+
+from glmlogit.data.columns import ORDER_LOST, Label, as_label
+from glmlogit.data.strings import tidy
+from glmlogit.errors import DataError, NoVariationError, described, listing, suggestion
+from glmlogit.formula.sample import Tally
+from glmlogit.frame.outcome import Outcome, Wanted, plain_word
+
+MAX_CLASSES = 200
+_WORDS = [("no", "yes"), ("false", "true"), ("0", "1"), ("-1", "1")]
+
+
+def _find(what: str, value: Any, name: str, levels: tuple[Label, ...]) -> Label:
+    if is_list_like(value):
+        raise DataError(f"{what}{described(value)} must be one value of the outcome {name!r}.")
+    value = as_label(value)
+    for same in (
+        (lambda level: level == value),
+        (lambda level: tidy(level) == tidy(value)),
+        (lambda level: plain_word(level) == plain_word(value)),
+    ):
+        if matches := list(filter(same, levels)):
+            return matches[0]
+    raise DataError(
+        f"{what} {value!r} is not a value of the outcome {name!r}, which has {listing(levels)}."
+        + suggestion(value, levels)
+    )
+
+
+def two_classes(name: str, wanted: Wanted, tally: Tally) -> Outcome:
+    levels = tally.levels()
+    words = {level: plain_word(level) for level in levels[: MAX_CLASSES + 1]}
+    pair = next((pair for pair in _WORDS if set(pair) >= set(words.values())), None)
+    groups: dict[Any, list[Label]] = {word: [] for word in pair or ()}
+    for level in levels:
+        groups.setdefault(words[level] if pair else level, []).append(level)
+    classes = [group for group in groups.values() if group]
+    if len(classes) != 2:
+        raise _not_two(name, wanted, tally)
+    if wanted.event is not None:
+        event = _find("event=", wanted.event, name, levels)
+        classes.sort(key=lambda group: event in group)
+    elif not pair:
+        raise DataError(
+            f"The outcome {name!r} has the values {levels[0]!r} and {levels[1]!r}. Say which one "
+            f"is the event, as in event={levels[1]!r}."
+            + " If they count successes, give trials=."
+            * (tally.origin == "numbers")
+        )
+    return Outcome(
+        "classes",
+        totals=tuple(sum(tally.counts[level] for level in group) for group in classes),
+        classes=tuple(max(group, key=tally.counts.__getitem__) for group in classes),
+        codes={level: code for code, group in enumerate(classes) for level in group},
+    )
+
+
+def _only_one(name: str, value: Label) -> DataError:
+    return NoVariationError(
+        f"The outcome {name!r} has only one value, {value!r}, in the fitted rows."
+    )
+
+
+def _not_two(name: str, wanted: Wanted, tally: Tally) -> DataError:
+    levels = sorted(tally.counts, key=tally.counts.__getitem__, reverse=True)
+    if len(set(map(plain_word, levels[:10]))) == 1 and len(levels) != 2:
+        return _only_one(name, levels[0])
+    start = f"The outcome {name!r} has more than two values ({listing(levels, 6)})."
+    if wanted.is_poisson:
+        return DataError(
+            f"{start} A Poisson model needs counts; convert text with pandas.to_numeric."
+        )
+    advice = (
+        "Recode or drop the stray ones, or for several classes use gl.multinomial or gl.ordinal."
+    )
+    if tally.origin != "numbers":
+        return DataError(f"{start} {advice}")
+    if min(map(float, levels)) < 0:
+        return DataError(f"{start} Counts of successes can't be negative. {advice}")
+    return DataError(
+        f"{start} If they count successes, give trials=, or use family='poisson'. {advice}"
+    )
+
+
+def several_classes(name: str, wanted: Wanted, tally: Tally) -> Outcome:
+    levels = tally.levels()
+    if len(levels) == 1:
+        raise _only_one(name, levels[0])
+    if len(levels) > MAX_CLASSES:
+        raise DataError(
+            f"The outcome {name!r} has more than {MAX_CLASSES} values ({listing(levels)}), so it "
+            "can't be classes."
+        )
+    if wanted.order is not None:
+        named = [tidy(as_label(level)) for level in wanted.order]
+        if len(set(named)) < len(named) or set(levels) - set(named):
+            raise DataError(
+                f"order= must name each value of the outcome {name!r} once: {listing(levels, 12)}."
+            )
+        levels = tuple(sorted(levels, key=named.index))
+    elif wanted.family == "ordinal" and not (tally.origin == "ordered" and tally.declared()):
+        if tally.origin in ("ordered", ORDER_LOST):
+            raise DataError(
+                f"{name!r} is an ordered categorical, but its files or partitions don't give one "
+                f"order of its values ({listing(levels)}). List them from lowest to highest in "
+                "order=."
+            )
+        if any(isinstance(level, str) for level in levels):
+            raise DataError(
+                f"The values of {name!r} ({listing(levels)}) have no order of their own. List them "
+                "from lowest to highest in order=, or make the column an ordered categorical."
+            )
+        levels = tuple(sorted(levels))
+    totals = tuple(tally.counts[level] for level in levels)
+    return Outcome("classes", totals, levels, {v: i for i, v in enumerate(levels)}, binary=False)
+
+
+def reference_class(name: str, outcome: Outcome, reference: Any) -> int:
+    """Return the number of the class that the others are compared with."""
+    return (
+        0
+        if reference is None
+        else outcome.classes.index(_find("reference=", reference, name, outcome.classes))
+    )

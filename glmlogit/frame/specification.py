@@ -1,0 +1,278 @@
+"""Which columns play which part in a model, and which rows it can use."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Columns, Dates, Factor, check_distinct, missing_rows
+from glmlogit.errors import DataError, DataWarning, FormulaError, GlmError, listing
+from glmlogit.formula import inputs, terms
+from glmlogit.formula.arithmetic import is_column, numbers
+from glmlogit.formula.coding import Variable
+from glmlogit.formula.evaluate import Evaluator, union
+from glmlogit.formula.names import Names, columns_of
+from glmlogit.formula.syntax import Node
+from glmlogit.formula.terms import Formula, Revised, label
+
+GIVEN_AS_VALUES = ("(trials)", "(weights)", "(offset)", "(cluster)")  # their columns' names
+NAMELESS = re.compile(r"(Unnamed: \d+(\.\d+)*)?")  # as pandas reads an empty heading
+LARGEST = 1e100  # sums of squares of larger numbers would overflow
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns named outside the formula. `combined` has the clusters that are like "a:b"."""
+
+    trials: str | None = None
+    weights: str | None = None
+    offset: tuple[str, ...] = ()
+    cluster: tuple[str, ...] = ()
+    combined: tuple[str, ...] = ()
+
+    @property
+    def cluster_columns(self) -> list[str]:
+        plain = set(self.cluster) - set(self.combined)
+        return [column for name in self.cluster for column in crossed(name, plain)]
+
+    @property
+    def columns(self) -> list[str]:
+        named = self.trials, self.weights, *self.offset, *self.cluster_columns
+        return [name for name in named if name is not None]
+
+
+def crossed(cluster: str, columns: Collection[str]) -> list[str]:
+    """Return the columns that make a cluster: its namesake, or else those of "a:b"."""
+    if cluster in columns or ":" not in cluster:
+        return [cluster]
+    return [name.strip().strip("`") for name in cluster.split(":")]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A part's usable rows, the labels of those left out as missing, and the columns to blame."""
+
+    table: Columns
+    dropped: pd.Index | None
+    missing: dict[str, int]
+
+    @property
+    def dropped_count(self) -> int:
+        return 0 if self.dropped is None else len(self.dropped)
+
+
+@dataclass(frozen=True)
+class Specification:
+    """A formula with its names resolved. `borrowed` holds what it takes from the caller.
+
+    `fallback` holds the variables of a larger sample, for a factor with only one level in this one.
+    """
+
+    formula: Formula
+    roles: Roles
+    borrowed: dict[str, Any]
+    evaluator: Evaluator
+    fallback: tuple[Variable, ...] = ()
+
+    @cached_property
+    def offsets(self) -> list[Node]:
+        return [*self.formula.offsets, *map(column_node, self.roles.offset)]
+
+    @cached_property
+    def predictors(self) -> list[Node]:
+        return [*self.formula.variables, *self.offsets]
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        named = map(column_node, self.roles.columns)
+        return [self.formula.outcome, *self.formula.variables, *self.formula.offsets, *named]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return columns_of(*self.nodes)
+
+    def survey_inputs(self, table: Columns) -> inputs.Scan:
+        for name in self.roles.cluster_columns:
+            check_distinct(f"The cluster {name!r}", table[name])
+        names = columns_of(*self.predictors)
+        return inputs.survey(table, names, inputs.ranked_columns(self.predictors))
+
+    def select(self, table: Columns) -> Selection:
+        if (absent := self._absent(table)) is not None:
+            table = table.take(~absent)
+        masks = [self.evaluator.missing(node, table) for node in self.nodes]
+        if (missing := union(masks)) is None or not missing.any():
+            return Selection(table, None, {})
+        rows, blamed = np.flatnonzero(missing), dict[str, Any]()
+        dropped = table.take(rows)
+        gappy = ((n, mask) for n, mask in zip(self.nodes, masks, strict=True) if mask is not None)
+        for node, mask in gappy:
+            for name in columns_of(node):
+                if (gaps := missing_rows(dropped[name])) is not None:
+                    blamed[name] = blamed.get(name, False) | (gaps & mask[rows])
+        counts = {name: int(gaps.sum()) for name, gaps in blamed.items() if gaps.any()}
+        return Selection(table.take(~missing), dropped.index, counts)
+
+    def _absent(self, table: Columns) -> Array | None:
+        """Mark the rows with no weight or no trials."""
+        masks, outcome = [], self.formula.outcome
+        if self.roles.weights is not None:
+            masks.append(self.numbers(column_node(self.roles.weights), table) == 0)
+        if self.roles.trials is not None:
+            empty = self.numbers(column_node(self.roles.trials), table) == 0
+            if empty.any() and self.evaluator.is_ready(outcome):
+                # Successes without trials are a mistake, which a later check reports.
+                masks.append(empty & ~(abs(np.atleast_2d(self.numbers(outcome, table))[0]) > 0))
+        if outcome.calls("cbind") and self.evaluator.is_ready(outcome):
+            masks.append((self.numbers(outcome, table) == 0).all(axis=0))
+        return union(masks)
+
+    def value(self, node: Node, table: Columns, unmoved: Columns | None = None) -> Array | Factor:
+        """Return a variable on rows where none of its inputs is missing."""
+        value = self.evaluator.value(node, table, unmoved)
+        if isinstance(value, Dates):
+            raise DataError(
+                f"{label(node)!r} holds dates or durations, which have no unit of their own. Use "
+                f"as.numeric({node.text}) for days, or factor({node.text}) for levels."
+            )
+        if not is_column(value) or (isinstance(value, np.ndarray) and not value.ndim):
+            raise FormulaError(f"{node.text} is a single value, not one for each row.")
+        if isinstance(value, Factor) and node.kind != "column" and value.codes.min(initial=0) < 0:
+            raise self.unusable(node, table, value.codes < 0)
+        return value
+
+    def numbers(self, node: Node, table: Columns, unmoved: Columns | None = None) -> Array:
+        try:
+            return numbers(self.value(node, table, unmoved))
+        except DataError as error:
+            if str(error).startswith("it "):
+                raise DataError(f"Can't use {label(node)!r} here: {error}.") from None
+            raise
+
+    def check_finite(self, node: Node, table: Columns, values: Array) -> None:
+        if not -LARGEST < values.min(initial=0) <= values.max(initial=0) < LARGEST:
+            usable = np.logical_and.reduce(np.atleast_2d(abs(values) < LARGEST))
+            raise self.unusable(node, table, ~usable)
+
+    def unusable(self, node: Node, table: Columns, bad: Array) -> DataError:
+        where = table.cite(bad, columns_of(node))
+        if node.kind == "column":
+            return DataError(
+                f"Column {label(node)!r} has infinite or huge values: {where}. Correct them, or "
+                "set them to NaN to leave those rows out."
+            )
+        if node.calls("cut", "factor", "C", "interaction"):
+            ends = " (include.lowest=TRUE takes in the outer break)" * node.calls("cut")
+            return DataError(
+                f"{node.text} has no level for {where}. Change the term so that it covers those "
+                f"values{ends}, or leave the rows out."
+            )
+        return DataError(
+            f"{node.text} has no finite value for {where}. Change the term so that it covers "
+            "those values, or leave the rows out."
+        )
+
+    def offset(self, table: Columns, unmoved: Columns | None = None) -> Array | None:
+        total = None
+        for node in self.offsets:
+            values = self.numbers(node, table, unmoved)
+            self.check_finite(node, table, values)
+            if values.ndim != 1:
+                raise FormulaError(f"{node.text} must give one number for each row.")
+            total = values.copy() if total is None else total + values
+        return total
+
+    def amount(self, role: str, table: Columns) -> Array | None:
+        """Return the weights or the trials."""
+        if (name := getattr(self.roles, role)) is None:
+            return None
+        values = self.numbers(column_node(name), table)
+        self.check_finite(column_node(name), table, values)
+        if values.min(initial=0) < 0:
+            raise DataError(f"The {role} can't be negative: {table.cite(values < 0, [name])}.")
+        return values.copy()
+
+
+def column_node(name: str) -> Node:
+    return Node("column", name, name)
+
+
+def specify(
+    text: str,
+    columns: Mapping[str, Any],
+    roles: Roles,
+    namespace: Mapping[str, Any],
+    trusted: bool = True,
+    in_index: Collection[str] = (),
+    earlier: bool = False,
+) -> tuple[Specification, list[Warning]]:
+    """Return the formula resolved against these columns, and what the user should know of it."""
+    names = Names(columns, namespace, trusted, in_index, earlier)
+    roles = replace(roles, combined=tuple(name for name in roles.cluster if name not in columns))
+    for name in roles.columns:
+        if name not in columns:
+            raise _no_column_for_role(name, roles, names)
+    outcome = names.variable(terms.sides(text)[0])
+    dot, notes = _dot(text, columns, {*columns_of(outcome), *roles.columns}, trusted)
+    formula = terms.parse(text, dot)
+    if any(variable.text == outcome.text for variable in formula.variables):
+        formula, doubts = _without_outcome(formula)
+        notes += doubts
+    idle = text.idle if isinstance(text, Revised) else []
+    for node in *formula.removed, *(node for node in idle if node.kind == "name"):
+        Names(columns, namespace, trusted).variable(node)  # it may be misspelt
+    if idle:
+        absent, present = [node.text for node in idle], formula.summands() or ["1"]
+        message = (
+            f"The model has no term {listing(absent)} to remove. It has {listing(present, 8)}."
+        )
+        notes.append(DataWarning(message))
+    variables, offsets = (
+        tuple(map(names.variable, n)) for n in (formula.variables, formula.offsets)
+    )
+    formula = replace(formula, outcome=outcome, variables=variables, offsets=offsets, removed=())
+    return Specification(formula, roles, names.borrowed, Evaluator(earlier=earlier)), notes
+
+
+def _dot(
+    text: str, columns: Mapping[str, Any], taken: set[str], trusted: bool
+) -> tuple[tuple[str, ...], list[Warning]]:
+    """Return the columns that `.` stands for. In a saved fit, they were chosen already."""
+    if not terms.has_dot(text):
+        return (), []
+    others = [name for name, stored in columns.items() if stored and name not in taken]
+    typed = {node.value for _, summand in terms.sides(text)[1] for node in summand.walk()}
+    nameless = [x for x in others if trusted and NAMELESS.fullmatch(x) and x not in typed]
+    note = DataWarning(
+        f"'.' leaves out {listing(nameless)}: a column with no name usually holds a file's row "
+        "numbers, which read_csv's index_col=0 makes the index. To fit it, add it by name."
+    )
+    return tuple(x for x in others if x not in nameless), [note] if nameless else []
+
+
+def _no_column_for_role(name: str, roles: Roles, names: Names) -> GlmError:
+    if name in GIVEN_AS_VALUES:
+        return DataError(
+            f"The {name[1:-1]} came as values for the old data. Pass {name[1:-1]}= again."
+        )
+    if not re.search(r"[(/*^+]", name) or name in names.in_index:
+        return names.no_column(name)
+    advice = "Compute it as a column first, or pass its values."
+    if name in roles.offset:
+        advice = f"Add + offset({name}) to the formula instead."
+    elif name in roles.cluster:
+        advice = "List crossed clusters, as in ['a', 'b'], or write 'a:b' for each combination."
+    return FormulaError(f"The data has no column {name!r}, and an argument is no formula. {advice}")
+
+
+def _without_outcome(formula: Formula) -> tuple[Formula, list[Warning]]:
+    outcome = formula.outcome.text
+    if outcome not in formula.summands():
+        return formula, []
+    note = DataWarning(f"The outcome {outcome} is also on the right side, and was dropped there.")
+    return terms.parse(terms.updated(formula, f". ~ . - {outcome}")), [note]

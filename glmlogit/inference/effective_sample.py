@@ -1,0 +1,145 @@
+"""How much data a covariance rests on: its degrees of freedom, overall and by coefficient."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Source
+from glmlogit.design.blocks import Block
+from glmlogit.inference import statistics
+from glmlogit.inference.clusters import ClusteredBlock, ClusterSums, stacked_grams
+from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.model import Model
+
+FEW_EFFECTIVE = 10  # a coefficient that rests on fewer clusters gets its own degrees of freedom
+MAX_SUMS = 20_000_000  # clusters × coefficients in one pass over the rows
+MAX_PRODUCTS = 1_000_000  # rows × coefficients at a time
+
+
+@dataclass(frozen=True)
+class EffectiveSample:
+    """What Wald inference needs to know besides the covariance.
+
+    `df` is that of t and F, and infinite for the normal and chi-square. `lone` has a column for
+    each direction of θ that one row or cluster identifies. If any coefficient rests on few
+    clusters, `effective` has each one's number (infinite for the others), and `model_covariance`
+    is the inverse information.
+    """
+
+    df: float
+    lone: Array
+    effective: Array | None = None
+    model_covariance: Array | None = None
+
+    @classmethod
+    def even(cls, model: Model, df: float) -> "EffectiveSample":
+        return cls(df, np.zeros((model.likelihood.size, 0)))
+
+    def df_on(self, clusters: Array) -> Array:
+        """Return the degrees of freedom of estimates that rest on so many effective clusters."""
+        return np.where(clusters < FEW_EFFECTIVE, np.minimum(clusters - 1, self.df), self.df)
+
+
+def moved_by(model: Model, gradients: Array, directions: Array) -> Array:
+    """Mark, for each gradient, the directions of θ that change its estimate."""
+    size = abs(gradients / model.likelihood.extent).max(axis=1, initial=0, keepdims=True)
+    return abs(gradients @ directions) > 1e-8 * size
+
+
+def effective_clusters(
+    model: Model, parts: Source[ClusteredBlock], clusters: list[pd.Index], wanted: Array
+) -> Array:
+    """Return 1/Σ share² for each wanted coefficient, in the dimension where it is least.
+
+    With information I = ΣI_g and a = I⁻¹c, cluster g's share in the variance of cᵀθ is
+    aᵀI_g a / aᵀIa. The number is infinite if it is not under `FEW_EFFECTIVE`.
+    """
+    effective, counts = np.full(len(wanted), np.inf), list(map(len, clusters))
+    if _no_cluster_is_large(model, parts, min(counts)):
+        return effective
+    directions = model.likelihood.coefficients(statistics.inverse_information(model))
+    positions, step = np.flatnonzero(wanted), max(MAX_SUMS // sum(counts), 1)
+    for start in range(0, len(positions), step):
+        chosen = positions[start : start + step]
+        if _grams_are_quicker(model, max(counts)):
+            by_dimension = _variances_by_gram(
+                model.without_rows, parts, clusters, directions[chosen]
+            )
+        else:
+            by_dimension = _variances_by_row(model.without_rows, parts, directions[chosen])
+        for variances in by_dimension:
+            found = variances.sum(axis=0) ** 2 / (variances**2).sum(axis=0)
+            effective[chosen] = np.fmin(effective[chosen], found)
+    return np.where(effective < FEW_EFFECTIVE - 1e-9, effective, np.inf)
+
+
+def _no_cluster_is_large(model: Model, parts: Source[ClusteredBlock], count: int) -> bool:
+    """A shortcut: Σ share² is at most the largest share, and no share exceeds its leverage."""
+    likelihood, theta = model.likelihood, model.estimate.theta
+    if not isinstance(likelihood, GlmLikelihood) or count <= FEW_EFFECTIVE * likelihood.size:
+        return False
+    form = model.design.raw_form(statistics.inverse_information(model))
+
+    def leverages(part: ClusteredBlock) -> tuple[ClusterSums, ...]:
+        hat = likelihood.working_weights(part.block, theta) * part.block.X.quadratic(form)
+        return part.sums(hat[None])
+
+    return all(sums.merged()[1].max() < 1 / FEW_EFFECTIVE for sums in parts.total(leverages))
+
+
+def _grams_are_quicker(model: Model, count: int) -> bool:
+    """With a large factor, a few clusters' sparse I_g are far less work than every row's xᵀa."""
+    design = model.design
+    entries = len(design.dense_columns) + len(design.layout.pieces)  # in each row
+    is_sparse = entries**2 < 4 * design.size and design.size > 4 * entries
+    is_few = count * design.size < model.census.rows
+    return isinstance(model.likelihood, GlmLikelihood) and is_sparse and is_few
+
+
+def _variances_by_gram(
+    model: Model, parts: Source[ClusteredBlock], clusters: list[pd.Index], directions: Array
+) -> Iterator[Array]:
+    """Yield, for each dimension, aᵀI_g a with a row for each cluster and a column for each a."""
+    weights = partial(model.likelihood.working_weights, theta=model.estimate.theta)
+    for dimension, keys in enumerate(clusters):
+        cluster, column, stacked = stacked_grams(parts, dimension, keys, weights)
+        yield np.column_stack([np.bincount(cluster, a[column] * (stacked @ a)) for a in directions])
+
+
+def _variances_by_row(
+    model: Model, parts: Source[ClusteredBlock], directions: Array
+) -> Iterator[Array]:
+    """Yield the same as `_variances_by_gram`, for any model."""
+    slopes = np.array([np.atleast_2d(model.likelihood.slopes(a)) for a in directions])
+
+    def of_part(part: ClusteredBlock) -> tuple[ClusterSums, ...]:
+        X, root = part.block.X, _information_root(model, part.block)
+        step = max(MAX_PRODUCTS // max(len(X) * slopes.shape[1], 1), 1)
+
+        def by_row(some: Array) -> Array:
+            change = X.dot(some.reshape(-1, some.shape[2])).reshape(*some.shape[:2], len(X))
+            scaled = np.einsum("kmi,jmi->jki", root, change)
+            return np.einsum("jki,jki->ji", scaled, scaled)
+
+        starts = range(0, len(slopes), step)
+        return part.sums(row for j in starts for row in by_row(slopes[j : j + step]))
+
+    return (sums.merged()[1] for sums in parts.total(of_part))
+
+
+def _information_root(model: Model, block: Block) -> Array:
+    """Return R, with rows on the last axis, where RᵀR is a row's expected information about η."""
+    if isinstance(model.likelihood, GlmLikelihood):
+        return np.sqrt(model.likelihood.working_weights(block, model.estimate.theta))[None, None]
+    eta, family = model.eta(block), model.family
+    if limit := model.estimate.limit:
+        drift = model.likelihood.eta(block.X, None, limit.direction)
+        eta = family.limit(eta, drift, model.likelihood.tolerance(block.X, limit.direction))
+    p = family.mean(eta)
+    scale = np.sqrt(block.response.weighted(1 / p))
+    root = np.array([scale[k] * family.mean_gradient(eta, k) for k in range(len(p))])
+    return np.where(np.isfinite(root), root, 0)  # a class that can't occur says nothing

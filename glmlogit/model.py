@@ -1,0 +1,215 @@
+"""A fitted model: the facts that every table, test and plot is computed from."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Columns
+from glmlogit.data.sources.base import Dataset
+from glmlogit.design.basis import WorkingBasis
+from glmlogit.design.blocks import Block
+from glmlogit.design.prepare import ModelFrame, RowCounts
+from glmlogit.design.recipe import Recipe
+from glmlogit.errors import GlmError
+from glmlogit.families.base import Family
+from glmlogit.families.exponential import Exponential
+from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.optimum import Optimum
+from glmlogit.fitting.refit import Refitter
+from glmlogit.formula.terms import label
+from glmlogit.likelihoods.base import GlmLikelihood, Likelihood
+from glmlogit.likelihoods.classes import MultinomialLikelihood, OrdinalLikelihood
+from glmlogit.options import Options
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class FitData:
+    """What only a fit that still has its rows can offer."""
+
+    dataset: Dataset
+    rows: ModelFrame
+    loss: Loss
+    design: WorkingBasis  # as it was before any column was dropped
+
+
+@dataclass(frozen=True)
+class Model:
+    """`search` is the table of the penalties that cross-validation tried, by column.
+
+    `known` holds the results of `remembered` functions, under the function and its arguments. A
+    saved fit brings those with it that would need the rows.
+    """
+
+    formula: str
+    options: Options
+    recipe: Recipe
+    likelihood: Likelihood
+    estimate: Optimum
+    census: RowCounts
+    training: FitData | None
+    penalty: float = 0.0
+    notes: list[Warning] = field(default_factory=list)
+    search: dict[str, list[float]] | None = None
+    ensemble: tuple[str, Any] | None = None  # the function that made it, and its key in `.models`
+    known: dict[tuple[Any, ...], Any] = field(default_factory=dict)
+
+    @property
+    def data(self) -> FitData:
+        if self.training is None:
+            raise GlmError(
+                "This needs the rows that were fitted, and a saved fit doesn't hold them. Fit the "
+                "model again, as with fit.update(data=...), or pass data if the method takes it."
+            )
+        return self.training
+
+    @property
+    def family(self) -> Family:
+        return self.likelihood.family
+
+    @property
+    def design(self) -> WorkingBasis:
+        return self.likelihood.design
+
+    @property
+    def outcome_name(self) -> str:
+        return label(self.recipe.spec.formula.outcome)
+
+    @property
+    def firth(self) -> bool:
+        return self.options.method == "firth"
+
+    def single(self, what: str) -> GlmLikelihood:
+        """Return the likelihood of a binomial or Poisson model, and refuse the others."""
+        if not isinstance(self.likelihood, GlmLikelihood):
+            raise GlmError(f"{what} is not defined for a {self.family.name} model.")
+        return self.likelihood
+
+    def binomial(self, what: str) -> Exponential:
+        if not (family := self.single(what).family).is_binomial:
+            raise GlmError(f"{what} needs a binomial model, and this one is {family.name}.")
+        return family
+
+    def check_own_outcome(self, what: str, rows_kept: bool = True) -> None:
+        """Refuse to fit an ensemble's member again, unless its rows have only its two classes."""
+        if self.ensemble and not (rows_kept and len(self.recipe.outcome.codes) == 2):
+            outcome, event = self.recipe.spec.formula.outcome.text, self.recipe.outcome.classes[1]
+            raise GlmError(
+                f"One model of gl.{self.ensemble[0]} has no {what}. Fit its class with gl.glm, as "
+                f'in "I({outcome} == {event!r}) ~ ...".'
+            )
+
+    def check_unpenalised(self, what: str) -> None:
+        if self.penalty:
+            raise GlmError(
+                f"{what} is not valid for a ridge fit, whose estimates are shrunk on purpose. Use "
+                "fit.bootstrap() or fit.cross_validate(), or fit without penalty=."
+            )
+
+    def check_likelihood(self, what: str) -> None:
+        """Refuse a method that trusts the likelihood, if the user has said not to."""
+        self.check_unpenalised(what)
+        if self.options.robust:
+            raise GlmError(
+                f"{what} rests on the likelihood, and would ignore this fit's robust standard "
+                "errors. Use the Wald version, or fit without vcov= and cluster=."
+            )
+
+    @cached_property
+    def names(self) -> pd.Index:
+        """The coefficients' names."""
+        names, classes = self.recipe.coding.names, self.recipe.outcome.classes
+        if isinstance(self.likelihood, MultinomialLikelihood):
+            pairs = [(classes[k], name) for k in self.likelihood.others for name in names]
+            return pd.MultiIndex.from_tuples(pairs, names=["outcome", "term"])
+        if isinstance(self.likelihood, OrdinalLikelihood):
+            cuts = [f"{a}|{b}" for a, b in pairwise(classes)]
+            return pd.Index(names[1:] + cuts, name="term", dtype=object)
+        return self.recipe.coding.index
+
+    @cached_property
+    def term_of_coefficient(self) -> Array:
+        """The number of each coefficient's term; −1 for an intercept or a cutpoint."""
+        return self.likelihood.by_coefficient(self.recipe.coding.term_of_column, -1)
+
+    @cached_property
+    def aliased(self) -> Array:
+        columns = np.zeros(len(self.recipe.coding.names), bool)
+        columns[self.design.aliased] = True
+        return self.likelihood.by_coefficient(columns, False)
+
+    @cached_property
+    def coefficients(self) -> Array:
+        beta = self.likelihood.coefficients(self.estimate.theta)
+        if limit := self.estimate.limit:
+            beta = np.where(
+                limit.signs == 0, beta, np.where(limit.signs == 0, 1, limit.signs) * np.inf
+            )
+        return np.where(self.aliased, np.nan, beta)
+
+    @cached_property
+    def combinations(self) -> Array:
+        """Each coefficient as a combination of θ, one in each row."""
+        return self.likelihood.coefficients(np.eye(self.likelihood.size))
+
+    @cached_property
+    def refit(self) -> Refitter:
+        return Refitter(self.data.loss, self.estimate)
+
+    @cached_property
+    def without_rows(self) -> "Model":
+        """The model as it can be sent to where the rows are."""
+        return replace(self, training=None, known={})
+
+    def remember(self, result: R, function: Callable[..., R], *arguments: Any) -> None:
+        """Keep what a `remembered` function would return for these arguments."""
+        self.known[function, *arguments] = result
+
+    def block(self, table: Columns) -> Block:
+        return self.recipe.block(self.design, table)
+
+    def remaining(self, block: Block) -> Block:
+        """Return the block without what separation has settled."""
+        limit = self.estimate.limit
+        return limit.remaining(self.likelihood, block) if limit else block
+
+    @property
+    def remaining_blocks(self) -> Source[Block]:
+        return self.data.rows.blocks.view(self.remaining)
+
+    def eta(self, block: Block) -> Array:
+        """Return the limiting model's η, which is finite."""
+        return self.likelihood.eta(block.X, block.offset, self.estimate.theta)
+
+    def by_row(self, function: Callable[[Block], Array], what: str, width: int = 1) -> Array:
+        """Return a result for every fitted row, with rows on the last axis."""
+        blocks = self.data.rows.blocks
+        blocks.check_room(8 * (width + 1) * self.census.rows, what)
+        return np.concatenate(list(blocks.map(function)), axis=-1)
+
+
+def flat_names(model: Model) -> list[str]:
+    """Return one string for each coefficient: `outcome:term` in a multinomial model."""
+    return [name if isinstance(name, str) else f"{name[0]}:{name[1]}" for name in model.names]
+
+
+def remembered(function: Callable[Concatenate[Model, P], R]) -> Callable[Concatenate[Model, P], R]:
+    """Compute a result of a model when it is first asked for, and keep it."""
+
+    @functools.wraps(function)
+    def recall(model: Model, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        if (key := (recall, *args, *kwargs.values())) not in model.known:
+            model.known[key] = function(model, *args, **kwargs)
+        return model.known[key]
+
+    return recall

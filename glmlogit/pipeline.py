@@ -1,0 +1,248 @@
+"""From a call to a fitted model, and the warnings that go with it."""
+
+from collections import ChainMap
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from glmlogit.compute.sums import Source
+from glmlogit.compute.threads import numerical
+from glmlogit.data.columns import Columns
+from glmlogit.data.sources import open_data
+from glmlogit.data.sources.base import Dataset
+from glmlogit.design.basis import WorkingBasis
+from glmlogit.design.prepare import Prepared, prepare
+from glmlogit.design.recipe import Recipe
+from glmlogit.errors import (
+    BoundaryWarning,
+    ConvergenceWarning,
+    DataWarning,
+    FormulaError,
+    GlmError,
+    SeparationWarning,
+    caller,
+    counted,
+    listing,
+    warn,
+)
+from glmlogit.families.cumulative import Cumulative
+from glmlogit.families.exponential import Exponential
+from glmlogit.families.softmax import Softmax
+from glmlogit.fitting import tuning
+from glmlogit.fitting.control import FitControl
+from glmlogit.fitting.estimate import fit
+from glmlogit.fitting.objectives import Firth, Loss
+from glmlogit.fitting.path import standardised
+from glmlogit.formula.names import inherited
+from glmlogit.formula.terms import label
+from glmlogit.frame.classes import reference_class
+from glmlogit.frame.outcome import Wanted
+from glmlogit.frame.specification import Roles, Specification, specify
+from glmlogit.inference import matching, overdispersion, robust_warnings, separation, weights
+from glmlogit.likelihoods.base import GlmLikelihood, Likelihood
+from glmlogit.likelihoods.classes import MultinomialLikelihood, OrdinalLikelihood
+from glmlogit.model import FitData, Model
+from glmlogit.options import Options
+
+
+@numerical
+def fit_model(formula: str, data: Any, options: Options, borrowed: Mapping[str, Any] = {}) -> Model:
+    """Fit a model as the user called for it, and issue its warnings."""
+    dataset, options, spec, notes = read_call(formula, data, options, borrowed)
+    model = fit_tables(
+        " ".join(formula.split("\n")).strip(), spec, options, dataset, dataset.tables(spec.columns)
+    )
+    model.notes[:0] = notes
+    for note in model.notes:
+        warn(note)
+    return model
+
+
+def fit_quietly(formula: str, data: Any, options: Options) -> Model:
+    """Fit a model that serves another result. Its warnings are left in `notes`."""
+    dataset = open_data(data)
+    spec, _ = specify(formula, dataset.names, roles(options), {})
+    return fit_tables(formula, spec, options, dataset, dataset.tables(spec.columns))
+
+
+def read_call(
+    formula: str, data: Any, options: Options, borrowed: Mapping[str, Any]
+) -> tuple[Dataset, Options, Specification, list[Warning]]:
+    if not isinstance(formula, str):
+        raise FormulaError(
+            f"The formula comes first, and is text such as 'y ~ x', not {type(formula).__name__}."
+        )
+    dataset, options = _with_values(open_data(data).showing(options.progress), options)
+    options.check()
+    frame = caller()[0]
+    current = ChainMap(frame.f_locals, frame.f_globals)
+    namespace = current.new_child(inherited(formula, borrowed, current))
+    spec, notes = specify(
+        formula, dataset.names, roles(options), namespace, in_index=dataset.in_index
+    )
+    return dataset.snapshot(spec.columns), options, spec, notes
+
+
+def roles(options: Options) -> Roles:
+    return Roles(options.trials, options.weights, options.offset or (), options.cluster or ())
+
+
+def _with_values(dataset: Dataset, options: Options) -> tuple[Dataset, Options]:
+    """Make a column of each argument that holds values, and a tuple of each list of names."""
+    names: dict[str, Any] = {}
+    for role in "trials", "weights", "offset", "cluster":
+        value, several = getattr(options, role), role in ("offset", "cluster")
+        if value is None:
+            continue
+        listed = several and isinstance(value, list | tuple) and len(value) < 10
+        if listed and all(isinstance(name, str) for name in value):
+            names[role] = tuple(dict.fromkeys(value) if role == "cluster" else value)
+            continue
+        if not isinstance(value, str):
+            dataset, value = dataset.with_column(f"({role})", value), f"({role})"
+        names[role] = (value,) if several else value
+    if options.order is not None:
+        if isinstance(options.order, str | set) or not np.iterable(options.order):
+            raise GlmError("order= must list the outcome's values, from lowest to highest.")
+        names["order"] = tuple(options.order)
+    return dataset, replace(options, **names) if names else options
+
+
+def fit_tables(
+    formula: str,
+    spec: Specification,
+    options: Options,
+    dataset: Dataset,
+    tables: Source[Columns],
+    errors: bool = True,
+) -> Model:
+    """Fit a model to these rows. Its warnings are left in `notes`; `errors` are standard errors."""
+    wanted = Wanted(options.family, options.event, options.order)
+    prepared = prepare(spec, wanted, tables, bool(options.penalty), options.missing == "raise")
+    return fit_prepared(formula, prepared, options, dataset, errors)
+
+
+def fit_prepared(
+    formula: str, prepared: Prepared, options: Options, dataset: Dataset, errors: bool = True
+) -> Model:
+    """Fit a model with the errors that its weights call for, and note what it warns of."""
+    options = options.as_given()
+
+    def fitted(sampling_weights: bool | None) -> Model:
+        rows = weights.rescaled(prepared) if sampling_weights else prepared
+        return _estimated(formula, rows, options.settled(sampling_weights), dataset)
+
+    if not weights.may_be_sampling_weights(options, prepared.recipe.outcome):
+        model = fitted(None)
+    elif prepared.census.fractional_weights or options.sampling_weights:
+        model = fitted(True)
+    else:
+        model = fitted(False)
+        if options.sampling_weights is None and weights.contradict_counts(model):
+            model = fitted(True)
+    if errors:
+        model.notes.extend(_cautions(model))
+    model.notes.extend(_warnings(model))
+    return model
+
+
+def _estimated(formula: str, prepared: Prepared, options: Options, dataset: Dataset) -> Model:
+    likelihood = likelihood_for(options, prepared.recipe, prepared.design)
+    loss = (Firth if options.method == "firth" else Loss)(likelihood, prepared.rows.compact)  # type: ignore[arg-type]
+    loss = standardised(loss) if options.standardize and options.penalty else loss
+    rows = prepared.census.rows
+    plan = FitControl(rows, options.solver, options.progress)
+    table, notes, penalty = None, prepared.notes, options.penalty or 0.0
+    if penalty == "cv":
+        search = tuning.choose_penalty(prepared, loss, plan)
+        table, penalty, notes = search.table, search.penalty, notes + search.notes
+        plan = search.plan
+    if prepared.rows.compact is not prepared.rows.blocks:
+        plan = replace(plan, rows=prepared.rows.compact.total(len))
+    loss, estimate = fit(replace(loss, ridge=float(penalty)) if penalty else loss, plan)
+    design = loss.likelihood.design
+    kept = prepared.rows if design is prepared.design else prepared.rows.under(design, loss.blocks)
+    training = FitData(dataset, kept, loss, prepared.design)
+    return Model(
+        formula,
+        options,
+        prepared.recipe,
+        loss.likelihood,
+        estimate,
+        prepared.census,
+        training,
+        float(penalty),
+        list(notes),
+        table,
+    )
+
+
+def _cautions(model: Model) -> list[Warning]:
+    """Return the reasons to doubt the standard errors, or the ratios."""
+    robust = robust_warnings.cautions(model) if model.options.robust else []
+    others = weights.cautions(model) + overdispersion.cautions(model) + matching.cautions(model)
+    return robust + others
+
+
+def likelihood_for(options: Options, recipe: Recipe, design: WorkingBasis) -> Likelihood:
+    spec, outcome = recipe.spec, recipe.outcome
+    totals, has_offset = outcome.totals, bool(spec.offsets)
+    if options.family == "multinomial":
+        if has_offset:
+            raise FormulaError("A multinomial model takes no offset.")
+        reference = reference_class(label(spec.formula.outcome), outcome, options.reference)
+        return MultinomialLikelihood(Softmax(len(totals)), design, totals, reference=reference)
+    if options.family == "ordinal":
+        if not spec.formula.intercept:
+            raise FormulaError(
+                "An ordinal model's cutpoints are its intercepts: leave out the 0 or -1."
+            )
+        return OrdinalLikelihood(
+            Cumulative(len(totals), options.link or "logit"), design, totals, has_offset
+        )
+    family = Exponential.named(options.family, options.link)
+    if outcome.form == "classes" and not family.is_binomial:
+        totals = sum(totals), totals[1]  # every row is exposed, whether or not it has the event
+    return GlmLikelihood(family.around(family.null_mean(totals)), design, totals, has_offset)
+
+
+def _warnings(model: Model) -> list[Warning]:
+    notes: list[Warning] = []
+    estimate = model.estimate
+    if len(model.design.aliased):
+        names = [model.recipe.coding.names[j] for j in sorted(model.design.aliased)]
+        notes.append(
+            DataWarning(
+                f"Aliased, and so not estimated: {listing(names)}. Each is constant, or a "
+                "combination of the columns before it."
+            )
+        )
+    if estimate.limit:
+        notes.append(SeparationWarning(separation.diagnosis(model)[2]))
+    if estimate.boundary:
+        edge, likelihood = estimate.boundary, model.single("A boundary")
+        rows = model.remaining_blocks.total(lambda block: int(edge.rows(likelihood, block).sum()))
+        value = (
+            {"log": "1", "identity": "0 or 1"}[model.family.link_name]
+            if likelihood.family.is_binomial
+            else "0"
+        )
+        # A profile rests on the likelihood, which robust errors distrust.
+        remedy = "bootstrap()" if model.options.robust else "confint(method='profile')"
+        notes.append(
+            BoundaryWarning(
+                f"The optimum is on the boundary of the {model.family.link_name} link's range: the "
+                f"fitted value is {value} in {counted(rows, 'row')}. The estimates are right, but "
+                f"standard errors take those rows as fixed. Use {remedy}."
+            )
+        )
+    if not estimate.converged:
+        notes.append(
+            ConvergenceWarning(
+                f"The fit did not converge in {counted(len(estimate.trace), 'iteration')}, so the "
+                "estimates can't be trusted. Try solver='irls', a simpler model, or penalty=."
+            )
+        )
+    return notes

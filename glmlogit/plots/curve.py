@@ -1,0 +1,274 @@
+"""The fitted mean along one column, with its band, over the observed means."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import as_label
+from glmlogit.effects import averages
+from glmlogit.effects.focal import check_column, lever
+from glmlogit.effects.marginal import has_exposure
+from glmlogit.errors import GlmError, check_count, check_probability, listing
+from glmlogit.evaluation.calibration import wilson
+from glmlogit.families.exponential import Exponential
+from glmlogit.formula.names import columns_of
+from glmlogit.inference import wald
+from glmlogit.model import Model
+from glmlogit.plots import canvas, captions
+from glmlogit.plots.axis import Along, along, values_of
+from glmlogit.plots.observed import Observed, held_at, observe
+from glmlogit.plots.thinning import thin
+from glmlogit.report.wording import inside, level_text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+POINTS = 81
+FEW_POINTS = 12  # so many can each be averaged over all rows
+MAX_ROWS, MAX_CELLS = 20_000, 400_000  # of the rows that each point is averaged over
+
+
+@dataclass(frozen=True)
+class Series:
+    """One curve. `fitted` holds the estimate and its two limits at each point."""
+
+    label: str
+    fitted: Array
+    observed: Observed
+    is_sampled: bool
+
+
+def draw(
+    model: Model,
+    variable: str,
+    by: str | None,
+    at: Mapping[str, Any] | None,
+    bins: int | None,
+    level: float,
+    ax: Axes | None,
+) -> Axes:
+    x, fixed = along(model, variable), held_at(model, at, [variable, by])
+    size = max(model.census.rows, sum(model.recipe.outcome.totals))  # trials and counts, too
+    bins = int(np.clip(size**0.5 / 2, 4, 20)) if bins is None else bins
+    check_count("bins", bins, 1)
+    grid = np.linspace(x.low, x.high, POINTS) if x.continuous else np.arange(len(x.levels or ()))
+    series = [
+        one
+        for group in _groups(model, variable, by)
+        for one in _series(model, group, x, x.values(grid), fixed, bins, level)
+    ]
+    if all(np.isfinite(one.fitted[0]).sum() < min(2, len(grid)) for one in series):
+        groups = f", or draw it without setting {by!r}" if by else ""
+        raise GlmError(
+            f"The data don't identify a curve in {variable!r}: it needs an aliased coefficient. "
+            f"Leave the aliased terms out of the formula{groups}."
+        )
+    ax = canvas.axes(ax, x.label, _y_label(model, variable))
+    if len(series) == 1:
+        _draw_single(ax, model, x, grid, series[0], level)
+    else:
+        _draw_several(ax, x, grid, series, by or model.outcome_name)
+    canvas.plain_ticks(ax.yaxis)
+    x.set_ticks(ax)
+    canvas.note(ax, *_notes(model, [variable, by], fixed, series, level))
+    return ax
+
+
+def _groups(model: Model, variable: str, by: str | None) -> Iterator[dict[str, Any]]:
+    if by is None:
+        yield {}
+        return
+    check_column(model, by)
+    if by == variable:
+        raise GlmError(f"by= needs another column than {variable!r}, which the curve runs along.")
+    if not model.recipe.outcome.binary:
+        raise GlmError(
+            f"This {model.family.name} fit already has a curve for each class, so it takes no by=. "
+            f"Draw a plot for each group, with at={{{by!r}: ...}}."
+        )
+    for value in values_of(model.data.rows.tables, lever(model, by)):
+        yield {by: value}
+
+
+def _series(
+    model: Model,
+    group: Mapping[str, Any],
+    x: Along,
+    values: list[Any],
+    fixed: Mapping[str, Any],
+    bins: int,
+    level: float,
+) -> Iterator[Series]:
+    """Yield a group's curve, or its curve for each class.
+
+    Every row is set to the group, so that the gap between curves is adjusted for other columns.
+    """
+    tables, rates = model.data.rows.tables, _shows_rates(model, x.name)
+    population = averages.Population(model, tables, {}, {**group, **fixed}, rates)
+    curves, is_sampled = _curves(population, x.name, values, level)
+    own = {name: as_label(value) for name, value in group.items()}
+    seen = observe(model, tables.view(partial(averages.of_group, own)), x, bins, rates)
+    binary = model.recipe.outcome.binary
+    labels = [next(iter(own.values()), "")] if binary else model.recipe.outcome.classes
+    for name, fitted, events in zip(labels, curves, seen.events, strict=True):
+        observed = Observed(seen.position, seen.size, events)
+        yield Series(level_text(name), fitted, observed, is_sampled)
+
+
+def _curves(
+    population: averages.Population, name: str, values: list[Any], level: float
+) -> tuple[list[Array], bool]:
+    """Return each outcome's means with their limits, and whether a sample of the rows gave them."""
+    model, columns = population.model, population.model.recipe.spec.columns
+    if len(values) <= FEW_POINTS:
+        return _averaged(population, name, values, level), False
+    rows = thin(population.tables, columns, min(MAX_ROWS, MAX_CELLS // len(columns)))
+    curves = _averaged(replace(population, tables=rows.tables), name, values, level)
+    if rows.is_whole:
+        return curves, False
+    anchors = [0, len(values) // 2, len(values) - 1]
+    exact = _averaged(population, name, [values[i] for i in anchors], level)
+    return [_corrected(model, *pair, anchors) for pair in zip(curves, exact, strict=True)], True
+
+
+def _averaged(
+    population: averages.Population, name: str, values: list[Any], level: float
+) -> list[Array]:
+    model, about = population.model, [name, *population.at]
+    predictor = averages.without_offsets(model) if population.by_exposure else model
+    means = population.average([partial(averages.at_values, predictor, {name: v}) for v in values])
+    return [_with_limits(model, outcome, about, level) for outcome in means.swapaxes(0, 1)]
+
+
+def _corrected(model: Model, sampled: Array, exact: Array, anchors: list[int]) -> Array:
+    """Shift a sample's curve and limits, on the link scale, to meet those of all rows.
+
+    With skewed weights or exposures a sample can be far off, but by much the same at every point.
+    """
+    family = _band_family(model)
+    eta = family.link.link(sampled)
+    shifts = family.link.link(exact) - eta[:, anchors]
+    shifts[~np.isfinite(shifts)] = 0
+    points = np.arange(eta.shape[1])
+    eta += [np.interp(points, anchors, shift) for shift in shifts]
+    return np.where(np.isfinite(eta), family.mean(family.inside(eta)), sampled)
+
+
+def _band_family(model: Model) -> Exponential:
+    """Return the family whose link keeps a curve in range: the logit, for a class's probability."""
+    family = model.family
+    return family if isinstance(family, Exponential) else Exponential("binomial", "logit")
+
+
+def _shows_rates(model: Model, variable: str) -> bool:
+    """Return whether the offset is a log exposure, without which counts can't be compared."""
+    is_exposure = variable in columns_of(*model.recipe.spec.offsets)
+    return has_exposure(model) and not model.family.is_binomial and not is_exposure
+
+
+def _with_limits(model: Model, averages: Array, about: list[str], level: float) -> Array:
+    """Return the means with delta-method limits, made on the link scale to stay in range."""
+    check_probability("level", level)
+    mean, gradient = averages[:, 0], averages[:, 1:]
+    if _reason_for_no_band(model):
+        return np.stack([mean, mean * np.nan, mean * np.nan])
+    family = _band_family(model)
+    eta = family.link.link(mean)
+    half = wald.errors(model, gradient, about).half_width(level) / abs(family.mean_gradient(eta))
+    return np.vstack([mean, family.mean(family.inside(np.stack([eta - half, eta + half])))])
+
+
+def _reason_for_no_band(model: Model) -> str:
+    if model.penalty:
+        return "A ridge fit has no confidence limits."
+    return "A separated fit is drawn without limits." if model.estimate.limit else ""
+
+
+def _draw_fitted(ax: Axes, x: Along, grid: Array, fitted: Array, colour: str, shape: str) -> Any:
+    """Draw the estimates with their limits, and return what stands for them in a legend."""
+    mean, low, high = fitted
+    grid = x.drawn(grid)
+    if x.continuous:
+        (line,) = ax.plot(grid, mean, color=colour, linewidth=1.8)
+        if np.isnan(low).all():
+            return line
+        return ax.fill_between(grid, low, high, color=colour, alpha=0.18, linewidth=0), line
+    ax.vlines(grid, low, high, color=colour, linewidth=1.8)
+    return ax.plot(grid, mean, shape, color=colour, markersize=5)[0]
+
+
+def _draw_observed(ax: Axes, position: Array, seen: Observed, colour: str, shape: str) -> Any:
+    style: dict[str, Any] = {
+        "color": colour,
+        "markerfacecolor": "white",
+        "markersize": 4.5,
+        "zorder": 3,
+    }
+    return ax.plot(position, seen.events / seen.size, shape, **style)[0]
+
+
+def _draw_single(ax: Axes, model: Model, x: Along, grid: Array, one: Series, level: float) -> None:
+    seen, shift = one.observed, 0 if x.continuous else 0.08
+    position = x.drawn(seen.position + shift)
+    fitted = _draw_fitted(ax, x, grid - shift, one.fitted, canvas.BLUE, "s")
+    points = _draw_observed(ax, position, seen, canvas.INK, "o")
+    limits = f", {captions.interval(level)}"
+    # Wilson's interval takes the observations to be independent trials.
+    if has_bars := model.family.name == "binomial" and not model.options.robust:
+        low, high = wilson(seen.events, seen.size, level)
+        ax.vlines(position, low, high, color=canvas.GREY, linewidth=0.9)
+    has_band = not np.isnan(one.fitted[1]).all()
+    entries = [(fitted, "Fitted" + limits * has_band), (points, "Observed" + limits * has_bars)]
+    canvas.legend(ax, entries, beside=not x.continuous)
+
+
+def _draw_several(ax: Axes, x: Along, grid: Array, series: list[Series], title: str) -> None:
+    entries, step = [], 0 if x.continuous else 0.6 / len(series)
+    for k, one in enumerate(series):
+        shift, colour = step * (k - (len(series) - 1) / 2), canvas.colour(k)
+        fitted = _draw_fitted(ax, x, grid + shift - step / 6, one.fitted, colour, canvas.marker(k))
+        position = x.drawn(one.observed.position + shift + step / 6)
+        points = _draw_observed(ax, position, one.observed, colour, canvas.marker(k))
+        entries.append(((fitted, points) if x.continuous else fitted, one.label))
+    canvas.legend(ax, entries, title, beside=len(series) > 2 or not x.continuous)
+
+
+def _y_label(model: Model, variable: str) -> str:
+    if not model.recipe.outcome.binary:
+        return "Probability of each class"
+    if model.family.is_binomial:
+        return f"Probability of {captions.event(model)}"
+    if not _shows_rates(model, variable):
+        return f"Mean of {model.outcome_name}"
+    offset, *more = (inside(node, "offset") for node in model.recipe.spec.offsets)
+    named = offset.calls("log") and not more
+    return f"{model.outcome_name} per unit of {offset.args[0].text if named else 'exposure'}"
+
+
+def _notes(
+    model: Model, varied: list[Any], fixed: Mapping[str, Any], series: list[Series], level: float
+) -> Iterator[str]:
+    reason = _reason_for_no_band(model)
+    has_limits = [not np.isnan(one.fitted[1]).all() for one in series]
+    if len(series) > 1:
+        limits = f", with {captions.interval(level)}" if any(has_limits) else ""
+        yield f"Solid marks are fitted{limits}; open marks are observed."
+    columns = columns_of(*model.recipe.spec.formula.variables)
+    others = [name for name in columns if name not in (*varied, *fixed)]
+    if fixed:
+        yield f"Fitted at {captions.settings(fixed)}."
+    if others:
+        sample = ", in a sample of the rows" * any(one.is_sampled for one in series)
+        alike = ", alike for every group" if varied[1] else ""
+        yield f"Fitted values are averaged over {listing(others, 4, quote=False)}{sample}{alike}."
+    if fixed or others:
+        yield "Observed values are not adjusted."
+    if gaps := [one.label for one in series if one.label and np.isnan(one.fitted[0]).all()]:
+        yield f"The data don't identify an adjusted curve for {listing(gaps, quote=False)}."
+    yield reason

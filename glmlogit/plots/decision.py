@@ -1,0 +1,233 @@
+"""Which class is predicted where, in the plane of two columns, over the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from glmlogit import ensembles
+from glmlogit.compute.linalg import Array
+from glmlogit.design.prepare import ModelFrame
+from glmlogit.design.recipe import Recipe
+from glmlogit.effects import prediction
+from glmlogit.effects.focal import check_column
+from glmlogit.ensembles import Ensemble
+from glmlogit.errors import GlmError, check_probability
+from glmlogit.evaluation.labelled import class_counts
+from glmlogit.model import Model
+from glmlogit.plots import canvas, captions
+from glmlogit.plots.observed import extremes, held_at
+from glmlogit.plots.thinning import Thinned, thin
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_POINTS = 10_000
+SIDE, MAX_CELLS = 300, 5_000_000  # of the grid, which is coarser for a model of many columns
+SIZE, TINT = (6.6, 4.2), 0.13
+LEAST_KNOWN = 0.05  # of the grid; an aliased column leaves no more than a line of it
+NAMED = 4  # of the columns that are held, in the note
+DASHES = ("-", "--", ":", "-.")
+# A warning would count the points of the grid as if they were the user's rows.
+ON_GRID = prediction.Gaps(warns=False)
+
+
+@dataclass(frozen=True)
+class Plane:
+    """A grid over two columns with the others held, and the rows to draw on it."""
+
+    x: str
+    y: str
+    xs: Array
+    ys: Array
+    held: dict[str, Any]
+    rows: Thinned
+    counts: Array  # each row's observations in each class
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.counts[self.counts > 0]))
+
+    def evaluate(self, function: Callable[[pd.DataFrame], Any]) -> Array:
+        x, y = np.meshgrid(self.xs, self.ys)
+        grid = pd.DataFrame({self.x: x.ravel(), self.y: y.ravel(), **self.held})
+        values = np.reshape(np.asarray(function(grid), float), x.shape)
+        if np.mean(~np.isnan(values)) < LEAST_KNOWN:
+            raise GlmError(
+                f"The data don't identify predictions over {self.x!r} and {self.y!r}: they need an "
+                "aliased coefficient. Leave the aliased terms out of the formula."
+            )
+        return values
+
+
+def of_model(
+    model: Model,
+    x: str,
+    y: str,
+    threshold: float | Sequence[float],
+    at: Mapping[str, Any] | None,
+    ax: Axes | None,
+) -> Axes:
+    if not model.recipe.outcome.binary:
+        plane = _plane(model, model.recipe, model.data.rows, x, y, at)
+        classify = partial(prediction.predict, model, kind="class", gaps=ON_GRID)
+        return _regions(plane, classify, model.outcome_name, model.recipe.outcome.classes, ax)
+    link = model.binomial("A decision plot").link
+    thresholds = np.atleast_1d(threshold).tolist()
+    for p in thresholds or [threshold]:
+        check_probability("threshold", p)
+    plane = _plane(model, model.recipe, model.data.rows, x, y, at)
+    eta = plane.evaluate(lambda grid: prediction.predict(model, grid, "link", gaps=ON_GRID))
+    cuts = link.link(np.array(thresholds))
+
+    ax = canvas.axes(ax, x, y, SIZE)
+    _tint(ax, plane, np.where(np.isnan(eta), np.nan, eta > cuts[0]), 2)
+    grouped = model.recipe.outcome.form != "classes"
+    names = (f"not {captions.event(model)}", captions.event(model))
+    entries = _points(ax, plane, names if grouped else model.recipe.outcome.classes)
+    for k, (p, cut) in enumerate(zip(thresholds, cuts, strict=True)):
+        label = f"p = {p:g}" + ("" if np.nanmin(eta) < cut < np.nanmax(eta) else " (out of view)")
+        height = _blurred(eta > cut) if np.isinf(eta).any() else eta - cut
+        entries.append((_boundary(ax, plane, height, DASHES[k % len(DASHES)]), label))
+    return _finish(ax, plane, entries, "" if grouped else model.outcome_name)
+
+
+def of_ensemble(
+    ensemble: Ensemble, x: str, y: str, at: Mapping[str, Any] | None, ax: Axes | None
+) -> Axes:
+    first, prepared = next(iter(ensemble.models.values())), ensemble.prepared
+    plane = _plane(first, prepared.recipe, prepared.rows, x, y, at)
+    classify = partial(ensembles.predict, ensemble, kind="class", gaps=ON_GRID)
+    return _regions(plane, classify, first.outcome_name, ensemble.classes, ax)
+
+
+def _regions(
+    plane: Plane,
+    classify: Callable[[pd.DataFrame], pd.Series],
+    outcome: str,
+    classes: Sequence[Any],
+    ax: Axes | None,
+) -> Axes:
+    numbers = {label: k for k, label in enumerate(classes)}
+    winner = plane.evaluate(lambda grid: classify(grid).map(numbers))
+    ax = canvas.axes(ax, plane.x, plane.y, SIZE)
+    _tint(ax, plane, winner, len(classes))
+    for k in range(len(classes)):
+        _boundary(ax, plane, _blurred(winner == k), "-").set(color=canvas.GREY, linewidth=0.6)
+    return _finish(ax, plane, _points(ax, plane, classes), outcome)
+
+
+def _plane(
+    model: Model, recipe: Recipe, rows: ModelFrame, x: str, y: str, at: Mapping[str, Any] | None
+) -> Plane:
+    for name in x, y:
+        check_column(model, name)
+    if x == y:
+        raise GlmError(f"A decision plot needs two different columns, not {x!r} twice.")
+    fixed = dict(held_at(model, at, [x, y]))
+    sample = thin(rows.tables, recipe.spec.columns, MAX_POINTS)
+    for name in x, y:
+        if sample.frame[name].dtype != float:
+            raise GlmError(
+                f"A decision plot needs two columns of numbers, and {name!r} is not one. Try "
+                f"fit.plot.curve(..., by={name!r})."
+            )
+    classes = len(recipe.outcome.classes)
+    counts = np.hstack(
+        sample.tables.total(
+            lambda table: [class_counts(recipe.outcome.response(recipe.spec, table), classes)]
+        )
+    )
+    others = [name for name in recipe.predictor_columns if name not in (x, y)]
+    held = {name: _typical(sample.frame[name], counts.sum(axis=0)) for name in others} | fixed
+    side = min(SIDE, int((MAX_CELLS / (len(held) + 2)) ** 0.5))
+    xs, ys = (_ticks(sample.frame[name].to_numpy(), side) for name in (x, y))
+    return Plane(x, y, xs, ys, held, sample, counts)
+
+
+def _ticks(values: Array, count: int) -> Array:
+    """Return even steps over the values, and no further: a term such as log(x) may end there."""
+    low, high = extremes(values)
+    return np.linspace(low, high, count) if low < high else low + np.linspace(-0.5, 0.5, count)
+
+
+def _typical(column: pd.Series, weight: Array) -> Any:
+    """Return the median of numbers or dates, or the commonest level."""
+    totals = pd.Series(weight).groupby(column, observed=True).sum()
+    if column.dtype.kind in "fMm":
+        return (totals.cumsum() >= totals.sum() / 2).idxmax()
+    return totals.idxmax()
+
+
+def _tint(ax: Axes, plane: Plane, winner: Array, classes: int) -> None:
+    from matplotlib.colors import ListedColormap
+
+    ax.imshow(
+        winner,
+        ListedColormap([canvas.colour(k) for k in range(classes)]),
+        vmin=-0.5,
+        vmax=classes - 0.5,
+        alpha=TINT,
+        extent=(plane.xs[0], plane.xs[-1], plane.ys[0], plane.ys[-1]),
+        origin="lower",
+        aspect="auto",
+        interpolation="nearest",
+    )
+
+
+def _blurred(region: Array) -> Array:
+    """Return a height that is 0 along a region's edge, without the steps of the grid."""
+    from scipy.ndimage import gaussian_filter
+
+    return gaussian_filter(region - 0.5, 1.2, mode="nearest")
+
+
+def _boundary(ax: Axes, plane: Plane, height: Array, dashes: str) -> Any:
+    """Draw the contour at 0 as one ordinary line, which a legend can show."""
+    from contourpy import contour_generator
+
+    pieces: Any = contour_generator(plane.xs, plane.ys, height, line_type="Separate").lines(0)
+    gap = np.full((1, 2), np.nan)
+    x, y = np.vstack([gap, *(part for piece in pieces for part in (piece, gap))]).T
+    return ax.plot(x, y, linestyle=dashes, color=canvas.INK, linewidth=1.4, zorder=4)[0]
+
+
+def _points(ax: Axes, plane: Plane, classes: Sequence[Any]) -> list[canvas.Entry]:
+    """Draw the rows of each class, the rarer classes on top, with areas that follow the counts."""
+    x, y = (plane.rows.frame[name].to_numpy() for name in (plane.x, plane.y))
+    area = np.clip(700 / len(x) ** 0.5, 5, 24) * (5 if plane.is_weighted else 1)
+    entries = []
+    for k, counts in enumerate(plane.counts):
+        style: dict[str, Any] = {"color": canvas.colour(k), "marker": canvas.marker(k)}
+        rows = counts > 0
+        ax.scatter(
+            x[rows],
+            y[rows],
+            area * counts[rows] / plane.counts.max(),
+            alpha=0.35 if rows.sum() > 2_000 else 0.75,
+            linewidths=0,
+            zorder=3 - counts.sum() / plane.counts.sum(),
+            clip_on=False,
+            rasterized=len(x) > 1_000,
+            **style,
+        )
+        entries.append((ax.plot([], [], linestyle="", markersize=5, **style)[0], str(classes[k])))
+    return entries
+
+
+def _finish(ax: Axes, plane: Plane, entries: list[canvas.Entry], title: str) -> Axes:
+    ax.set(xlim=plane.xs[[0, -1]], ylim=plane.ys[[0, -1]])
+    ax.spines[["left", "bottom"]].set_position(("outward", 5))
+    canvas.legend(ax, entries, title, beside=True)
+    first = dict(list(plane.held.items())[:NAMED])
+    where = f" at {captions.settings(first)}" * bool(first)
+    more = f", with {len(plane.held) - NAMED:,} more held fixed" * (len(plane.held) > NAMED)
+    sample = f"The points are {plane.rows}." * (not plane.rows.is_whole)
+    areas = "Areas follow the counts." * plane.is_weighted
+    canvas.note(ax, f"Shading shows the predicted class{where}{more}.", sample, areas)
+    return ax

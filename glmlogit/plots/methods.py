@@ -1,0 +1,236 @@
+"""What `fit.plot` offers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
+
+from glmlogit.compute.threads import numerical
+from glmlogit.ensembles import Ensemble
+from glmlogit.errors import GlmError
+from glmlogit.model import Model
+from glmlogit.plots import curve, decision, diagnostics, forest, objective, performance, weights
+from glmlogit.report.paper import Request
+from glmlogit.report.table import MAX_ROWS, Labels
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Menu:
+    """A set of plots that lists itself, also to a user who calls it as R's `plot(fit)`."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return "Plots: " + ", ".join(f"{name}()" for name in vars(type(self)) if name[0] != "_")
+
+    def __call__(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise GlmError(f"Name the plot to draw, as fit.plot.<name>(). {self}.")
+
+
+class Plots(Menu):
+    """The plots of a fit. Each draws on `ax`, or on a new pyplot figure, and returns the Axes.
+
+    >>> ax = fit.plot.curve("balance")
+    >>> ax.figure.savefig("curve.png")  # doctest: +SKIP
+    """
+
+    __slots__ = ("_model",)
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    @numerical
+    def curve(
+        self,
+        variable: str,
+        *,
+        by: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        bins: int | None = None,
+        level: float = 0.95,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw the fitted mean along a column, with its band, over the observed means.
+
+        Other columns are averaged over the fitted rows, unless `at` sets them. `by` gives a curve
+        for each level, set in every row, so the gap between curves is adjusted. A column of many
+        values is observed in `bins` of equal width. A logged column gets a log axis.
+
+        >>> fit.plot.curve("balance", by="student").get_ylabel()
+        'Probability of default = Yes'
+        """
+        return curve.draw(self._model, variable, by, at, bins, level, ax)
+
+    @numerical
+    def forest(
+        self,
+        terms: str | Sequence[str] | None = None,
+        *,
+        labels: Labels | None = None,
+        per: Mapping[str, float] | None = None,
+        level: float = 0.95,
+        method: Literal["wald", "profile"] | None = None,
+        max_rows: int | None = MAX_ROWS,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw the ratios of `fit.table()`, for all terms or the named ones, on a log axis.
+
+        The other arguments are the table's. A link that has no ratios shows its coefficients.
+
+        >>> ax = fit.plot.forest(per={"balance": 100}, labels={"student": "Student"})
+        >>> [label.get_text() for label in ax.get_yticklabels()]
+        ['Student', 'No', 'Yes', 'balance, per 100']
+        """
+        request = Request.checked([self._model], labels, per, level, method, max_rows)
+        return forest.draw(self._model, request, terms, ax)
+
+    @numerical
+    def roc(
+        self,
+        data: Any = None,
+        *,
+        level: float = 0.95,
+        label: str | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw the ROC curve of the fitted rows or of new ones, with its area in the legend.
+
+        Curves on one `ax` each get a colour, and `label` names this one.
+
+        >>> fit.plot.roc().get_legend().get_texts()[0].get_text()
+        'AUC 0.950 (95% CI 0.940 to 0.959)'
+        """
+        return performance.roc(self._model, data, level, label, ax)
+
+    @numerical
+    def calibration(
+        self, data: Any = None, *, bins: int = 10, label: str | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """Draw observed against predicted rates, in bins of about equal size.
+
+        Fits on one `ax` each get a colour, and `label` names this one.
+
+        >>> fit.plot.calibration(bins=20).get_xlabel()
+        'Predicted probability of default = Yes'
+        """
+        return performance.calibration(self._model, data, bins, label, ax)
+
+    @numerical
+    def residuals(self, *, bins: int | None = None, ax: Axes | None = None) -> Axes:
+        """Draw residuals against the linear predictor.
+
+        Up to 2,000 rows of counts show their deviance residuals. Yes-or-no outcomes and larger
+        data are summed in `bins`, each shown in units of its own standard error.
+
+        >>> fit.plot.residuals().get_ylabel()
+        'Binned residual (standard errors)'
+        """
+        return diagnostics.residuals(self._model, bins, ax)
+
+    @numerical
+    def influence(self, *, label: int = 3, ax: Axes | None = None) -> Axes:
+        """Draw standardised residuals against leverage, with areas that follow Cook's distance.
+
+        The `label` rows of largest Cook's distance are named by their index labels.
+
+        >>> fit.plot.influence(label=0).get_xlabel()
+        'Leverage (hat value)'
+        """
+        return diagnostics.influence(self._model, label, ax)
+
+    @numerical
+    def profile(self, term: Any, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
+        """Draw a coefficient's likelihood-ratio statistic, with its interval and Wald's parabola.
+
+        `term` names a coefficient, as in `fit.coef`, or a term that has only one.
+
+        >>> fit.plot.profile("student").get_xlabel()
+        'Coefficient of student: Yes (log-odds)'
+        """
+        return objective.profile(self._model, term, level, ax)
+
+    @numerical
+    def decision(
+        self,
+        x: str,
+        y: str,
+        *,
+        threshold: float | Sequence[float] = 0.5,
+        at: Mapping[str, Any] | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw the rows over two numeric columns, with the boundary or the regions of the classes.
+
+        Two classes get a line for each `threshold`. Other columns are held at their median or
+        their commonest level, unless `at` sets them.
+
+        >>> two = gl.glm("default ~ balance + income", credit)
+        >>> two.plot.decision("balance", "income", threshold=[0.5, 0.1]).get_ylabel()
+        'income'
+        """
+        return decision.of_model(self._model, x, y, threshold, at, ax)
+
+    @numerical
+    def path(self, *, ax: Axes | None = None) -> Axes:
+        """Draw the coefficients along the ridge penalty, with the fit's own penalty marked.
+
+        >>> fit.plot.path().get_xscale()
+        'log'
+        """
+        return objective.path(self._model, ax)
+
+    @numerical
+    def trace(self, *, ax: Axes | None = None) -> Axes:
+        """Draw how far the objective was above its last value at each iteration.
+
+        >>> len(fit.plot.trace().lines[0].get_xdata()) == fit.iterations
+        True
+        """
+        return objective.trace(self._model, ax)
+
+    @numerical
+    def weights(self, shape: Sequence[int], *, ax: Axes | None = None) -> Axes:
+        """Draw the slopes as a picture of `shape`, row by row: one for each class, if multinomial.
+
+        >>> digits = gl.multinomial("label ~ .", gl.load_dataset("digits"), penalty=100)
+        >>> len(digits.plot.weights((8, 8)).images)
+        10
+        """
+        return weights.of_model(self._model, shape, ax)
+
+
+class EnsemblePlots(Menu):
+    """The plots of a one-vs-rest or one-vs-one fit. Each of its `.models` has the others.
+
+    >>> gl.one_vs_rest("species ~ .", gl.load_dataset("iris"), penalty=1).plot
+    Plots: decision(), weights()
+    """
+
+    __slots__ = ("_ensemble",)
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        self._ensemble = ensemble
+
+    @numerical
+    def decision(
+        self, x: str, y: str, *, at: Mapping[str, Any] | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """Draw the rows over two numeric columns, with the region that each class wins.
+
+        >>> judges = gl.one_vs_one("species ~ .", gl.load_dataset("iris"), penalty=1)
+        >>> judges.plot.decision("petal_length", "petal_width").get_xlabel()
+        'petal_length'
+        """
+        return decision.of_ensemble(self._ensemble, x, y, at, ax)
+
+    @numerical
+    def weights(self, shape: Sequence[int], *, ax: Axes | None = None) -> Axes:
+        """Draw the slopes of each binary fit as a picture of `shape`, row by row.
+
+        >>> judges = gl.one_vs_rest("label ~ .", gl.load_dataset("digits"), penalty=100)
+        >>> len(judges.plot.weights((8, 8)).images)
+        10
+        """
+        return weights.of_ensemble(self._ensemble, shape, ax)

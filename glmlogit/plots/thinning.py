@@ -1,0 +1,57 @@
+"""A few thousand rows that stand for all, and are the same ones every time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Column, Columns, Factor, as_series
+from glmlogit.data.sources import open_data
+
+GOLDEN = (5**0.5 - 1) / 2
+
+
+def spread(rows: int, share: float) -> Array:
+    """Mark this share of the rows, at uneven steps, so that no period in their order matters."""
+    return np.arange(rows) * GOLDEN % 1 < share
+
+
+@dataclass(frozen=True)
+class Thinned:
+    """The rows that were kept, out of `total`."""
+
+    frame: pd.DataFrame
+    total: int
+
+    @property
+    def tables(self) -> Source[Columns]:
+        return open_data(self.frame).tables(list(self.frame))
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.frame) == self.total
+
+    def __str__(self) -> str:
+        return f"{len(self.frame):,} of {self.total:,} rows"
+
+
+def thin(tables: Source[Columns], columns: Sequence[str], most: int) -> Thinned:
+    """Return these columns on about `most` of the rows."""
+    total = tables.total(len)
+
+    def of_table(table: Columns) -> list[pd.DataFrame]:
+        kept = table.take(spread(len(table), most / total))
+        return [pd.DataFrame({name: _series(kept[name]) for name in columns})] * bool(len(kept))
+
+    return Thinned(pd.concat(tables.total(of_table), ignore_index=True), total)
+
+
+def _series(column: Column) -> pd.Series:
+    """Return a column that reads back as the same kind: a categorical of numbers is no number."""
+    if isinstance(column, Factor) and column.origin in ("category", "ordered"):
+        levels, ordered = list(column.levels), column.origin == "ordered"
+        return pd.Series(pd.Categorical.from_codes(column.codes, levels, ordered))
+    return as_series(column)

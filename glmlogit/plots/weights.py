@@ -1,0 +1,96 @@
+"""Coefficients as a picture, for models of pixels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.ensembles import Ensemble
+from glmlogit.errors import GlmError, check_count
+from glmlogit.model import Model
+from glmlogit.plots import canvas, captions
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+TILES_A_ROW = 5
+
+
+def of_model(model: Model, shape: Sequence[int], ax: Axes | None) -> Axes:
+    slopes, label = _slopes(model), f"Coefficient ({captions.scale(model)})"
+    if model.names.nlevels == 1:
+        return _draw({"": slopes}, shape, label, ax)
+    # Set against the mean of the classes, the reference has a picture too, and is not special.
+    classes, others = model.recipe.outcome.classes, model.names.unique("outcome")
+    own = dict(zip(others, slopes.reshape(len(others), -1), strict=True))
+    mean = np.sum(list(own.values()), axis=0) / len(classes)
+    tiles = {f"{model.outcome_name} = {name}": own.get(name, 0) - mean for name in classes}
+    return _draw(tiles, shape, "Coefficient less the mean of the classes", ax)
+
+
+def of_ensemble(ensemble: Ensemble, shape: Sequence[int], ax: Axes | None) -> Axes:
+    pairs = {key: key if ensemble.pairwise else ("rest", key) for key in ensemble.models}
+    tiles = {f"{b} vs {a}": _slopes(ensemble.models[key]) for key, (a, b) in pairs.items()}
+    return _draw(tiles, shape, "Coefficient (log-odds)", ax)
+
+
+def _slopes(model: Model) -> Array:
+    return model.coefficients[model.term_of_coefficient >= 0]
+
+
+def _draw(tiles: dict[str, Array], shape: Sequence[int], label: str, ax: Axes | None) -> Axes:
+    values = np.array(list(tiles.values()))
+    height, width = _checked(shape, values.shape[1])
+    if not (finite := np.isfinite(values)).any():
+        raise GlmError("No coefficient is finite, so there is nothing to draw. Use penalty=.")
+    across = min(len(tiles), max(TILES_A_ROW, math.isqrt(2 * len(tiles))))
+    down, reach = math.ceil(len(tiles) / across), abs(values[finite]).max() or 1.0
+    size = (4.8, 4) if len(tiles) == 1 else (1.3 * across + 1.3, 1.5 * down + 0.7)
+    ax = canvas.axes(ax, "Column", "Row", size)
+
+    from matplotlib import colormaps
+
+    colours = colormaps["RdBu_r"].with_extremes(bad=canvas.GREY)
+    for k, (title, tile) in enumerate(tiles.items()):
+        left, top = k % across * 1.1 * width - 0.5, k // across * 1.3 * height - 0.5
+        image = ax.imshow(
+            tile.reshape(height, width).clip(-reach, reach),
+            colours,
+            vmin=-reach,
+            vmax=reach,
+            extent=(left, left + width, top + height, top),
+            interpolation="nearest",
+        )
+        style: dict[str, Any] = {"ha": "center", "va": "bottom", "fontsize": "small"}
+        ax.text(left + width / 2, top - 0.02 * height, title, **style, **canvas.LITERAL)
+    ax.set_xlim(-0.5, (1.1 * across - 0.1) * width - 0.5)
+    ax.set_ylim((1.3 * down - 0.3) * height - 0.5, -0.5)
+    ax.spines[:].set_visible(len(tiles) == 1)
+    ax.locator_params(integer=True)
+    if len(tiles) > 1:
+        ax.set(xticks=[], yticks=[])
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.05 / across**0.5, 1)))
+    bar.set_label(label, fontsize="small")
+    canvas.note(
+        ax,
+        "Grey cells have no estimate." * bool(np.isnan(values).any()),
+        "Infinite estimates take the darkest colours." * bool(np.isinf(values).any()),
+    )
+    return ax
+
+
+def _checked(shape: Any, size: int) -> tuple[int, int]:
+    if np.shape(shape) != (2,):
+        raise GlmError(f"shape={shape!r} must be the picture's rows and columns, as in (8, 8).")
+    for side in shape:
+        check_count("shape", side, 1)
+    if math.prod(shape) != size:
+        raise GlmError(
+            f"shape={shape!r} has {math.prod(shape):,} cells, but the model has {size:,} "
+            "coefficients besides the intercept."
+        )
+    return shape[0], shape[1]

@@ -1,5 +1,0 @@
-"""Pictures of a fit. matplotlib is imported only when one is drawn."""
-
-from glmlogit.report.plots.methods import EnsemblePlots, Plots
-
-__all__ = ["EnsemblePlots", "Plots"]
