@@ -21,7 +21,7 @@ from glmlogit.design.recipe import Recipe
 from glmlogit.effects import prediction
 from glmlogit.errors import GlmError, check_choice, listing, warn
 from glmlogit.evaluation import classification, labelled
-from glmlogit.families.base import Response
+from glmlogit.families.response import Response
 from glmlogit.frame import outcome as outcomes
 from glmlogit.frame.specification import Selection
 from glmlogit.model import Model
@@ -171,7 +171,7 @@ class _Judge:
     def probabilities(self, X: DesignMatrix, offset: Array | None) -> Array:
         """Return each class's probability against the rest, scaled to add up to 1."""
         scores, link = self.scores(X, offset), self.models[0].single("One-vs-rest").family.link
-        log_p = -link.event(scores.ravel())[0].reshape(scores.shape)
+        log_p = -link.minus_log_mean(scores.ravel())[0].reshape(scores.shape)
         p = np.exp(log_p - log_p.max(axis=0))
         return p / p.sum(axis=0)
 

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
@@ -20,13 +19,13 @@ from glmlogit.design.prepare import ModelFrame, RowCounts
 from glmlogit.design.recipe import Recipe
 from glmlogit.errors import GlmError
 from glmlogit.families.base import Family
-from glmlogit.families.exponential import Exponential
+from glmlogit.families.glm import GlmFamily
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.optimum import Optimum
 from glmlogit.fitting.refit import Refitter
 from glmlogit.formula.terms import label
-from glmlogit.likelihoods.base import GlmLikelihood, Likelihood
-from glmlogit.likelihoods.classes import MultinomialLikelihood, OrdinalLikelihood
+from glmlogit.likelihoods.base import Likelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.options import Options
 
 P = ParamSpec("P")
@@ -95,8 +94,8 @@ class Model:
             raise GlmError(f"{what} is not defined for a {self.family.name} model.")
         return self.likelihood
 
-    def binomial(self, what: str) -> Exponential:
-        if not (family := self.single(what).family).is_binomial:
+    def binomial(self, what: str) -> GlmFamily:
+        if not (family := self.single(what).family).predicts_probability:
             raise GlmError(f"{what} needs a binomial model, and this one is {family.name}.")
         return family
 
@@ -128,14 +127,7 @@ class Model:
     @cached_property
     def names(self) -> pd.Index:
         """The coefficients' names."""
-        names, classes = self.recipe.coding.names, self.recipe.outcome.classes
-        if isinstance(self.likelihood, MultinomialLikelihood):
-            pairs = [(classes[k], name) for k in self.likelihood.others for name in names]
-            return pd.MultiIndex.from_tuples(pairs, names=["outcome", "term"])
-        if isinstance(self.likelihood, OrdinalLikelihood):
-            cuts = [f"{a}|{b}" for a, b in pairwise(classes)]
-            return pd.Index(names[1:] + cuts, name="term", dtype=object)
-        return self.recipe.coding.index
+        return self.likelihood.names(self.recipe.coding, self.recipe.outcome.classes)
 
     @cached_property
     def term_of_coefficient(self) -> Array:

@@ -8,7 +8,7 @@ import pandas as pd
 from glmlogit.compute.threads import numerical
 from glmlogit.errors import GlmError, check_choice
 from glmlogit.evaluation import roc
-from glmlogit.families.exponential import FAMILIES
+from glmlogit.families import GLM_FAMILIES
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.inference.nested import compare_fits
 from glmlogit.options import Missing, Options, Penalty, Solver, Vcov
@@ -69,7 +69,7 @@ def glm(
     Intercept       0.992     0.831      1.183    0.928
     ads             1.957     1.766      2.170    0.000
     """
-    check_choice("family", family, FAMILIES)
+    check_choice("family", family, GLM_FAMILIES)
     options = Options(
         family=family,
         link=link,

@@ -7,8 +7,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from glmlogit.errors import GlmError, check_choice, described
-from glmlogit.families.cumulative import ORDINAL_LINKS
-from glmlogit.families.exponential import Exponential
+from glmlogit.families import family_named
+from glmlogit.families.ordinal import Ordinal
 
 Solver = Literal["auto", "irls", "gradient"]
 Vcov = Literal["model", "HC0", "HC1", "HC2", "HC3"]
@@ -78,8 +78,8 @@ class Options:
         check_choice("progress", self.progress, (None, True, False))
         check_choice("standardize", self.standardize, (True, False))
         if self.family in CLASS_MODELS:
-            check_choice("link", self.link, (None, *ORDINAL_LINKS))
-        elif not Exponential.named(self.family, self.link).canonical and self.method == "firth":
+            check_choice("link", self.link, (None, *Ordinal.links))
+        elif not family_named(self.family, self.link).canonical and self.method == "firth":
             raise GlmError("method='firth' is for the logit link. For other links, use penalty=.")
         self._check_penalty()
         if self.method == "firth" and self.family != "binomial":

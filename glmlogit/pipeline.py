@@ -27,9 +27,10 @@ from glmlogit.errors import (
     listing,
     warn,
 )
-from glmlogit.families.cumulative import Cumulative
-from glmlogit.families.exponential import Exponential
-from glmlogit.families.softmax import Softmax
+from glmlogit.families import family_named
+from glmlogit.families.glm import GlmFamily
+from glmlogit.families.multinomial import Multinomial
+from glmlogit.families.ordinal import Ordinal
 from glmlogit.fitting import tuning
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
@@ -41,8 +42,10 @@ from glmlogit.frame.classes import reference_class
 from glmlogit.frame.outcome import Wanted
 from glmlogit.frame.specification import Roles, Specification, specify
 from glmlogit.inference import matching, overdispersion, robust_warnings, separation, weights
-from glmlogit.likelihoods.base import GlmLikelihood, Likelihood
-from glmlogit.likelihoods.classes import MultinomialLikelihood, OrdinalLikelihood
+from glmlogit.likelihoods.base import Likelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
+from glmlogit.likelihoods.multinomial import MultinomialLikelihood
+from glmlogit.likelihoods.ordinal import OrdinalLikelihood
 from glmlogit.model import FitData, Model
 from glmlogit.options import Options
 
@@ -193,19 +196,22 @@ def likelihood_for(options: Options, recipe: Recipe, design: WorkingBasis) -> Li
         if has_offset:
             raise FormulaError("A multinomial model takes no offset.")
         reference = reference_class(label(spec.formula.outcome), outcome, options.reference)
-        return MultinomialLikelihood(Softmax(len(totals)), design, totals, reference=reference)
+        return MultinomialLikelihood(
+            Multinomial("logit", classes=len(totals)), design, totals, reference=reference
+        )
     if options.family == "ordinal":
         if not spec.formula.intercept:
             raise FormulaError(
                 "An ordinal model's cutpoints are its intercepts: leave out the 0 or -1."
             )
         return OrdinalLikelihood(
-            Cumulative(len(totals), options.link or "logit"), design, totals, has_offset
+            Ordinal(options.link or "logit", classes=len(totals)), design, totals, has_offset
         )
-    family = Exponential.named(options.family, options.link)
-    if outcome.form == "classes" and not family.is_binomial:
+    family = family_named(options.family, options.link)
+    assert isinstance(family, GlmFamily)
+    if outcome.form == "classes" and not family.predicts_probability:
         totals = sum(totals), totals[1]  # every row is exposed, whether or not it has the event
-    return GlmLikelihood(family.around(family.null_mean(totals)), design, totals, has_offset)
+    return GlmLikelihood(family.for_outcome(totals), design, totals, has_offset)
 
 
 def _warnings(model: Model) -> list[Warning]:
@@ -226,7 +232,7 @@ def _warnings(model: Model) -> list[Warning]:
         rows = model.remaining_blocks.total(lambda block: int(edge.rows(likelihood, block).sum()))
         value = (
             {"log": "1", "identity": "0 or 1"}[model.family.link_name]
-            if likelihood.family.is_binomial
+            if likelihood.family.predicts_probability
             else "0"
         )
         # A profile rests on the likelihood, which robust errors distrust.

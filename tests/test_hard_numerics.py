@@ -189,7 +189,7 @@ def test_a_start_high_on_an_exponential(d, family, link):
 
 
 def test_profiles_survive_a_huge_loss(d):
-    fit = gl.glm("y ~ x + g", d, weights=np.full(len(d), 1e13))
+    fit = gl.glm("y ~ x + g", d, weights=np.full(len(d), 1e13), vcov="model")
     half = (fit.confint(method="profile").T - fit.coef) / fit.se
     close(half.abs(), np.full((2, 4), 1.959964), rtol=1e-4)
 
@@ -219,6 +219,7 @@ def test_a_ridge_by_gradients_comes_down_from_wild_offsets(seed):
 
 
 @pytest.mark.filterwarnings("error", "ignore::glmlogit.SeparationWarning")
+@pytest.mark.filterwarnings("ignore:The outcome is overdispersed")
 def test_an_offset_only_shifts_the_limit_of_an_infinite_estimate():
     far, near = (
         gl.glm("y ~ 0 + g + x", d, "poisson", offset="log_t").confint().loc["g[c]", "conf_high"]

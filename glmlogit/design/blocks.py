@@ -14,7 +14,7 @@ from glmlogit.compute.sums import Memory, Source
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.crossed import cell_numbers, cells_of, codes_of
 from glmlogit.design.matrix import DesignMatrix
-from glmlogit.families.base import Response
+from glmlogit.families.response import Response
 
 BLOCK_ROWS = 32_768  # a block's vectors stay in cache, and numpy's overhead stays small
 MIN_WORK_FOR_THREADS = 1_000_000

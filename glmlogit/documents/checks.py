@@ -20,7 +20,7 @@ def has_term_tests(model: Model) -> bool:
 
 def term_tests(model: Model, wording: Wording) -> TableLayout:
     tests = anova.anova(model, 2, None)
-    is_f = model.family.quasi or model.options.robust
+    is_f = model.family.estimates_dispersion or model.options.robust
     columns = {
         "df": map(numbers.count, tests["df"]),
         "F" if is_f else "Chi-square": map(numbers.statistic, tests["statistic"]),
@@ -59,7 +59,7 @@ def goodness(model: Model) -> TableLayout:
 def validation(model: Model, data: Any, level: float) -> TableLayout:
     rows, size = _predictions(model, data), labelled.blocks_of(model, data).total(len)
     notes = [f"These describe {counted(size, 'complete row')} of the validation data."]
-    if model.family.is_binomial:
+    if model.family.predicts_probability:
         with suppress(DataError):  # one class only, or a prediction of 0 or 1
             area = roc.roc(model, data, level)
             rows[0] = _with_limits(rows[0].label, area.auc, area.conf_low, area.conf_high)
@@ -78,7 +78,7 @@ def _predictions(model: Model, data: Any) -> list[Row]:
     metrics = classification.metrics(model, labelled.blocks_of(model, data), 0.5)
     names = {"auc": "Area under the ROC curve", "brier": "Brier score", "accuracy": "Accuracy"}
     rows = [Row(names[key], [numbers.fixed(metrics[key], 3)]) for key in names if key in metrics]
-    if model.family.is_binomial:
+    if model.family.predicts_probability:
         with suppress(DataError):  # too few distinct predictions to group
             test = calibration.hosmer_lemeshow(model, 10, data)
             name = f"Hosmer-Lemeshow test on {test.df} df, p"

@@ -11,7 +11,7 @@ from glmlogit.compute.files import FilePath
 from glmlogit.documents import checks, figures, pages, provenance
 from glmlogit.documents.pages import Code, Heading, Paragraph, Part, Picture
 from glmlogit.errors import GlmError, listing
-from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model
 from glmlogit.plots import Plots
 from glmlogit.report import caveats, conditions, paper, phrases, summary
@@ -78,7 +78,7 @@ def _drawings(model: Model, request: paper.Request, validation: Any) -> Drawings
             level=request.level,
             method=request.method,  # type: ignore[arg-type]
         )
-    if model.family.is_binomial:
+    if model.family.predicts_probability:
         drawings |= {"roc": partial(plot.roc, level=request.level), "calibration": plot.calibration}
         for name in "roc", "calibration":
             drawings[f"validation_{name}"] = partial(drawings[name], validation)

@@ -14,7 +14,7 @@ from glmlogit.effects.averages import column_names, populations, without_offsets
 from glmlogit.effects.focal import FocalVariable, degree
 from glmlogit.effects.marginal import Results, check_not_exposure, lever_effects, levers_of
 from glmlogit.errors import DataWarning, GlmError, SeparationWarning, listing, warn
-from glmlogit.families.exponential import Exponential
+from glmlogit.families.poisson import Poisson
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import quote
 from glmlogit.inference.coefficients import ratio_name
@@ -27,7 +27,7 @@ def on_link_scale(model: Model) -> Model:
     limit = limit and replace(limit, direction=0 * limit.direction)
     return replace(
         model,
-        likelihood=replace(model.single("A contrast"), family=Exponential("poisson", "identity")),
+        likelihood=replace(model.single("A contrast"), family=Poisson("identity")),
         estimate=replace(model.estimate, limit=limit, boundary=None),
     )
 

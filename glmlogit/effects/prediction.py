@@ -27,7 +27,7 @@ from glmlogit.errors import (
 from glmlogit.fitting.boundary import OUTSIDE
 from glmlogit.formula.names import IN_INDEX
 from glmlogit.inference.wald import Errors, row_errors
-from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model, remembered
 
 ByRow = Callable[[DesignMatrix, Array | None], Array]

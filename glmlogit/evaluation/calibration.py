@@ -126,7 +126,7 @@ def calibration_line(model: Model, data: Any, level: float) -> pd.DataFrame:
     if len(ranking.p) < 2 or not ranking.totals.any(axis=1).all():
         raise DataError("A calibration line needs both outcomes, and predictions that differ.")
     link = model.binomial("A calibration line").link
-    log_odds = link.other(ranking.eta)[0] - link.event(ranking.eta)[0]
+    log_odds = link.minus_log_complement(ranking.eta)[0] - link.minus_log_mean(ranking.eta)[0]
     if not np.isfinite(log_odds).all():
         raise DataError(
             "A calibration line needs every prediction strictly between 0 and 1. For a separated "

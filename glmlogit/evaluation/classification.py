@@ -13,7 +13,7 @@ from glmlogit.effects import prediction
 from glmlogit.errors import DataError, GlmError, check_probability
 from glmlogit.evaluation.labelled import blocks_of, class_counts
 from glmlogit.evaluation.ranking import ranked
-from glmlogit.families.base import Response
+from glmlogit.families.response import Response
 from glmlogit.inference.separation import direction
 from glmlogit.model import Model
 
@@ -69,7 +69,7 @@ def _losses(model: Model, block: Block) -> Array:
     if p.ndim == 1:
         family = model.binomial("Log loss")
         link, inside = family.link, family.inside(eta)
-        losses = np.stack([link.other(inside)[0], link.event(inside)[0]])
+        losses = np.stack([link.minus_log_complement(inside)[0], link.minus_log_mean(inside)[0]])
         p = np.stack([1 - p, p])
         losses = np.where(np.isinf(eta), -np.log(p), losses)
     else:

@@ -16,7 +16,7 @@ from glmlogit.design.prepare import missing_by_column
 from glmlogit.design.recipe import Recipe
 from glmlogit.effects import prediction
 from glmlogit.errors import DataError, DataWarning, counted, warn
-from glmlogit.families.base import Response
+from glmlogit.families.response import Response
 from glmlogit.frame.specification import Roles, crossed
 from glmlogit.model import Model
 

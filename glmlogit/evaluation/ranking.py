@@ -92,7 +92,7 @@ def judged(model: Model, data: Any) -> tuple[Ranking, Dependence]:
 def _by_sandwich(model: Model) -> bool:
     """Whether the spread must come from the rows. A quasi fit's weights may have any scale."""
     weighted = model.options.weights is not None and model.recipe.outcome.form != "proportion"
-    return model.options.robust or (model.family.quasi and weighted)
+    return model.options.robust or (model.family.estimates_dispersion and weighted)
 
 
 def judged_rows(model: Model, rows: labelled.Labelled, merged: bool) -> tuple[Ranking, Dependence]:
@@ -105,7 +105,7 @@ def judged_rows(model: Model, rows: labelled.Labelled, merged: bool) -> tuple[Ra
         each_row = [np.arange(len(ranking.eta), dtype=np.uint64)]
         mean_weight = ranking.counts.sum() / len(ranking.eta) if single else 1.0
         return ranking, Dependence(keys or each_row, mean_weight)
-    scale = ranking.scale if model.family.quasi else 1
+    scale = ranking.scale if model.family.estimates_dispersion else 1
     return ranking, Dependence([], statistics.dispersion(model) * scale)
 
 

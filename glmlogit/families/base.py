@@ -1,90 +1,104 @@
-"""What every family offers."""
+"""What every family answers, so that no other code needs to ask which family it has."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
 from glmlogit.compute.linalg import Array
+from glmlogit.families.links import LINKS, Link
+from glmlogit.families.response import Response
 
+Totals = tuple[float, ...]
 BINOMIAL = ("binomial", "quasibinomial")
 POISSON = ("poisson", "quasipoisson")
 QUASI = ("quasibinomial", "quasipoisson")
 
 
 @dataclass(frozen=True)
-class Response:
-    """The outcome of some rows. `trials` and `weight` are None where they are all 1.
+class Support:
+    """The outcomes that a family can take.
 
-    `y` counts events, or holds class numbers. `certain` marks the margins that separation has
-    sent to infinity, in a model of several classes.
+    "events" are two labels, or successes out of trials. "counts" and "amounts" are numbers,
+    "classes" are labels, and "ranks" are labels in an order.
     """
 
-    y: Array
-    trials: Array | None = None
-    weight: Array | None = None
-    certain: Array | None = None
-
-    def __getitem__(self, rows: Array | slice) -> "Response":
-        return Response(self.y[rows], *(a if a is None else a[..., rows] for a in self.arrays[1:]))
-
-    @property
-    def arrays(self) -> tuple[Array | None, ...]:
-        return self.y, self.trials, self.weight, self.certain
-
-    @property
-    def size(self) -> Array | None:
-        """How many observations each row stands for."""
-        return self.weight if self.trials is None else self.weighted(self.trials)
-
-    @cached_property
-    def sign(self) -> Array:
-        """+1 for an event and −1 for none, where each row has one trial."""
-        return self.y.view(np.int8) * np.int8(2) - np.int8(1)
-
-    @cached_property
-    def positions(self) -> Array:
-        """Where each row's class is, in a flattened array of classes by rows."""
-        return self.y.astype(np.intp) * len(self.y) + np.arange(len(self.y))
-
-    @property
-    def present(self) -> Array:
-        """Marks the rows that have weight. Only the search for separation gives a row none."""
-        return np.ones(len(self.y), bool) if self.weight is None else self.weight > 0
-
-    def weighted(self, values: Array) -> Array:
-        return values if self.weight is None else values * self.weight
+    kind: Literal["events", "counts", "amounts", "classes", "ranks"]
+    whole: bool = False  # whether counts must be whole numbers
+    negative: bool = False  # whether an amount may be below 0
+    zero: bool = True  # whether it may be 0
+    advice: str = ""  # what to use for an outcome that breaks these rules
 
 
+@dataclass(frozen=True)
 class Family(ABC):
-    """A likelihood in terms of η, which has the shape (rows,) or (predictors, rows)."""
+    """A distribution of the outcome, as a function of the linear predictor η.
 
-    name: str
+    η has the shape (rows,), or (predictors, rows) in a model of several classes. `unit` and
+    `scale` free the solver's tolerances from the outcome's unit: a change of `unit` in η is large,
+    and so is a change of `scale` in the loss.
+    """
+
     link_name: str
-    unit = 1.0  # a change in η of this size is large
+    unit: float = 1.0
+    scale: float = 1.0
 
-    @property
-    def is_binomial(self) -> bool:
-        return self.name in BINOMIAL
+    name: ClassVar[str]
+    label: ClassVar[str]  # the name as it stands in a sentence
+    links: ClassVar[tuple[str, ...]]  # the default comes first
+    support: ClassVar[Support]
+    titles: ClassVar[dict[str, str]] = {}  # by link, where the model has a name of its own
+    ratio_names: ClassVar[dict[str, str]] = {}  # by link: what exp(β) is called
+    mean_name: ClassVar[str] = "probability"
+    mean_range: ClassVar[tuple[float, float]] = (0, 1)
+    range_link: ClassVar[Link] = LINKS["logit"]  # maps that range onto the whole line
+    estimates_dispersion: ClassVar[bool] = False
+    has_likelihood: ClassVar[bool] = True
+
+    def for_outcome(self, totals: Totals) -> Self:
+        """Return the family with what it takes from the outcome, such as its unit."""
+        return self
 
     @property
     def is_poisson(self) -> bool:
         return self.name in POISSON
 
     @property
-    def quasi(self) -> bool:
-        """Whether the dispersion is estimated."""
-        return self.name in QUASI
+    def link(self) -> Link:
+        return LINKS[self.link_name]
+
+    @property
+    def title(self) -> str:
+        """The model's name, as it stands in a sentence."""
+        return self.titles.get(self.link_name, f"{self.label} regression ({self.link_name} link)")
+
+    def ratios(self, binary: bool, has_offset: bool) -> tuple[str, ...]:
+        """Return the names of exp(β), the best one first. A `binary` outcome has two values."""
+        name = self.ratio_names.get(self.link_name)
+        return (name,) if name else ()
+
+    @property
+    def predicts_probability(self) -> bool:
+        return self.mean_range == (0, 1)
+
+    @property
+    def takes_exposure(self) -> bool:
+        """Whether an offset is the log of an exposure, so that the model is one of rates."""
+        return self.link_name == "log" and self.mean_range == (0, np.inf)
+
+    @property
+    def allows_firth(self) -> bool:
+        return False
 
     @property
     def concave(self) -> bool:
         """Whether the observed information is never negative."""
-        return self.link_name != "cauchit"
+        return self.link.log_concave
 
     @property
     def bounds(self) -> tuple[float | None, float | None]:
-        """The range of η."""
+        """The ends of η's range on which an optimum can lie."""
         return None, None
 
     @property
@@ -119,3 +133,25 @@ class Family(ABC):
     def limit(self, eta: Array, drift: Array, tolerance: Array) -> Array:
         """Return the limit of η + t·drift for large t, where a drift within tolerance is none."""
         return np.where(abs(drift) > tolerance, np.copysign(np.inf, drift), eta)
+
+    def loglik(self, deviance: float, saturated: float, rows: float, weight: float) -> float:
+        """Return the log-likelihood, given the part of it that depends on the outcome alone.
+
+        `rows` and their total `weight` matter only where a dispersion is estimated.
+        """
+        return saturated - deviance / 2 if self.has_likelihood else np.nan
+
+    @property
+    def nuisance_parameters(self) -> int:
+        """How many parameters AIC counts beside the coefficients."""
+        return int(self.estimates_dispersion and self.has_likelihood)
+
+    def r_squared(
+        self, deviance: float, null_deviance: float, null_loglik: float, n: float
+    ) -> dict[str, float]:
+        """Return the measures of explained variation, by their names in `glance`."""
+        gain = null_deviance - deviance
+        return {
+            "r2_mcfadden": float(np.divide(gain, -2 * null_loglik)),
+            "r2_nagelkerke": float(np.expm1(-gain / n) / np.expm1(2 * null_loglik / n)),
+        }

@@ -1,9 +1,7 @@
-"""Links, each as the two halves of a row's loss (its negative log-likelihood).
+"""Links g, with η = g(μ), and the logarithms of μ and 1 − μ as functions of η.
 
-A binomial row's loss is successes·event(η) + failures·other(η), with event = −log p and
-other = −log(1 − p). A Poisson row's is count·event(η) + other(η), with event = −log μ and
-other = μ. Each half returns its loss, its score (−loss′) and its curvature (loss″), computed from
-η so that the tails keep their digits. No probability is ever clipped.
+`Terms` are a loss f(η), its score −f′(η) and its information f″(η). They are computed from η and
+not from μ, so that the tails keep their digits.
 """
 
 from collections.abc import Callable
@@ -15,7 +13,7 @@ from scipy import special
 from glmlogit.compute.linalg import Array
 
 Terms = tuple[Array, Array, Array]
-Half = Callable[[Array], Terms]
+Function = Callable[[Array], Array]
 
 MAX_EXPONENT = 700.0  # exp overflows just past 709, and beyond ±700 these losses are straight lines
 LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
@@ -23,37 +21,61 @@ LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
 
 @dataclass(frozen=True)
 class Link:
-    """`asymmetric` is the other half, unless that is just `event` in the mirror."""
+    """`minus_log_mean` gives the terms of −log μ, and `complement` those of −log(1 − μ).
 
-    link: Callable[[Array], Array]
-    inverse: Callable[[Array], Array]
-    event: Half
-    asymmetric: Half | None = None
-    bounds: tuple[float | None, float | None] = (None, None)
+    A symmetric link needs no `complement`, since 1 − μ(η) = μ(−η). `slope` and `curvature` are μ′
+    and μ″, where they have a plainer form than follows from −log μ.
+    """
 
-    def density(self, eta: Array) -> Array:
-        """Return the slope of the inverse link, which is 0 at an infinite η."""
-        loss, score, _ = self.event(eta)
+    link: Function
+    inverse: Function
+    minus_log_mean: Callable[[Array], Terms]
+    complement: Callable[[Array], Terms] | None = None
+    slope: Function | None = None
+    curvature: Function | None = None
+    symmetric: bool = False
+    log_concave: bool = True
+    lowest: float = -np.inf  # the η below which `inverse` is no longer monotone
+
+    def minus_log_complement(self, eta: Array) -> Terms:
+        if self.complement:
+            return self.complement(eta)
+        loss, score, information = self.minus_log_mean(-eta)
+        return loss, -score, information
+
+    def derivative(self, eta: Array) -> Array:
+        """Return μ′ = μ·(log μ)′, which is 0 at an infinite η."""
+        if self.slope:
+            return self.slope(eta)
+        loss, score, _ = self.minus_log_mean(eta)
         return np.where(np.isinf(eta), 0, np.exp(-loss) * score)
 
-    def other(self, eta: Array) -> Terms:
-        if self.asymmetric:
-            return self.asymmetric(eta)
-        loss, score, curvature = self.event(-eta)
-        return loss, -score, curvature
+    def second_derivative(self, eta: Array) -> Array:
+        """Return μ″ = μ·((log μ)′² + (log μ)″)."""
+        if self.curvature:
+            return self.curvature(eta)
+        loss, score, information = self.minus_log_mean(eta)
+        return np.exp(-loss) * (score**2 - information)
 
 
-def _logit(eta: Array) -> Terms:
+def _logit_terms(eta: Array) -> Terms:
+    """With o = exp(−η), the loss is log(1 + o), the score q = o / (1 + o), and the information pq.
+
+    This is the inner loop of a logistic regression, so its arrays are reused.
+    """
     far = eta.min(initial=0) < -MAX_EXPONENT
     near = np.maximum(eta, -MAX_EXPONENT) if far else eta
     odds_against = np.negative(near)
-    loss = np.log1p(np.exp(odds_against, out=odds_against))
+    np.exp(odds_against, out=odds_against)
+    loss = np.log1p(odds_against)
     one_over_p = 1 + odds_against
     q = np.divide(odds_against, one_over_p, out=odds_against)
-    return loss + (near - eta) if far else loss, q, np.divide(q, one_over_p, out=one_over_p)
+    information = np.divide(q, one_over_p, out=one_over_p)
+    return loss + (near - eta) if far else loss, q, information
 
 
-def _probit(eta: Array) -> Terms:
+def _probit_terms(eta: Array) -> Terms:
+    """The score is the inverse Mills ratio φ(η) / Φ(η)."""
     log_p = np.log(special.ndtr(eta))
     mills = np.exp(-0.5 * eta**2 - LOG_ROOT_2PI - log_p)
     tails = abs(eta) > 4  # the slower functions gain digits only there
@@ -66,28 +88,31 @@ def _cauchy_cdf(eta: Array) -> Array:
     return np.arctan2(1, -eta) / np.pi
 
 
-def _cauchit(eta: Array) -> Terms:
-    p, spread = _cauchy_cdf(eta), 1 + eta**2
+def _cauchit_terms(eta: Array) -> Terms:
+    p = _cauchy_cdf(eta)
+    spread = 1 + eta**2
     score = 1 / (np.pi * spread * p)
     return -np.log(p), score, score * (score + 2 * eta / spread)
 
 
-def _cloglog(eta: Array) -> Terms:
+def _cloglog_terms(eta: Array) -> Terms:
     near = eta.clip(-MAX_EXPONENT, MAX_EXPONENT)
     hazard = np.exp(near)
     p = -np.expm1(-hazard)
     score = np.exp(near - hazard) / p
-    return np.maximum(near - eta, 0) - np.log(p), score, np.maximum(score * (score + hazard - 1), 0)
+    loss = np.maximum(near - eta, 0) - np.log(p)
+    return loss, score, np.maximum(score * (score + hazard - 1), 0)
 
 
-def _exponential(eta: Array) -> Terms:
-    """Far past any optimum, go on as a straight line: an overflow would hide the way back."""
+def exponential_terms(eta: Array) -> Terms:
+    """Return the terms of exp(η). Far out it goes on straight: an overflow would hide the slope."""
     near = np.minimum(eta, MAX_EXPONENT / 2)
     mu = np.exp(near)
-    return mu * (1 + (eta - near)) if eta.max(initial=0) > MAX_EXPONENT / 2 else mu, -mu, mu
+    far = eta.max(initial=0) > MAX_EXPONENT / 2
+    return mu * (1 + (eta - near)) if far else mu, -mu, mu
 
 
-def _minus_eta(eta: Array) -> Terms:
+def _log_terms(eta: Array) -> Terms:
     return -eta, np.ones_like(eta), np.zeros_like(eta)
 
 
@@ -97,38 +122,49 @@ def _log_complement(eta: Array) -> Terms:
     return -np.log(q), -odds, odds / q
 
 
-def _minus_log(eta: Array) -> Terms:
-    return -np.log(eta), 1 / eta, 1 / eta**2
-
-
-def _complement(eta: Array) -> Terms:
+def _identity_complement(eta: Array) -> Terms:
     return -np.log1p(-eta), -1 / (1 - eta), 1 / (1 - eta) ** 2
 
 
-def _linear(eta: Array) -> Terms:
-    return eta, -np.ones_like(eta), np.zeros_like(eta)
+def _power_link(k: float) -> Link:
+    """Return the link whose inverse is μ = ηᵏ."""
+    return Link(
+        link=lambda mu: mu ** (1 / k),
+        inverse=lambda eta: eta**k,
+        minus_log_mean=lambda eta: (-k * np.log(eta), k / eta, k / eta**2),
+        slope=lambda eta: k * eta ** (k - 1),
+        curvature=lambda eta: k * (k - 1) * eta ** (k - 2),
+        log_concave=k > 0,
+        lowest=0,
+    )
 
 
-def _minus_log_square(eta: Array) -> Terms:
-    return -2 * np.log(eta), 2 / eta, 2 / eta**2
-
-
-def _square(eta: Array) -> Terms:
-    return eta**2, -2 * eta, np.full_like(eta, 2)
-
-
-BINOMIAL_LINKS = {
-    "logit": Link(special.logit, special.expit, _logit),
-    "probit": Link(special.ndtri, special.ndtr, _probit),
-    "cloglog": Link(
-        lambda p: np.log(-np.log1p(-p)), lambda eta: -np.expm1(-np.exp(eta)), _cloglog, _exponential
+LINKS = {
+    "logit": Link(special.logit, special.expit, _logit_terms, symmetric=True),
+    "probit": Link(special.ndtri, special.ndtr, _probit_terms, symmetric=True),
+    "cauchit": Link(
+        link=lambda p: np.tan(np.pi * (p - 0.5)),
+        inverse=_cauchy_cdf,
+        minus_log_mean=_cauchit_terms,
+        symmetric=True,
+        log_concave=False,
     ),
-    "cauchit": Link(lambda p: np.tan(np.pi * (p - 0.5)), _cauchy_cdf, _cauchit),
-    "log": Link(np.log, np.exp, _minus_eta, _log_complement, (None, 0)),
-    "identity": Link(np.positive, np.positive, _minus_log, _complement, (0, 1)),
-}
-POISSON_LINKS = {
-    "log": Link(np.log, np.exp, _minus_eta, _exponential),
-    "identity": Link(np.positive, np.positive, _minus_log, _linear, (0, None)),
-    "sqrt": Link(np.sqrt, np.square, _minus_log_square, _square, (0, None)),
+    "cloglog": Link(
+        link=lambda p: np.log(-np.log1p(-p)),
+        inverse=lambda eta: -np.expm1(-np.exp(eta)),
+        minus_log_mean=_cloglog_terms,
+        complement=exponential_terms,
+    ),
+    "log": Link(np.log, np.exp, _log_terms, _log_complement),
+    "identity": Link(
+        link=np.positive,
+        inverse=np.positive,
+        minus_log_mean=_power_link(1).minus_log_mean,
+        complement=_identity_complement,
+        slope=np.ones_like,
+        curvature=np.zeros_like,
+    ),
+    "sqrt": _power_link(2),
+    "inverse": _power_link(-1),
+    "1/mu^2": _power_link(-0.5),
 }

@@ -10,7 +10,7 @@ from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError
 from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
-from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
 
 BARRIERS = (1e-1, 1e-2, 1e-3, 1e-5, 1e-7, 1e-9, 1e-11)
 OUTSIDE = 1e-7  # a row this far past the edge shows that no θ keeps all rows in range
@@ -24,7 +24,9 @@ def with_barrier(loss: Loss, barrier: float) -> Loss:
     likelihood = loss.likelihood
     assert isinstance(likelihood, GlmLikelihood)
     family = replace(
-        likelihood.family, barrier=barrier, wall=sum(likelihood.totals) / likelihood.family.unit
+        likelihood.family,
+        barrier=barrier,
+        stiffness=sum(likelihood.totals) / likelihood.family.unit,
     )
     return replace(loss, likelihood=replace(likelihood, family=family))
 

@@ -15,7 +15,7 @@ from glmlogit.fitting.separation.overlap import Rest
 from glmlogit.fitting.separation.recession import RecessionDirection
 from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
 from glmlogit.fitting.starts import null_start
-from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
 
 MAX_ROUNDS = 4  # of choosing better columns and solving again
 

@@ -12,8 +12,8 @@ from glmlogit.fitting.control import MIN_SIZE_FOR_GRADIENT, FitControl
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.solver import Solve, SolverResult, StoppingRules, minimise
 from glmlogit.fitting.starts import null_start
-from glmlogit.likelihoods.base import GlmLikelihood
-from glmlogit.likelihoods.classes import MultinomialLikelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
+from glmlogit.likelihoods.multinomial import MultinomialLikelihood
 
 STAGES = (4, 8, 60, 3_000)  # iterations after which a softmax's preconditioner is renewed
 ROWS_A_COLUMN = 6  # in the sample behind each class's preconditioner

@@ -11,8 +11,9 @@ from glmlogit.compute.linalg import LOST_PIVOT, Array, Cholesky, Subspace
 from glmlogit.compute.sums import Source
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
-from glmlogit.families.base import Response
-from glmlogit.likelihoods.base import GlmLikelihood, Likelihood
+from glmlogit.families.response import Response
+from glmlogit.likelihoods.base import Likelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
 
 
 @dataclass(frozen=True)

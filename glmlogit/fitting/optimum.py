@@ -11,7 +11,7 @@ from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.separation.recession import RecessionDirection
 from glmlogit.fitting.solver import SolverResult, minimise
-from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
 
 
 @dataclass(frozen=True)

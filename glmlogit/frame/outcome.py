@@ -10,7 +10,8 @@ from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns, Factor, Label, as_factor, as_label
 from glmlogit.data.strings import tidy
 from glmlogit.errors import DataError, FormulaError, listing
-from glmlogit.families.base import POISSON, Response
+from glmlogit.families.base import POISSON
+from glmlogit.families.response import Response
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.terms import label
 from glmlogit.frame.specification import Specification
@@ -53,6 +54,31 @@ class Outcome:
     weighting: str = "counts"
     weight_unit: float = 1.0
     unweighted_totals: tuple[float, ...] = ()  # only under sampling weights
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether each row has one of `classes`, rather than a count or an amount."""
+        return self.form == "classes"
+
+    @property
+    def several_classes(self) -> bool:
+        """Whether each class gets a probability of its own."""
+        return not self.binary
+
+    @property
+    def has_events(self) -> bool:
+        """Whether the outcome marks or counts events, so that a table can show their number."""
+        return self.binary and self.form != "amount"
+
+    @property
+    def has_trials(self) -> bool:
+        """Whether a row holds the successes of several trials, as a count or a proportion."""
+        return self.form in ("grouped", "proportion")
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether each observation falls in a class, so that `totals` are those of the classes."""
+        return self.has_labels or self.has_trials
 
     @property
     def sampled(self) -> bool:

@@ -8,7 +8,8 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns, Factor, Label, as_label, as_list
 from glmlogit.errors import DataError, DataWarning, NoVariationError, listing
-from glmlogit.families.base import BINOMIAL, QUASI, Response
+from glmlogit.families.base import BINOMIAL, QUASI
+from glmlogit.families.response import Response
 from glmlogit.formula.sample import Tally
 from glmlogit.formula.terms import label
 from glmlogit.frame import text

@@ -67,9 +67,9 @@ class Submodel:
 def chosen_test(model: Model, test: str | None) -> str:
     if test == "F" and model.options.robust:
         test = "wald"
-    if test == "F" and not model.family.quasi:
+    if test == "F" and not model.family.estimates_dispersion:
         raise GlmError("An F test needs an estimated dispersion. Use a quasi family, or test='lr'.")
-    if test == "Chisq" and model.family.quasi:
+    if test == "Chisq" and model.family.estimates_dispersion:
         raise GlmError("A quasi fit has F tests, which allow for its dispersion. Use test='F'.")
     test = R_TESTS.get(test, test) if isinstance(test, str) else test
     check_choice("test", test, (None, "lr", "wald", "score"))
@@ -108,7 +108,7 @@ def _robust_test(small: Submodel, given: Array, statistic: float) -> list[float]
 
 def tested(model: Model, df: float, statistic: float) -> list[float]:
     """Refer a statistic on the deviance's scale to chi-square, or for a quasi model to F."""
-    if not model.family.quasi:
+    if not model.family.estimates_dispersion:
         return [df, statistic, special.chdtrc(df, statistic)]
     f = np.divide(statistic / df, statistics.dispersion(model))
     return [df, f, special.fdtrc(df, statistics.limiting_size(model)[1], f)]

@@ -20,13 +20,13 @@ from glmlogit.errors import (
     listing,
     warn,
 )
-from glmlogit.families.base import Response
+from glmlogit.families.response import Response
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.folds import units
 from glmlogit.fitting.objectives import Loss
 from glmlogit.inference.clusters import keys_of
-from glmlogit.likelihoods.classes import OrdinalLikelihood
+from glmlogit.likelihoods.ordinal import OrdinalLikelihood
 from glmlogit.model import Model
 
 Resampler = Callable[[np.random.Generator], Response]
@@ -185,7 +185,7 @@ def _resampler(model: Model, response: Response) -> tuple[str, Resampler]:
     clusters, rows = model.recipe.spec.roles.cluster, len(response.y)
     counts_observations = not (
         model.options.robust
-        or model.family.quasi
+        or model.family.estimates_dispersion
         or model.recipe.outcome.rate
         or model.census.fractional_weights
     )

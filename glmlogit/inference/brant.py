@@ -12,14 +12,14 @@ from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import Gram
 from glmlogit.errors import DataWarning, GlmError, warn
-from glmlogit.families.base import Response
-from glmlogit.families.exponential import Exponential
+from glmlogit.families.binomial import Binomial
+from glmlogit.families.response import Response
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.objectives import Loss
 from glmlogit.inference.anova import COLUMNS
 from glmlogit.inference.hypotheses import without_terms
-from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model
 
 MIN_ROWS_A_COLUMN = 5  # in the smallest class
@@ -52,8 +52,8 @@ def brant_test(model: Model) -> pd.DataFrame:
     return pd.DataFrame(tests, names, COLUMNS).astype({"df": int})
 
 
-def _family(model: Model) -> Exponential:
-    return Exponential("binomial", model.family.link_name)
+def _family(model: Model) -> Binomial:
+    return Binomial(model.family.link_name)
 
 
 def _at_or_below(cut: int, block: Block) -> Block:
@@ -88,7 +88,10 @@ def _covariance(model: Model) -> Array:
 
     def of_block(block: Block) -> tuple[Gram, ...]:
         eta = model.eta(block)
-        over_below, over_above = link.event(eta)[1], -link.other(eta)[1]  # f/F and f/(1 − F)
+        over_below, over_above = (
+            link.minus_log_mean(eta)[1],
+            -link.minus_log_complement(eta)[1],
+        )  # f/F and f/(1 − F)
         weights = (block.response.weighted(over_above[j] * over_below[k]) for j, k in pairs)
         return tuple(map(block.X.gram, weights))
 

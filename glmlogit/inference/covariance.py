@@ -22,7 +22,7 @@ from glmlogit.inference.clusters import (
     partitions,
 )
 from glmlogit.inference.effective_sample import EffectiveSample, effective_clusters, moved_by
-from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model, remembered
 
 
@@ -46,13 +46,13 @@ def estimated(model: Model) -> Covariance:
         return _clustered(model, bread)
     if model.options.robust:
         return _by_row(model, bread)
-    matrix = bread * statistics.dispersion(model) if model.family.quasi else bread
+    matrix = bread * statistics.dispersion(model) if model.family.estimates_dispersion else bread
     return Covariance(matrix, EffectiveSample.even(model, model_df(model)), {})
 
 
 def model_df(model: Model) -> float:
     """Return the degrees of freedom of the model's own errors."""
-    return statistics.limiting_size(model)[1] if model.family.quasi else np.inf
+    return statistics.limiting_size(model)[1] if model.family.estimates_dispersion else np.inf
 
 
 def covariance(model: Model) -> Array:

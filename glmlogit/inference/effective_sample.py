@@ -12,7 +12,7 @@ from glmlogit.compute.sums import Source
 from glmlogit.design.blocks import Block
 from glmlogit.inference import statistics
 from glmlogit.inference.clusters import ClusteredBlock, ClusterSums, stacked_grams
-from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model
 
 FEW_EFFECTIVE = 10  # a coefficient that rests on fewer clusters gets its own degrees of freedom

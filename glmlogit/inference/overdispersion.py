@@ -19,7 +19,7 @@ SCREENED_ROWS = 10_000  # a larger fit in memory is first checked on about so ma
 
 def assumes_none(model: Model) -> bool:
     """Return whether the outcome could be overdispersed without the errors allowing for it."""
-    allowed = model.family.quasi or model.options.robust or model.penalty
+    allowed = model.family.estimates_dispersion or model.options.robust or model.penalty
     return not allowed and model.recipe.outcome.form != "classes"
 
 
@@ -100,7 +100,7 @@ def _block_sums(model: Model, block: Block) -> Array:
     """Sum (y − μ)²/(V + 1), V/(V + 1) and the weights, and count the outcomes above 1."""
     response, mean = block.response, model.family.mean(model.eta(block))
     expected = mean if response.trials is None else mean * response.trials
-    variance = expected * (1 - mean) if model.family.is_binomial else expected
+    variance = expected * (1 - mean) if model.family.predicts_probability else expected
     weight = response.weighted(np.ones(len(block)))
     damped = weight / (variance + 1)
     above_one = np.count_nonzero(response.y > 1.001)  # a rate times its exposure has rounding

@@ -87,7 +87,7 @@ def test(model: Model, target: Target) -> float:
     if np.isnan(target.estimate):
         return np.nan
     z = _at_zero(model, target)[0]
-    if model.family.quasi:
+    if model.family.estimates_dispersion:
         return float(special.fdtrc(1, statistics.limiting_size(model)[1], z**2))
     return float(special.chdtrc(1, z**2))
 

@@ -10,7 +10,7 @@ from glmlogit.data.columns import Columns, as_label
 from glmlogit.design.blocks import Block
 from glmlogit.design.prepare import join_labels
 from glmlogit.errors import counted, having, listing
-from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model, flat_names, remembered
 
 MAX_THRESHOLDS = 6  # numeric columns that are tried as the whole story

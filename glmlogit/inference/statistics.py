@@ -15,7 +15,8 @@ from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.objectives import Loss
 from glmlogit.formula.coding import Coding
-from glmlogit.likelihoods.base import GlmLikelihood, Likelihood
+from glmlogit.likelihoods.base import Likelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model, remembered
 
 MAX_SIZE_FOR_EFFECTIVE_DF = 3_000  # above this, the trace would cost more than the fit did
@@ -77,13 +78,17 @@ def saturated_loglik(model: Model) -> float:
     family = model.single("The saturated model").family
     return (
         np.nan
-        if family.quasi
+        if family.estimates_dispersion
         else model.data.rows.blocks.total(lambda b: family.saturated(b.response))
     )
 
 
 def loglik(model: Model) -> float:
-    return np.nan if model.family.quasi else saturated_loglik(model) - deviance(model) / 2
+    return (
+        np.nan
+        if model.family.estimates_dispersion
+        else saturated_loglik(model) - deviance(model) / 2
+    )
 
 
 def inverse_information(model: Model) -> Array:
@@ -156,7 +161,7 @@ def pearson_ratio(model: Model) -> float:
 
 
 def dispersion(model: Model) -> float:
-    return pearson_ratio(model) if model.family.quasi else 1.0
+    return pearson_ratio(model) if model.family.estimates_dispersion else 1.0
 
 
 def glance(model: Model) -> dict[str, float]:

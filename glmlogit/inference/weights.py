@@ -171,7 +171,7 @@ def cautions(model: Model) -> list[Warning]:
         )
         return [DataWarning(message)]
     trusts_trials = options.vcov_by_default and not (
-        options.robust or model.family.quasi or model.penalty
+        options.robust or model.family.estimates_dispersion or model.penalty
     )
     if outcome.form == "proportion" and model.census.fractional_weights and trusts_trials:
         message = (

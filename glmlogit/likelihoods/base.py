@@ -1,21 +1,24 @@
-"""Each model as a function of a flat θ: its linear predictors, and one block's sums."""
+"""What every kind of model gives as a function of a flat θ: η, and one block's sums."""
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from glmlogit.compute.linalg import Array, generic_weights
 from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Label
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.families.base import Family
-from glmlogit.families.exponential import Exponential
+from glmlogit.formula.coding import Coding
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,30 @@ class Likelihood(ABC):
     totals: tuple[float, ...]
     has_offset: bool = False
     variances: Array | None = None  # of the columns, if a ridge acts on standardised slopes
+
+    has_one_predictor: ClassVar[bool] = False  # whether a row has one η, and so one residual
+
+    def names(self, coding: Coding, classes: Sequence[Label]) -> pd.Index:
+        """Return the coefficients' names."""
+        return coding.index
+
+    def sections(self, columns: int, classes: Sequence[Label]) -> dict[int, str]:
+        """Return the headings of a table of the coefficients, by the position where each starts."""
+        return {}
+
+    @property
+    def compared_classes(self) -> list[int]:
+        """The classes that have slopes of their own, against a reference class."""
+        return []
+
+    @property
+    def cutpoints(self) -> int:
+        """How many cutpoints end the coefficients, in place of an intercept."""
+        return 0
+
+    def observations(self, rows: int) -> float:
+        """Return the n of the degrees of freedom and BIC. As in R, class models count weights."""
+        return rows if self.has_one_predictor else sum(self.totals)
 
     @abstractmethod
     def slopes(self, theta: Array) -> Array:
@@ -157,64 +184,3 @@ class Likelihood(ABC):
         """Return working coefficients that give a constant η, or zeros without an intercept."""
         first = np.arange(self.design.size) < self.design.layout.intercept
         return np.multiply.outer(intercept, first)
-
-
-@dataclass(frozen=True)
-class GlmLikelihood(Likelihood):
-    """A binomial or Poisson model: η = Xθ + offset."""
-
-    family: Exponential
-
-    def slopes(self, theta: Array) -> Array:
-        return theta
-
-    def gather(self, by_predictor: Array) -> Array:
-        return by_predictor
-
-    def coefficients(self, theta: Array) -> Array:
-        return self.design.coefficients(theta)
-
-    def by_coefficient(self, by_column: Array, cutpoint: Any) -> Array:
-        return by_column
-
-    def lift(self, rows: Array) -> Array:
-        return rows
-
-    def row_scores(self, X: DesignMatrix, by_eta: Array) -> sparse.csr_array:
-        return X.sparse(by_eta)
-
-    @cached_property
-    def extent(self) -> Array:
-        return self.design.extent / self.family.unit
-
-    @property
-    def null_mean(self) -> float:
-        return self.family.null_mean(self.totals)
-
-    def start(self) -> Array:
-        return self._constant(self.family.link.link(np.array(self.null_mean)))
-
-    def sums(self, block: Block, theta: Array, curvature: bool) -> tuple[float, Array, Any]:
-        loss, score, w = self.family.terms(self.eta(block.X, block.offset, theta), block.response)
-        return loss.sum(), block.X.tdot(score), block.X.gram(w) if curvature else None
-
-    def information(self, parts: Any) -> Array:
-        return parts.matrix()
-
-    def loss(self, block: Block, theta: Array) -> float:
-        return self.family.terms(self.eta(block.X, block.offset, theta), block.response)[0].sum()
-
-    def working_weights(self, block: Block, theta: Array) -> Array:
-        return self.family.information(self.eta(block.X, block.offset, theta), block.response)
-
-    def expected_information(self, blocks: Source[Block], theta: Array) -> Array:
-        return blocks.total(lambda block: block.X.gram(self.working_weights(block, theta))).matrix()
-
-    def muted(self, block: Block, certain: Array) -> Block:
-        return block.reweighted(1.0 - self.family.settled(certain, block.response))
-
-    def without(self, block: Block, certain: Array) -> Block:
-        return block[~self.family.settled(certain, block.response)]
-
-    def overlap(self, blocks: Source[Block]) -> Array:
-        return blocks.total(lambda block: block.X.gram(1.0 * block.response.present)).matrix()

@@ -16,7 +16,8 @@ from glmlogit.effects.focal import check_column, lever
 from glmlogit.effects.marginal import has_exposure
 from glmlogit.errors import GlmError, check_count, check_probability, listing
 from glmlogit.evaluation.calibration import wilson
-from glmlogit.families.exponential import Exponential
+from glmlogit.families.binomial import Binomial
+from glmlogit.families.glm import GlmFamily
 from glmlogit.formula.names import columns_of
 from glmlogit.inference import wald
 from glmlogit.model import Model
@@ -160,16 +161,16 @@ def _corrected(model: Model, sampled: Array, exact: Array, anchors: list[int]) -
     return np.where(np.isfinite(eta), family.mean(family.inside(eta)), sampled)
 
 
-def _band_family(model: Model) -> Exponential:
+def _band_family(model: Model) -> GlmFamily:
     """Return the family whose link keeps a curve in range: the logit, for a class's probability."""
     family = model.family
-    return family if isinstance(family, Exponential) else Exponential("binomial", "logit")
+    return family if isinstance(family, GlmFamily) else Binomial("logit")
 
 
 def _shows_rates(model: Model, variable: str) -> bool:
     """Return whether the offset is a log exposure, without which counts can't be compared."""
     is_exposure = variable in columns_of(*model.recipe.spec.offsets)
-    return has_exposure(model) and not model.family.is_binomial and not is_exposure
+    return has_exposure(model) and not model.family.predicts_probability and not is_exposure
 
 
 def _with_limits(model: Model, averages: Array, about: list[str], level: float) -> Array:
@@ -242,7 +243,7 @@ def _draw_several(ax: Axes, x: Along, grid: Array, series: list[Series], title: 
 def _y_label(model: Model, variable: str) -> str:
     if not model.recipe.outcome.binary:
         return "Probability of each class"
-    if model.family.is_binomial:
+    if model.family.predicts_probability:
         return f"Probability of {captions.event(model)}"
     if not _shows_rates(model, variable):
         return f"Mean of {model.outcome_name}"

@@ -4,7 +4,7 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns, Factor, Label
-from glmlogit.families.base import Response
+from glmlogit.families.response import Response
 from glmlogit.model import Model, remembered
 
 BINARY = (0, 1)  # a numeric column with just these values is shown as two levels

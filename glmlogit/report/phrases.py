@@ -7,7 +7,7 @@ from glmlogit.design.prepare import missing_by_column
 from glmlogit.errors import counted, having
 from glmlogit.frame.specification import GIVEN_AS_VALUES
 from glmlogit.inference import coefficients, covariance, statistics, wald
-from glmlogit.likelihoods.classes import MultinomialLikelihood
+from glmlogit.likelihoods.multinomial import MultinomialLikelihood
 from glmlogit.model import Model, remembered
 from glmlogit.report import numbers
 
@@ -125,7 +125,7 @@ def errors(model: Model) -> list[str]:
         return [f"Standard errors{variant} are clustered by {' and '.join(by)}."]
     if options.vcov != "model":
         return [f"Standard errors are robust ({options.vcov})."]
-    if model.family.quasi and not model.penalty:
+    if model.family.estimates_dispersion and not model.penalty:
         dispersion = numbers.fixed(statistics.dispersion(model), 3) or "unknown"
         note = f"The dispersion, by Pearson's statistic, is {dispersion}; tests use t and F."
         return [note, *_remaining_df(model)]

@@ -109,7 +109,7 @@ def _overall_test(model: Model) -> list[str]:
         name = "Wald"
     elif model.firth:
         name = "Penalised LR"
-    elif model.family.quasi:
+    elif model.family.estimates_dispersion:
         name = "F"
     if (denominator := anova.null_denominator(model)) < np.inf:
         scale, dfs = "F", f"{dfs} and {numbers.count(denominator)}"

@@ -13,7 +13,7 @@ from glmlogit.compute.threads import numerical
 from glmlogit.effects import marginal, prediction
 from glmlogit.errors import GlmError, check_choice, suggestion
 from glmlogit.evaluation import classification, labelled, validation
-from glmlogit.families.exponential import FAMILIES
+from glmlogit.families import GLM_FAMILIES
 from glmlogit.formula.terms import updated
 from glmlogit.inference import anova, coefficients, covariance, diagnostics, hypotheses, statistics
 from glmlogit.inference.bootstrap import Bootstrap, bootstrap
@@ -329,7 +329,7 @@ class BaseFit(Outputs):
         data = model.data.dataset if same_data else arguments.pop("data")
         spec, options = model.recipe.spec, model.options.updated(arguments, same_data)
         if "family" in arguments:
-            check_choice("family", options.family, FAMILIES)
+            check_choice("family", options.family, GLM_FAMILIES)
         text = updated(spec.formula, formula) if isinstance(formula, str) else formula
         return type(self)(
             fit_model(model.formula if text is None else text, data, options, spec.borrowed)

@@ -11,7 +11,7 @@ import numpy as np
 from glmlogit.compute.progress import tracked
 from glmlogit.inference import anova, overdispersion, profile, separation, statistics, weights
 from glmlogit.inference.covariance import cluster_counts
-from glmlogit.likelihoods.base import GlmLikelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model
 from glmlogit.report.counts import BINARY, level_counts
 from glmlogit.report.phrases import promptly_profiled

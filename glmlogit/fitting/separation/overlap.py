@@ -24,7 +24,8 @@ from glmlogit.compute.linalg import (
 from glmlogit.design.blocks import Block
 from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
-from glmlogit.likelihoods.base import GlmLikelihood, Likelihood
+from glmlogit.likelihoods.base import Likelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
 
 MAX_GUESSES = 8
 

@@ -1,26 +1,38 @@
 """The multinomial logit. η holds a score for every class, and adding a constant changes nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.families.base import Family, Response
+from glmlogit.families.base import Family, Support, Totals
+from glmlogit.families.response import Response
 
-SAFE = 30.0  # the reference scores 0, so below this no sum overflows or vanishes
+SAFE = 30.0  # the reference class has η = 0, so below this no sum overflows or vanishes
 
 
 @dataclass(frozen=True)
-class Softmax(Family):
-    classes: int
-    name = "multinomial"
-    link_name = "logit"
+class Multinomial(Family):
+    """P(y = k) = exp(η[k]) / Σ exp(η). Its `totals` are those of each class."""
+
+    classes: int = 0
+
+    name = label = "multinomial"
+    links = ("logit",)
+    titles: ClassVar = {"logit": "multinomial logistic regression"}
+    ratio_names: ClassVar = {"logit": "odds_ratio"}
+    support = Support("classes")
+
+    def for_outcome(self, totals: Totals) -> Self:
+        return replace(self, classes=len(totals))
 
     def terms(self, eta: Array, response: Response) -> tuple[Array, Array]:
         """Return each row's loss and score. A class that is ruled out has η = −inf."""
         if response.certain is not None or eta.max(initial=0) > SAFE:
             eta = eta - eta.max(axis=0)
-        observed, odds = response.positions, np.exp(eta, order="C")
+        observed = response.positions
+        odds = np.exp(eta, order="C")
         own = odds.take(observed)
         # 1 − p of the observed class is summed from the others, to keep its digits near 0.
         odds.ravel()[observed] = 0
@@ -31,6 +43,7 @@ class Softmax(Family):
         return response.weighted(np.log(total) - eta.take(observed)), response.weighted(residual)
 
     def possible(self, eta: Array, response: Response) -> Array:
+        """Return η with −inf for the classes that separation rules out."""
         return eta if response.certain is None else np.where(response.certain, -np.inf, eta)
 
     def score(self, eta: Array, response: Response) -> Array:

@@ -1,0 +1,81 @@
+"""The Poisson family: counts, with V(μ) = μ."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.families.base import Support
+from glmlogit.families.discrete import DiscreteFamily, divergence, log_poisson_mode
+from glmlogit.families.links import Terms, exponential_terms
+from glmlogit.families.response import Response
+
+
+@dataclass(frozen=True)
+class Poisson(DiscreteFamily):
+    """Its `totals` are those of the weights and of the counts.
+
+    Rows that were merged because they share their predictors hold their number in `trials`.
+    """
+
+    name = "poisson"
+    label = "Poisson"
+    links = ("log", "identity", "sqrt")
+    canonical_link = "log"
+    link_bounds: ClassVar = {"identity": (0, None), "sqrt": (0, None)}
+    titles: ClassVar = {"log": "Poisson regression"}
+    ratio_names: ClassVar = {"log": "rate_ratio"}
+    support = Support(
+        "counts",
+        whole=True,
+        advice="Use family='quasipoisson', or for a rate, the count with offset(log(exposure)).",
+    )
+    overdispersed: ClassVar[tuple[str, ...]] = ("quasipoisson",)
+
+    def ratios(self, binary: bool, has_offset: bool) -> tuple[str, ...]:
+        """The mean of a binary outcome is a risk, unless it is per unit of exposure."""
+        names = super().ratios(binary, has_offset)
+        return ("risk_ratio", *names) if names and binary and not has_offset else names
+
+    def variance(self, mu: Array) -> Array:
+        return mu
+
+    def variance_derivative(self, mu: Array) -> Array:
+        return np.ones_like(mu)
+
+    def unit_deviance(self, y: Array, mu: Array) -> Array:
+        return 2 * divergence(y, np.log(mu))
+
+    def counts(self, response: Response) -> tuple[Array, Array]:
+        events = response.y.astype(float, copy=False)
+        return events, np.ones(len(events)) if response.trials is None else response.trials
+
+    def other_terms(self, eta: Array) -> Terms:
+        if self.canonical:
+            return exponential_terms(eta)
+        return self.mean(eta), -self.link.derivative(eta), self.link.second_derivative(eta)
+
+    def deviances(self, eta: Array, response: Response) -> Array:
+        events, rows = self.counts(response)
+        log_mu = -self.link.minus_log_mean(self.inside(eta))[0]
+        return 2 * response.weighted(divergence(events, np.log(rows) + log_mu))
+
+    def _residual_and_variance(self, eta: Array, response: Response) -> tuple[Array, Array]:
+        events, rows = self.counts(response)
+        mu = self.mean(eta)
+        return events / rows - mu, mu
+
+    def saturated(self, response: Response) -> float:
+        return float(response.weighted(log_poisson_mode(self.counts(response)[0])).sum())
+
+
+@dataclass(frozen=True)
+class QuasiPoisson(Poisson):
+    name = "quasipoisson"
+    label = "quasi-Poisson"
+    titles: ClassVar = {"log": "quasi-Poisson regression"}
+    support = Support("counts")
+    estimates_dispersion = True
+    has_likelihood = False
+    overdispersed = ()

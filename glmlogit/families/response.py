@@ -1,0 +1,53 @@
+"""The outcome of some rows, as the arrays that a family computes with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+
+
+@dataclass(frozen=True)
+class Response:
+    """`y` holds booleans, counts of events, amounts or class numbers.
+
+    `trials` and `weight` are None where they are all 1. In a model of several classes, `certain`
+    marks the margins that separation has sent to infinity.
+    """
+
+    y: Array
+    trials: Array | None = None
+    weight: Array | None = None
+    certain: Array | None = None
+
+    def __getitem__(self, rows: Array | slice) -> "Response":
+        others = (None if values is None else values[..., rows] for values in self.arrays[1:])
+        return Response(self.y[rows], *others)
+
+    @property
+    def arrays(self) -> tuple[Array | None, ...]:
+        return self.y, self.trials, self.weight, self.certain
+
+    @property
+    def size(self) -> Array | None:
+        """How many observations each row stands for: its weight times its trials."""
+        return self.weight if self.trials is None else self.weighted(self.trials)
+
+    @cached_property
+    def sign(self) -> Array:
+        """+1 for an event and −1 for none, where `y` holds booleans."""
+        return self.y.view(np.int8) * np.int8(2) - np.int8(1)
+
+    @cached_property
+    def positions(self) -> Array:
+        """Where each row's class is, in a flattened array of classes by rows."""
+        return self.y.astype(np.intp) * len(self.y) + np.arange(len(self.y))
+
+    @property
+    def present(self) -> Array:
+        """Marks the rows that have weight. Only the search for separation gives a row none."""
+        return np.ones(len(self.y), bool) if self.weight is None else self.weight > 0
+
+    def weighted(self, values: Array) -> Array:
+        return values if self.weight is None else values * self.weight
