@@ -219,10 +219,11 @@ def test_a_ridge_by_gradients_comes_down_from_wild_offsets(seed):
 
 
 @pytest.mark.filterwarnings("error", "ignore::glmlogit.SeparationWarning")
-@pytest.mark.filterwarnings("ignore:The outcome is overdispersed")
 def test_an_offset_only_shifts_the_limit_of_an_infinite_estimate():
     far, near = (
-        gl.glm("y ~ 0 + g + x", d, "poisson", offset="log_t").confint().loc["g[c]", "conf_high"]
+        quietly(gl.glm, "y ~ 0 + g + x", d, "poisson", offset="log_t")
+        .confint()
+        .loc["g[c]", "conf_high"]
         for d in (exposed(0, 1), exposed(0, 1).eval("log_t = log_t - 500"))
     )
     assert far == pytest.approx(near - 500, abs=1e-5)

@@ -80,7 +80,8 @@ class Family(ABC):
 
     @property
     def predicts_probability(self) -> bool:
-        return self.mean_range == (0, 1)
+        """Whether the mean is the probability of one event."""
+        return self.support.kind == "events"
 
     @property
     def takes_exposure(self) -> bool:
