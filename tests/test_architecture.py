@@ -1,30 +1,37 @@
-"""Data flows one way through the layers, and importing the package stays light."""
+"""What import-linter can't see: what an import loads, and who asks which family it has."""
 
-import ast
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import glmlogit as gl
 
 PACKAGE = Path(gl.__file__).parent
-MANUAL = (Path(__file__).parent.parent / "docs" / "architecture.md").read_text(encoding="utf-8")
+ASKS = re.compile(
+    r"\b(family\.name|family|link_name|link)\s+(==|!=|in|not in)\s+[\"(\[{]"
+    r"|isinstance\([\w.]*(family|likelihood),"
+)
 
 
-def test_each_layer_imports_only_those_above_it_in_the_manual():
-    rows = re.findall(r"^\| (`.*?) \|", MANUAL.partition("## Layers")[2].partition("##")[0], re.M)
-    order = [name for row in rows for name in re.findall(r"`(\w+)/?`", row)]
-    for path in PACKAGE.rglob("*.py"):
-        layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        if layer == "__init__":
-            continue
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("glmlogit."):
-                assert order.index(node.module.split(".")[1]) <= order.index(layer), (
-                    path,
-                    node.module,
-                )
+@pytest.mark.parametrize(
+    "line", ['model.family.name == "ordinal"', 'link_name in ("log",)', "isinstance(m.family, X)"]
+)
+def test_the_search_for_branches_finds_them(line):
+    assert ASKS.search(line)
+
+
+def test_only_families_and_likelihoods_ask_which_one_they_are():
+    found = [
+        f"{path.relative_to(PACKAGE)}: {line.strip()}"
+        for path in PACKAGE.rglob("*.py")
+        if path.parent.name not in ("families", "likelihoods")
+        for line in path.read_text(encoding="utf-8").splitlines()
+        if ASKS.search(line) and not line.lstrip().startswith("assert")
+    ]
+    assert not found
 
 
 def test_importing_loads_no_extra():
@@ -32,4 +39,5 @@ def test_importing_loads_no_extra():
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
-    assert not {"matplotlib", "dask", "pyarrow.dataset", "tqdm"} & set(loaded.stdout.split())
+    extras = {"matplotlib", "dask", "pyarrow.dataset", "sklearn", "docx", "openpyxl"}
+    assert not extras & set(loaded.stdout.split())
