@@ -13,8 +13,8 @@ NEEDS = {
     "data/test_paths": "pyarrow",
     "data/test_snapshots": "polars",
     "data/test_types": "dask",
-    "test_plots": "matplotlib",
-    "test_report": "matplotlib",
+    "plots/test_methods": "matplotlib",
+    "documents/test_document": "matplotlib",
 }
 collect_ignore = [f"{name}.py" for name, extra in NEEDS.items() if find_spec(extra) is None]
 

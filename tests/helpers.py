@@ -46,3 +46,25 @@ def quietly(function, *args, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         return function(*args, **options)
+
+
+def study(n=400):
+    """Return rows with missing ages, a column `rare` that separates, and overdispersed visits."""
+    rng = np.random.default_rng(1)
+    x, row = rng.normal(size=n), np.arange(n)
+    return pd.DataFrame(
+        {
+            "y": 1 * ((rng.logistic(size=n) < x) | (row < 7)),
+            "x": x,
+            "age": np.where(row >= n - 5, np.nan, rng.integers(20, 80, n)),
+            "g": rng.choice(list("abc"), n),
+            "rare": 1 * (row < 7),
+            "site": row % 25,
+            "visits": rng.negative_binomial(1, 0.2, n),
+        }
+    )
+
+
+def words(table):
+    """Return the printed table without its line breaks and padding."""
+    return " ".join(str(table).split())

@@ -1,4 +1,4 @@
-# Writes R's answers for tests/test_against_r.py. Run it from the project's root.
+# Writes R's answers for tests/reference/test_answers.py. Run it from the project's root.
 
 library(splines)
 invisible(Sys.setlocale("LC_COLLATE", "C")) # glmlogit sorts levels by code point

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import glmlogit as gl
-from tests.test_summary import words
+from tests.helpers import words
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 LIMITS = ["estimate", "conf_low", "conf_high", "p_value"]

@@ -12,10 +12,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import glmlogit as gl
-from tests.test_summary import study
+from tests.helpers import study
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "saved"
 BREAKS = [0, 40, np.inf]
 KINDS = {
     "logistic": lambda d: gl.glm("y ~ x * g + ns(age, 3)", d),

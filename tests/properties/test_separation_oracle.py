@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import glmlogit as gl
-from tests.oracles import limit_signs, random_case, separated_margins
+from tests.properties.oracles import limit_signs, random_case, separated_margins
 
 TABLES = int(os.environ.get("GLMLOGIT_TABLES", "400"))
 

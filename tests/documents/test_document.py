@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import glmlogit as gl
-from tests.test_summary import study
+from tests.helpers import study
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

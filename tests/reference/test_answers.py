@@ -1,4 +1,4 @@
-"""glmlogit gives R's answers. tests/reference/README.md says how they are made and stored."""
+"""glmlogit gives R's answers. README.md says how they are made and stored."""
 
 import json
 from functools import cache
@@ -10,7 +10,7 @@ import pytest
 
 import glmlogit as gl
 
-FOLDER = Path(__file__).parent / "reference"
+FOLDER = Path(__file__).parent
 LINES = (FOLDER / "answers.jsonl").read_text(encoding="utf-8").splitlines()
 CASES = {case["id"]: case for case in map(json.loads, LINES)}
 

@@ -68,3 +68,22 @@ def test_doses_of_groups_are_adjusted(d):
     close(gap, -fit.coef["group[T.young]"] / fit.coef["x"])
     with pytest.raises(gl.GlmError, match="'h' is not in the model"):
         fit.solve("x", by="h")
+
+
+def test_the_odds_ratio_of_a_contrast(d):
+    fit = gl.glm("y ~ age * h", d)
+    found = fit.marginal_effects({"age": [60, 70]}, "odds_ratio", at={"h": "yes"}).iloc[0]
+    test = fit.wald_test("10 * age + 10 * age:h[T.yes] = 0")
+    close(
+        [np.log(found.estimate), found.std_error / found.estimate], [test.estimate, test.std_error]
+    )
+    slope = fit.marginal_effects("age", "odds_ratio", at={"h": "no", "age": 50})
+    slope = slope[["estimate", "conf_low", "conf_high"]]
+    close(slope.iloc[0], fit.odds_ratios().loc["age"][:3], rtol=1e-6)
+
+
+@pytest.mark.parametrize("options", [{}, {"family": "quasipoisson"}, {"cluster": "site"}])
+def test_a_plain_contrast_is_the_coefficients_ratio(d, options):
+    fit = gl.glm("y ~ x + g", d, **options)
+    ratios = fit.risk_ratios() if "family" in options else fit.odds_ratios()
+    pd.testing.assert_frame_equal(fit.contrast(), ratios[1:], rtol=1e-7, check_index_type=False)

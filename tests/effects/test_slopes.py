@@ -69,3 +69,9 @@ def test_a_flat_point_is_no_jump(d):
     fit = gl.glm("y ~ z + I(z^3)", d)
     want = fit.fitted * (1 - fit.fitted) * (fit.coef.iloc[1] + 3 * fit.coef.iloc[2] * d.z**2)
     close(fit.marginal_effects().estimate.item(), want.mean(), rtol=1e-6)
+
+
+@pytest.mark.parametrize("term", ["np.digitize(age, [40, 60])", "I(age %% 10)", "sqrt(age - 20)"])
+def test_a_slope_that_does_not_exist_is_refused(d, term):
+    with pytest.raises(gl.GlmError, match="no average slope"):
+        gl.glm(f"y ~ {term}", d).marginal_effects("age")

@@ -1,5 +1,6 @@
 """Marginal means and effects: several columns, rates, and tests."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
@@ -73,3 +74,63 @@ def test_the_rate_of_a_group_has_the_groups_exposure(d):
 def test_rates_that_mean_nothing_are_refused(d, formula, variable, message):
     with pytest.raises(gl.GlmError, match=message):
         gl.glm(formula, d, "poisson").marginal_means(variable, rate=True)
+
+
+@pytest.mark.parametrize(
+    "model, formula",
+    [
+        (gl.glm, "y ~ ns(age, 3) * g + log(age):x + offset(age / 90)"),
+        (gl.multinomial, "grade ~ age + I(age^2) + g"),
+        (gl.ordinal, "grade ~ sqrt(age) * g"),
+    ],
+)
+def test_effects_are_differences_of_average_predictions(d, model, formula):
+    fit = model(formula, d, weights="k")
+
+    def average(**change):
+        return np.atleast_1d(np.average(fit.predict(d.assign(**change)), axis=0, weights=d.k))
+
+    slope = (average(age=d.age + 1e-4) - average(age=d.age - 1e-4)) / 2e-4
+    close(fit.marginal_effects("age").estimate, slope, rtol=1e-5)
+    close(fit.marginal_means("g").estimate, np.concatenate([average(g=g) for g in "abc"]))
+    ratio = fit.marginal_effects("g", "ratio", at={"age": 50}).estimate
+    close(ratio, np.concatenate([average(g=g, age=50) / average(g="a", age=50) for g in "bc"]))
+
+
+def test_effects_by_group_and_through_steps(d):
+    fit = gl.glm("y ~ x + cut(age, c(0, 50, 99)) + k + I(k > 2)", d)
+    by_group = fit.marginal_effects("x", by="h").estimate
+    slopes = fit.coef["x"] * fit.fitted * (1 - fit.fitted)
+    close(by_group, slopes.groupby(d.h).mean(), rtol=1e-6)
+    close(
+        fit.marginal_effects("k").estimate,
+        [slopes.mean() * fit.coef["k"] / fit.coef["x"]],
+        rtol=1e-6,
+    )
+    jump = fit.predict(d.assign(age=70)).mean() - fit.predict(d.assign(age=30)).mean()
+    close(fit.marginal_effects("age").estimate, [jump])
+
+
+def test_effects_name_what_they_compare(d):
+    fit = gl.glm("y ~ I(g == 'a') + ifelse(age > 50, 1, 0) + I(x > 0 & k > 1)", d)
+    with pytest.warns(gl.DataWarning, match="Left out 'x'"):
+        names = list(fit.marginal_effects().index)
+    assert names == [
+        "g[T.b]",
+        "g[T.c]",
+        "ifelse(age > 50, 1, 0)[T.1]",
+        "k[T.2]",
+        "k[T.3]",
+        "k[T.4]",
+    ]
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_a_rare_mean_gets_its_limits_on_the_link_scale(family):
+    fit = gl.glm("y ~ g", {"g": list("ab" * 20), "y": [1, 1] + [0, 1, 0, 0] * 9 + [0, 0]}, family)
+    close(fit.marginal_means("g").loc[["a"]], fit.predict_interval({"g": "a"}))
+
+
+def test_a_rate_ratio_holds_the_exposure_fixed(d):
+    fit = gl.glm("visits ~ log(age) + offset(log(age))", d, "poisson")
+    close(fit.contrast({"age": [30, 60]}), fit.rate_ratios(per={"log(age)": np.log(2)})[1:])

@@ -10,6 +10,7 @@ import pytest
 import glmlogit as gl
 from glmlogit.inference import coefficients
 from glmlogit.report import escape, numbers
+from tests.helpers import study, words
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -24,27 +25,6 @@ ads            0.6717        0.0525  12.80  <0.001         1.957  1.766 to 2.170
 
 Deviance 2.45 on 5 df (null: 229.47 on 6 df); AIC 39.04
 Likelihood-ratio test against the null model: chi-square 227.02 on 1 df, p <0.001"""
-
-
-def study(n=400):
-    rng = np.random.default_rng(1)
-    x, row = rng.normal(size=n), np.arange(n)
-    return pd.DataFrame(
-        {
-            "y": 1 * ((rng.logistic(size=n) < x) | (row < 7)),
-            "x": x,
-            "age": np.where(row >= n - 5, np.nan, rng.integers(20, 80, n)),
-            "g": rng.choice(list("abc"), n),
-            "rare": 1 * (row < 7),
-            "site": row % 25,
-            "visits": rng.negative_binomial(1, 0.2, n),
-        }
-    )
-
-
-def words(table):
-    """Return the printed table without its line breaks and padding."""
-    return " ".join(str(table).split())
 
 
 def test_the_advertising_summary_has_its_layout():
