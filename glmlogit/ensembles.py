@@ -128,7 +128,7 @@ def _recoded(other: int | None, event: int, block: Block) -> Block:
 def _score(model: Model, X: DesignMatrix, offset: Array | None) -> Array:
     """Return η, with an infinite one replaced by a large number that grows with its distance."""
     X = X.under(model.design)
-    eta = prediction.linear(model, X, offset)
+    eta = model.linear_predictor(X, offset)
     if limit := model.estimate.limit:
         eta = np.where(
             np.isinf(eta), FAR * (np.sign(eta) + X.dot(limit.direction) / _length(model)), eta
@@ -176,7 +176,7 @@ class _Judge:
         return p / p.sum(axis=0)
 
     def links(self, X: DesignMatrix, offset: Array | None) -> Array:
-        return np.array([prediction.linear(m, X.under(m.design), offset) for m in self.models])
+        return np.array([m.linear_predictor(X.under(m.design), offset) for m in self.models])
 
 
 def _judge(ensemble: Ensemble) -> tuple[_Judge, Model]:

@@ -15,11 +15,13 @@ from glmlogit.data.columns import Columns
 from glmlogit.data.sources.base import Dataset
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
+from glmlogit.design.matrix import DesignMatrix
 from glmlogit.design.prepare import ModelFrame, RowCounts
 from glmlogit.design.recipe import Recipe
 from glmlogit.errors import GlmError
 from glmlogit.families.base import Family
 from glmlogit.families.glm import GlmFamily
+from glmlogit.fitting.boundary import OUTSIDE
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.optimum import Optimum
 from glmlogit.fitting.refit import Refitter
@@ -183,6 +185,17 @@ class Model:
         """Return the limiting model's η, which is finite."""
         return self.likelihood.eta(block.X, block.offset, self.estimate.theta)
 
+    def linear_predictor(self, X: DesignMatrix, offset: Array | None) -> Array:
+        """Return η as it is predicted: ±∞ in the rows that a separating direction moves."""
+        eta = self.likelihood.eta(X, offset, self.estimate.theta)
+        if self.estimate.boundary:
+            edge = np.clip(eta, *self.family.bounds)
+            eta = np.where(abs(eta - edge) < OUTSIDE * self.family.unit, edge, eta)
+        if limit := self.estimate.limit:
+            drift = self.likelihood.eta(X, None, limit.direction)
+            eta = self.family.limit(eta, drift, self.likelihood.tolerance(X, limit.direction))
+        return eta
+
     def by_row(self, function: Callable[[Block], Array], what: str, width: int = 1) -> Array:
         """Return a result for every fitted row, with rows on the last axis."""
         blocks = self.data.rows.blocks
@@ -205,3 +218,14 @@ def remembered(function: Callable[Concatenate[Model, P], R]) -> Callable[Concate
         return model.known[key]
 
     return recall
+
+
+def fitted_index(model: Model) -> pd.Index:
+    """Return the labels of the fitted rows. They are kept only if the rows are in memory."""
+    rows = model.data.rows
+    return _kept_index(model).view() if rows.selections.resident else rows.index()
+
+
+@remembered
+def _kept_index(model: Model) -> pd.Index:
+    return model.data.rows.index()

@@ -34,7 +34,7 @@ def predicted(model: Model, table: Columns, weight: Array) -> Array:
 
 
 def _summed(model: Model, X: DesignMatrix, offset: Array | None, weight: Array) -> Array:
-    eta, family = prediction.linear(model, X, offset), model.family
+    eta, family = model.linear_predictor(X, offset), model.family
     lines = [
         np.r_[mean @ weight, model.likelihood.pull(X, family.mean_gradient(eta, k) * weight)]
         for k, mean in enumerate(np.atleast_2d(family.mean(eta)))

@@ -24,11 +24,10 @@ from glmlogit.errors import (
     suggestion,
     warn,
 )
-from glmlogit.fitting.boundary import OUTSIDE
 from glmlogit.formula.names import IN_INDEX
 from glmlogit.inference.wald import Errors, row_errors
 from glmlogit.likelihoods.glm import GlmLikelihood
-from glmlogit.model import Model, remembered
+from glmlogit.model import Model, fitted_index
 
 ByRow = Callable[[DesignMatrix, Array | None], Array]
 Wrap = Callable[[Array, pd.Index], Any]
@@ -49,41 +48,17 @@ class Gaps:
 STRICT = Gaps()
 
 
-def linear(model: Model, X: DesignMatrix, offset: Array | None) -> Array:
-    """Return η, which is infinite along a separating direction."""
-    likelihood, limit = model.likelihood, model.estimate.limit
-    eta = likelihood.eta(X, offset, model.estimate.theta)
-    if model.estimate.boundary:
-        edge = np.clip(eta, *model.family.bounds)
-        eta = np.where(abs(eta - edge) < OUTSIDE * model.family.unit, edge, eta)
-    if limit:
-        drift = likelihood.eta(X, None, limit.direction)
-        eta = model.family.limit(eta, drift, likelihood.tolerance(X, limit.direction))
-    return eta
-
-
 def mean(model: Model, X: DesignMatrix, offset: Array | None) -> Array:
-    return model.family.mean(linear(model, X, offset))
+    return model.family.mean(model.linear_predictor(X, offset))
 
 
 def unidentified(model: Model, X: DesignMatrix) -> Array:
     """Mark the rows that need an aliased coefficient, unless separation decides them anyway."""
     unknown = X.unidentified()
     if model.estimate.limit and unknown.any():
-        infinite = np.atleast_2d(np.isinf(linear(model, X, None)))
+        infinite = np.atleast_2d(np.isinf(model.linear_predictor(X, None)))
         unknown &= infinite.sum(axis=0) < len(model.recipe.outcome.classes) - 1
     return unknown
-
-
-def fitted_index(model: Model) -> pd.Index:
-    """A model goes to the workers with all that it remembers, so labels are kept only in memory."""
-    rows = model.data.rows
-    return _kept_index(model).view() if rows.selections.resident else rows.index()
-
-
-@remembered
-def _kept_index(model: Model) -> pd.Index:
-    return model.data.rows.index()
 
 
 def new_data(data: Any, columns: Sequence[str]) -> Dataset:
@@ -173,7 +148,7 @@ def predict(model: Model, data: Any, kind: str, threshold: float = 0.5, gaps: Ga
         return for_rows(
             model, data, classifier(model, threshold), partial(as_labels, classes, name), gaps
         )
-    function = partial(linear if kind == "link" else mean, model.without_rows)
+    function = partial(Model.linear_predictor if kind == "link" else mean, model.without_rows)
     if isinstance(model.likelihood, GlmLikelihood):
         return for_rows(model, data, function, partial(_series, name), gaps)
     cuts = (
@@ -215,7 +190,7 @@ def _interval(
     X: DesignMatrix,
     offset: Array | None,
 ) -> Array:
-    eta, family = linear(model, X, offset), model.family
+    eta, family = model.linear_predictor(X, offset), model.family
     errors = errors_of(X)
     se, z = np.where(np.isinf(eta), np.nan, errors.std_error), errors.critical_value(level)
     limits = np.stack([eta - z * se, eta + z * se])

@@ -32,7 +32,7 @@ def slope(model: Model, x: FocalVariable, table: Columns, weight: Array) -> Arra
     ]
     # Only η is differenced, since it bends far less than the mean does.
     higher, lower = (likelihood.eta(*side, model.estimate.theta) for side in sides)
-    eta, rate = prediction.linear(model, X, offset), (higher - lower) / width
+    eta, rate = model.linear_predictor(X, offset), (higher - lower) / width
     nudge = STEP * family.unit / np.maximum(abs(np.atleast_2d(rate)).max(axis=0), 1e-150)
     lines = []
     for k in range(1 if eta.ndim == 1 else len(model.recipe.outcome.classes)):

@@ -11,7 +11,7 @@ from glmlogit.compute.sums import Source
 from glmlogit.design.blocks import Block
 from glmlogit.effects import prediction
 from glmlogit.errors import DataError, GlmError, check_probability
-from glmlogit.evaluation.labelled import blocks_of, class_counts
+from glmlogit.evaluation.labelled import blocks_of
 from glmlogit.evaluation.ranking import ranked
 from glmlogit.families.response import Response
 from glmlogit.inference.separation import direction
@@ -20,7 +20,7 @@ from glmlogit.model import Model
 
 def cross_table(response: Response, predicted: Array, classes: int) -> Array:
     return np.array(
-        [np.bincount(predicted.astype(int), n, classes) for n in class_counts(response, classes)]
+        [np.bincount(predicted.astype(int), n, classes) for n in response.class_counts(classes)]
     )
 
 
@@ -64,7 +64,7 @@ def metrics(model: Model, blocks: Source[Block], threshold: float) -> pd.Series:
 
 
 def _losses(model: Model, block: Block) -> Array:
-    eta = prediction.linear(model, block.X, block.offset)
+    eta = model.linear_predictor(block.X, block.offset)
     p = model.family.mean(eta)
     if p.ndim == 1:
         family = model.binomial("Log loss")
@@ -74,7 +74,7 @@ def _losses(model: Model, block: Block) -> Array:
         losses = np.where(np.isinf(eta), -np.log(p), losses)
     else:
         losses = -np.log(p)
-    counts = class_counts(block.response, len(p))
+    counts = block.response.class_counts(len(p))
     squares = (p**2).sum(axis=0) - 2 * p + 1
     return np.array([np.where(counts > 0, counts * losses, 0).sum(), (counts * squares).sum()])
 

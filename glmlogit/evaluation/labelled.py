@@ -6,9 +6,6 @@ from functools import partial
 from operator import attrgetter
 from typing import Any
 
-import numpy as np
-
-from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
@@ -16,7 +13,6 @@ from glmlogit.design.prepare import missing_by_column
 from glmlogit.design.recipe import Recipe
 from glmlogit.effects import prediction
 from glmlogit.errors import DataError, DataWarning, counted, warn
-from glmlogit.families.response import Response
 from glmlogit.frame.specification import Roles, crossed
 from glmlogit.model import Model
 
@@ -78,11 +74,3 @@ def _checked_block(model: Model, recipe: Recipe, table: Columns) -> Block:
 
 def blocks_of(model: Model, data: Any) -> Source[Block]:
     return rows_of(model, data, clustered=False).compact
-
-
-def class_counts(response: Response, classes: int) -> Array:
-    """Return each row's number of observations in each class."""
-    if response.y.dtype.kind in "iu":
-        return response.weighted(1.0 * (response.y == np.arange(classes)[:, None]))
-    trials = 1.0 if response.trials is None else response.trials
-    return response.weighted(np.stack([trials - response.y, 1.0 * response.y]))

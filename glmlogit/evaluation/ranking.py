@@ -10,7 +10,6 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.design.blocks import Block
-from glmlogit.effects import prediction
 from glmlogit.errors import DataError, DataWarning, counted, warn
 from glmlogit.evaluation import labelled
 from glmlogit.inference import statistics
@@ -66,8 +65,8 @@ def ranked(model: Model, blocks: Source[Block]) -> Ranking:
     blocks.check_room(64 * blocks.total(len), "A ranking by probability, as for the AUC,")
 
     def of_block(block: Block) -> Array:
-        eta = prediction.linear(light, block.X, block.offset)
-        return np.vstack([eta, labelled.class_counts(block.response, 2)])
+        eta = light.linear_predictor(block.X, block.offset)
+        return np.vstack([eta, block.response.class_counts(2)])
 
     rows = np.concatenate(list(blocks.map(of_block)), axis=1)
     eta, counts = rows[0], rows[1:]

@@ -51,3 +51,10 @@ class Response:
 
     def weighted(self, values: Array) -> Array:
         return values if self.weight is None else values * self.weight
+
+    def class_counts(self, classes: int) -> Array:
+        """Return each row's number of observations in each class, with a line for each class."""
+        if self.y.dtype.kind in "iu":
+            return self.weighted(1.0 * (self.y == np.arange(classes)[:, None]))
+        trials = 1.0 if self.trials is None else self.trials
+        return self.weighted(np.stack([trials - self.y, 1.0 * self.y]))

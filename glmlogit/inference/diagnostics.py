@@ -1,18 +1,15 @@
 """Residuals, influence and collinearity."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array, Cholesky
-from glmlogit.data.columns import Column, Columns, as_series
 from glmlogit.design.blocks import Block
-from glmlogit.effects import prediction
 from glmlogit.errors import GlmError, check_choice
 from glmlogit.inference import statistics
-from glmlogit.model import Model
+from glmlogit.model import Model, fitted_index
 
 INFLUENCE = ["hat", "cooks_distance", "std_residual"]
 
@@ -41,7 +38,7 @@ def residuals(model: Model, kind: str) -> pd.Series:
     values = _by_row(
         model, lambda b: family.residuals(model.eta(b), b.response, kind), "Residuals", settled
     )
-    return pd.Series(values, prediction.fitted_index(model), name="residual")
+    return pd.Series(values, fitted_index(model), name="residual")
 
 
 def influence(model: Model) -> pd.DataFrame:
@@ -64,33 +61,8 @@ def influence(model: Model) -> pd.DataFrame:
         cook = (pearson / left) ** 2 * hat / (phi * (rows - df))
         return np.stack([np.minimum(hat, 1), cook, deviance / np.sqrt(phi * left)])
 
-    return prediction.frame(
-        INFLUENCE, _by_row(model, of_block, "Influence"), prediction.fitted_index(model)
-    )
-
-
-def _as_given(column: Column) -> Any:
-    return column if isinstance(column, np.ndarray) else as_series(column)
-
-
-def augment(model: Model) -> pd.DataFrame:
-    """Return the model's columns on the fitted rows, with results beside them."""
-    names, tables = model.recipe.spec.columns, model.data.rows.tables
-    tables.check_room(8 * (len(names) + 6) * model.census.rows, "augment()")
-
-    def of_table(table: Columns) -> pd.DataFrame:
-        return pd.DataFrame({name: _as_given(table[name]) for name in names})
-
-    index = prediction.fitted_index(model)
-    parts = [part for part in tables.map(of_table) if len(part)]
-    data = pd.concat(parts).infer_objects().set_axis(index)
-    fitted = prediction.predict(model, None, "response")
-    if fitted.ndim == 2:
-        results = {f"fitted_{level}": fitted[level] for level in fitted}
-    else:
-        results = {"fitted": fitted, "residual": residuals(model, "deviance"), **influence(model)}
-    # A result never replaces one of the user's columns.
-    return data.assign(**{"." * (k in names) + k: v.to_numpy() for k, v in results.items()})
+    values = _by_row(model, of_block, "Influence")
+    return pd.DataFrame(values.T, fitted_index(model), INFLUENCE, copy=False)
 
 
 def vif(model: Model) -> pd.DataFrame:

@@ -13,9 +13,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
 from glmlogit.design.prepare import Prepared
-from glmlogit.effects import prediction
 from glmlogit.errors import DataWarning
-from glmlogit.evaluation.labelled import class_counts
 from glmlogit.frame.outcome import Outcome
 from glmlogit.inference.clusters import keys_of
 from glmlogit.inference.patterns import PatternSums
@@ -114,10 +112,10 @@ def _pattern_sums(model: Model) -> PatternSums:
 def _summands(model: Model, block: Block) -> Array:
     """Return 1, the squared residuals, each class's residual, and each class's expected count."""
     response = block.response
-    expected = response.size * prediction.mean(model, block.X, block.offset)
+    expected = response.size * model.family.mean(model.linear_predictor(block.X, block.offset))
     observed: Array = response.weighted(response.y)
     if not model.family.is_poisson:
-        observed = class_counts(response, len(model.recipe.outcome.classes))
+        observed = response.class_counts(len(model.recipe.outcome.classes))
         expected = (
             np.stack([response.size - expected, expected]) if expected.ndim == 1 else expected
         )

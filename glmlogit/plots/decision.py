@@ -18,7 +18,6 @@ from glmlogit.effects import prediction
 from glmlogit.effects.focal import check_column
 from glmlogit.ensembles import Ensemble
 from glmlogit.errors import GlmError, check_probability
-from glmlogit.evaluation.labelled import class_counts
 from glmlogit.model import Model
 from glmlogit.plots import canvas, captions
 from glmlogit.plots.observed import extremes, held_at
@@ -140,7 +139,7 @@ def _plane(
     classes = len(recipe.outcome.classes)
     counts = np.hstack(
         sample.tables.total(
-            lambda table: [class_counts(recipe.outcome.response(recipe.spec, table), classes)]
+            lambda table: [recipe.outcome.response(recipe.spec, table).class_counts(classes)]
         )
     )
     others = [name for name in recipe.predictor_columns if name not in (x, y)]

@@ -11,7 +11,6 @@ from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns, as_factor
 from glmlogit.effects.averages import populations
 from glmlogit.errors import GlmError
-from glmlogit.evaluation.labelled import class_counts
 from glmlogit.model import Model
 from glmlogit.plots.axis import Along
 
@@ -47,7 +46,7 @@ def amounts(model: Model, table: Columns, rates: bool) -> Array:
         size = size * np.exp(np.asarray(recipe.spec.offset(table)))
     if recipe.outcome.binary:
         return np.vstack([size, response.weighted(response.y)])
-    return np.vstack([size, class_counts(response, len(recipe.outcome.classes))])
+    return np.vstack([size, response.class_counts(len(recipe.outcome.classes))])
 
 
 @dataclass(frozen=True)

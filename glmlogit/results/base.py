@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, Self
 import pandas as pd
 
 from glmlogit.compute.threads import numerical
-from glmlogit.effects import marginal, prediction
+from glmlogit.effects import augment, marginal, prediction
 from glmlogit.errors import GlmError, check_choice, suggestion
 from glmlogit.evaluation import classification, labelled, validation
 from glmlogit.families import GLM_FAMILIES
@@ -313,7 +313,7 @@ class BaseFit(Outputs):
         >>> list(fit.augment())[3:]
         ['fitted', 'residual', 'hat', 'cooks_distance', 'std_residual']
         """
-        return diagnostics.augment(self._model)
+        return augment.augment(self._model)
 
     def update(self, formula: str | None = None, **arguments: Any) -> Self:
         """Return a new fit with some arguments changed. In the formula, `.` is the old side.

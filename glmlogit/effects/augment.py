@@ -1,0 +1,35 @@
+"""The fitted rows, with their predictions and diagnostics beside them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.data.columns import Column, Columns, as_series
+from glmlogit.effects import prediction
+from glmlogit.inference.diagnostics import influence, residuals
+from glmlogit.model import Model, fitted_index
+
+
+def _as_given(column: Column) -> Any:
+    return column if isinstance(column, np.ndarray) else as_series(column)
+
+
+def augment(model: Model) -> pd.DataFrame:
+    """Return the model's columns on the fitted rows, with results beside them."""
+    names, tables = model.recipe.spec.columns, model.data.rows.tables
+    tables.check_room(8 * (len(names) + 6) * model.census.rows, "augment()")
+
+    def of_table(table: Columns) -> pd.DataFrame:
+        return pd.DataFrame({name: _as_given(table[name]) for name in names})
+
+    index = fitted_index(model)
+    parts = [part for part in tables.map(of_table) if len(part)]
+    data = pd.concat(parts).infer_objects().set_axis(index)
+    fitted = prediction.predict(model, None, "response")
+    if fitted.ndim == 2:
+        results = {f"fitted_{level}": fitted[level] for level in fitted}
+    else:
+        results = {"fitted": fitted, "residual": residuals(model, "deviance"), **influence(model)}
+    # A result never replaces one of the user's columns.
+    return data.assign(**{"." * (k in names) + k: v.to_numpy() for k, v in results.items()})
