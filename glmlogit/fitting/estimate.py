@@ -8,7 +8,7 @@ import numpy as np
 from glmlogit.compute.linalg import LOST_PIVOT, WEAK_PIVOT, Array, Subspace
 from glmlogit.fitting import aliasing, boundary, gradient
 from glmlogit.fitting.control import FitControl
-from glmlogit.fitting.objectives import Firth, Loss, Restricted
+from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.optimum import FitState, Optimum, conclude
 from glmlogit.fitting.separation import overlap, recession, ties
 from glmlogit.fitting.separation.overlap import Rest
@@ -26,7 +26,7 @@ def fit(loss: Loss, plan: FitControl) -> tuple[Loss, Optimum]:
     Each remedy returns the search as it is unless its own fault is present, so healthy data take
     just the first run.
     """
-    if loss.ridge:
+    if loss.penalty.shrinks:
         return loss, _ridge(loss, plan)
     search = FitState.after(loss, _first_run(loss, plan, floor=WEAK_PIVOT))
     for remedy in _drop_aliased, _take_limit, *[_improve_columns] * MAX_ROUNDS, _go_to_boundary:
@@ -94,7 +94,7 @@ def _ridge(loss: Loss, plan: FitControl) -> Optimum:
 
 
 def _may_separate(loss: Loss) -> bool:
-    return loss.likelihood.family.separable and not isinstance(loss, Firth)
+    return loss.likelihood.family.separable and not loss.penalty.keeps_finite
 
 
 def _rules(loss: Loss, plan: FitControl, floor: float) -> StoppingRules:

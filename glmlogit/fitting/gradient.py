@@ -28,8 +28,8 @@ def run_from_start(loss: Loss, plan: FitControl) -> SolverResult:
     rules = StoppingRules(gain=gain, halvings=500, progress=plan.progress)
     run = descend(loss, theta, plan.rows, rules)
     # Steps can be tiny before a flat direction is found, but a ridge bounds what is left to gain.
-    for _ in range(MAX_RESTARTS if loss.ridge and gain < 1e-10 else 0):
-        if run.point.gradient @ run.point.gradient < 1e-10 * loss.ridge:
+    for _ in range(MAX_RESTARTS if loss.penalty.shrinks and gain < 1e-10 else 0):
+        if run.point.gradient @ run.point.gradient < 1e-10 * loss.penalty.strength:
             break
         further = descend(loss, run.theta, plan.rows, replace(rules, tolerance=1e-15, halvings=100))
         if not further.point.value < run.value:
@@ -81,7 +81,7 @@ def preconditioner(loss: Loss, theta: Array, rows: int, rough: bool) -> Solve:
     means, squares, total = column_spreads(loss)
     size = len(means)
     diagonal = np.r_[squares, np.full(len(theta) - size, total / len(likelihood.totals))]
-    diagonal = np.where(diagonal > 0, diagonal, 1) + loss.ridge * likelihood.ridge_weights
+    diagonal = np.where(diagonal > 0, diagonal, 1) + loss.penalty.diagonal(likelihood)
     means = np.r_[means, np.zeros(len(theta) - size)]
 
     def solve(gradient: Array) -> Array:
@@ -109,7 +109,7 @@ def _by_class(
         weights = weights.mean(axis=0, keepdims=True) if rough else weights
         return tuple(_sampled_gram(block, w, wanted) for w in weights)
 
-    ridge = loss.ridge * np.diag(likelihood.ridge_weights[:size])
+    ridge = np.diag(loss.penalty.diagonal(likelihood)[:size])
     grams = list(loss.blocks.total(of_block))
     inverses = np.array(list(ordered_map(lambda g: Cholesky(g.matrix() + ridge).inverse(), grams)))
 

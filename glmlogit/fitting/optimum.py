@@ -78,7 +78,7 @@ def conclude(search: FitState) -> Optimum:
     """Return the estimate at which the search has ended."""
     loss, run, limit, held = search.loss, search.run, search.limit, search.held
     theta = search.subspace.point(run.theta) if limit else run.theta
-    inverse = None if loss.ridge else _inverse_information(search, theta, run.factor)
+    inverse = None if loss.penalty.shrinks else _inverse_information(search, theta, run.factor)
     if limit:  # how far the solver went along the span is arbitrary, so take that part out
         along = limit.span @ np.linalg.solve(limit.span[held], theta[held])
         theta = np.where(held, 0, theta - along)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from glmlogit.fitting.penalties import Ridge
 from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.design.blocks import Block
 from glmlogit.fitting.boundary import is_bounded
@@ -21,23 +23,15 @@ SHORT_STEP = 0.005  # in η
 RULES = StoppingRules("when slow", tolerance=0, gain=GAIN, certify=False)
 
 
-def standardised(loss: Loss) -> Loss:
-    """Return the loss whose ridge acts on the slopes of columns with a variance of 1."""
-
-    def of_block(block: Block) -> tuple[Array, Array, float]:
-        w = np.ones(len(block)) if block.response.size is None else block.response.size
-        return block.X.tdot(w), block.X.squares(w), w.sum()
-
-    sums, squares, total = loss.blocks.total(of_block)
-    variances = squares / total - (sums / total) ** 2
-    variances[variances <= 1e-14 * squares / total] = 1  # a constant column is penalised as it is
-    return replace(loss, likelihood=replace(loss.likelihood, variances=variances))
+def _ridge_of(loss: Loss) -> Ridge:
+    assert isinstance(loss.penalty, Ridge)
+    return loss.penalty
 
 
 def penalty_grid(loss: Loss) -> Array:
     """Return penalties from one that flattens every slope to one that hardly touches any."""
     _, squares, total = column_spreads(loss)
-    variances = loss.likelihood.variances
+    variances = _ridge_of(loss).variances
     squares = squares if variances is None else squares / variances
     squares = squares[int(loss.likelihood.design.layout.intercept) :]
     squares = squares[squares > 0] if (squares > 0).any() else np.array([total])
@@ -53,13 +47,14 @@ class Path:
 
     def __init__(self, losses: Sequence[Loss], plan: FitControl) -> None:
         self.losses, self.plan = losses, plan
+        self.product = partial(_ridge_of(losses[0]).product, losses[0].likelihood)
         self.thetas, self.penalty = [null_start(loss) for loss in losses], 0.0
         self.information: Array | None = None
         # With few rows for each coefficient, old information misjudges what is left to gain.
         self.gain = self.most = GAIN if plan.rows > 100 * len(self.thetas[0]) else GAIN / 1e4
 
     def at(self, penalty: float) -> list[Array]:
-        losses = [replace(loss, ridge=penalty) for loss in self.losses]
+        losses = [replace(loss, penalty=replace(loss.penalty, strength=penalty)) for loss in self.losses]
         if self.plan.wants_gradient(losses[0]):
             starts = zip(losses, self.thetas, strict=True)
             rules = replace(RULES, gain=self.gain)
@@ -69,18 +64,18 @@ class Path:
         else:
             self.thetas = list(self._follow(losses, penalty))
         # On separable data the whole loss fades away, and the penalty's share shows how far.
-        size = self.thetas[0] @ losses[0].likelihood.ridge(self.thetas[0])
+        size = self.thetas[0] @ self.product(self.thetas[0])
         self.penalty, self.gain = penalty, self.most * (min(1, float(penalty * size) / 10) or 1)
         return self.thetas
 
     def guess(self, penalty: float, scale: float = 1) -> Solve:
         """Return the latest information's solver, for a loss on `scale` times as many rows."""
         assert self.information is not None
-        ridge = self.losses[0].likelihood.ridge(np.eye(len(self.information)))
+        ridge = self.product(np.eye(len(self.information)))
         return Cholesky(scale * self.information + penalty * ridge).solve
 
     def _follow(self, losses: list[Loss], penalty: float) -> Iterator[Array]:
-        ridge, bend = losses[0].likelihood.ridge, np.zeros(losses[0].likelihood.size)
+        ridge, bend = self.product, np.zeros(losses[0].likelihood.size)
         if self.information is None:
             self.information = self.losses[0](self.thetas[0], True).information
         solve = self.guess(penalty)

@@ -14,9 +14,9 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.compute.threads import ordered_map
-from glmlogit.fitting.objectives import Loss, Point
+from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.optimum import Optimum
-from glmlogit.fitting.solver import Pairs, bfgs
+from glmlogit.fitting.solver import Pairs, Point, bfgs
 
 R = TypeVar("R")
 

@@ -9,13 +9,12 @@ import itertools
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
 from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.compute.progress import tracked
-from glmlogit.fitting.objectives import Objective, Point
 
 Solve = Callable[[Array], Array]
 Pairs = deque[tuple[Array, Array, float]]  # steps s, the changes y in the gradient, and 1/sᵀy
@@ -25,6 +24,24 @@ MAX_LEVEL_MOVE = 2.0
 MEMORY = 60  # pairs of steps and gradient changes that BFGS keeps
 MAX_HALVINGS = 60
 ABSURD = 1e8  # a gain this large suggests a start high on the wall of an exponential
+
+
+@dataclass(frozen=True)
+class Point:
+    theta: Array
+    value: float
+    gradient: Array
+    information: Array | None
+    exact: bool = True  # whether the information is the value's own Hessian
+    whole_gradient: Array | None = None  # before any restriction
+
+
+class Objective(Protocol):
+    @property
+    def extent(self) -> Array:
+        """How far a unit of each θ can move η."""
+
+    def __call__(self, theta: Array, curvature: bool) -> Point: ...
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
+from glmlogit.fitting.penalties import Penalty
 from glmlogit.compute.linalg import WEAK_PIVOT, Array, Cholesky
 from glmlogit.design.blocks import Block, subsample
 from glmlogit.fitting.boundary import is_bounded
-from glmlogit.fitting.objectives import Loss, Point
-from glmlogit.fitting.solver import Solve, StoppingRules, minimise
+from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.solver import Point, Solve, StoppingRules, minimise
 
 PILOT_SHARE = 1 / 16
 PILOT_ROWS_A_COEFFICIENT = 40
@@ -70,9 +71,8 @@ def pilot_start(loss: Loss, rows: int) -> tuple[Array, Solve | None]:
     share = pilot_share(loss, rows)
     if is_bounded(loss) or rows < MIN_ROWS_FOR_PILOT or share > 1 / 4:
         return null_start(loss), None
-    sample = Loss(
-        loss.likelihood, subsample(loss.blocks, share, loss.likelihood.equations), loss.ridge
-    )
+    blocks = subsample(loss.blocks, share, loss.likelihood.equations)
+    sample = Loss(loss.likelihood, blocks, loss.penalty if loss.penalty.shrinks else Penalty())
     theta, likelihood = null_start(sample), loss.likelihood
     others, events = likelihood.totals[0], sum(likelihood.totals[1:])
     weight = min(others + events, 4 * others, 4 * events) / (rows * share)  # of a sampled row

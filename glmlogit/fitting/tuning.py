@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from glmlogit.fitting.penalties import Ridge
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.progress import tracked
 from glmlogit.compute.sums import Memory, Source
@@ -118,7 +119,8 @@ def _edge_warnings(best: float, penalties: list[float]) -> list[Warning]:
 def ridge_path(model: Model) -> pd.DataFrame:
     """Return the coefficients, one row for each penalty: those of the search, if there was one."""
     blocks = model.data.rows.tables.transform(partial(model.recipe.block, model.data.design))
-    loss = Loss(replace(model.likelihood, design=model.data.design), blocks)
+    ridge = replace(model.penalty, strength=0.0) if model.penalty.shrinks else Ridge()
+    loss = Loss(replace(model.likelihood, design=model.data.design), blocks, ridge)
     loss = with_barrier(loss, 1e-4) if is_bounded(loss) else loss
     penalties = model.search["penalty"] if model.search else penalty_grid(loss)
     path = Path([loss], FitControl(model.census.rows, model.options.solver))

@@ -29,7 +29,6 @@ class Likelihood(ABC):
     design: WorkingBasis
     totals: tuple[float, ...]
     has_offset: bool = False
-    variances: Array | None = None  # of the columns, if a ridge acts on standardised slopes
 
     has_one_predictor: ClassVar[bool] = False  # whether a row has one η, and so one residual
 
@@ -110,15 +109,9 @@ class Likelihood(ABC):
         """Marks the θ that the null model has, and that a penalty leaves alone."""
         return np.arange(self.size) < self.design.layout.intercept
 
-    def ridge(self, theta: Array) -> Array:
-        """Return Pθ, along the first axis, where θᵀPθ is the sum of squared slopes."""
-        return (theta.T * self.ridge_weights).T
-
-    @cached_property
-    def ridge_weights(self) -> Array:
-        if self.variances is None:
-            return 1.0 * ~self.intercepts
-        return np.resize(self.variances, self.size) * ~self.intercepts
+    def centred_over_classes(self, theta: Array) -> Array:
+        """Return θ, along its first axis, in a form that no choice of reference class changes."""
+        return theta
 
     def eta(self, X: DesignMatrix, offset: Array | None, theta: Array) -> Array:
         eta = X.dot(self.slopes(theta))

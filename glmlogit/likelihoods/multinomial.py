@@ -76,9 +76,9 @@ class MultinomialLikelihood(Likelihood):
     def intercepts(self) -> Array:
         return np.tile(self._constant(1) == 1, len(self.others))
 
-    def ridge(self, theta: Array) -> Array:
-        """Penalise each class's distance from the mean of all, the reference's zeros included."""
-        by_class = super().ridge(theta).reshape(len(self.others), -1)
+    def centred_over_classes(self, theta: Array) -> Array:
+        """Subtract the mean of all classes, the reference's zeros included."""
+        by_class = theta.reshape(len(self.others), -1)
         return (by_class - by_class.sum(axis=0) / self.family.classes).reshape(theta.shape)
 
     def start(self) -> Array:

@@ -1,0 +1,222 @@
+"""What is added to the negative log-likelihood: nothing, a ridge, or Firth's penalty."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.special import expit
+
+from glmlogit.compute.linalg import Array, Cholesky
+from glmlogit.compute.sums import Source
+from glmlogit.design.blocks import Block
+from glmlogit.fitting.solver import Point
+from glmlogit.likelihoods.base import Likelihood
+
+Scorer = Callable[[Block], Array]
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """No penalty, and the defaults for the others. `strength` is λ, where there is one."""
+
+    strength: float = 0.0
+
+    label: ClassVar[str] = ""  # the name as it stands in a sentence
+    shrinks: ClassVar[bool] = False  # biased on purpose, so without standard errors or tests
+    keeps_finite: ClassVar[bool] = False  # whether it rules out infinite estimates
+    prefers_profile: ClassVar[bool] = False  # whether tests and limits profile it by default
+    needs_information: ClassVar[bool] = False  # whether its value depends on the information
+
+    def __bool__(self) -> bool:
+        return self.shrinks
+
+    @property
+    def description(self) -> str:
+        """A note for the reader of a table of the estimates."""
+        return ""
+
+    def for_columns(self, blocks: Source[Block]) -> Self:
+        """Return the penalty with what it takes from the predictors."""
+        return self
+
+    def added_to(
+        self, point: Point, likelihood: Likelihood, blocks: Source[Block], curvature: bool
+    ) -> Point:
+        """Return the penalised loss and its derivatives, given the unpenalised ones."""
+        return point
+
+    def value(self, likelihood: Likelihood, blocks: Source[Block], theta: Array) -> float:
+        return 0.0
+
+    def matrix(self, likelihood: Likelihood) -> Array:
+        """Return what the penalty adds to the information that inference uses."""
+        return np.zeros((likelihood.size, likelihood.size))
+
+    def diagonal(self, likelihood: Likelihood) -> Array:
+        """Return a diagonal approximation to `matrix`, for a preconditioner."""
+        return np.zeros(likelihood.size)
+
+    def degrees_of_freedom(self, likelihood: Likelihood, inverse: Array) -> float:
+        """Return the effective number of parameters, given the inverse penalised information."""
+        return likelihood.size
+
+    def scorer(self, likelihood: Likelihood, blocks: Source[Block], theta: Array) -> Scorer:
+        """Return a function for each row's score by η, with the row's share of the penalty."""
+        return partial(_scores, likelihood, theta)
+
+
+@dataclass(frozen=True)
+class Ridge(Penalty):
+    """λ/2 · θᵀPθ, where θᵀPθ is the sum of the squared slopes.
+
+    If `standardised`, each square is weighted by the variance of its column.
+    """
+
+    standardised: bool = False
+    cross_validated: bool = False  # whether cross-validation chooses λ
+    variances: Array | None = field(default=None, compare=False)
+
+    label = "ridge"
+    shrinks = True
+    keeps_finite = True
+
+    @property
+    def description(self) -> str:
+        columns = " on standardised columns" if self.standardised else ""
+        chosen = ", chosen by cross-validated log loss" if self.cross_validated else ""
+        return (
+            f"Ridge penalty {self.strength:.4g}{columns}{chosen}. The estimates are shrunk on "
+            "purpose, so Wald p-values and intervals would mislead, and none is given."
+        )
+
+    def for_columns(self, blocks: Source[Block]) -> Self:
+        return replace(self, variances=_variances(blocks)) if self.standardised else self
+
+    def weights(self, likelihood: Likelihood) -> Array:
+        """Return the weight of each θ's square: 0 for an intercept or a cutpoint."""
+        slopes = 1.0 * ~likelihood.intercepts
+        if self.variances is None:
+            return slopes
+        return slopes * np.resize(self.variances, likelihood.size)
+
+    def product(self, likelihood: Likelihood, theta: Array) -> Array:
+        """Return Pθ, along the first axis."""
+        return likelihood.centred_over_classes((theta.T * self.weights(likelihood)).T)
+
+    def added_to(
+        self, point: Point, likelihood: Likelihood, blocks: Source[Block], curvature: bool
+    ) -> Point:
+        gradient = self.strength * self.product(likelihood, point.theta)
+        information = point.information
+        return replace(
+            point,
+            value=point.value + point.theta @ gradient / 2,
+            gradient=point.gradient + gradient,
+            information=None if information is None else information + self.matrix(likelihood),
+        )
+
+    def value(self, likelihood: Likelihood, blocks: Source[Block], theta: Array) -> float:
+        return self.strength * float(theta @ self.product(likelihood, theta)) / 2
+
+    def matrix(self, likelihood: Likelihood) -> Array:
+        return self.strength * self.product(likelihood, np.eye(likelihood.size))
+
+    def diagonal(self, likelihood: Likelihood) -> Array:
+        return self.strength * self.weights(likelihood)
+
+    def degrees_of_freedom(self, likelihood: Likelihood, inverse: Array) -> float:
+        """The trace of the hat matrix is p − λ·tr(P(I + λP)⁻¹)."""
+        return likelihood.size - self.strength * float(np.trace(self.product(likelihood, inverse)))
+
+
+@dataclass(frozen=True)
+class Firth(Penalty):
+    """Minus half the log-determinant of a logit's information: Jeffreys' prior.
+
+    The penalised score is that of the data with h/2 successes and h/2 failures added to each row,
+    where h is the row's hat value. The information of those data stands in for the Hessian.
+    """
+
+    label = "Firth"
+    keeps_finite = True
+    prefers_profile = True
+    needs_information = True
+
+    @property
+    def description(self) -> str:
+        return "Firth's penalty keeps the estimates finite, and lessens their bias."
+
+    def added_to(
+        self, point: Point, likelihood: Likelihood, blocks: Source[Block], curvature: bool
+    ) -> Point:
+        assert point.information is not None
+        factor = Cholesky(point.information)
+        if not factor.weakest:
+            return replace(point, value=np.inf)
+        form = likelihood.design.raw_form(factor.inverse())
+        score, gram = blocks.total(partial(_added_sums, likelihood, point.theta, form, curvature))
+        information = point.information + gram.matrix() if curvature else None
+        value = point.value - factor.log_determinant() / 2
+        return Point(point.theta, value, point.gradient - score, information, exact=False)
+
+    def value(self, likelihood: Likelihood, blocks: Source[Block], theta: Array) -> float:
+        return -Cholesky(likelihood.expected_information(blocks, theta)).log_determinant() / 2
+
+    def scorer(self, likelihood: Likelihood, blocks: Source[Block], theta: Array) -> Scorer:
+        inverse = Cholesky(likelihood.expected_information(blocks, theta)).inverse()
+        return partial(_firth_scores, likelihood, theta, likelihood.design.raw_form(inverse))
+
+
+def penalty_for(method: str, strength: float | str | None, standardize: bool) -> Penalty:
+    """Return the penalty that a call asks for. For "cv", its strength is yet to be chosen."""
+    if method == "firth":
+        return Firth()
+    if not strength:
+        return Penalty()
+    if isinstance(strength, str):
+        return Ridge(standardised=standardize, cross_validated=True)
+    return Ridge(float(strength), standardised=standardize)
+
+
+def _variances(blocks: Source[Block]) -> Array:
+    """Return each column's variance, or 1 for a constant column, which is penalised as it is."""
+
+    def of_block(block: Block) -> tuple[Array, Array, float]:
+        w = np.ones(len(block)) if block.response.size is None else block.response.size
+        return block.X.tdot(w), block.X.squares(w), w.sum()
+
+    sums, squares, total = blocks.total(of_block)
+    variances = squares / total - (sums / total) ** 2
+    return np.where(variances > 1e-14 * squares / total, variances, 1.0)
+
+
+def _scores(likelihood: Likelihood, theta: Array, block: Block) -> Array:
+    return likelihood.family.score(likelihood.eta(block.X, block.offset, theta), block.response)
+
+
+def _added_outcomes(
+    likelihood: Likelihood, theta: Array, form: Array, block: Block
+) -> tuple[Array, Array]:
+    """Return the score h(½ − μ) and the information hμ(1 − μ) of each row's added outcomes.
+
+    `form` is the inverse information, as a quadratic form in the block's raw columns.
+    """
+    eta = likelihood.eta(block.X, block.offset, theta)
+    mu = expit(eta)
+    variance = mu * expit(-eta)
+    size = 1 if block.response.size is None else block.response.size
+    hat = size * variance * block.X.quadratic(form)
+    return hat * (0.5 - mu), hat * variance
+
+
+def _added_sums(
+    likelihood: Likelihood, theta: Array, form: Array, curvature: bool, block: Block
+) -> tuple[Array, Any]:
+    score, information = _added_outcomes(likelihood, theta, form, block)
+    return block.X.tdot(score), block.X.gram(information) if curvature else None
+
+
+def _firth_scores(likelihood: Likelihood, theta: Array, form: Array, block: Block) -> Array:
+    return _scores(likelihood, theta, block) + _added_outcomes(likelihood, theta, form, block)[0]
