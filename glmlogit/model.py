@@ -24,6 +24,7 @@ from glmlogit.families.glm import GlmFamily
 from glmlogit.fitting.boundary import OUTSIDE
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.optimum import Optimum
+from glmlogit.fitting.penalties import Penalty
 from glmlogit.fitting.refit import Refitter
 from glmlogit.formula.terms import label
 from glmlogit.likelihoods.base import Likelihood
@@ -59,7 +60,7 @@ class Model:
     estimate: Optimum
     census: RowCounts
     training: FitData | None
-    penalty: float = 0.0
+    penalty: Penalty = field(default_factory=Penalty)
     notes: list[Warning] = field(default_factory=list)
     search: dict[str, list[float]] | None = None
     ensemble: tuple[str, Any] | None = None  # the function that made it, and its key in `.models`
@@ -111,10 +112,10 @@ class Model:
             )
 
     def check_unpenalised(self, what: str) -> None:
-        if self.penalty:
+        if self.penalty.shrinks:
             raise GlmError(
-                f"{what} is not valid for a ridge fit, whose estimates are shrunk on purpose. Use "
-                "fit.bootstrap() or fit.cross_validate(), or fit without penalty=."
+                f"{what} is not valid for a {self.penalty.label} fit, whose estimates are shrunk "
+                "on purpose. Use fit.bootstrap() or fit.cross_validate(), or fit without penalty=."
             )
 
     def check_likelihood(self, what: str) -> None:

@@ -34,8 +34,8 @@ from glmlogit.families.ordinal import Ordinal
 from glmlogit.fitting import tuning
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
-from glmlogit.fitting.objectives import Firth, Loss
-from glmlogit.fitting.path import standardised
+from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.penalties import penalty_for
 from glmlogit.formula.names import inherited
 from glmlogit.formula.terms import label
 from glmlogit.frame.classes import reference_class
@@ -153,18 +153,19 @@ def fit_prepared(
 
 def _estimated(formula: str, prepared: Prepared, options: Options, dataset: Dataset) -> Model:
     likelihood = likelihood_for(options, prepared.recipe, prepared.design)
-    loss = (Firth if options.method == "firth" else Loss)(likelihood, prepared.rows.compact)  # type: ignore[arg-type]
-    loss = standardised(loss) if options.standardize and options.penalty else loss
+    penalty = penalty_for(options.method, options.penalty, options.standardize)
+    loss = Loss(likelihood, prepared.rows.compact, penalty.for_columns(prepared.rows.compact))
     rows = prepared.census.rows
     plan = FitControl(rows, options.solver, options.progress)
-    table, notes, penalty = None, prepared.notes, options.penalty or 0.0
-    if penalty == "cv":
+    table, notes = None, prepared.notes
+    if options.penalty == "cv":
         search = tuning.choose_penalty(prepared, loss, plan)
-        table, penalty, notes = search.table, search.penalty, notes + search.notes
+        table, notes = search.table, notes + search.notes
+        loss = replace(loss, penalty=replace(loss.penalty, strength=search.penalty))
         plan = search.plan
     if prepared.rows.compact is not prepared.rows.blocks:
         plan = replace(plan, rows=prepared.rows.compact.total(len))
-    loss, estimate = fit(replace(loss, ridge=float(penalty)) if penalty else loss, plan)
+    loss, estimate = fit(loss, plan)
     design = loss.likelihood.design
     kept = prepared.rows if design is prepared.design else prepared.rows.under(design, loss.blocks)
     training = FitData(dataset, kept, loss, prepared.design)
@@ -176,7 +177,7 @@ def _estimated(formula: str, prepared: Prepared, options: Options, dataset: Data
         estimate,
         prepared.census,
         training,
-        float(penalty),
+        loss.penalty,
         list(notes),
         table,
     )

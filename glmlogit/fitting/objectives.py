@@ -2,20 +2,16 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Protocol
 
 import numpy as np
-from scipy.special import expit
 
-from glmlogit.fitting.penalties import Penalty
-from glmlogit.fitting.solver import Objective, Point
 from glmlogit.compute.linalg import LOST_PIVOT, Array, Cholesky, Subspace
 from glmlogit.compute.sums import Source
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
-from glmlogit.families.response import Response
+from glmlogit.fitting.penalties import Penalty
+from glmlogit.fitting.solver import Objective, Point
 from glmlogit.likelihoods.base import Likelihood
-from glmlogit.likelihoods.glm import GlmLikelihood
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from glmlogit.fitting.penalties import Ridge
 from glmlogit.compute.linalg import Array, Cholesky
-from glmlogit.design.blocks import Block
 from glmlogit.fitting.boundary import is_bounded
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.gradient import column_spreads, descend
 from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.penalties import Ridge
 from glmlogit.fitting.solver import Solve, StoppingRules, minimise
 from glmlogit.fitting.starts import null_start
 
@@ -54,7 +53,9 @@ class Path:
         self.gain = self.most = GAIN if plan.rows > 100 * len(self.thetas[0]) else GAIN / 1e4
 
     def at(self, penalty: float) -> list[Array]:
-        losses = [replace(loss, penalty=replace(loss.penalty, strength=penalty)) for loss in self.losses]
+        losses = [
+            replace(loss, penalty=replace(loss.penalty, strength=penalty)) for loss in self.losses
+        ]
         if self.plan.wants_gradient(losses[0]):
             starts = zip(losses, self.thetas, strict=True)
             rules = replace(RULES, gain=self.gain)

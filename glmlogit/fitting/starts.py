@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from glmlogit.fitting.penalties import Penalty
 from glmlogit.compute.linalg import WEAK_PIVOT, Array, Cholesky
 from glmlogit.design.blocks import Block, subsample
 from glmlogit.fitting.boundary import is_bounded
 from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.penalties import Penalty
 from glmlogit.fitting.solver import Point, Solve, StoppingRules, minimise
 
 PILOT_SHARE = 1 / 16

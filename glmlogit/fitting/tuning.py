@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from glmlogit.fitting.penalties import Ridge
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.progress import tracked
 from glmlogit.compute.sums import Memory, Source
@@ -20,6 +19,7 @@ from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.folds import split
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.path import Path, penalty_grid
+from glmlogit.fitting.penalties import Ridge
 from glmlogit.model import Model
 
 FOLDS, SEED = 5, 0

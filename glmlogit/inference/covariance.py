@@ -1,7 +1,6 @@
 """The covariance of the estimates: the model's own, or a sandwich of its inverse information."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from glmlogit.compute.sums import Memory, Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError
-from glmlogit.fitting.objectives import Firth
+from glmlogit.fitting.penalties import Scorer
 from glmlogit.inference import lone, statistics
 from glmlogit.inference.clusters import (
     ClusteredBlock,
@@ -174,23 +173,9 @@ def _may_be_singular(model: Model, sandwich: Array, bread: Array) -> bool:
     return not Cholesky(sandwich - floor * bread).weakest > 0
 
 
-def _scorer(model: Model) -> "partial[Array]":
+def _scorer(model: Model) -> Scorer:
     """Return the function that gives each row's score by η, which sums to zero at the estimate."""
-    form, loss = None, model.data.loss
-    if isinstance(loss, Firth):
-        information = loss.likelihood.expected_information(loss.blocks, model.estimate.theta)
-        form = model.design.raw_form(Cholesky(information).inverse())
-    return partial(_scores, model, form)
-
-
-def _scores(model: Model, firth_form: Array | None, block: Block) -> Array:
-    eta, loss = model.eta(block), model.data.loss
-    score = model.family.score(eta, block.response)
-    if isinstance(loss, Firth) and firth_form is not None:
-        score += model.family.score(
-            eta, loss.added(block, model.estimate.theta, firth_form).response
-        )
-    return score
+    return model.penalty.scorer(model.likelihood, model.data.loss.blocks, model.estimate.theta)
 
 
 def _meat(model: Model) -> Array:

@@ -43,9 +43,8 @@ def deviance_at(likelihood: Likelihood, blocks: Source[Block], theta: Array) -> 
 def deviance(model: Model) -> float:
     estimate, theta = model.estimate, model.estimate.theta
     if _has_classes(model) and not (model.firth or estimate.boundary):
-        return max(
-            2 * estimate.value - model.penalty * float(theta @ model.likelihood.ridge(theta)), 0.0
-        )
+        penalty = model.penalty.value(model.likelihood, model.data.loss.blocks, theta)
+        return max(2 * (estimate.value - penalty), 0.0)
     return deviance_at(model.likelihood, model.remaining_blocks, theta)
 
 
@@ -97,9 +96,7 @@ def inverse_information(model: Model) -> Array:
         return model.estimate.inverse
     likelihood = model.likelihood
     information = likelihood.expected_information(model.data.loss.blocks, model.estimate.theta)
-    return Cholesky(
-        information + model.penalty * likelihood.ridge(np.eye(likelihood.size))
-    ).inverse()
+    return Cholesky(information + model.penalty.matrix(likelihood)).inverse()
 
 
 @remembered
@@ -110,9 +107,7 @@ def rank(model: Model) -> float:
         return size
     if size > MAX_SIZE_FOR_EFFECTIVE_DF:
         return np.nan
-    return size - model.penalty * float(
-        np.trace(model.likelihood.ridge(inverse_information(model)))
-    )
+    return model.penalty.degrees_of_freedom(model.likelihood, inverse_information(model))
 
 
 def observations(model: Model) -> float:

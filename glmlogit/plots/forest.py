@@ -208,7 +208,7 @@ def _write_cells(ax: Axes, rows: Sequence[Row], headers: Sequence[str]) -> None:
 def _notes(model: Model, wording: Wording, kinds: set[str], is_shortened: bool) -> Iterator[str]:
     yield from caveats.for_readers(model)
     if model.penalty:
-        yield f"Ridge estimates (λ = {model.penalty:.3g}) have no confidence intervals."
+        yield f"Ridge estimates (λ = {model.penalty.strength:.3g}) have no confidence intervals."
     if model.estimate.limit:
         yield "Where the data are separated, an arrow marks a value with no bound."
     if "aliased" in kinds:

@@ -105,7 +105,8 @@ def path(model: Model, ax: Axes | None) -> Axes:
         (others,) = ax.plot(x, y, color="#C8C8C8", linewidth=0.6, zorder=0)
         entries.append((others, f"{len(rest):,} more"))
     if model.penalty:
-        entries.append((ax.axvline(model.penalty, **canvas.GUIDE), f"λ = {model.penalty:.3g}"))
+        strength = model.penalty.strength
+        entries.append((ax.axvline(strength, **canvas.GUIDE), f"λ = {strength:.3g}"))
     canvas.legend(ax, entries, beside=True)
     return ax
 

@@ -19,7 +19,7 @@ def crude_models(model: Model) -> Iterator[Model]:
     groups: dict[frozenset[str], list[int]] = {}
     for v in (term[0] for term in spec.formula.terms if len(term) == 1):
         groups.setdefault(frozenset(columns_of(spec.formula.variables[v])), []).append(v)
-    options = replace(model.options, penalty=model.penalty or None, progress=False)
+    options = replace(model.options, penalty=model.penalty.strength or None, progress=False)
     for group in tracked(groups.values(), "Fitting crude models", model.options.progress):
         formula = replace(
             spec.formula,

@@ -148,7 +148,7 @@ def ridge(model: Model) -> list[str]:
     chosen = " on standardised columns" * model.options.standardize
     chosen += ", chosen by cross-validated log loss" * isinstance(model.options.penalty, str)
     return [
-        f"Ridge penalty {model.penalty:.4g}{chosen}. The estimates are shrunk on purpose, so "
+        f"Ridge penalty {model.penalty.strength:.4g}{chosen}. The estimates are shrunk on purpose, so "
         "Wald p-values and intervals would mislead, and none is given."
     ]
 

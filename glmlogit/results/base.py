@@ -241,7 +241,7 @@ class BaseFit(Outputs):
         >>> fit.update(penalty=2).penalty
         2.0
         """
-        return self._model.penalty or None
+        return self._model.penalty.strength or None
 
     @property
     def cv(self) -> pd.DataFrame | None:

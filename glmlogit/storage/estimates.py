@@ -61,7 +61,7 @@ def write_estimate(model: Model) -> dict[str, Any]:
         "parameters": estimate.theta,
         "covariance": None if model.penalty else covariance(model),
         "robust": _write_support(support(model)) if is_robust(model) else None,
-        "penalty": model.penalty,
+        "penalty": model.penalty.strength,
         "objective": estimate.value,
         "trace": estimate.trace,
         "converged": bool(estimate.converged),

@@ -1,5 +1,6 @@
 """A model to a file and back."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from glmlogit.compute import files
 from glmlogit.compute.files import FilePath
 from glmlogit.design.prepare import RowCounts
 from glmlogit.errors import GlmError
+from glmlogit.fitting.penalties import penalty_for
 from glmlogit.formula.inputs import are_mixed
 from glmlogit.inference import overdispersion
 from glmlogit.inference.covariance import standard_errors
@@ -157,7 +159,9 @@ def _read_model(file: Field) -> Model:
         estimate=estimates.read_estimate(estimate, likelihood),
         census=_read_census(file["rows"]),
         training=None,
-        penalty=penalty,
+        penalty=replace(
+            penalty_for(options.method, options.penalty, options.standardize), strength=penalty
+        ),
         notes=list(file["warnings"].each(_read_warning)),
         search=results.read_search(search) if options.penalty == "cv" else None,
     )

@@ -49,7 +49,7 @@ def write_call(model: Model) -> dict[str, Any]:
         "cluster": options.cluster or [],
         **{name: None if label is None else as_label(label) for name, label in labels.items()},
         "order": options.order and [as_label(label) for label in options.order],
-        "penalty": "cv" if options.penalty == "cv" else model.penalty or None,
+        "penalty": "cv" if options.penalty == "cv" else model.penalty.strength or None,
         "standardize": bool(options.standardize),
         "vcov_by_default": options.vcov_by_default,
     }
