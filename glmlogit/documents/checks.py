@@ -8,7 +8,7 @@ from glmlogit.evaluation import calibration, classification, labelled, roc
 from glmlogit.inference import anova, diagnostics, statistics
 from glmlogit.model import Model
 from glmlogit.report import numbers
-from glmlogit.report.layout import Row, TableLayout
+from glmlogit.report.render.layout import Row, TableLayout
 from glmlogit.report.wording import Wording, variables_of
 
 MAX_TERMS = 30  # each test is a refit

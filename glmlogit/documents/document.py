@@ -8,16 +8,18 @@ from typing import Any
 
 from glmlogit.compute import files
 from glmlogit.compute.files import FilePath
-from glmlogit.documents import checks, figures, pages, provenance
-from glmlogit.documents.pages import Code, Heading, Paragraph, Part, Picture
+from glmlogit.documents import checks, figures, provenance
 from glmlogit.errors import GlmError, listing
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model
 from glmlogit.plots import Plots
 from glmlogit.report import caveats, conditions, paper, phrases, summary
+from glmlogit.report.render import html, markdown
+from glmlogit.report.render.layout import Code, Heading, Paragraph, Part
 
 Drawings = dict[str, Callable[..., Any]]
 
+FORMATS = {".html": html.document, ".md": markdown.document}
 CAPTIONS = {
     "forest": "The model's estimates, each adjusted for its other variables.",
     "roc": "Discrimination: the nearer the top left corner, the better.",
@@ -42,8 +44,10 @@ def write(
     validation: Any,
 ) -> None:
     target = files.as_path(path)
-    if (suffix := target.suffix.lower()) not in (".html", ".md"):
-        raise GlmError(f"A report's path must end in .html or .md, and {target.name!r} doesn't.")
+    render = FORMATS.get(target.suffix.lower())
+    if render is None:
+        endings = " or ".join(FORMATS)
+        raise GlmError(f"A report's path must end in {endings}, and {target.name!r} doesn't.")
     if validation is not None and model.family.is_poisson:
         raise GlmError("validation= judges predicted probabilities, and a Poisson model has none.")
     drawings = _drawings(model, request, validation) if plots else {}
@@ -57,13 +61,10 @@ def write(
             *provenance_parts,
         ]
     title = paper.title(model, request.wording) if title is None else str(title)
-    if suffix == ".html":
-        return files.write(target, pages.as_html(title, parts).encode())
-    folder = target.with_name(f"{target.stem}_files")
-    for picture in (part for part in parts if isinstance(part, Picture)):
-        folder.mkdir(exist_ok=True)
-        files.write(folder / f"{picture.name}.png", picture.png)
-    files.write(target, pages.as_markdown(title, parts, folder.name).encode())
+    for file, contents in render(title, parts, target).items():
+        if file.parent != target.parent:
+            file.parent.mkdir(exist_ok=True)
+        files.write(file, contents)
 
 
 def _drawings(model: Model, request: paper.Request, validation: Any) -> Drawings:

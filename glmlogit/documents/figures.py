@@ -7,8 +7,8 @@ import io
 from collections.abc import Callable
 from typing import Any
 
-from glmlogit.documents.pages import Picture
 from glmlogit.plots import canvas, forest
+from glmlogit.report.render.layout import Picture
 
 DPI = 160
 HALF, FULL = (4.4, 3.9), (8.0, 3.0)  # inches: two of the first fit side by side

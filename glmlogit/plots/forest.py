@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from glmlogit.compute.linalg import Array
+from glmlogit.effects.comparisons.terms import effects_of
 from glmlogit.errors import GlmError, suggestion
 from glmlogit.formula.names import columns_of
 from glmlogit.inference import coefficients
+from glmlogit.inference.counts import level_counts
 from glmlogit.model import Model
 from glmlogit.plots import canvas, captions
-from glmlogit.report import caveats, conditions, escape, phrases
-from glmlogit.report.counts import level_counts
-from glmlogit.report.effects import effects_of
+from glmlogit.report import caveats, conditions, phrases
 from glmlogit.report.findings import Finding, Place
-from glmlogit.report.layout import Row, shortened
 from glmlogit.report.outline import Line, lines
 from glmlogit.report.paper import Panel, Request
+from glmlogit.report.render.layout import Row, shortened
+from glmlogit.report.render.text import plain
 from glmlogit.report.tally import tally_of
 from glmlogit.report.wording import Wording, variables_of
 
@@ -167,7 +168,7 @@ def _round_ratios(left: float, right: float) -> Iterator[Array]:
 
 def _write_labels(ax: Axes, rows: Sequence[Row]) -> None:
     """Set the labels flush left, so that the levels can be indented under their variables."""
-    labels = [escape.plain(row.label) for row in rows]
+    labels = [plain(row.label) for row in rows]
     ax.set_yticks(range(len(rows)), labels, ha="left", fontsize=canvas.small(ax), **canvas.LITERAL)
     ax.set_ylim(len(rows) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)

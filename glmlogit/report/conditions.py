@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from glmlogit.effects.comparisons.sections import Section, sections
+from glmlogit.effects.comparisons.terms import Effect, Side, estimated_terms, redundant_terms
 from glmlogit.errors import having, listing
 from glmlogit.formula.names import columns_of
 from glmlogit.inference import coefficients
 from glmlogit.model import Model
-from glmlogit.report.effects import Effect, Side, estimated_terms, redundant_terms
-from glmlogit.report.sections import Section, sections
 from glmlogit.report.wording import Wording, variables_of
 
 MAX_NAMED = 6  # of the variables or conditions that a note lists

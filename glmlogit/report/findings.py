@@ -9,17 +9,16 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Label
+from glmlogit.effects.comparisons.sections import Section, by_coefficient, sections
+from glmlogit.effects.comparisons.terms import Effect
+from glmlogit.effects.comparisons.weights import Comparison, Levels, Weights
 from glmlogit.formula.coding import Variable
 from glmlogit.formula.syntax import Node
 from glmlogit.formula.terms import label
 from glmlogit.inference import anova, coefficients, combinations
+from glmlogit.inference.counts import BINARY, Exposure
 from glmlogit.model import Model
 from glmlogit.report import phrases
-from glmlogit.report.comparisons import Comparison, Levels, Weights
-from glmlogit.report.counts import BINARY
-from glmlogit.report.effects import Effect
-from glmlogit.report.exposure import Exposure
-from glmlogit.report.sections import Section, by_coefficient, sections
 from glmlogit.report.wording import RECODINGS, Wording, inside, variables_of
 
 

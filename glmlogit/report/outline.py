@@ -6,7 +6,7 @@ from functools import reduce
 
 from glmlogit.data.columns import Label
 from glmlogit.report.findings import Finding, Place
-from glmlogit.report.layout import Row
+from glmlogit.report.render.layout import Row
 
 Findings = Mapping[Place, Finding]
 Entry = tuple[Place, Finding]

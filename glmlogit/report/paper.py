@@ -8,16 +8,15 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
+from glmlogit.effects.comparisons.sections import compound_ratios, shown_profiles
 from glmlogit.errors import GlmError
 from glmlogit.inference import coefficients, combinations, statistics
+from glmlogit.inference.counts import exposure, level_counts
 from glmlogit.model import Model
 from glmlogit.report import caveats, footnotes, numbers, outline, phrases
-from glmlogit.report.counts import level_counts
 from glmlogit.report.crude import crude_models
-from glmlogit.report.exposure import exposure
 from glmlogit.report.findings import Finding, Place, Reader, events_among
-from glmlogit.report.layout import Row, TableLayout, shortened
-from glmlogit.report.sections import compound_ratios
+from glmlogit.report.render.layout import Row, TableLayout, shortened
 from glmlogit.report.table import MAX_ROWS, Labels
 from glmlogit.report.tally import Tally, tally_of
 from glmlogit.report.wording import Wording, inside
@@ -51,7 +50,7 @@ class Request:
 
     def profiled(self, model: Model) -> Array:
         if self.method is None:
-            return phrases.promptly_profiled(model)
+            return shown_profiles(model)
         return coefficients.profiled(model, self.method)
 
     def findings(self, model: Model) -> dict[Place, Finding]:

@@ -8,7 +8,7 @@ from glmlogit.errors import counted, having
 from glmlogit.frame.specification import GIVEN_AS_VALUES
 from glmlogit.inference import coefficients, covariance, statistics, wald
 from glmlogit.likelihoods.multinomial import MultinomialLikelihood
-from glmlogit.model import Model, remembered
+from glmlogit.model import Model
 from glmlogit.report import numbers
 
 MAX_FORMULA = 200  # characters
@@ -23,12 +23,6 @@ _KINDS = {
     ("multinomial", "logit"): "multinomial logistic regression",
     ("ordinal", "logit"): "ordinal logistic regression",
 }
-
-
-@remembered
-def promptly_profiled(model: Model) -> Array:
-    """Return the coefficients that a table profiles unasked. A saved fit keeps its own choice."""
-    return coefficients.affordable(model)
 
 
 def sentence_case(text: str) -> str:

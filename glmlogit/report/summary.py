@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
+from glmlogit.effects.comparisons.sections import shown_profiles
 from glmlogit.errors import having, listing
 from glmlogit.inference import anova, coefficients, statistics, wald
 from glmlogit.model import Model
-from glmlogit.report import caveats, escape, numbers, phrases
-from glmlogit.report.layout import Row, TableLayout, shortened
+from glmlogit.report import caveats, numbers, phrases
+from glmlogit.report.render.layout import Row, TableLayout, shortened
+from glmlogit.report.render.text import plain
 
 UNEVEN_RANGES = 20  # a column so much narrower than another is penalised 400 times as hard
 
@@ -24,11 +26,11 @@ def brief(model: Model) -> str:
     lines = [*_title(model), f"Estimates: {listing(estimates, 6, quote=False)}"]
     if model.estimate.limit:
         lines.append("The data are separated: see .separation")
-    return "\n".join(map(escape.plain, lines))
+    return "\n".join(map(plain, lines))
 
 
 def layout(model: Model, level: float, max_rows: int | None) -> tuple[TableLayout, pd.DataFrame]:
-    profiled = phrases.promptly_profiled(model)
+    profiled = shown_profiles(model)
     tidy = coefficients.tidy(model, level, profiled)
     columns = _columns(model, tidy, level, profiled)
     rows, terms = _rows(model, list(zip(*columns.values(), strict=True)))

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from glmlogit.report import formats
-from glmlogit.report.layout import TableLayout
+from glmlogit.report.render import html, latex, markdown, text
+from glmlogit.report.render.layout import TableLayout
 
 Labels = Mapping[Any, str]  # by a variable's name, or by a pair of its name and a level
 MAX_ROWS = 100  # of a paper's table, unless the user says otherwise
@@ -22,10 +22,11 @@ class Table:
     __slots__ = ("_layout", "_numbers")
 
     def __init__(self, layout: TableLayout, numbers: pd.DataFrame) -> None:
-        self._layout, self._numbers = layout, numbers
+        self._layout = layout
+        self._numbers = numbers
 
     def __repr__(self) -> str:
-        return formats.text(self._layout)
+        return text.table(self._layout)
 
     def _repr_html_(self) -> str:
         return self.to_html()
@@ -36,7 +37,7 @@ class Table:
         >>> "| balance " in fit.summary().to_markdown()
         True
         """
-        return formats.markdown(self._layout)
+        return markdown.table(self._layout)
 
     def to_latex(self) -> str:
         r"""Return a `table` environment, which needs the packages booktabs and graphicx.
@@ -44,7 +45,7 @@ class Table:
         >>> print(fit.summary().to_latex().splitlines()[1])
         \begin{table}[htbp]
         """
-        return formats.latex(self._layout)
+        return latex.table(self._layout)
 
     def to_html(self) -> str:
         """Return a fragment of HTML that carries its own styles.
@@ -52,7 +53,7 @@ class Table:
         >>> "<table" in fit.summary().to_html()
         True
         """
-        return formats.html(self._layout)
+        return html.table(self._layout)
 
     def to_frame(self, formatted: bool = False) -> pd.DataFrame:
         """Return all the numbers unrounded, or if `formatted`, the cells as they are printed.

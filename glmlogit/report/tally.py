@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 
 from glmlogit.inference import coefficients
+from glmlogit.inference.counts import exposure, level_counts
 from glmlogit.model import Model
 from glmlogit.report import numbers
-from glmlogit.report.counts import level_counts
-from glmlogit.report.exposure import exposure
 from glmlogit.report.findings import Finding
 
 

@@ -7,15 +7,15 @@ from typing import Any
 
 from glmlogit.data.columns import Label
 from glmlogit.data.strings import tidy
+from glmlogit.effects.comparisons.terms import Effect, Side
 from glmlogit.errors import GlmError, suggestion
 from glmlogit.formula.coding import Variable
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import Node
 from glmlogit.formula.terms import label
 from glmlogit.inference import coefficients
+from glmlogit.inference.counts import BINARY
 from glmlogit.model import Model
-from glmlogit.report.counts import BINARY
-from glmlogit.report.effects import Effect, Side
 from glmlogit.report.table import Labels
 
 RECODINGS = ("factor", "C", "relevel", "as.character")  # the result is still the same variable

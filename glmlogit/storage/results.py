@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from glmlogit.compute.progress import tracked
+from glmlogit.effects.comparisons.sections import shown_profiles
 from glmlogit.inference import anova, overdispersion, profile, separation, statistics, weights
+from glmlogit.inference.counts import BINARY, level_counts
 from glmlogit.inference.covariance import cluster_counts
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model
-from glmlogit.report.counts import BINARY, level_counts
-from glmlogit.report.phrases import promptly_profiled
 from glmlogit.storage.document import Field
 
 LEVEL = 0.95  # of the profile intervals that are kept
@@ -58,7 +58,7 @@ def write_results(model: Model) -> dict[str, Any]:
 
 def _write_profiles(model: Model) -> list[dict[str, Any]]:
     """Keep the profiles that the summary shows, and any others that were already paid for."""
-    shown = set(promptly_profiled(model).tolist())
+    shown = set(shown_profiles(model).tolist())
     paid = {j for j in range(len(model.names)) if (profile.interval, j, LEVEL) in model.known}
     return [
         {
@@ -119,4 +119,4 @@ def _read_profiles(stored: Field, model: Model) -> None:
         model.remember(entry["limits"].each(Field.number, 2), profile.interval, j, LEVEL)
         model.remember(entry["p_value"].number(), profile.p_value, j)
         shown += [j] * entry["in_summary"].flag()
-    model.remember(np.array(shown, int), promptly_profiled)
+    model.remember(np.array(shown, int), shown_profiles)

@@ -2,12 +2,10 @@
 
 from typing import Any
 
+from glmlogit.effects.comparisons.sections import compound_ratios, shown_profiles
 from glmlogit.inference import combinations
+from glmlogit.inference.counts import Exposure, exposure, level_counts
 from glmlogit.model import Model
-from glmlogit.report.counts import level_counts
-from glmlogit.report.exposure import Exposure, exposure
-from glmlogit.report.phrases import promptly_profiled
-from glmlogit.report.sections import compound_ratios
 from glmlogit.storage.document import Field
 from glmlogit.storage.results import LEVEL
 
@@ -30,7 +28,7 @@ def _contrasts(model: Model) -> dict[combinations.Key, list[float]]:
     if not model.training or not (model.estimate.limit or model.firth):
         return combinations.stored(model)
     keys = [combinations.key_of(model, row)[0] for row in compound_ratios(model)]
-    values = combinations.tidy(model, [dict(key) for key in keys], LEVEL, promptly_profiled(model))
+    values = combinations.tidy(model, [dict(key) for key in keys], LEVEL, shown_profiles(model))
     return dict(zip(keys, values.tolist(), strict=True))
 
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import glmlogit as gl
-from glmlogit.report import escape
+from glmlogit.report.render import latex
 from tests.helpers import sample
 
 GREEK = "".join(chr(code) for code in range(0x386, 0x3CF) if chr(code).isalpha()) + "ϑϕϵµ"
@@ -23,7 +23,7 @@ SIGNS = "≥≤≠≈±×−√∞∆→↔′″‖⅓Ⅳ m⁻² CO₂ e\u0301 
     ],
 )
 def test_signs_become_commands(text, want):
-    assert escape.latex(text) == want
+    assert latex.escape(text) == want
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

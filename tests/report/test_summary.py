@@ -9,7 +9,8 @@ import pytest
 
 import glmlogit as gl
 from glmlogit.inference import coefficients
-from glmlogit.report import escape, numbers
+from glmlogit.report import numbers
+from glmlogit.report.render import html, latex
 from tests.helpers import study, words
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -137,8 +138,8 @@ def test_estimates_keep_their_digits(value, text):
 def test_ratios_get_the_decimals_that_tell_their_limits_apart():
     assert numbers.with_limits(1.00575, 1.0053, 1.0062, 2, True) == ("1.0057", "1.0053 to 1.0062")
     assert numbers.with_limits(0.0213, 0, 431.6, 2, True) == ("0.021", "0 to 432")
-    assert escape.html_number("-1.5e-07 to +inf") == "−1.5×10<sup>−7</sup> to ∞"
-    assert escape.latex_number("-inf to 2e+10") == r"$-\infty$ to 2$\times10^{10}$"
+    assert html.number("-1.5e-07 to +inf") == "−1.5×10<sup>−7</sup> to ∞"
+    assert latex.number("-inf to 2e+10") == r"$-\infty$ to 2$\times10^{10}$"
 
 
 def test_a_big_factor_is_shortened_and_leaves_the_other_terms():

@@ -1,20 +1,15 @@
-"""Keeping the user's text as text in each format, and setting numbers in proper type."""
+"""LaTeX that pdfLaTeX compiles with only booktabs and graphicx."""
 
-import html as markup
 import re
 import unicodedata
+from itertools import accumulate
 
-# Controls, line separators, marks that reverse the writing direction, and halves of characters.
-_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_MARKDOWN = re.compile(
-    r"""[\\`\[\]<>|$&#@^]
-    | (?<!\ )[*~] | [*~](?!\ )          # between spaces they mean nothing
-    | (?<![^\W_])_ | _(?![^\W_])        # nor does an underscore inside a word
-    | ^[-+=]""",
-    re.VERBOSE,
-)
-_POWER = re.compile(r"e\+?(-?)0*(\d+)")
-_INFINITY = re.compile(r"\+?inf\b")
+from tabulate import DataRow, TableFormat
+
+from glmlogit.report.render.layout import Row, TableLayout
+from glmlogit.report.render.text import INFINITY, POWER, aligned, plain
+
+_LATEX_ROWS = TableFormat(None, None, None, None, None, DataRow("", " & ", r" \\"), 0, None)
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 _ACCENTS = {"\u0301": "acute", "\u0308": "ddot"}
 _SCRIPTS = re.compile("[⁰¹²³⁴-⁾ⁱⁿ]+|[₀-₎ₐ-ₓₕ-ₜ]+")
@@ -89,30 +84,66 @@ def _script(found: re.Match[str]) -> str:
     return rf"\text{kind}script{{{unicodedata.normalize('NFKC', found[0]).translate(_LATEX)}}}"
 
 
-def plain(text: str) -> str:
-    """Return the text on one line, with a newline or other control spelt as Python would."""
-    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
-def markdown(text: str) -> str:
-    escaped = _MARKDOWN.sub(r"\\\g<0>", plain(text))
-    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)  # it would start a list
-
-
-def latex(text: str) -> str:
+def escape(text: str) -> str:
     escaped = _SCRIPTS.sub(_script, unicodedata.normalize("NFC", plain(text)).translate(_LATEX))
     return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)  # no ligatures
 
 
-def html(text: str) -> str:
-    return markup.escape(plain(text))
-
-
-def latex_number(text: str) -> str:
-    text = _POWER.sub(r"$\\times10^{\1\2}$", latex(text))
+def number(text: str) -> str:
+    """Return a cell with true minus signs, powers of ten and infinity."""
+    text = POWER.sub(r"$\\times10^{\1\2}$", escape(text))
     text = re.sub(r"(?<![^ (])-", "$-$", text)
-    return _INFINITY.sub(r"$\\infty$", text).replace("$$", "")
+    return INFINITY.sub(r"$\\infty$", text).replace("$$", "")
 
 
-def html_number(text: str) -> str:
-    return _POWER.sub(r"×10<sup>\1\2</sup>", _INFINITY.sub("∞", html(text))).replace("-", "−")
+def table(layout: TableLayout) -> str:
+    caption = ". ".join(escape(line).rstrip(".") for line in layout.title)
+    lines = [
+        r"% Needs \usepackage{booktabs,graphicx}",
+        r"\begin{table}[htbp]",
+        r"\centering\small",
+        rf"\caption{{{caption}.}}\smallskip",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{l{'r' * (len(layout.headers) - 1)}}}",
+        r"\toprule",
+        *_spans(layout),
+        *_rows(layout),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        r"\par\smallskip",
+        r"\begin{minipage}{\linewidth}\footnotesize",
+        *(escape(note) + r"\par" for note in layout.notes),
+        r"\end{minipage}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines)
+
+
+def _spans(layout: TableLayout) -> list[str]:
+    groups = layout.groups()
+    if not groups:
+        return []
+    names = [rf"\multicolumn{{{size}}}{{c}}{{{escape(name)}}}" for name, size in groups]
+    ends = accumulate(size for _, size in groups)
+    rules = [
+        rf"\cmidrule(lr){{{end - size + 1}-{end}}}"
+        for (name, size), end in zip(groups, ends, strict=True)
+        if name
+    ]
+    return [" & ".join(names) + r" \\", " ".join(rules)]
+
+
+def _rows(layout: TableLayout) -> list[str]:
+    def label(row: Row) -> str:
+        name = escape(row.label)
+        return r"\quad " * row.indent + (rf"\textbf{{{name}}}" if row.bold else name)
+
+    rows = [[label(row), *map(number, layout.cells(row))] for row in layout.rows]
+    headers = [escape(header) for header in layout.headers]
+    head, *body = aligned([headers, *rows], (), _LATEX_ROWS).split("\n")
+    lines = [head, r"\midrule"]
+    for row, line in zip(layout.rows, body, strict=True):
+        if row.ruled:
+            lines.append(r"\midrule")
+        lines.append(line)
+    return lines

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from glmlogit.compute.linalg import Array
+from glmlogit.effects.comparisons.terms import Effect, Side, effects_of, redundant_terms
+from glmlogit.effects.comparisons.weights import Comparer, Comparison, Levels, Weights
+from glmlogit.inference import coefficients
+from glmlogit.inference.counts import level_counts
 from glmlogit.model import Model, remembered
-from glmlogit.report import phrases
-from glmlogit.report.comparisons import Comparer, Comparison, Levels, Weights
-from glmlogit.report.counts import level_counts
-from glmlogit.report.effects import Effect, Side, effects_of, redundant_terms
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,17 @@ def sections(model: Model) -> list[Section]:
     return [section(effect) for effect in effects]
 
 
+@remembered
+def shown_profiles(model: Model) -> Array:
+    """Return the coefficients that a table profiles unasked. A saved fit keeps its own choice."""
+    return coefficients.affordable(model)
+
+
 def by_coefficient(model: Model, k: int, weights: Weights) -> Weights:
     """Return weights on the model's columns as weights on its k-th set of slopes."""
-    first = k * len(model.recipe.coding.names) - (model.family.name == "ordinal")
+    first = k * len(model.recipe.coding.names)
+    if model.likelihood.cutpoints:  # the intercept's column has no coefficient
+        first -= 1
     return {first + j: weight for j, weight in weights.items()}
 
 
@@ -54,7 +63,7 @@ def compound_ratios(model: Model) -> list[Weights]:
     """Return the table's ratios that are made of more than one coefficient."""
     rows = (
         by_coefficient(model, k, weights)
-        for k in range(len(phrases.contests(model)) or 1)
+        for k in range(len(model.likelihood.compared_classes) or 1)
         for section in sections(model)
         if not (section.varies or section.effect.is_curve)
         for row in section.rows

@@ -17,8 +17,8 @@ from scipy import linalg, sparse
 
 from glmlogit.compute.linalg import Array, generic_weights
 from glmlogit.data.columns import Label
+from glmlogit.effects.comparisons.terms import Effect
 from glmlogit.formula.coding import Coding, Product, first_fastest
-from glmlogit.report.effects import Effect
 
 Levels = tuple[tuple[int, Label], ...]  # factors, each with a level
 Monomial = tuple[tuple[int, int], ...]  # numeric variables, each with a column of its basis

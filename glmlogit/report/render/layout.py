@@ -1,4 +1,4 @@
-"""What a table says, apart from any format, and how a long one is cut down."""
+"""What a table or a document holds, apart from any format, and how a long table is cut down."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -44,12 +44,40 @@ class TableLayout:
         return [f"{a}: {b}" if a else b for a, b in zip(spans, self.headers, strict=True)]
 
 
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    alert: bool = False
+
+
+@dataclass(frozen=True)
+class Code:
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    png: bytes
+    inches: float  # its width
+
+
+Part = Heading | Paragraph | Code | Picture | TableLayout
+
+
 def shortened(rows: Sequence[Row], terms: Sequence[Hashable], most: int | None) -> list[Row]:
     """Return about `most` rows, with a count in each gap. `terms` gives each row's term."""
     if most is None:
         return list(rows)
     check_count("max_rows", most, 2)
-    kept, shown = _with_headings(rows, _kept(terms, most)), []
+    kept = _with_headings(rows, _kept(terms, most))
+    shown = []
     for keep, run in groupby(range(len(rows)), kept.__contains__):
         part = [rows[i] for i in run]
         gap = Row(f"... {len(part):,} more", indent=part[0].indent)

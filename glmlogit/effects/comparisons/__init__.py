@@ -1,0 +1,1 @@
+"""The estimable comparisons that stand for a model's terms, whatever their coding."""

@@ -1,0 +1,113 @@
+"""The totals of the outcome, and of any exposure, at each level of each variable."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Columns, Factor, Label
+from glmlogit.families.response import Response
+from glmlogit.frame.outcome import Outcome
+from glmlogit.inference import coefficients
+from glmlogit.model import Model, remembered
+
+BINARY = (0, 1)  # a numeric column with just these values is shown as two levels
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """`by_level` has the variables of `level_counts`."""
+
+    total: float
+    by_level: dict[str, Array]
+
+
+@remembered
+def level_counts(model: Model) -> dict[str, Array]:
+    """Return, for each factor or 0/1 column that is a term, a row of totals for each level.
+
+    The row has the size of each class, or else the number of observations and their outcomes' sum.
+    """
+    spec = model.recipe.spec
+    outcome = model.recipe.outcome
+
+    def of_table(table: Columns) -> tuple[dict[Label, Array], ...] | None:
+        if not len(table):
+            return None
+        response = outcome.unweighted(outcome.response(spec, table))
+        return _by_level(model, table, lambda factor: _totals(outcome, response, factor))
+
+    return _in_order(model, model.data.rows.tables.total(of_table))
+
+
+@remembered
+def exposure(model: Model) -> Exposure | None:
+    """Return the sums of exp(offset), if the model is of rates and the sums are known."""
+    spec = model.recipe.spec
+    outcome = model.recipe.outcome
+    if not (coefficients.ratio_name(model) == "rate_ratio" and spec.offsets and model.training):
+        return None
+
+    def of_table(table: Columns) -> tuple[object, ...] | None:
+        if not len(table):
+            return None
+        offset = spec.offset(table)
+        assert offset is not None
+        size = outcome.unweighted(outcome.response(spec, table)).size
+        amounts = np.exp(offset) if size is None else np.exp(offset) * size
+        return amounts.sum(), *_by_level(model, table, lambda factor: _sums(factor, amounts))
+
+    total, *sums = model.data.rows.tables.total(of_table)
+    return Exposure(float(total), _in_order(model, sums))
+
+
+def _main_effects(model: Model) -> list[int]:
+    """Return the variables that are terms by themselves, apart from bases such as splines."""
+    coding = model.recipe.coding
+    alone = [term[0] for term in coding.terms if len(term) == 1]
+    return [v for v in alone if not coding.variables[v].width]
+
+
+def _by_level(
+    model: Model, table: Columns, summed: Callable[[Factor], Array]
+) -> tuple[dict[Label, Array], ...]:
+    """Return each main effect's sums in these rows, under the levels that occur in them."""
+    spec = model.recipe.spec
+
+    def of_variable(value: Array | Factor) -> dict[Label, Array]:
+        if not isinstance(value, Factor):
+            ones = value == 1
+            if not np.array_equal(value, ones):
+                return {"other numbers": np.zeros(1)}
+            value = Factor(ones.view(np.int8), BINARY, "values")
+        rows = zip(value.levels, summed(value), strict=True)
+        return {level: 1.0 * row for level, row in rows if row.any()}
+
+    nodes = spec.formula.variables
+    return tuple(of_variable(spec.value(nodes[v], table)) for v in _main_effects(model))
+
+
+def _in_order(model: Model, sums: Sequence[dict[Label, Array]]) -> dict[str, Array]:
+    """Return the sums in the order of the levels, without the variables that have no levels."""
+    ordered = {}
+    for v, by_level in zip(_main_effects(model), sums, strict=True):
+        variable = model.recipe.coding.variables[v]
+        levels = variable.levels or BINARY
+        if by_level.keys() == set(levels):
+            ordered[variable.name] = np.array([by_level[level] for level in levels])
+    return ordered
+
+
+def _sums(factor: Factor, values: Array | None) -> Array:
+    return np.bincount(factor.codes.astype(np.intp), values, len(factor.levels))
+
+
+def _totals(outcome: Outcome, response: Response, factor: Factor) -> Array:
+    if outcome.has_labels:
+        k = len(outcome.classes)
+        cells = factor.codes.astype(np.intp) * k + response.y
+        return np.bincount(cells, response.weight, len(factor.levels) * k).reshape(-1, k)
+    size = _sums(factor, response.size)
+    total = _sums(factor, response.weighted(response.y))
+    return np.c_[size - total if outcome.has_trials else size, total]
