@@ -13,8 +13,9 @@ from glmlogit.inference.hypotheses import TestResult
 from glmlogit.inference.nested import compare_fits
 from glmlogit.options import Missing, Options, Penalty, Solver, Vcov
 from glmlogit.pipeline import fit_model
-from glmlogit.results.base import BaseFit, Test
+from glmlogit.results.base import BaseFit
 from glmlogit.results.glm import Fit
+from glmlogit.results.inference import Test
 
 
 def glm(

@@ -1,14 +1,17 @@
 """Putting fits side by side, and opening a saved one."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+from glmlogit import storage
 from glmlogit.compute.files import FilePath
 from glmlogit.compute.threads import numerical
 from glmlogit.errors import GlmError
+from glmlogit.report import paper
 from glmlogit.report.table import MAX_ROWS, Labels, Table
-from glmlogit.results.base import BaseFit, Method
-from glmlogit.results.classes import MultinomialFit, OrdinalFit
-from glmlogit.results.glm import Fit
+from glmlogit.results.base import BaseFit
+from glmlogit.results.coefficients import Method
+from glmlogit.results.kinds import fit_of
 
 
 @numerical
@@ -29,8 +32,6 @@ def table(
     >>> both.to_frame().query("level == 'Yes'")["estimate"].round(2).tolist()
     [1.5, 0.49]
     """
-    from glmlogit.report import paper
-
     if not fits or not all(isinstance(fit, BaseFit) for fit in fits):
         raise GlmError("gl.table takes one or more fits, as in gl.table(small, large).")
     models = [fit._model for fit in fits]
@@ -39,7 +40,7 @@ def table(
 
 
 @numerical
-def load(path: FilePath) -> Fit | MultinomialFit | OrdinalFit:
+def load(path: FilePath) -> Any:
     """Return the fit that `fit.save` wrote. Nothing in the file is ever run as code.
 
     It prints and predicts exactly as before. A method that needs the fitted rows says so.
@@ -48,9 +49,4 @@ def load(path: FilePath) -> Fit | MultinomialFit | OrdinalFit:
     >>> gl.load("default.json").predict({"student": "No", "balance": 2000}).round(3).item()
     0.674
     """
-    from glmlogit.storage import fits
-
-    model = fits.load(path)
-    if model.family.name == "multinomial":
-        return MultinomialFit(model)
-    return OrdinalFit(model) if model.family.name == "ordinal" else Fit(model)
+    return fit_of(storage.load(path))

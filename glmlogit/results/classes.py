@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,9 @@ from glmlogit.effects import prediction
 from glmlogit.ensembles import Ensemble
 from glmlogit.errors import counted, listing
 from glmlogit.inference import brant
+from glmlogit.plots import EnsemblePlots
 from glmlogit.results.base import BaseFit
 from glmlogit.results.glm import Fit
-
-if TYPE_CHECKING:
-    from glmlogit.plots import EnsemblePlots
 
 Kind = Literal["response", "link", "class"]
 
@@ -135,15 +133,13 @@ class EnsembleFit:
         return MappingProxyType({key: Fit(model) for key, model in self._ensemble.models.items()})
 
     @property
-    def plot(self) -> "EnsemblePlots":
+    def plot(self) -> EnsemblePlots:
         """The plots: `decision(x, y)` and `weights(shape)`.
 
         >>> judges = gl.one_vs_one("species ~ .", gl.load_dataset("iris"), penalty=1)
         >>> judges.plot.decision("sepal_width", "sepal_length").get_xlabel()
         'sepal_width'
         """
-        from glmlogit.plots import EnsemblePlots
-
         return EnsemblePlots(self._ensemble)
 
     @numerical

@@ -1,4 +1,4 @@
-"""A binomial or Poisson fit."""
+"""A fit with one linear predictor: a generalised linear model."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -12,7 +12,8 @@ from glmlogit.evaluation import calibration, classification, roc
 from glmlogit.evaluation.roc import Roc
 from glmlogit.inference import coefficients, diagnostics
 from glmlogit.inference.hypotheses import TestResult
-from glmlogit.results.base import BaseFit, Method
+from glmlogit.results.base import BaseFit
+from glmlogit.results.coefficients import Method
 
 
 class Fit(BaseFit):
@@ -53,7 +54,7 @@ class Fit(BaseFit):
         'Yes'
         """
         outcome = self._model.recipe.outcome
-        return outcome.classes[1] if outcome.form == "classes" else None
+        return outcome.classes[1] if outcome.has_labels else None
 
     @property
     def boundary(self) -> bool:

@@ -1,28 +1,24 @@
-"""The methods of a fit that print, draw and save.
-
-Their modules are imported on first use, which keeps `import glmlogit` quick.
-"""
+"""The methods of a fit that print, draw and save."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+from glmlogit import storage
 from glmlogit.compute.files import FilePath
 from glmlogit.compute.threads import numerical
+from glmlogit.documents import document
 from glmlogit.model import Model
+from glmlogit.plots import Plots
+from glmlogit.report import paper, summary
 from glmlogit.report.table import MAX_ROWS, Labels, Table
 
-if TYPE_CHECKING:
-    from glmlogit.plots import Plots
 
-
-class Outputs:
+class OutputMethods:
     __slots__ = ()
     _model: Model
 
     @numerical
     def __repr__(self) -> str:
-        from glmlogit.report import summary
-
         return summary.brief(self._model)
 
     @numerical
@@ -35,8 +31,6 @@ class Outputs:
         Logistic regression: default ~ student + balance
         10,000 rows, 333 events (default = Yes)
         """
-        from glmlogit.report import summary
-
         return Table(*summary.layout(self._model, level, max_rows))
 
     @numerical
@@ -64,20 +58,16 @@ class Outputs:
         >>> table.to_frame(formatted=True)["Crude: OR (95% CI)"].tolist()
         ['', 'Reference', '1.50 (1.20 to 1.88)', '1.73 (1.66 to 1.81)']
         """
-        from glmlogit.report import paper
-
         request = paper.Request.checked([self._model], labels, per, level, method, max_rows)
         return Table(*paper.one_model(self._model, bool(crude), request))
 
     @property
-    def plot(self) -> "Plots":
+    def plot(self) -> Plots:
         """The fit's plots, which need matplotlib. Each takes `ax=` and returns the Axes.
 
         >>> fit.plot.forest().get_xscale()
         'log'
         """
-        from glmlogit.plots import Plots
-
         return Plots(self._model)
 
     @numerical
@@ -102,9 +92,6 @@ class Outputs:
 
         >>> fit.report("default.html", per={"balance": 100})
         """
-        from glmlogit.documents import document
-        from glmlogit.report import paper
-
         request = paper.Request.checked([self._model], labels, per, level, method)
         document.write(self._model, path, title, bool(crude), plots, request, validation)
 
@@ -118,6 +105,4 @@ class Outputs:
         >>> gl.load("default.json").coef.equals(fit.coef)
         True
         """
-        from glmlogit.storage import fits
-
-        fits.save(self._model, path)
+        storage.save(self._model, path)

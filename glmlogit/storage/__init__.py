@@ -1,1 +1,5 @@
 """Saved fits. docs/saved-fits.md describes the format, which every later release must read."""
+
+from glmlogit.storage.fits import load, save
+
+__all__ = ["load", "save"]

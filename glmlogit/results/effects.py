@@ -1,0 +1,80 @@
+"""A fit's predictions for its own rows, and their averages."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import pandas as pd
+
+from glmlogit.compute.threads import numerical
+from glmlogit.effects import augment, marginal, prediction
+from glmlogit.model import Model
+
+
+class EffectMethods:
+    __slots__ = ()
+    _model: Model
+
+    @property
+    @numerical
+    def fitted(self) -> Any:
+        """The prediction for each fitted row.
+
+        >>> fit.fitted.head(3).round(4).tolist()
+        [0.0014, 0.0011, 0.0101]
+        """
+        return prediction.predict(self._model, None, "response")
+
+    @numerical
+    def augment(self) -> pd.DataFrame:
+        """Return the model's columns on the fitted rows, with fitted values and diagnostics.
+
+        >>> list(fit.augment())[3:]
+        ['fitted', 'residual', 'hat', 'cooks_distance', 'std_residual']
+        """
+        return augment.augment(self._model)
+
+    @numerical
+    def marginal_effects(
+        self,
+        variable: str | Sequence[str] | Mapping[str, Sequence[Any]] | None = None,
+        scale: Literal["difference", "ratio", "odds_ratio"] = "difference",
+        by: str | Sequence[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        level: float = 0.95,
+        *,
+        rate: bool = False,
+    ) -> pd.DataFrame:
+        """Return the average slope of a number, or each level against a factor's reference.
+
+        `{"age": [60, 70]}` compares given values with the first. `by` averages within groups of
+        rows, and `at` first sets columns to given values. `rate=True` is per unit of exposure.
+
+        >>> fit.marginal_effects("student").iloc[:, :4].round(4)
+                        estimate  std_error  conf_low  conf_high
+        term
+        student[T.Yes]   -0.0146     0.0029   -0.0202     -0.009
+        """
+        return marginal.marginal_effects(self._model, variable, scale, by, at, level, rate)
+
+    @numerical
+    def marginal_means(
+        self,
+        variable: str | Sequence[str] | Mapping[str, Sequence[Any]],
+        by: str | Sequence[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        level: float = 0.95,
+        *,
+        rate: bool = False,
+    ) -> pd.DataFrame:
+        """Return the average prediction with every row set to each level in turn.
+
+        Several columns are crossed, and `{"age": [50, 60]}` gives values in place of levels.
+        `rate=True` divides the predicted events by the exposure.
+
+        >>> fit.marginal_means("student").round(4)
+                 estimate  std_error  conf_low  conf_high
+        student
+        No         0.0399     0.0021    0.0357      0.044
+        Yes        0.0252     0.0019    0.0215      0.029
+        """
+        return marginal.marginal_means(self._model, variable, by, at, level, rate)
