@@ -15,6 +15,10 @@ import numpy as np
 class GlmError(ValueError):
     """Something in the call can't be used. The base of every error that glmlogit raises."""
 
+    def __init__(self, *args: object, call: str = "") -> None:
+        super().__init__(*args)
+        self.call = call  # the call in a formula that the message blames, if any
+
 
 class FormulaError(GlmError):
     """The formula can't be read, or names something that doesn't exist."""

@@ -1,4 +1,7 @@
-"""Numbers in a formula. Values are columns, single constants, or tuples of constants."""
+"""Numbers in a formula. Values are columns, single constants, or tuples of constants.
+
+The vocabulary's errors are clauses, such as "it needs a number". The evaluator names the call.
+"""
 
 import functools
 import math
@@ -10,7 +13,7 @@ import pandas as pd
 
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Dates, Factor, Label, is_narrow
-from glmlogit.errors import DataError, FormulaError, listing
+from glmlogit.errors import DataError, FormulaError, counted, listing
 
 MAX_SEQUENCE = 10_000
 DIGITS = 15  # the decimal digits that a float64 always holds
@@ -20,7 +23,9 @@ def numbers(value: Any) -> Any:
     """Return a value in float64, with NaN where it is missing."""
     if isinstance(value, Factor):
         if words := [level for level in value.levels if isinstance(level, str)]:
-            raise DataError(f"it needs numbers, but finds text such as {listing(telling(words))}")
+            raise DataError(
+                f"it needs numbers, but finds text such as {listing(non_numeric(words))}"
+            )
         return value.spread(value.levels, np.nan, float)
     if isinstance(value, Dates):
         raise DataError("it needs numbers, but finds dates; as.numeric() counts them in days")
@@ -29,8 +34,8 @@ def numbers(value: Any) -> Any:
     return np.asarray(value, dtype=float)
 
 
-def telling(labels: Sequence[Label]) -> Sequence[Label]:
-    """Return the labels to show in a message: those that don't even look like numbers, if any."""
+def non_numeric(labels: Sequence[Label]) -> Sequence[Label]:
+    """Return the labels that don't look like numbers, for a message; or all, if they all do."""
     return [x for x in labels if np.isnan(pd.to_numeric(x, errors="coerce"))] or labels
 
 
@@ -45,7 +50,7 @@ def as_constant(array: Any) -> Any:
 
 
 def check_shapes(*values: Any) -> bool:
-    """Return whether any value is a column. R would recycle a vector along it, in silence."""
+    """Return whether any value is a column, and refuse a list that R would recycle along it."""
     by_row = any(map(is_column, values))
     if by_row and any(isinstance(value, tuple) for value in values):
         raise FormulaError("it mixes a column with a list of values; put those in the data")
@@ -57,7 +62,7 @@ def elementwise(function: Callable[..., Any], arity: int = 0) -> Callable[..., A
 
     def apply(*values: Any) -> Any:
         if arity and len(values) != arity:  # numpy would write its result into an extra one
-            raise FormulaError(f"it takes {arity} argument{'s' if arity > 1 else ''}")
+            raise FormulaError(f"it takes {counted(arity, 'argument')}")
         by_row = check_shapes(*values)
         result = function(*map(numbers, values))
         return result if by_row else as_constant(result)
@@ -66,7 +71,7 @@ def elementwise(function: Callable[..., Any], arity: int = 0) -> Callable[..., A
 
 
 def log(x: Any, base: Any = math.e) -> Any:
-    # log(1000) / log(10) falls just short of 3, so R has these two bases apart.
+    # log(1000) / log(10) falls just short of 3, so bases 2 and 10 have their own functions.
     if not is_column(base) and base in (2, 10):
         return elementwise(np.log2 if base == 2 else np.log10)(x)
     return elementwise(lambda x, base: np.log(x) / np.log(base))(x, base)
@@ -85,7 +90,8 @@ def _round(x: Array, digits: Array) -> Array:
     size = abs(x)
     scale = np.where(digits < 0, 1 / 10.0**-digits, 10.0**digits)
     below = np.floor(size * scale)
-    down, up = below / scale, np.ceil(size * scale) / scale
+    down = below / scale
+    up = np.ceil(size * scale) / scale
     tie = size - down == up - size
     nearer = np.where((size - down < up - size) | (tie & (below % 2 == 0)), down, up)
     digits_before_point = (np.frexp(size)[1] - 0.5) * math.log10(2)

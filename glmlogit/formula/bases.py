@@ -62,7 +62,7 @@ def _recurrence(x: Array, alpha: list[float], norms: list[float]) -> list[Array]
 
 
 def poly(x: Any, state: State) -> Array:
-    if "degree" in state:
+    if "degree" in state:  # only raw powers are stored by their degree
         return np.cumprod([numbers(x)] * whole("degree", state["degree"], 1, MAX_DEGREE), axis=0)
     p = _recurrence(numbers(x) - state["centre"], state["alpha"], state["norms"])
     return np.array(p[1:]) / np.sqrt(state["norms"][1:])[:, None]
@@ -115,7 +115,8 @@ def _knots(x: Sample, df: Any, knots: Any, ends: Any, df_without_knots: int) -> 
         inner = np.array(inside.quantiles(np.linspace(0, 1, df - df_without_knots + 2)[1:-1]))
         # Ties can put a quantile on an end. R moves it an eighth of the way to the next knot.
         for end in low, high:
-            if (others := inner[inner != end]).size:
+            others = inner[inner != end]
+            if others.size:
                 inner[inner == end] += (others[abs(others - end).argmin()] - end) / 8
     if not ((inner > low) & (inner < high)).all():
         raise DataError(f"its knots must lie strictly between {low:g} and {high:g}")

@@ -13,7 +13,7 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Column, Columns, as_series, missing_rows
-from glmlogit.errors import DataError, FormulaError
+from glmlogit.errors import DataError, FormulaError, GlmError
 from glmlogit.formula import foreign
 from glmlogit.formula.arithmetic import as_constant, is_column, numbers
 from glmlogit.formula.earlier import EARLIER_FUNCTIONS
@@ -22,12 +22,12 @@ from glmlogit.formula.inputs import Input
 from glmlogit.formula.learnt import LEARNERS
 from glmlogit.formula.logic import check_branches, decides
 from glmlogit.formula.sample import Sample
-from glmlogit.formula.syntax import Node
+from glmlogit.formula.syntax import RELATIONS, Node
 from glmlogit.formula.vocabulary import FUNCTIONS
 
 # Step functions: their derivative is 0 wherever it exists.
 STEPS = (
-    *("<", ">", "<=", ">=", "==", "!=", "%in%", "as.logical"),
+    *(*RELATIONS, "%in%", "as.logical"),
     *("floor", "ceil", "round", "np.round", "trunc", "sign", "%/%", "as.integer"),
     *("cut", "factor", "C", "relevel", "interaction"),
 )
@@ -83,11 +83,7 @@ class Evaluator:
     def missing(self, node: Node, table: Columns) -> Array | None:
         """Mark the rows where a missing input makes the value missing; None if there is none."""
         if node.kind == "column":
-            column = table.columns[node.value]
-            # A fit needs the bounds next, and finding them now saves reading the column again.
-            is_float = isinstance(column, np.ndarray) and column.dtype.kind == "f"
-            is_complete = is_float and not math.isnan(table.bounds(node.value)[0])
-            return None if is_complete else missing_rows(table[node.value])
+            return _missing_in_column(table, node.value)
         if node.kind == "literal":
             is_na = isinstance(node.value, float) and np.isnan(node.value)
             return np.ones(len(table), bool) if is_na else None
@@ -101,14 +97,19 @@ class Evaluator:
         if node.calls("fillna") or (node.calls("pmin", "pmax") and _skips_missing(node)):
             return np.logical_and.reduce(filled[: len(node.args)])
         if _is_ifelse(node) and all(n.kind != "foreign" for n in node.args[0].walk()):
-            if self._has_to_learn(node.args[0]):  # either branch may yet be taken
-                return filled[0] | (filled[1] & filled[2])
-            test = self._number(node.args[0], table)
-            return filled[0] | np.where(test != 0, filled[1], filled[2])
+            return self._missing_in_ifelse(node.args[0], table, *filled[:3])
         if node.calls("&", "|"):
             for side in filter(self.is_ready, node.args):
                 missing = missing & ~decides(self._number(side, table), node.value == "|")
         return missing
+
+    def _missing_in_ifelse(
+        self, test: Node, table: Columns, in_test: Array, in_yes: Array, in_no: Array
+    ) -> Array:
+        """Mark the rows where the test is missing, or the branch that it takes."""
+        if self._has_to_learn(test):  # either branch may yet be taken
+            return in_test | (in_yes & in_no)
+        return in_test | np.where(self._number(test, table) != 0, in_yes, in_no)
 
     def learn(self, nodes: Iterable[Node], tables: Source[Columns]) -> None:
         """Learn, innermost first, what every call in the nodes needs from these rows."""
@@ -121,12 +122,11 @@ class Evaluator:
                 self._learn_call(node, tables)
 
     def _learn_call(self, node: Node, tables: Source[Columns]) -> None:
-        if not node.args or not self._is_by_row(node.args[0]):
-            raise FormulaError(f"Can't compute {node.text}: its first argument must be a column.")
-        if any(map(self._is_by_row, node.children[1:])):
-            raise FormulaError(
-                f"Can't compute {node.text}: only its first argument can be a column."
-            )
+        with _errors_naming(node):
+            if not node.args or not self._is_by_row(node.args[0]):
+                raise FormulaError("its first argument must be a column")
+            if any(map(self._is_by_row, node.children[1:])):
+                raise FormulaError("only its first argument can be a column")
         args = [self.value(arg, _NO_ROWS) for arg in node.args[1:]]
         options = {name: self.value(option, _NO_ROWS) for name, option in node.options}
         sample = Sample(tables.transform(lambda table: self._present(node.args[0], table)))
@@ -142,12 +142,13 @@ class Evaluator:
         """Check a user's function that works row by row, or keep a statistic such as `np.std`."""
         if not self._is_by_row(node):
             return
-        if samples := tables.total(lambda table: self._check_part(node, table)):
-            if len(samples) > 1:  # sorted data may be constant within each part
-                *arguments, values = map(foreign.joined, zip(*samples, strict=True))
-                size = values.shape[-1] if isinstance(values, np.ndarray) else len(values)
-                foreign.check_same(node, arguments, values, size)
-            return
+        samples = tables.total(lambda table: self._check_part(node, table))
+        if not samples:
+            self._learn_foreign_statistic(node, tables)
+        elif len(samples) > 1:
+            foreign.check_parts(node, samples)
+
+    def _learn_foreign_statistic(self, node: Node, tables: Source[Columns]) -> None:
         tables.check_room(8 * tables.total(len) * len(node.children), node.text)
 
         def whole(child: Node) -> Any:
@@ -162,19 +163,14 @@ class Evaluator:
             self.learnt[node.text] = as_constant(node.value(*args, **options))
 
     def _check_part(self, node: Node, table: Columns) -> list[list[Any]]:
-        """Check on one part that a row's value doesn't depend on the other rows.
-
-        Return a few rows of the arguments and of the value, or nothing if the value is no column.
-        """
-        size = len(table)
-        if size < 2 or not is_column(values := self.value(node, table)):
+        """Return `foreign.check_rows` of one part, or nothing if the value is not a column."""
+        if len(table) < 2:
+            return []
+        values = self.value(node, table)
+        if not is_column(values):
             return []
         arguments = [self.value(child, table) for child in node.children]
-        telling = foreign.telling_rows([*filter(is_column, arguments), values], size)
-        for rows in foreign.subsets(telling, size):
-            some = [foreign.rows_of(argument, rows) for argument in arguments]
-            foreign.check_same(node, some, foreign.rows_of(values, rows), len(rows))
-        return [[foreign.rows_of(value, telling) for value in (*arguments, values)]]
+        return [foreign.check_rows(node, arguments, values, len(table))]
 
     def _present(self, node: Node, table: Columns) -> Column:
         """Return the node's value on the rows where it is not missing."""
@@ -217,6 +213,15 @@ def _all_nodes(roots: Iterable[Node]) -> Iterator[Node]:
     return (node for root in roots for node in root.walk())
 
 
+def _missing_in_column(table: Columns, name: str) -> Array | None:
+    column = table.columns[name]
+    # A fit needs the bounds next, and finding them now saves reading the column again.
+    is_float = isinstance(column, np.ndarray) and column.dtype.kind == "f"
+    if is_float and not math.isnan(table.bounds(name)[0]):
+        return None
+    return missing_rows(table[name])
+
+
 def _is_ifelse(node: Node) -> bool:
     return node.calls("ifelse") and len(node.args) == 3
 
@@ -239,10 +244,11 @@ def _errors_naming(node: Node) -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:
-        problem = re.sub(r"^[\w.<>]+\(\) (?=got|takes|missing)", "it ", str(error)).rstrip(".")
-        if problem.startswith("Can't compute"):
+        if isinstance(error, GlmError) and error.call:  # an inner call is named already
             raise
+        # Python's message for wrong arguments starts with our own function's name.
+        problem = re.sub(r"^[\w.<>]+\(\) (?=got|takes|missing)", "it ", str(error))
         kind = DataError if isinstance(error, DataError) else FormulaError
-        ending = "" if problem.endswith("?") else "."
+        sentence = problem if problem.endswith((".", "?")) else f"{problem}."
         cause = error if node.kind == "foreign" else None
-        raise kind(f"Can't compute {node.text}: {problem}{ending}") from cause
+        raise kind(f"Can't compute {node.text}: {sentence}", call=node.text) from cause

@@ -54,7 +54,7 @@ def spelling(value: Any, factor: Factor) -> str:
 
 
 def named_level(value: Any, levels: Iterable[Label]) -> Label | None:
-    """Return the level that a constant names, if there is one."""
+    """Return the level that a constant names: exactly, or else once it is rounded or tidied."""
     short = tidy(shortened(value))
     text = str(as_label(value))
     nearly = None
@@ -67,7 +67,8 @@ def named_level(value: Any, levels: Iterable[Label]) -> Label | None:
 
 
 def level_of(value: Any, levels: Sequence[Label]) -> Label:
-    if (level := named_level(value, levels)) is None:
+    level = named_level(value, levels)
+    if level is None:
         raise DataError(
             f"{as_label(value)!r} is not among the levels {listing(levels)}."
             + suggestion(value, levels)
@@ -89,8 +90,8 @@ def factor(
     if levels is None and ordered:
         levels = made.levels if made.has_own_order else tuple(in_order(made.levels))
     if levels is not None:
-        # NA is never a level.
-        wanted = [_as_read(label(level), made) for level in combine(levels) if level == level]
+        given = [level for level in combine(levels) if level == level]  # NA is never a level
+        wanted = [_as_read(label(level), made) for level in given]
         place = {spelling(level, made): i for i, level in enumerate(wanted)}
         if len(place) < len(wanted) and not exact:
             raise FormulaError(f"a level is repeated among {listing(wanted)}")

@@ -37,7 +37,26 @@ def _as_python(value: Any) -> Any:
     return as_series(value) if is_column(value) else value
 
 
-def telling_rows(columns: Sequence[Column], size: int) -> Array:
+def check_rows(node: Node, arguments: Sequence[Any], values: Any, size: int) -> list[Any]:
+    """Refuse a function whose value in a row depends on the other rows of this part of the data.
+
+    Return a few rows of each argument and of the values, for `check_parts`.
+    """
+    probes = _probe_rows([*filter(is_column, arguments), values], size)
+    for rows in _subsets(probes, size):
+        some = [_rows_of(argument, rows) for argument in arguments]
+        _check_same(node, some, _rows_of(values, rows), len(rows))
+    return [_rows_of(value, probes) for value in (*arguments, values)]
+
+
+def check_parts(node: Node, samples: Sequence[list[Any]]) -> None:
+    """Check rows of several parts together, since sorted data may be constant within each."""
+    *arguments, values = map(_joined, zip(*samples, strict=True))
+    size = values.shape[-1] if isinstance(values, np.ndarray) else len(values)
+    _check_same(node, arguments, values, size)
+
+
+def _probe_rows(columns: Sequence[Column], size: int) -> Array:
     """Return a few rows that include each column's least and greatest value.
 
     A function such as `v - v.min()` or a clip at a quantile changes at least one of them when it
@@ -54,24 +73,24 @@ def telling_rows(columns: Sequence[Column], size: int) -> Array:
     return np.unique(rows)
 
 
-def subsets(telling: Array, size: int) -> Iterator[Array]:
+def _subsets(probes: Array, size: int) -> Iterator[Array]:
     """Yield the sets of rows on which a function must agree with its values on all rows."""
-    yield from telling[:, None]
+    yield from probes[:, None]
     # For functions that fail on a single row, or that look at neighbours:
-    yield telling[::-1]
+    yield probes[::-1]
     yield np.arange(size)[::-3]
     yield np.arange(size // 2, size)
     yield np.arange(size // 2)
 
 
-def rows_of(value: Any, rows: Array) -> Any:
+def _rows_of(value: Any, rows: Array) -> Any:
     """Return some rows of a column or a basis. A constant is the same for all."""
     if isinstance(value, np.ndarray):
         return value[..., rows]
     return value[rows] if is_column(value) else value
 
 
-def joined(parts: Sequence[Any]) -> Any:
+def _joined(parts: Sequence[Any]) -> Any:
     """Return the rows of several parts of a column or a basis as one."""
     if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts, axis=-1)
@@ -80,21 +99,17 @@ def joined(parts: Sequence[Any]) -> Any:
     return read_column(pd.concat(map(as_series, parts), ignore_index=True), "")
 
 
-def check_same(node: Node, arguments: Sequence[Any], expected: Any, size: int) -> None:
+def _check_same(node: Node, arguments: Sequence[Any], expected: Any, size: int) -> None:
     """Refuse a function that gives these rows other values than it did among other rows."""
     try:
         got = call(node, arguments, size)
     except Exception:  # a function may need more rows than these, which proves nothing
         return
     if is_column(got) and not _agree(got, expected):
-        raise depends_on_other_rows(node)
-
-
-def depends_on_other_rows(node: Node) -> FormulaError:
-    return FormulaError(
-        f"The value of {node.text} in one row depends on the other rows, and so would "
-        "predictions. Compute it as a column first, or use scale(), cut() or mean()."
-    )
+        raise FormulaError(
+            f"The value of {node.text} in one row depends on the other rows, and so would "
+            "predictions. Compute it as a column first, or use scale(), cut() or mean()."
+        )
 
 
 def _agree(a: Any, b: Any) -> bool:

@@ -10,10 +10,10 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Column, Columns, Dates, Factor, Label, as_factor, missing_rows
 from glmlogit.errors import DataError, listing
-from glmlogit.formula.arithmetic import telling
+from glmlogit.formula.arithmetic import non_numeric
 from glmlogit.formula.logic import is_increasing, is_ordered
 from glmlogit.formula.sample import Tally
-from glmlogit.formula.syntax import Node
+from glmlogit.formula.syntax import ORDERINGS, Node
 
 KINDS = ("numbers", "labels", "dates")
 # How a number, a truth, a date or period, and a time or duration read as labels.
@@ -45,7 +45,8 @@ class Input:
             return column
         given = as_factor(column)
         ranked = Factor(self._ranks(given), self.order, "ordered", verbatim=self.verbatim)
-        if (unseen := (ranked.codes < 0) & (given.codes >= 0)).any():
+        unseen = (ranked.codes < 0) & (given.codes >= 0)
+        if unseen.any():
             raise DataError(
                 f"{name!r} has values that the model was not fitted on: "
                 f"{listing(pd.unique(given.labels()[unseen]))}. Its order is {listing(self.order)}."
@@ -61,7 +62,8 @@ class Input:
         return given.look_up({level: rank for rank, level in enumerate(self.order or ())}, int)
 
     def _of_kind(self, name: str, column: Column) -> Column:
-        if (kind := kind_of(column)) in (self.kind, None):
+        kind = kind_of(column)
+        if kind in (self.kind, None):
             return column.as_typed() if self.verbatim and isinstance(column, Factor) else column
         if _is_empty(column):
             return _empty(self.kind, len(column))
@@ -70,7 +72,7 @@ class Input:
             return replace(made.relabel(map(str, made.levels)), origin="text")
         raise DataError(
             f"Column {name!r} held {self.kind} when the model was fitted, but now holds "
-            f"{kind}, such as {listing(telling(made.levels), 3)}."
+            f"{kind}, such as {listing(non_numeric(made.levels), 3)}."
         )
 
 
@@ -79,7 +81,10 @@ def are_mixed(labels: Iterable[Label]) -> bool:
 
 
 def kind_of(column: Column) -> str | None:
-    """Booleans and numeric categories count as numbers. Mixed categories may be either."""
+    """Return one of `KINDS`, or None for categories of both text and numbers, which may be either.
+
+    Booleans and numeric categories count as numbers.
+    """
     if not isinstance(column, Factor):
         return "dates" if isinstance(column, Dates) else "numbers"
     if column.origin == "text":
@@ -89,11 +94,13 @@ def kind_of(column: Column) -> str | None:
 
 
 def _is_empty(column: Column) -> bool:
-    """A column with no value in it has whatever dtype pandas guessed."""
-    if len(column) and missing_rows(column[:1]) is None:
+    """Return whether every value is missing, so that the dtype is only pandas' guess."""
+    if not len(column):
+        return True
+    if missing_rows(column[:1]) is None:
         return False
     missing = missing_rows(column)
-    return not len(column) or bool(missing is not None and missing.all())
+    return missing is not None and bool(missing.all())
 
 
 def _empty(kind: str, size: int) -> Column:
@@ -105,7 +112,7 @@ def _empty(kind: str, size: int) -> Column:
 def ranked_columns(nodes: Iterable[Node]) -> set[str]:
     """Return the columns on either side of a `<` or `>`."""
     found = set()
-    comparisons = (n for node in nodes for n in node.walk() if n.calls("<", ">", "<=", ">="))
+    comparisons = (n for node in nodes for n in node.walk() if n.calls(*ORDERINGS))
     for side in (side for comparison in comparisons for side in comparison.args):
         while side.calls("(", "I", "factor") and side.args:
             side = side.args[0]
@@ -129,7 +136,8 @@ def survey(table: Columns, names: Iterable[str], ranked: set[str]) -> Scan:
             kind = kind_of(column) or "labels"
             has_order = name in ranked and (kind == "labels" or _overrides_values(column))
             mixed = kind == "labels" and are_mixed(as_factor(column).levels)
-            found[name, kind] = _all_levels(as_factor(column)) if has_order else None, mixed
+            tally = _all_levels(as_factor(column)) if has_order else None
+            found[name, kind] = tally, mixed
     return found
 
 

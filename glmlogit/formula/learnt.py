@@ -99,8 +99,10 @@ def _cut(x: Any, state: State) -> Any:
     right = state["right"]
     x = numbers(x)
     codes = edges.searchsorted(x, side="left" if right else "right") - 1
-    if state["closed"]:
-        codes[x == edges[0 if right else -1]] = 0 if right else len(edges) - 2
+    if state["closed"] and right:
+        codes[x == edges[0]] = 0
+    elif state["closed"]:
+        codes[x == edges[-1]] = len(edges) - 2
     codes[codes == len(edges) - 1] = -1
     if state["labels"] is None:
         return np.where(codes < 0, np.nan, codes + 1)

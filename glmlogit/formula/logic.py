@@ -79,13 +79,14 @@ def _condition(truth: Any, missing: Any, *operands: Any) -> Any:
 
 def comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     """Return one of `<`, `==` and the like, for numbers, labels and dates."""
-    is_ordering = compare(0, 1) != compare(1, 0)
+    is_ordering = compare(0, 1) != compare(1, 0)  # == and != are symmetric
 
     def apply(a: Any, b: Any) -> Any:
         check_shapes(a, b)
         check_one_column(a, b)
         if _is_na(a) or _is_na(b):
-            truth: Any = np.zeros(max((len(v) for v in (a, b) if is_column(v)), default=()), bool)
+            shape = max((len(v) for v in (a, b) if is_column(v)), default=())
+            truth: Any = np.zeros(shape, bool)
         elif isinstance(a, Dates) or isinstance(b, Dates):
             truth = compare(_as_dates(a, b), _as_dates(b, a))
         elif is_ordering:

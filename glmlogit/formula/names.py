@@ -59,14 +59,17 @@ class Names:
         return resolved
 
     def no_column(self, name: str) -> FormulaError:
-        hint = suggestion(name, self.columns) or f" Its columns are {listing(self.columns, 8)}."
-        if longer := [quote(c) for c in self.columns if _is_part_of(name, c)]:
-            hint = f" A name with signs or spaces needs backticks: {listing(longer, quote=False)}."
-        if len(self.columns) == 1 and any(mark in next(iter(self.columns)) for mark in ";,\t|"):
-            hint = f" Its only column is {listing(self.columns)}: was it read with the wrong sep=?"
+        return FormulaError(f"The data has no column {name!r}.{self._hint(name)}")
+
+    def _hint(self, name: str) -> str:
+        """Return the likeliest reason why there is no such column."""
         if name in self.in_index:
-            hint = IN_INDEX
-        return FormulaError(f"The data has no column {name!r}.{hint}")
+            return IN_INDEX
+        if len(self.columns) == 1 and any(mark in next(iter(self.columns)) for mark in ";,\t|"):
+            return f" Its only column is {listing(self.columns)}: was it read with the wrong sep=?"
+        if longer := [quote(c) for c in self.columns if _is_part_of(name, c)]:
+            return f" A name with signs or spaces needs backticks: {listing(longer, quote=False)}."
+        return suggestion(name, self.columns) or f" Its columns are {listing(self.columns, 8)}."
 
     def _resolve(self, node: Node) -> Node:
         if node.kind == "literal":
@@ -107,7 +110,7 @@ class Names:
         name = node.value
         known = SYNONYMS.get(name, name)
         if (known in FUNCTIONS or known in LEARNERS) and not _is_own(self.namespace.get(name)):
-            node = _spelt_out(node, known)
+            node = _standard_call(node, known)
             return node if self.earlier else _with_fitted_positions(node)
         if member := self._of_column(node, "method"):
             return member
@@ -172,11 +175,11 @@ def _is_own(value: Any) -> bool:
     return str(function.__module__).partition(".")[0] not in _WELL_KNOWN
 
 
-def _spelt_out(node: Node, function: str) -> Node:
+def _standard_call(node: Node, function: str) -> Node:
     """Return a call of the vocabulary, with the arguments that its spelling in R implies."""
     options = {"start" if key == "from" else key.replace(".", "_"): n for key, n in node.options}
-    for internal in options.keys() & {"exact", "write"}:
-        raise FormulaError(f"Can't compute {node.text}: it has no argument {internal!r}.")
+    if internal := options.keys() & {"exact", "write"}:  # these are for `earlier.py` alone
+        raise FormulaError(f"Can't compute {node.text}: it has no argument {min(internal)!r}.")
     if node.calls("ordered", "as.ordered"):
         options["ordered"] = Node("literal", True, "TRUE")
     args = node.args

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,6 +63,17 @@ class Tally:
         return (first, *(level for level in levels if level != first))
 
 
+class Moments(NamedTuple):
+    """Summaries of the values, each with one entry for each part."""
+
+    size: Array
+    mean: Array
+    variance: Array
+    minimum: Array
+    maximum: Array
+    mean_error: Array  # what rounding took from the mean
+
+
 @dataclass(frozen=True)
 class Sample:
     """The values of an expression, part by part, without the missing ones."""
@@ -90,30 +101,30 @@ class Sample:
         return np.concatenate(self.total(lambda x: [x]))
 
     @cached_property
-    def _moments(self) -> Array:
-        """The rows of `_moments_of`, with a column for each part."""
-        return np.array(self.total(lambda x: [_moments_of(x)])).T
+    def _moments(self) -> Moments:
+        return Moments(*np.array(self.total(lambda x: [_moments_of(x)])).T)
 
     @property
     def size(self) -> int:
-        return int(self._moments[0].sum())
+        return int(self._moments.size.sum())
 
     @property
     def mean(self) -> float:
+        parts = self._moments
+        rough = np.average(parts.mean, weights=parts.size)
         # The second term restores the last digit, which decides `x > mean(x)` for tied values.
-        sizes, means, errors = self._moments[[0, 1, 5]]
-        rough = np.average(means, weights=sizes)
-        return float(rough + np.average(means - rough + errors, weights=sizes))
+        return float(rough + np.average(parts.mean - rough + parts.mean_error, weights=parts.size))
 
     @property
     def range(self) -> tuple[float, float]:
-        return float(self._moments[3].min()), float(self._moments[4].max())
+        return float(self._moments.minimum.min()), float(self._moments.maximum.max())
 
     def variance(self, ddof: float = 1, about: float | None = None) -> float:
         """Return Σ (x − about)² / (n − ddof), about the mean by default."""
-        sizes, means, variances = self._moments[:3]
+        parts = self._moments
         about = self.mean if about is None else about
-        return float(sizes @ (variances + (means - about) ** 2) / np.float64(self.size - ddof))
+        squares = parts.size @ (parts.variance + (parts.mean - about) ** 2)
+        return float(squares / np.float64(self.size - ddof))
 
     def quantiles(self, probabilities: Sequence[float] | Array) -> list[float]:
         """Return R's default (type 7) quantiles, exactly, without gathering the values.
@@ -124,20 +135,20 @@ class Sample:
         if not len(probabilities):
             return []
         marks, steps, slack = self.total(_sketch)  # a mark's rank is known to within `slack`
-        order = np.argsort(np.concatenate(marks))
-        marks = np.r_[-np.inf, np.concatenate(marks)[order], np.inf]
-        reached = np.r_[0, np.concatenate(steps)[order].cumsum()]
+        marks, cumulative = _merged(marks, steps)
+        marks = np.r_[-np.inf, marks, np.inf]
+        cumulative = np.r_[0, cumulative]
         # R counts from 1, and that addition can round a rank to a whole number.
         ranks = (1 + (self.size - 1) * np.asarray(probabilities, float)) - 1
-        lows = marks[np.maximum(reached.searchsorted(np.floor(ranks) - slack) - 1, 0)]
-        highs = marks[reached.searchsorted(np.ceil(ranks) + 1)]
+        lows = marks[np.maximum(cumulative.searchsorted(np.floor(ranks) - slack) - 1, 0)]
+        highs = marks[cumulative.searchsorted(np.ceil(ranks) + 1)]
         brackets = list(zip(lows, highs, strict=True))
         found = self.total(lambda x: tuple(_inside(x, *bracket) for bracket in brackets))
         return [_order_statistic(rank, *part) for rank, part in zip(ranks, found, strict=True)]
 
 
 def _moments_of(x: Array) -> tuple[float, ...]:
-    """Return the size, mean, variance, minimum, maximum, and the mean's rounding error."""
+    """Return one part's entries of `Moments`."""
     mean = x.mean()
     deviations = x - mean
     return len(x), mean, np.mean(deviations**2), x.min(), x.max(), deviations.mean()
@@ -150,6 +161,13 @@ def _sketch(x: Array) -> tuple[list[Array], list[Array], int]:
     return [marks], [np.full(len(marks), step)], step - 1
 
 
+def _merged(values: list[Array], counts: list[Array]) -> tuple[Array, Array]:
+    """Return the values of all parts in order, with their cumulative counts."""
+    joined = np.concatenate(values)
+    order = np.argsort(joined)
+    return joined[order], np.concatenate(counts)[order].cumsum()
+
+
 def _inside(x: Array, low: float, high: float) -> tuple[int, list[Array], list[Array]]:
     """Return how many values lie below a bracket, and those inside it with their counts."""
     values, counts = np.unique(x[(x >= low) & (x <= high)], return_counts=True)
@@ -158,9 +176,8 @@ def _inside(x: Array, low: float, high: float) -> tuple[int, list[Array], list[A
 
 def _order_statistic(rank: float, below: int, values: list[Array], counts: list[Array]) -> float:
     """Return the value at a fractional rank, counted from 0, by linear interpolation."""
-    order = np.argsort(np.concatenate(values))
-    reached = below + np.concatenate(counts)[order].cumsum()
-    places = reached.searchsorted([np.floor(rank), np.ceil(rank)], side="right")
-    low, high = np.concatenate(values)[order[places]]
+    ascending, cumulative = _merged(values, counts)
+    places = (below + cumulative).searchsorted([np.floor(rank), np.ceil(rank)], side="right")
+    low, high = ascending[places]
     fraction = rank % 1
     return float(low if low == high else (1 - fraction) * low + fraction * high)

@@ -17,8 +17,10 @@ _TOKEN = re.compile(
 )
 _LAST_COMMENT = re.compile(r"\s*#.*(?:\n\s*#.*)*")
 _SPELLINGS = {"**": "^", "&&": "&", "||": "|", "and": "&", "or": "|", "not": "!", "in": "%in%"}
+ORDERINGS = ("<", ">", "<=", ">=")
+RELATIONS = (*ORDERINGS, "==", "!=")
 # R's operators, from the loosest binding to the tightest; "sign" is unary + and -.
-_LEVELS = ["|", "&", "!", "< > <= >= == !=", "+ -", "* / % //", "%in% %% %/%", ":", "sign", "^"]
+_LEVELS = ["|", "&", "!", " ".join(RELATIONS), "+ -", "* / % //", "%in% %% %/%", ":", "sign", "^"]
 _POWER = {symbol: power for power, level in enumerate(_LEVELS, 1) for symbol in level.split()}
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
 _ADVICE = {
@@ -76,7 +78,7 @@ class Parser:
         self.text = text
         if re.search(r"[\ud800-\udfff]", text):
             raise self.error("it has a lone surrogate, which is no character")
-        self.tokens = [*self._scan(text.rstrip()), ("end", "")][::-1]
+        self.tokens = [*self._scan(text.rstrip()), ("end", "")][::-1]  # a stack
         self.nesting = 0
 
     def _scan(self, text: str) -> Iterator[tuple[str, str]]:
@@ -86,8 +88,8 @@ class Parser:
             if not match:
                 raise self.error(f"{text[position:].strip()[:20]!r} is not understood")
             kind = str(match.lastgroup)
-            word = kind == "name" and match[kind] in _SPELLINGS
-            yield "symbol" if word else kind, match[kind]
+            is_operator = kind == "name" and match[kind] in _SPELLINGS
+            yield ("symbol" if is_operator else kind), match[kind]
             position = match.end()
 
     def error(self, problem: str) -> FormulaError:
@@ -111,6 +113,10 @@ class Parser:
         """Consume and return the next token if it is one of these symbols."""
         return self.tokens.pop()[1] if self.peek() in symbols else ""
 
+    def _check_depth(self, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise self.error(f"it is nested more than {MAX_DEPTH} deep")
+
     def finish(self) -> None:
         if self.tokens[-1][0] != "end":
             raise self.unexpected()
@@ -130,7 +136,7 @@ class Parser:
             typed = self.tokens.pop()[1]
             right_associative = symbol == "^"  # a^b^c is a^(b^c)
             right = self.expression(_POWER[symbol] - 1 if right_associative else _POWER[symbol])
-            if _POWER[symbol] == _POWER["<"] == _POWER.get(self.peek()):
+            if symbol in RELATIONS and self.peek() in RELATIONS:
                 raise self.error("comparisons can't be chained; join them with &")
             joint = typed if typed in ("^", ":") else f" {typed} "
             left = self._call(symbol, left.text + joint + right.text, [left, right])
@@ -138,13 +144,16 @@ class Parser:
         return left
 
     def _operand(self) -> Node:
-        if self.nesting > MAX_DEPTH:
-            raise self.error(f"it is nested more than {MAX_DEPTH} deep")
+        self._check_depth(self.nesting)
         if sign := self.accept("-", "+", "~", "!"):
             symbol = sign if sign in "+-" else "!"
             operand = self.expression(_POWER["!" if sign in ("!", "not") else "sign"])
-            return self._call(symbol, ("not " if sign == "not" else sign) + operand.text, [operand])
-        node = self._atom()
+            prefix = "not " if sign == "not" else sign
+            return self._call(symbol, prefix + operand.text, [operand])
+        return self._with_suffixes(self._atom())
+
+    def _with_suffixes(self, node: Node) -> Node:
+        """Read the attributes and argument lists that follow an atom: `f(x).clip(0, 1)`."""
         while True:
             if self.tokens[-1][0] == "name" and self.tokens[-1][1].startswith("."):
                 attribute = self.tokens.pop()[1]
@@ -208,6 +217,5 @@ class Parser:
     ) -> Node:
         named = tuple((options or {}).items())
         depth = 1 + max((node.depth for node in [*args, *dict(named).values()]), default=0)
-        if depth > MAX_DEPTH:
-            raise self.error(f"it is nested more than {MAX_DEPTH} deep")
+        self._check_depth(depth)
         return Node(kind, function, text, tuple(args), named, depth)

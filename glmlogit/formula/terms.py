@@ -3,15 +3,15 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import formulaic
 from formulaic.errors import FormulaicError
 
 from glmlogit.errors import FormulaError
-from glmlogit.formula.syntax import Node, Parser, name_node
+from glmlogit.formula.syntax import RELATIONS, Node, Parser, name_node
 
-MAX_EXPANSION = 50_000  # terms that one product or power may spell out
-_CONDITIONS = ("<", ">", "<=", ">=", "==", "!=", "&", "!")
+MAX_EXPANSION = 50_000  # terms that one product or power may expand to
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,20 @@ class Revised(str):
 
     typed: frozenset[str]
     kept: frozenset[str]
-    idle: list[Node]
+    idle: Sequence[Node]
+
+    def __new__(
+        cls,
+        text: str,
+        typed: frozenset[str] = frozenset(),
+        kept: frozenset[str] = frozenset(),
+        idle: Sequence[Node] = (),
+    ) -> Self:
+        revised = super().__new__(cls, text)
+        revised.typed = typed
+        revised.kept = kept
+        revised.idle = idle
+        return revised
 
 
 def label(variable: Node) -> str:
@@ -64,14 +77,18 @@ def sides(text: str) -> tuple[Node, list[tuple[str, Node]]]:
         parser.finish()
         raise parser.error("it has no ~ between the outcome and the terms, as in 'y ~ x'")
     summands = parser.summands()
-    if parser.peek() in ("|", "<", ">", "<=", ">=", "==", "!=", "&"):
+    if parser.peek() in (*RELATIONS, "|", "&"):
         raise parser.error(f"{parser.peek()!r} is no operator on terms; wrap that part in I(...)")
     parser.finish()
     return outcome, summands
 
 
 def has_dot(text: str) -> bool:
-    return "." in text and any(n.kind == "dot" for _, s in sides(text)[1] for n in s.walk())
+    return "." in text and any(_uses_dot(summand) for _, summand in sides(text)[1])
+
+
+def _uses_dot(root: Node) -> bool:
+    return any(node.kind == "dot" for node in root.walk())
 
 
 @functools.lru_cache(256)
@@ -85,7 +102,7 @@ def updated(old: Formula, text: str) -> Revised:
     """Return the formula that `text` makes of an old one, where `.` is the old side."""
     outcome, summands = sides("." + text if text.lstrip().startswith("~") else text)
     dot = [Parser(summand).expression() for summand in old.summands()]
-    inherits = any(n.kind == "dot" for _, s in summands for n in s.walk())
+    inherits = any(_uses_dot(summand) for _, summand in summands)
     if inherits and not old.intercept:
         summands = [("+", Node("literal", 0, "0")), *summands]
 
@@ -101,15 +118,13 @@ def updated(old: Formula, text: str) -> Revised:
             return False
         return str(expand(summands[:i])) == str(expand(summands[: i + 1]))
 
-    revised = Revised(new)
-    revised.idle = [node for i, (_, node) in enumerate(summands) if removes_nothing(i)]
+    idle = [node for i, (_, node) in enumerate(summands) if removes_nothing(i)]
     known = {node.text for node in (*old.variables, *old.offsets)}
     kept = [node for node in (*new.variables, *new.offsets) if inherits and node.text in known]
     if outcome.kind == "dot":
         kept.append(Parser(old.outcome.text).expression())
-    revised.typed = _names(outcome, *(node for sign, node in summands if sign == "+"))
-    revised.kept = _names(*kept)
-    return revised
+    typed = _names(outcome, *(node for sign, node in summands if sign == "+"))
+    return Revised(str(new), typed, _names(*kept), idle)
 
 
 def _names(*nodes: Node) -> frozenset[str]:
@@ -119,7 +134,7 @@ def _names(*nodes: Node) -> frozenset[str]:
 def _with_outcome(new: Node, old: Node) -> Node:
     if new.kind == "dot":
         return old
-    if any(node.kind == "dot" for node in new.walk()):
+    if _uses_dot(new):
         raise FormulaError(f"Write the new outcome in full, not as {new.text!r}.")
     return new
 
@@ -152,7 +167,7 @@ def _joined(left: str, operator: str, right: str) -> str:
 def _is_condition(node: Node) -> bool:
     if node.calls("|", "("):  # (x | group) is a random effect
         return _is_condition(node.args[-1])
-    return node.calls(*_CONDITIONS)
+    return node.calls(*RELATIONS, "&", "!")
 
 
 class _Algebra:
@@ -195,7 +210,8 @@ class _Algebra:
         """
         if node.kind == "dot":
             parts = [self._rewrite(term, added)[0] for term in self.dot]
-            return f"({' + '.join(parts)})" if parts else "", max(len(parts), 2)
+            text = f"({' + '.join(parts)})" if parts else ""
+            return text, max(len(parts), 2)  # 2, so that .^2 is not taken for x^2
         if node.kind == "literal":
             if node.value not in (0, 1):
                 raise FormulaError(
@@ -237,7 +253,7 @@ class _Algebra:
         if not isinstance(power.value, float) or power.value % 1 != 0 or power.value < 1:
             raise FormulaError(f"The power in {node.text} must be a whole number, 1 or more.")
         order = min(int(power.value), size)
-        return f"({text} ** {order})" if text else "", size**order
+        return (f"({text} ** {order})" if text else ""), size**order
 
 
 def _as_variable(node: Node) -> Node:

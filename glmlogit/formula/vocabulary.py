@@ -21,7 +21,7 @@ CONTRASTS = {
     "contr.diff": ContrastsRegistry.diff,
     "contr.SAS": ContrastsRegistry.SAS,
 }
-CONTRASTS |= {name[6:].title(): contrast for name, contrast in CONTRASTS.items()}
+CONTRASTS |= {name.removeprefix("contr.").title(): contrast for name, contrast in CONTRASTS.items()}
 
 CONSTANTS: dict[str, Any] = {
     **dict.fromkeys(["TRUE", "True", "T"], True),
@@ -34,10 +34,10 @@ CONSTANTS: dict[str, Any] = {
 }
 
 _UNARY = "log1p log2 log10 exp exp2 expm1 sqrt abs sign floor ceil trunc sin cos tan tanh square"
-_ORDERS = {"<": "lt", ">": "gt", "<=": "le", ">=": "ge", "==": "eq", "!=": "ne"}
+_OPERATORS = {"<": "lt", ">": "gt", "<=": "le", ">=": "ge", "==": "eq", "!=": "ne"}
 
 COMPARISONS = {
-    symbol: logic.comparison(getattr(operator, name)) for symbol, name in _ORDERS.items()
+    symbol: logic.comparison(getattr(operator, name)) for symbol, name in _OPERATORS.items()
 }
 
 
