@@ -12,7 +12,8 @@ from glmlogit.compute.sums import Source, add
 from glmlogit.data.columns import Factor, Label
 from glmlogit.errors import DataError
 from glmlogit.formula.arithmetic import numbers
-from glmlogit.formula.factors import in_order, level_of
+from glmlogit.formula.coding import Variable
+from glmlogit.formula.factors import SizedContrast, in_order, level_of
 
 SKETCH = 256  # order statistics that each part reports, to bracket a quantile
 
@@ -61,6 +62,13 @@ class Tally:
         is_position = type(self.reference) is int and 1 <= self.reference <= len(order)
         first = level_of(order[int(self.reference) - 1] if is_position else self.reference, levels)
         return (first, *(level for level in levels if level != first))
+
+    def variable(self, name: str) -> Variable:
+        """Return the factor as a variable of the model."""
+        levels = self.levels()
+        if isinstance(self.contrast, SizedContrast):
+            return Variable(name, levels, self.contrast.for_levels(levels))
+        return Variable(name, levels, self.contrast)
 
 
 class Moments(NamedTuple):
