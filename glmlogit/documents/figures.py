@@ -11,7 +11,8 @@ from glmlogit.plots import canvas, forest
 from glmlogit.report.render.layout import Picture
 
 DPI = 160
-HALF, FULL = (4.4, 3.9), (8.0, 3.0)  # inches: two of the first fit side by side
+HALF_WIDTH = (4.4, 3.9)  # inches, so that two fit side by side
+FULL_WIDTH = (8.0, 3.0)
 # For the scripts that matplotlib's own font lacks, as Linux, macOS and Windows supply them.
 FALLBACK_FONTS = (
     *("Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS", "Hiragino Sans"),
@@ -22,7 +23,7 @@ FONT_POINTS = 10
 
 def picture(name: str, caption: str, draw: Callable[..., Any]) -> Picture:
     png = io.BytesIO()
-    size = FULL if name == "forest" else HALF
+    size = FULL_WIDTH if name == "forest" else HALF_WIDTH
     try:
         from matplotlib import font_manager
         from matplotlib.backends.backend_agg import FigureCanvasAgg

@@ -27,24 +27,26 @@ def notes(model: Model, wording: Wording) -> list[str]:
 
 def _strata(model: Model, wording: Wording) -> Iterator[str]:
     """Say where each effect that is part of an interaction holds."""
-    plain, clauses = Wording(wording.labels, {}), []
+    without_units = Wording(wording.labels, {})
+    clauses = []
     for section in sections(model):
         if section.modifiers and not section.varies and any(row.weights for row in section.rows):
             where = " and ".join(_value(model, wording, section, x) for x in section.modifiers)
-            clauses.append(f"for {plain.effect(model, section.effect)} holds where {where}")
+            clauses.append(f"for {without_units.effect(model, section.effect)} holds where {where}")
     if len(clauses) > MAX_NAMED and not model.aliased.any():
         yield (
             "With the interactions, each result holds where the variables that it interacts with "
             "are 0, or at their reference levels."
         )
     elif clauses:
-        several = sum(len(section.effect.sides) > 1 for section in sections(model)) > 1
-        yield f"With the interaction{'s' * several}, the result {'; that '.join(clauses)}."
+        interactions = sum(len(section.effect.sides) > 1 for section in sections(model))
+        noun = "interactions" if interactions > 1 else "interaction"
+        yield f"With the {noun}, the result {'; that '.join(clauses)}."
 
 
 def _value(model: Model, wording: Wording, section: Section, side: Side) -> str:
     (v,) = side.variables
-    node, variable = model.recipe.spec.formula.variables[v], model.recipe.coding.variables[v]
+    node, variable = variables_of(model)[v]
     level = dict(section.stratum).get(v, 0)
     return having(wording.side(model, side), wording.level(node, variable, level))
 
@@ -61,7 +63,8 @@ def _products(model: Model, effects: list[Effect]) -> Iterator[str]:
 
 def _shared_columns(model: Model, wording: Wording, effects: list[Effect]) -> Iterator[str]:
     """Warn of `age + I(age * bmi)` and the like, where a row is only a part of the effect."""
-    pairs, terms = variables_of(model), model.recipe.coding.terms
+    pairs = variables_of(model)
+    terms = model.recipe.coding.terms
     estimated = {v for t in estimated_terms(model) for v in terms[t]}
     columns = {v: columns_of(pairs[v][0]) for v in estimated if not pairs[v][1].levels}
     uses = Counter(column for used in columns.values() for column in used)

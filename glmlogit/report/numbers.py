@@ -37,7 +37,9 @@ def count(x: float) -> str:
 
 
 def p_value(p: float) -> str:
-    return "<0.001" if p < 0.001 else ">0.999" if p > 0.9995 else fixed(p, 3)
+    if p < 0.001:
+        return "<0.001"
+    return ">0.999" if p > 0.9995 else fixed(p, 3)
 
 
 def p_clause(p: float) -> str:
@@ -47,6 +49,20 @@ def p_clause(p: float) -> str:
 
 def percent(level: float) -> str:
     return f"{100 * level:.10g}%"
+
+
+def share(fraction: float) -> str:
+    """Return a percentage that reads 0.0 or 100.0 only if it is exactly that."""
+    if 0 < fraction < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= fraction < 1 else f"{fraction:.1%}"
+
+
+def amount(x: float) -> str:
+    """Return a quantity in the outcome's unit to four significant digits, whatever that unit."""
+    if 1000 <= abs(x) < HUGE:
+        return f"{x:.0f}"
+    return f"{x + 0.0:#.4g}".rstrip(".") if math.isfinite(x) else fixed(x, 0)
 
 
 def ratio(x: float, decimals: int) -> str:

@@ -32,12 +32,16 @@ def lines(
             yield Line(outcome, bold=True, ruled=bool(section), term=outcome)
             section = outcome
         findings = reduce(_merged, by_model)
-        depth, name = int(bool(section)), _heading([rows[0][1] for rows in by_model])
+        depth = 1 if section else 0
+        name = _heading([rows[0][1] for rows in by_model])
         if all(finding.level is not None for _, finding in findings):
             yield Line(name, indent=depth, bold=not depth, term=term)
         for place, found in sorted(findings, key=lambda entry: entry[1].level is not None):
-            label, indent = (name, depth) if found.level is None else (found.level, depth + 1)
-            yield Line(label, cells(place, found), indent, not indent, term=term, finding=found)
+            label = name if found.level is None else found.level
+            indent = depth if found.level is None else depth + 1
+            yield Line(
+                label, cells(place, found), indent, bold=not indent, term=term, finding=found
+            )
 
 
 def _heading(findings: Sequence[Finding]) -> str:
@@ -69,7 +73,8 @@ def _merged(first: list[Entry], second: list[Entry]) -> list[Entry]:
     waiting: list[Entry] = []
     for entry in second:
         if entry[0] in known:
-            before[entry[0]], waiting = waiting, []
+            before[entry[0]] = waiting
+            waiting = []
         else:
             waiting.append(entry)
     return [row for entry in first for row in (*before.get(entry[0], ()), entry)] + waiting

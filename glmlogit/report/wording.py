@@ -1,7 +1,7 @@
 """What a paper calls each variable and level: the user's labels, and no formula syntax."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,8 +41,19 @@ def variables_of(model: Model) -> list[tuple[Node, Variable]]:
     )
 
 
+def _label_keys(model: Model) -> Iterator[Any]:
+    """Yield all that `labels=` may name: columns, variables, and their pairs with a level."""
+    yield from columns_of(model.recipe.spec.formula.outcome)
+    for node, variable in variables_of(model):
+        for name in variable.name, *columns_of(node):
+            yield name
+            yield from ((name, level) for level in variable.levels or BINARY)
+
+
 @dataclass(frozen=True)
 class Wording:
+    """The user's `labels`, and the unit that each numeric variable's estimate is `per`."""
+
     labels: Labels
     per: Mapping[str, float]
 
@@ -54,19 +65,16 @@ class Wording:
         if not (isinstance(labels, Mapping | None) and isinstance(per, Mapping | None)):
             raise GlmError("labels= and per= each take a dict, as in per={'age': 10}.")
         labels = dict(labels or {})
-        wording, known = cls(labels, per or {}), set[Any]()
-        for node, variable in (pair for model in models for pair in variables_of(model)):
-            names = [variable.name, *columns_of(node)]
-            known.update(names, ((n, level) for n in names for level in variable.levels or BINARY))
-        known.update(columns_of(*(model.recipe.spec.formula.outcome for model in models)))
+        known = {key for model in models for key in _label_keys(model)}
         for key in [key for key in labels if isinstance(key, tuple) and key not in known]:
             labels[(*key[:1], *map(tidy, key[1:]))] = labels.pop(key)  # as the level was read
-        for key in wording.labels:
+        for key in labels:
             if key not in known:
                 raise GlmError(
                     f"labels= names {key!r}, which is neither a variable nor a pair of a variable "
                     f"and its level.{suggestion(key, sorted(known, key=str))}"
                 )
+        wording = cls(labels, per or {})
         used = {name for model in models for name in wording.units_in(model)}
         coefficients.units(models[0], {k: v for k, v in wording.per.items() if k not in used})
         return wording
@@ -94,7 +102,8 @@ class Wording:
         return f"{heading}, within {groups}" if groups else heading
 
     def side(self, model: Model, side: Side) -> str:
-        nodes, variables = model.recipe.spec.formula.variables, model.recipe.coding.variables
+        nodes = model.recipe.spec.formula.variables
+        variables = model.recipe.coding.variables
         first, *others = side.variables
         if not others:
             return self.variable(nodes[first], variables[first])

@@ -29,10 +29,12 @@ class Section:
 
 @remembered
 def sections(model: Model) -> list[Section]:
-    effects, redundant = effects_of(model, level_counts(model)), redundant_terms(model)
+    effects = effects_of(model, level_counts(model))
+    redundant = redundant_terms(model)
     kept = [effect for effect in effects if redundant.isdisjoint(effect.terms)]
     interactions = [effect for effect in kept if len(effect.sides) > 1]
-    comparer, variables = _comparer(model, redundant), model.recipe.coding.variables
+    comparer = _comparer(model, redundant)
+    variables = model.recipe.coding.variables
 
     def section(effect: Effect) -> Section:
         if not redundant.isdisjoint(effect.terms):
@@ -74,7 +76,8 @@ def compound_ratios(model: Model) -> list[Weights]:
 
 def _comparer(model: Model, redundant: set[int]) -> Comparer:
     """Return the comparer of the model without its redundant terms."""
-    coding, design = model.recipe.coding, model.design
+    coding = model.recipe.coding
+    design = model.design
     null = sparse.csc_array((len(coding.names), 0)) if design.null is None else design.null
     counted = ~np.isin(coding.term_of_column[design.aliased], list(redundant))
     extent = design.raw_extent[: design.layout.size]

@@ -55,7 +55,8 @@ class Effect:
 
     def modifiers(self, effects: Collection["Effect"]) -> list[Side]:
         """Return what the effect changes with: the other sides of the interactions it is in."""
-        enters, own = any if self.has_cells else all, self.compared_sides
+        own = self.compared_sides
+        enters = any if self.has_cells else all
         wider = (other for other in effects if enters(source in other.sides for source in own))
         sides = (item for other in wider for item in other.sides.items())
         return list(dict.fromkeys(side for source, side in sides if source not in self.sides))
@@ -63,7 +64,8 @@ class Effect:
 
 def effects_of(model: Model, two_valued: Collection[str]) -> list[Effect]:
     """Return the effects in the order of their terms. A 0/1 variable is never part of a curve."""
-    coding, sources = model.recipe.coding, _sources(model, two_valued)
+    coding = model.recipe.coding
+    sources = _sources(model, two_valued)
     estimated = estimated_terms(model)
     groups: dict[Hashable, list[int]] = defaultdict(list)
     for number, term in enumerate(coding.terms):

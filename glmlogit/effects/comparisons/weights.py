@@ -106,19 +106,24 @@ class Comparer:
             [(v, x) for x in self._levels(v) if not (effect.is_product and x == base)]
             for v, base in reference
         ]
-        monomials, rows = self._monomials(effect), []
+        monomials = self._monomials(effect)
+        rows = []
         for levels in itertools.product(*by_factor):
             if effect.is_product:
                 corners = list(_corners(levels, reference))
-            else:
-                corners = [(1, levels), (-1, reference)] if levels else [(1, levels)]
+            elif levels:
+                corners = [(1, levels), (-1, reference)]
+            else:  # a slope
+                corners = [(1, levels)]
             points = [(sign, dict(stratum + within + cell)) for sign, cell in corners]
             weights = [self._weights(monomial, points) for monomial in monomials]
             rows.append(Comparison(within, levels, reference, self._estimable(weights)))
         return rows
 
     def _monomials(self, effect: Effect) -> list[Monomial]:
-        variables, monomials = self.coding.variables, []
+        """Return the products of numeric columns that the effect has slopes for."""
+        variables = self.coding.variables
+        monomials = []
         for number in effect.terms:
             numeric = sorted(v for v in self.coding.terms[number] if not variables[v].levels)
             columns = [[(v, k) for k in range(variables[v].size(False))] for v in numeric]
@@ -128,7 +133,8 @@ class Comparer:
     @cached_property
     def _products(self) -> dict[frozenset[int], list[tuple[int, Product]]]:
         """The products, each with its first column, under their numeric variables."""
-        found, start = defaultdict(list), 0
+        found = defaultdict(list)
+        start = 0
         for _, product in self.coding.products:
             found[frozenset(v for v, _ in product if not self._levels(v))].append((start, product))
             start += self.coding.size(product)
@@ -138,7 +144,8 @@ class Comparer:
         self, monomial: Monomial, points: Sequence[tuple[int, Mapping[int, Label]]]
     ) -> Weights:
         """Return Σ sign · ∂x/∂monomial over the points, where any other number is 0."""
-        basis, total = dict(monomial), defaultdict[int, float](float)
+        basis = dict(monomial)
+        total = defaultdict[int, float](float)
         varied = {v for v, x in points[0][1].items() if any(p[v] != x for _, p in points)}
         for start, product in self._products[frozenset(basis)]:
             if varied and varied.isdisjoint(v for v, _ in product):
@@ -152,7 +159,8 @@ class Comparer:
         self, product: Product, basis: Mapping[int, int], point: Mapping[int, Label]
     ) -> list[tuple[int, float]]:
         """Return the columns of a product that are not 0 at a point, with their values."""
-        entries, stride = [(0, 1.0)], 1
+        entries = [(0, 1.0)]
+        stride = 1
         for v, reduced in product:
             if v in basis:
                 codes = [(basis[v], 1.0)]
@@ -163,6 +171,7 @@ class Comparer:
         return entries
 
     def _codes(self, v: int, reduced: bool, level: Label) -> list[tuple[int, float]]:
+        """Return the entries that are not 0 in a level's row of its factor's contrast matrix."""
         variable = self.coding.variables[v]
         place = variable.places[level]
         if not reduced:
@@ -183,7 +192,7 @@ class Comparer:
         return sparse.csr_array(self.null.multiply(1 / (self.extent @ abs(self.null))))
 
     @cached_property
-    def _probe(self) -> Array:
+    def _generic_null(self) -> Array:
         """A generic null vector: what is orthogonal to it is orthogonal to them all."""
         return self._unit_null @ generic_weights(self.null.shape[1])
 
@@ -202,9 +211,9 @@ class Comparer:
         return [dict(zip(columns, row.tolist(), strict=True)) for row in free.T @ matrix]
 
     def _is_estimable(self, row: Weights) -> bool:
-        leak = sum(weight * self._probe[j] for j, weight in row.items())
+        product = sum(weight * self._generic_null[j] for j, weight in row.items())
         size = sum(abs(weight) / self.extent[j] for j, weight in row.items())
-        return bool(abs(leak) <= ORTHOGONAL * size)
+        return bool(abs(product) <= ORTHOGONAL * size)
 
 
 def _has_weights(rows: Sequence[Comparison]) -> bool:
