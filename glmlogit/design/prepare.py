@@ -19,8 +19,8 @@ from glmlogit.errors import DataError, NoVariationError, counted, listing
 from glmlogit.formula import inputs
 from glmlogit.formula.evaluate import Evaluator
 from glmlogit.formula.names import columns_of
-from glmlogit.frame import outcome_scan, text, variables
-from glmlogit.frame.outcome import Wanted
+from glmlogit.frame import text, variables
+from glmlogit.frame.outcome_scan import OutcomeReader, are_counts
 from glmlogit.frame.specification import Selection, Specification
 
 MIN_ROWS_A_PATTERN = 8  # with fewer, collapsing costs more than it saves
@@ -82,17 +82,17 @@ class Prepared:
 
 
 def prepare(
-    spec: Specification, wanted: Wanted, tables: Source[Columns], penalised: bool, strict: bool
+    spec: Specification, reader: OutcomeReader, tables: Source[Columns], penalised: bool, strict: bool
 ) -> Prepared:
     """Return the data ready to fit. If `strict`, a missing value is an error."""
     selections = _select_and_learn(spec, tables)
     fitted = selections.view(attrgetter("table"))
     rows, dropped, missing, seen, surveys, kinds, untidy = selections.total(
-        partial(_survey, spec, wanted)
+        partial(_survey, spec, reader)
     )
     _check_rows(rows, dropped, missing, strict)
     try:
-        response, notes = outcome_scan.decide(spec, wanted, seen)
+        response, notes = reader.decide(spec, seen)
         coding, doubts = variables.decide(spec, surveys)
     except NoVariationError as error:
         cause = f" Missing values left out {counted(dropped, 'row')}: {missing_by_column(missing)}."
@@ -102,8 +102,8 @@ def prepare(
     for name in spellings.keys() & columns_of(spec.formula.outcome)[:1]:
         response = replace(response, classes=text.as_in_data(response.classes, spellings[name]))
     spec.evaluator.inputs.update(inputs.decide(kinds))
-    equations = len(response.classes) - 1 if wanted.family == "multinomial" else 1
-    one_outcome_a_row = response.form == "classes" and not penalised
+    equations = reader.equations(response)
+    one_outcome_a_row = response.has_labels and not penalised
     variables.check_size(coding, equations, rows if one_outcome_a_row else None)
     layout = lay_out(coding)
     if tables.resident:
@@ -111,8 +111,8 @@ def prepare(
     design = variables.centred_design(coding, layout, surveys)
     recipe = Recipe(spec, response, coding)
     blocks = fitted.view(partial(recipe.block, design))
-    classes = 0 if response.binary else len(response.classes)
-    if _has_few_patterns(recipe, rows // max(classes, 1)):
+    classes = len(response.classes) if response.several_classes else 0
+    if response.can_collapse and _has_few_patterns(recipe, rows // max(classes, 1)):
         compact = collapse(blocks, design, classes)
     else:
         blocks = compact = fitted.transform(partial(recipe.block, design))
@@ -133,13 +133,15 @@ def _select_and_learn(spec: Specification, tables: Source[Columns]) -> Source[Se
     return tables.transform(spec.select) if undecided else selections
 
 
-def _survey(spec: Specification, wanted: Wanted, part: Selection) -> tuple[Any, ...]:
+def _survey(spec: Specification, reader: OutcomeReader, part: Selection) -> tuple[Any, ...]:
     table, dropped = part.table, part.dropped_count
     if not len(table):
         return 0, dropped, part.missing, None, None, None, None
     spec.offset(table)  # only to check it, before anything is built
     surveys = tuple(variables.survey(spec, node, table) for node in spec.formula.variables)
-    seen = outcome_scan.survey(spec, wanted, table)
+    weight = spec.amount("weights", table)
+    seen = reader.scan(spec, table, weight)
+    seen["fractional weights"] = weight is not None and not are_counts(weight)
     untidy = text.untidy(table, spec.columns)
     return len(table), dropped, part.missing, seen, surveys, spec.survey_inputs(table), untidy
 

@@ -8,7 +8,7 @@ from glmlogit.data.columns import ORDER_LOST, Label, as_label
 from glmlogit.data.strings import tidy
 from glmlogit.errors import DataError, NoVariationError, described, listing, suggestion
 from glmlogit.formula.sample import Tally
-from glmlogit.frame.outcome import Outcome, Wanted, plain_word
+from glmlogit.frame.outcome import Outcome, SeveralLabels, TwoLabels, plain_word
 
 MAX_CLASSES = 200
 _WORDS = [("no", "yes"), ("false", "true"), ("0", "1"), ("-1", "1")]
@@ -31,7 +31,8 @@ def _find(what: str, value: Any, name: str, levels: tuple[Label, ...]) -> Label:
     )
 
 
-def two_classes(name: str, wanted: Wanted, tally: Tally) -> Outcome:
+def two_classes(name: str, tally: Tally, event: Any, advice: str = "") -> TwoLabels:
+    """Return the outcome with its event second. `advice` is for one with more than two values."""
     levels = tally.levels()
     words = {level: plain_word(level) for level in levels[: MAX_CLASSES + 1]}
     pair = next((pair for pair in _WORDS if set(pair) >= set(words.values())), None)
@@ -40,40 +41,36 @@ def two_classes(name: str, wanted: Wanted, tally: Tally) -> Outcome:
         groups.setdefault(words[level] if pair else level, []).append(level)
     classes = [group for group in groups.values() if group]
     if len(classes) != 2:
-        raise _not_two(name, wanted, tally)
-    if wanted.event is not None:
-        event = _find("event=", wanted.event, name, levels)
+        raise _not_two(name, tally, advice)
+    if event is not None:
+        event = _find("event=", event, name, levels)
         classes.sort(key=lambda group: event in group)
     elif not pair:
+        hint = " If they count successes, give trials=." if tally.origin == "numbers" else ""
         raise DataError(
             f"The outcome {name!r} has the values {levels[0]!r} and {levels[1]!r}. Say which one "
-            f"is the event, as in event={levels[1]!r}."
-            + " If they count successes, give trials=."
-            * (tally.origin == "numbers")
+            f"is the event, as in event={levels[1]!r}.{hint}"
         )
-    return Outcome(
-        "classes",
+    return TwoLabels(
         totals=tuple(sum(tally.counts[level] for level in group) for group in classes),
         classes=tuple(max(group, key=tally.counts.__getitem__) for group in classes),
         codes={level: code for code, group in enumerate(classes) for level in group},
     )
 
 
-def _only_one(name: str, value: Label) -> DataError:
+def only_one_value(name: str, value: Label) -> DataError:
     return NoVariationError(
         f"The outcome {name!r} has only one value, {value!r}, in the fitted rows."
     )
 
 
-def _not_two(name: str, wanted: Wanted, tally: Tally) -> DataError:
+def _not_two(name: str, tally: Tally, advice: str) -> DataError:
     levels = sorted(tally.counts, key=tally.counts.__getitem__, reverse=True)
     if len(set(map(plain_word, levels[:10]))) == 1 and len(levels) != 2:
-        return _only_one(name, levels[0])
+        return only_one_value(name, levels[0])
     start = f"The outcome {name!r} has more than two values ({listing(levels, 6)})."
-    if wanted.is_poisson:
-        return DataError(
-            f"{start} A Poisson model needs counts; convert text with pandas.to_numeric."
-        )
+    if advice:
+        return DataError(f"{start} {advice}")
     advice = (
         "Recode or drop the stray ones, or for several classes use gl.multinomial or gl.ordinal."
     )
@@ -86,23 +83,23 @@ def _not_two(name: str, wanted: Wanted, tally: Tally) -> DataError:
     )
 
 
-def several_classes(name: str, wanted: Wanted, tally: Tally) -> Outcome:
+def several_classes(name: str, tally: Tally, order: Any, ranked: bool) -> SeveralLabels:
     levels = tally.levels()
     if len(levels) == 1:
-        raise _only_one(name, levels[0])
+        raise only_one_value(name, levels[0])
     if len(levels) > MAX_CLASSES:
         raise DataError(
             f"The outcome {name!r} has more than {MAX_CLASSES} values ({listing(levels)}), so it "
             "can't be classes."
         )
-    if wanted.order is not None:
-        named = [tidy(as_label(level)) for level in wanted.order]
+    if order is not None:
+        named = [tidy(as_label(level)) for level in order]
         if len(set(named)) < len(named) or set(levels) - set(named):
             raise DataError(
                 f"order= must name each value of the outcome {name!r} once: {listing(levels, 12)}."
             )
         levels = tuple(sorted(levels, key=named.index))
-    elif wanted.family == "ordinal" and not (tally.origin == "ordered" and tally.declared()):
+    elif ranked and not (tally.origin == "ordered" and tally.declared()):
         if tally.origin in ("ordered", ORDER_LOST):
             raise DataError(
                 f"{name!r} is an ordered categorical, but its files or partitions don't give one "
@@ -116,13 +113,11 @@ def several_classes(name: str, wanted: Wanted, tally: Tally) -> Outcome:
             )
         levels = tuple(sorted(levels))
     totals = tuple(tally.counts[level] for level in levels)
-    return Outcome("classes", totals, levels, {v: i for i, v in enumerate(levels)}, binary=False)
+    return SeveralLabels(totals, levels, {level: code for code, level in enumerate(levels)})
 
 
 def reference_class(name: str, outcome: Outcome, reference: Any) -> int:
     """Return the number of the class that the others are compared with."""
-    return (
-        0
-        if reference is None
-        else outcome.classes.index(_find("reference=", reference, name, outcome.classes))
-    )
+    if reference is None:
+        return 0
+    return outcome.classes.index(_find("reference=", reference, name, outcome.classes))

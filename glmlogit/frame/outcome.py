@@ -1,7 +1,8 @@
-"""Reading the outcome of some rows, and refusing values that are impossible."""
+"""The forms that an outcome can have. Each reads its rows, and refuses impossible values."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns, Factor, Label, as_factor, as_label
 from glmlogit.data.strings import tidy
 from glmlogit.errors import DataError, FormulaError, listing
-from glmlogit.families.base import POISSON
+from glmlogit.families.base import Family, Support, Totals
 from glmlogit.families.response import Response
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.terms import label
@@ -22,58 +23,33 @@ _SAME_NUMBER = {"0.0": "0", "1.0": "1", "+1": "1", "-1.0": "-1"}
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """What the model asks of its outcome. `family` may be "multinomial", "ordinal" or "classes"."""
-
-    family: str
-    event: Any = None
-    order: Any = None
-
-    @property
-    def is_poisson(self) -> bool:
-        return self.family in POISSON
-
-
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(ABC):
     """How to read the outcome, and its weighted totals.
 
-    `form` is "classes" for labels, with `codes` giving each label's class. For two classes the
-    event is the second. Otherwise it is "grouped", "proportion" or "count".
+    `codes` gives each label's place in `classes`, and is empty for an outcome of numbers.
 
     `weighting` says what any weights are: "counts" of observations, the "exposure" of a rate, the
-    "precision" of a fractional outcome, or "sampling" weights. The last are divided by
-    `weight_unit`, their mean in the fitted rows, and `totals` are on that scale.
+    "precision" of a mean, or "sampling" weights. The last are divided by `weight_unit`, their mean
+    in the fitted rows, and `totals` are on that scale.
     """
 
-    form: str
-    totals: tuple[float, ...]  # of each class; or of non-events (of weights, for counts) and events
+    totals: Totals
     classes: tuple[Label, ...] = (0, 1)
     codes: dict[Label, int] = field(default_factory=dict)
-    binary: bool = True
     weighting: str = "counts"
     weight_unit: float = 1.0
-    unweighted_totals: tuple[float, ...] = ()  # only under sampling weights
+    unweighted_totals: Totals = ()  # only under sampling weights
+
+    form: ClassVar[str]
+    has_labels: ClassVar[bool] = False  # each row has one of `classes`, rather than a number
+    several_classes: ClassVar[bool] = False  # each class gets a probability of its own
+    has_events: ClassVar[bool] = True  # rows mark or count events, whose number a table can show
+    has_trials: ClassVar[bool] = False  # a row holds the successes of several trials
+    can_collapse: ClassVar[bool] = True  # rows with equal predictors can be fitted as their sum
 
     @property
-    def has_labels(self) -> bool:
-        """Whether each row has one of `classes`, rather than a count or an amount."""
-        return self.form == "classes"
-
-    @property
-    def several_classes(self) -> bool:
-        """Whether each class gets a probability of its own."""
-        return not self.binary
-
-    @property
-    def has_events(self) -> bool:
-        """Whether the outcome marks or counts events, so that a table can show their number."""
-        return self.binary and self.form != "amount"
-
-    @property
-    def has_trials(self) -> bool:
-        """Whether a row holds the successes of several trials, as a count or a proportion."""
-        return self.form in ("grouped", "proportion")
+    def binary(self) -> bool:
+        return not self.several_classes
 
     @property
     def is_bounded(self) -> bool:
@@ -89,75 +65,191 @@ class Outcome:
         return self.weighting == "exposure"
 
     @property
+    def weights_are_trials(self) -> bool:
+        """Whether each outcome is a proportion, and its weight the number of trials."""
+        return False
+
+    @property
     def weights_are_sizes(self) -> bool:
         """Whether each outcome is a mean, and its weight says of how much."""
-        return self.form == "proportion" or self.weighting in ("exposure", "precision")
+        return self.weights_are_trials or self.weighting in ("exposure", "precision")
 
     @property
     def size(self) -> float:
         """The weighted number of observations or trials, or a rate's exposure."""
-        return self.totals[0] if self.form == "count" else sum(self.totals)
+        return sum(self.totals) if self.is_bounded else self.totals[0]
 
     @property
-    def counts(self) -> tuple[float, ...]:
+    def counts(self) -> Totals:
         """The totals that a table shows, which leave out sampling weights."""
         return self.unweighted_totals or self.totals
+
+    def totals_for(self, family: Family) -> Totals:
+        """Return the totals as this family's null model reads them."""
+        return self.totals
 
     def unweighted(self, response: Response) -> Response:
         """Return the response as a table counts it."""
         return replace(response, weight=None) if self.sampled else response
 
     def tally(self, response: Response) -> Array:
-        """Return `totals` of these rows, as if each had a weight of 1."""
-        if self.form == "classes":
-            return np.bincount(response.y, minlength=len(self.classes)).astype(float)
+        """Return the `counts` of these rows, as if each had a weight of 1."""
         size = len(response.y) if response.trials is None else response.trials.sum()
         events = response.y.sum()
-        return np.array([size if self.form == "count" else size - events, events], float)
+        return np.array([size - events if self.is_bounded else size, events], float)
 
     def response(self, spec: Specification, table: Columns) -> Response:
-        node, weight = spec.formula.outcome, spec.amount("weights", table)
+        """Return the outcome and the weights of these rows."""
+        weight = spec.amount("weights", table)
         if weight is not None and self.sampled:
             weight = weight / self.weight_unit
-        if self.form == "classes":
-            return Response(self._classes(spec.value(node, table), label(node)), weight=weight)
-        if self.form == "grouped":
-            return Response(*grouped_counts(spec, table), weight)
-        y = spec.numbers(node, table)
-        refuse(spec, table, ~np.isfinite(y), "must be finite")
-        refuse(spec, table, y < 0, "can't be negative")
-        if self.form == "proportion":
-            refuse(spec, table, y > 1, "is a proportion, and can't be above 1")
-        elif not self.rate:
-            return Response(y.copy(), weight=weight)
-        return Response(y.copy()) if weight is None else Response(y * weight, weight)
+        return self._read(spec, table, weight)
 
-    def _classes(self, value: Array | Factor, name: str) -> Array:
-        if self.binary and not isinstance(value, Factor):
-            no, yes = (value == level for level in self.classes)
-            if np.count_nonzero(no) + np.count_nonzero(yes) == len(value):
-                return yes
-        value = as_factor(value)
+    @abstractmethod
+    def _read(self, spec: Specification, table: Columns, weight: Array | None) -> Response: ...
+
+
+class Labels(Outcome):
+    """Each row has one of `classes`, and `totals` has the weight of each."""
+
+    form = "classes"
+    has_labels = True
+
+    def _look_up(self, factor: Factor) -> Array:
+        return factor.look_up(self.codes, np.int16)
+
+    def _known_classes(self, value: Array | Factor, name: str) -> Array:
+        factor = as_factor(value)
         if any(label != tidy(label) for label in self.codes):  # a fit of an earlier release
-            value = value.as_typed()
-        y = value.look_up(self.codes, np.int16)
-        if self.binary and y.min(initial=0) < 0:
-            words = {plain_word(level): code for level, code in self.codes.items()}
-            codes = [words.get(plain_word(level), -1) for level in value.levels]
-            y = np.where(y < 0, value.spread(codes, -1, np.int16), y)
+            factor = factor.as_typed()
+        y = self._look_up(factor)
         if y.min(initial=0) < 0:
             raise DataError(
                 f"The outcome {name!r} has values that the model was not fitted on: "
-                f"{listing(pd.unique(value.labels()[y < 0]))}. It knows {listing(self.classes)}."
+                f"{listing(pd.unique(factor.labels()[y < 0]))}. It knows {listing(self.classes)}."
             )
-        return y == 1 if self.binary else y
+        return y
+
+
+class TwoLabels(Labels):
+    """Labels of two classes, of which the second is the event."""
+
+    def totals_for(self, family: Family) -> Totals:
+        """In a model of counts, every row is exposed, whether or not it has the event."""
+        return self.totals if family.predicts_probability else (self.size, self.totals[1])
+
+    def _read(self, spec: Specification, table: Columns, weight: Array | None) -> Response:
+        node = spec.formula.outcome
+        value = spec.value(node, table)
+        if not isinstance(value, Factor):
+            no, yes = (value == level for level in self.classes)
+            if np.count_nonzero(no) + np.count_nonzero(yes) == len(value):
+                return Response(yes, weight=weight)
+        return Response(self._known_classes(value, label(node)) == 1, weight=weight)
+
+    def _look_up(self, factor: Factor) -> Array:
+        """New rows may spell a class differently, as "Yes" for "yes" or "1.0" for 1."""
+        y = super()._look_up(factor)
+        if y.min(initial=0) >= 0:
+            return y
+        words = {plain_word(level): code for level, code in self.codes.items()}
+        codes = [words.get(plain_word(level), -1) for level in factor.levels]
+        return np.where(y < 0, factor.spread(codes, -1, np.int16), y)
+
+
+class SeveralLabels(Labels):
+    """The labels of a multinomial or ordinal model, even if there are only two."""
+
+    several_classes = True
+    has_events = False
+
+    def tally(self, response: Response) -> Array:
+        return np.bincount(response.y, minlength=len(self.classes)).astype(float)
+
+    def _read(self, spec: Specification, table: Columns, weight: Array | None) -> Response:
+        node = spec.formula.outcome
+        return Response(self._known_classes(spec.value(node, table), label(node)), weight=weight)
+
+
+class GroupedCounts(Outcome):
+    """Successes out of trials. `totals` are the failures and the successes."""
+
+    form = "grouped"
+    has_trials = True
+
+    def _read(self, spec: Specification, table: Columns, weight: Array | None) -> Response:
+        return Response(*grouped_counts(spec, table), weight)
+
+
+class Proportions(Outcome):
+    """Shares of successes, weighted by their trials. `totals` are the failures and successes."""
+
+    form = "proportion"
+    has_trials = True
+
+    @property
+    def weights_are_trials(self) -> bool:
+        return True
+
+    def _read(self, spec: Specification, table: Columns, weight: Array | None) -> Response:
+        y = non_negative(spec, table)
+        refuse(spec, table, y > 1, "is a proportion, and can't be above 1")
+        return _times_size(y, weight)
+
+
+class Counts(Outcome):
+    """Counts of events, or rates weighted by their exposure. `totals` are Σw and Σwy."""
+
+    form = "count"
+
+    def _read(self, spec: Specification, table: Columns, weight: Array | None) -> Response:
+        y = non_negative(spec, table)
+        return _times_size(y, weight) if self.rate else Response(y.copy(), weight=weight)
+
+
+@dataclass(frozen=True)
+class Amounts(Outcome):
+    """Measurements within the family's `support`. `totals` are Σw, Σwy and Σw(y − ȳ)²."""
+
+    weighting: str = "precision"
+    support: Support = field(kw_only=True)
+
+    form = "amount"
+    has_events = False
+    can_collapse = False  # the dispersion needs the spread within each pattern
+
+    def _read(self, spec: Specification, table: Columns, weight: Array | None) -> Response:
+        return Response(amounts(spec, table, self.support).copy(), weight=weight)
+
+
+def _times_size(mean: Array, size: Array | None) -> Response:
+    """Return the events and the trials or exposure behind each proportion or rate."""
+    return Response(mean.copy()) if size is None else Response(mean * size, size)
+
+
+def non_negative(spec: Specification, table: Columns) -> Array:
+    y = spec.numbers(spec.formula.outcome, table)
+    refuse(spec, table, ~np.isfinite(y), "must be finite")
+    refuse(spec, table, y < 0, "can't be negative")
+    return y
+
+
+def amounts(spec: Specification, table: Columns, support: Support) -> Array:
+    node = spec.formula.outcome
+    y = spec.numbers(node, table)
+    spec.check_finite(node, table, y)
+    if not support.zero:
+        refuse(spec, table, y <= 0, "must be above 0", support.advice)
+    elif not support.negative:
+        refuse(spec, table, y < 0, "can't be negative", support.advice)
+    return y
 
 
 def refuse(spec: Specification, table: Columns, bad: Array, rule: str, advice: str = "") -> None:
     if bad.any():
         node, trials = spec.formula.outcome, spec.roles.trials
         where = table.cite(bad, columns_of(node) + ([] if trials is None else [trials]))
-        raise DataError(f"The outcome {label(node)!r} {rule}: {where}.{advice}")
+        raise DataError(f"The outcome {label(node)!r} {rule}: {where}. {advice}".rstrip())
 
 
 def grouped_counts(spec: Specification, table: Columns) -> tuple[Array, Array]:

@@ -1,5 +1,10 @@
-"""Which spelling the outcome has, decided from sums over all parts of the data."""
+"""Which form the outcome has. Each kind of support has a reader, which decides it.
 
+A reader scans each part of the data, and then decides from the sum of the scans.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,91 +13,274 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns, Factor, Label, as_label, as_list
 from glmlogit.errors import DataError, DataWarning, NoVariationError, listing
-from glmlogit.families.base import BINOMIAL, QUASI
+from glmlogit.families.base import Family, Totals
 from glmlogit.families.response import Response
 from glmlogit.formula.sample import Tally
 from glmlogit.formula.terms import label
-from glmlogit.frame import text
-from glmlogit.frame.classes import MAX_CLASSES, several_classes, two_classes
-from glmlogit.frame.outcome import Outcome, Wanted, grouped_counts, refuse
-from glmlogit.frame.specification import Specification
+from glmlogit.frame import classes, text
+from glmlogit.frame.outcome import (
+    Amounts,
+    Counts,
+    GroupedCounts,
+    Outcome,
+    Proportions,
+    TwoLabels,
+    amounts,
+    grouped_counts,
+    non_negative,
+    refuse,
+)
+from glmlogit.frame.specification import LARGEST, Specification
 
 FRACTIONAL = "has fractional counts"
-FOR_RATES = (
-    " For a rate, give its exposure as weights=, so that their product is whole, or fit the count "
-    "with offset(log(exposure)). Otherwise use family='quasipoisson'."
-)
+FOR_RATES = "Or give a rate's exposure as weights=, so that their product is whole."
+
+Scan = dict[str, Any]  # sums, which `compute.sums.add` adds key by key
+Decision = tuple[Outcome, list[Warning]]
+
+
+@dataclass(frozen=True)
+class OutcomeReader(ABC):
+    """`event` and `order` are the user's arguments."""
+
+    family: Family
+    event: Any = None
+    order: Any = None
+
+    def scan(self, spec: Specification, table: Columns, weight: Array | None) -> Scan:
+        """Return what one part shows of the outcome."""
+        value = spec.value(spec.formula.outcome, table)
+        if spec.roles.trials is not None or (isinstance(value, np.ndarray) and value.ndim == 2):
+            return self._scan_trials(spec, table, weight)
+        return self._scan_column(spec, table, value, weight)
+
+    @abstractmethod
+    def decide(self, spec: Specification, scan: Scan) -> Decision:
+        """Return the outcome, and what the user should know of it."""
+
+    def equations(self, outcome: Outcome) -> int:
+        """Return how many coefficients each column of the design gets."""
+        return len(outcome.classes) - 1 if self.family.support.kind == "classes" else 1
+
+    def _scan_trials(self, spec: Specification, table: Columns, weight: Array | None) -> Scan:
+        raise DataError(
+            f"A {self.family.name} model takes no trials and no cbind(). Give counts of rows as "
+            "weights=, and exposure as offset(log(exposure))."
+        )
+
+    def _scan_column(
+        self, spec: Specification, table: Columns, value: Array | Factor, weight: Array | None
+    ) -> Scan:
+        if isinstance(value, Factor):
+            return {"labels": Tally.of(value, weight)}
+        return _scan_numbers(value, *_finite_range(spec, table, value), weight)
+
+    def _check_no_event(self, name: str) -> None:
+        if self.event is not None:
+            raise DataError(
+                f"event= picks one of two labels, but {name!r} counts the events already."
+            )
+
+
+class EventReader(OutcomeReader):
+    """Reads two labels, successes out of trials, or proportions."""
+
+    def _scan_trials(self, spec: Specification, table: Columns, weight: Array | None) -> Scan:
+        y, trials = grouped_counts(spec, table)
+        fractional = _fractional(y) | _fractional(trials)
+        if self.family.support.whole:
+            refuse(spec, table, fractional, FRACTIONAL, self.family.support.advice)
+        totals = Response(y, weight=weight).weighted(np.stack([trials - y, y])).sum(axis=1)
+        return {"grouped": totals, "fractional": fractional.any()}
+
+    def decide(self, spec: Specification, scan: Scan) -> Decision:
+        name = label(spec.formula.outcome)
+        if "grouped" in scan:
+            self._check_no_event(name)
+            totals = _varying(name, scan["grouped"], "non-events")
+            weighting = "precision" if scan["fractional"] else "counts"
+            return GroupedCounts(totals, weighting=weighting), []
+        if self.event is None and _is_proportion(scan):
+            notes = self._check_trials(spec, scan) if self.family.support.whole else []
+            return Proportions(_varying(name, scan["proportion"], "non-events")), notes
+        return classes.two_classes(name, scan["labels"], self.event), []
+
+    def _check_trials(self, spec: Specification, scan: Scan) -> list[Warning]:
+        name = label(spec.formula.outcome)
+        if spec.roles.weights is None:
+            raise DataError(
+                f"The outcome {name!r} holds proportions ({listing(scan['labels'].counts, 3)}). "
+                "Give the number of trials behind each as weights=, or use family='quasibinomial'."
+            )
+        message = (
+            f"The proportions in {name!r} times the weights are not whole numbers of successes. "
+            "They are fitted as they are."
+        )
+        return [DataWarning(message)] if scan["rounded"] else []
+
+
+class CountReader(OutcomeReader):
+    """Reads counts, rates, or two labels, whose mean is a risk."""
+
+    @property
+    def _advice(self) -> str:
+        return f"{self.family.support.advice} {FOR_RATES}"
+
+    def _scan_column(
+        self, spec: Specification, table: Columns, value: Array | Factor, weight: Array | None
+    ) -> Scan:
+        if isinstance(value, Factor):
+            if any(isinstance(level, str) for level in value.levels):
+                return {"labels": Tally.of(value, weight)}
+            value = spec.numbers(spec.formula.outcome, table)
+        low, high = _finite_range(spec, table, value)
+        if self.event is not None:
+            return _scan_numbers(value, low, high, weight)
+        y = non_negative(spec, table)
+        fractional = _fractional(y)
+        # A rate times its exposure is a count, to within the digits that were saved.
+        is_rate = weight is not None and are_counts(y * weight, 1e-3)
+        if self.family.support.whole and not is_rate:
+            refuse(spec, table, fractional, FRACTIONAL, self._advice)
+        return {
+            "count": np.array([len(y), y.sum()] if weight is None else [weight.sum(), weight @ y]),
+            "not binary": high > 1 or fractional.any(),
+            "fractional": fractional.any(),
+            "no rate": not is_rate,
+        }
+
+    def decide(self, spec: Specification, scan: Scan) -> Decision:
+        name = label(spec.formula.outcome)
+        if "count" not in scan:
+            advice = f"A {self.family.label} model needs counts; convert text with pandas.to_numeric."
+            return classes.two_classes(name, scan["labels"], self.event, advice), []
+        size, events = _varying(name, scan["count"], "zeros")
+        if not (scan["not binary"] or spec.offsets) and size > events:
+            return TwoLabels((size - events, events), codes={0: 0, 1: 1}), []
+        return Counts((size, events), weighting=self._weighting(name, scan)), []
+
+    def _weighting(self, name: str, scan: Scan) -> str:
+        """Return what the outcome shows its weights to be. Sampling weights are found later."""
+        if scan["not binary"] and not scan["no rate"]:
+            return "exposure" if scan["fractional"] or scan["fractional weights"] else "counts"
+        if scan["fractional"] and self.family.support.whole:  # only some parts hold rates
+            raise DataError(f"The outcome {name!r} {FRACTIONAL}. {self._advice}")
+        return "precision" if scan["fractional"] else "counts"
+
+
+class AmountReader(OutcomeReader):
+    """Reads measurements, however few values they take."""
+
+    def _scan_trials(self, spec: Specification, table: Columns, weight: Array | None) -> Scan:
+        raise DataError(
+            f"A {self.family.label} model takes one number for each row, and no trials or cbind()."
+        )
+
+    def _scan_column(
+        self, spec: Specification, table: Columns, value: Array | Factor, weight: Array | None
+    ) -> Scan:
+        y = amounts(spec, table, self.family.support)
+        return {"moments": Moments.of(y, weight), "range": [float(y.min()), float(y.max())]}
+
+    def decide(self, spec: Specification, scan: Scan) -> Decision:
+        name = label(spec.formula.outcome)
+        if self.event is not None:
+            raise DataError(
+                f"event= picks one of two labels, but a {self.family.label} model takes {name!r} "
+                "as numbers."
+            )
+        low, high = min(scan["range"]), max(scan["range"])
+        if low == high:
+            raise classes.only_one_value(name, as_label(low))
+        if high - low < 1 / LARGEST:  # squares would underflow
+            raise DataError(f"The values of the outcome {name!r} are too small. Change its unit.")
+        return Amounts(scan["moments"].totals, support=self.family.support), []
+
+
+class ClassReader(OutcomeReader):
+    """Reads the labels of several classes, in an order if the family ranks them."""
+
+    def decide(self, spec: Specification, scan: Scan) -> Decision:
+        name, tally = label(spec.formula.outcome), scan["labels"]
+        ranked = self.family.support.kind == "ranks"
+        outcome = classes.several_classes(name, tally, self.order, ranked)
+        return outcome, text.doubts(name, tally, declared=True)
+
+
+_READERS: dict[str, type[OutcomeReader]] = {
+    "events": EventReader,
+    "counts": CountReader,
+    "amounts": AmountReader,
+    "classes": ClassReader,
+    "ranks": ClassReader,
+}
+
+
+def reader_for(family: Family, event: Any = None, order: Any = None) -> OutcomeReader:
+    return _READERS[family.support.kind](family, event, order)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Σw, ȳ and Σw(y − ȳ)², which are added without forming Σwy², where digits would cancel."""
+
+    weight: float
+    mean: float
+    squares: float
+
+    @classmethod
+    def of(cls, y: Array, weight: Array | None) -> "Moments":
+        total = len(y) if weight is None else weight.sum()
+        mean = np.average(y, weights=weight)
+        squares = total * np.average((y - mean) ** 2, weights=weight)
+        return cls(float(total), float(mean), float(squares))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        """Pool two samples, as in Chan, Golub and LeVeque (1983)."""
+        weight = self.weight + other.weight
+        share = other.weight / weight
+        gap = other.mean - self.mean
+        between = gap**2 * self.weight * share
+        return Moments(weight, self.mean + gap * share, self.squares + other.squares + between)
+
+    @property
+    def totals(self) -> Totals:
+        return self.weight, self.weight * self.mean, self.squares
 
 
 def _fractional(values: Array, tolerance: float = 1e-6) -> Array:
     return abs(values - np.round(values)) > tolerance
 
 
-def _not_counts(values: Array, tolerance: float = 1e-6) -> Array:
-    """Mark the values that aren't whole. A tiny one is no rounded 0: it may be on any scale."""
-    return _fractional(values, tolerance) | ((values > 0) & (values < 0.5))
+def are_counts(values: Array, tolerance: float = 1e-6) -> bool:
+    """Return whether all are whole. A tiny value is no rounded 0: it may be on any scale."""
+    return not (_fractional(values, tolerance) | ((values > 0) & (values < 0.5))).any()
 
 
-def survey(spec: Specification, wanted: Wanted, table: Columns) -> dict[str, Any]:
-    """Return what one part shows of the outcome, as sums."""
-    node, weight = spec.formula.outcome, spec.amount("weights", table)
-    found: dict[str, Any] = {"fractional weights": weight is not None and _not_counts(weight).any()}
-    value = spec.value(node, table)
-    strict = wanted.family not in QUASI
-    if spec.roles.trials is not None or (isinstance(value, np.ndarray) and value.ndim == 2):
-        if wanted.family not in BINOMIAL:
-            raise DataError(
-                f"A {wanted.family} model takes no trials and no cbind(). Give counts of rows as "
-                "weights=, and exposure as offset(log(exposure))."
-            )
-        y, trials = grouped_counts(spec, table)
-        advice = " For a proportion, give the trials as weights=; or use family='quasibinomial'."
-        fractional = _fractional(y) | _fractional(trials)
-        refuse(spec, table, strict & fractional, FRACTIONAL, advice)
-        totals = Response(y, weight=weight).weighted(np.stack([trials - y, y])).sum(axis=1)
-        return found | {"grouped": totals, "fractional outcome": fractional.any()}
-    if isinstance(value, Factor):
-        words = any(isinstance(level, str) for level in value.levels)
-        if words or not wanted.is_poisson:
-            return found | {"labels": Tally.of(value, weight)}
-        value = spec.numbers(node, table)
-    low, high = as_list(np.array([value.min(), value.max()]))
+def _finite_range(spec: Specification, table: Columns, y: Array) -> tuple[float, float]:
+    low, high = as_list(np.array([y.min(), y.max()]))
     if not -np.inf < low <= high < np.inf:
-        raise spec.unusable(node, table, ~np.isfinite(value))
-    if wanted.is_poisson and wanted.event is None:
-        y = Outcome("count", ()).response(spec, table).y
-        fractional = _fractional(y)
-        # A rate times its exposure is a count, to within the digits that were saved.
-        is_rate = weight is not None and not _not_counts(y * weight, 1e-3).any()
-        refuse(spec, table, fractional & (strict and not is_rate), FRACTIONAL, FOR_RATES)
-        sums = np.array([len(y), y.sum()] if weight is None else [weight.sum(), weight @ y])
-        return found | {
-            "count": sums,
-            "other counts": high > 1 or fractional.any(),
-            "fractional outcome": fractional.any(),
-            "no rate": not is_rate,
-        }
-    return found | _survey_numbers(value, low, high, weight)
+        raise spec.unusable(spec.formula.outcome, table, ~np.isfinite(y))
+    return low, high
 
 
-def _survey_numbers(y: Array, low: float, high: float, weight: Array | None) -> dict[str, Any]:
+def _scan_numbers(y: Array, low: float, high: float, weight: Array | None) -> Scan:
+    """Return the sums for reading numbers either as labels or as proportions."""
     size = len(y) if weight is None else weight.sum()
     is_high = y == high
     highs = np.count_nonzero(is_high)
+    counts: dict[Label, float]
     if low == high or highs + np.count_nonzero(y == low) == len(y):
         sizes = (size - highs, highs) if weight is None else (weight @ ~is_high, weight @ is_high)
-        counts: dict[Label, float] = dict(
-            zip(map(as_label, [low, high]), map(float, sizes), strict=True)
-        )
+        counts = {as_label(low): float(sizes[0]), as_label(high): float(sizes[1])}
         events = low * sizes[0] + high * sizes[1]
     else:
         codes, values = pd.factorize(y)
-        shown = slice(MAX_CLASSES + 1)  # enough to know that there are too many
-        counts = dict(
-            zip(as_list(values[shown]), np.bincount(codes, weight)[shown].tolist(), strict=True)
-        )
+        shown = slice(classes.MAX_CLASSES + 1)  # enough to know that there are too many
+        weights = np.bincount(codes, weight)[shown].tolist()
+        counts = dict(zip(as_list(values[shown]), weights, strict=True))
         events = y.sum(dtype=float) if weight is None else weight @ y
-    whole = weight is None or (y.dtype.kind != "f") or counts.keys() <= {0, 1}
+    whole = weight is None or y.dtype.kind != "f" or counts.keys() <= {0, 1}
     return {
         "labels": Tally(counts, frozenset(), "numbers"),
         "range": [low, high],
@@ -101,51 +289,16 @@ def _survey_numbers(y: Array, low: float, high: float, weight: Array | None) -> 
     }
 
 
-def decide(
-    spec: Specification, wanted: Wanted, found: dict[str, Any]
-) -> tuple[Outcome, list[Warning]]:
-    """Return how to read the outcome, from the sum of `survey` over all parts."""
-    name, notes = label(spec.formula.outcome), list[Warning]()
-    if wanted.family in ("multinomial", "ordinal", "classes"):
-        tally = found["labels"]
-        return several_classes(name, wanted, tally), text.doubts(name, tally, declared=True)
-    form = next((form for form in ("grouped", "count") if form in found), "classes")
-    if form == "classes" and wanted.event is None and _is_proportion(found):
-        form, quasi = "proportion", wanted.family in QUASI
-        if spec.roles.weights is None and not quasi:
-            raise DataError(
-                f"The outcome {name!r} holds proportions ({listing(found['labels'].counts, 3)}). "
-                "Give the number of trials behind each as weights=, or use family='quasibinomial'."
-            )
-        if found["rounded"] and not quasi:
-            message = (
-                f"The proportions in {name!r} times the weights are not whole numbers of successes."
-            )
-            notes.append(DataWarning(message + " They are fitted as they are."))
-    if form == "classes":
-        return two_classes(name, wanted, found["labels"]), notes
-    if wanted.event is not None:
-        raise DataError(f"event= picks one of two labels, but {name!r} counts the events already.")
-    others, events = found[form].tolist()
-    if not (others > 0 and events > 0):
-        only = "events" if events else "zeros" if form == "count" else "non-events"
-        raise NoVariationError(f"The outcome {name!r} has only {only}: there is nothing to model.")
-    if form == "count" and not (found["other counts"] or spec.offsets) and others > events:
-        return Outcome("classes", (others - events, events), codes={0: 0, 1: 1}), notes  # risks
-    return Outcome(form, (others, events), weighting=_weighting(name, wanted, found)), notes
-
-
-def _weighting(name: str, wanted: Wanted, found: dict[str, Any]) -> str:
-    """Return what the outcome shows its weights to be. Sampling weights are found later."""
-    fractional = found.get("fractional outcome")
-    if found.get("other counts") and not found["no rate"]:
-        return "exposure" if fractional or found["fractional weights"] else "counts"
-    if fractional and wanted.family not in QUASI:  # only some parts of the data hold rates
-        raise DataError(f"The outcome {name!r} {FRACTIONAL}.{FOR_RATES}")
-    return "precision" if fractional else "counts"
-
-
-def _is_proportion(found: dict[str, Any]) -> bool:
-    if "range" not in found or found["labels"].counts.keys() <= {0, 1}:
+def _is_proportion(scan: Scan) -> bool:
+    if "range" not in scan or scan["labels"].counts.keys() <= {0, 1}:
         return False
-    return bool(min(found["range"]) >= 0 and max(found["range"]) <= 1)
+    return bool(min(scan["range"]) >= 0 and max(scan["range"]) <= 1)
+
+
+def _varying(name: str, totals: Array, no_events: str) -> tuple[float, float]:
+    """Return both totals, or refuse an outcome that has only events or only `no_events`."""
+    others, events = totals.tolist()
+    if not (others > 0 and events > 0):
+        only = "events" if events else no_events
+        raise NoVariationError(f"The outcome {name!r} has only {only}: there is nothing to model.")
+    return others, events
