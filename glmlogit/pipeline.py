@@ -39,7 +39,7 @@ from glmlogit.fitting.penalties import penalty_for
 from glmlogit.formula.names import inherited
 from glmlogit.formula.terms import label
 from glmlogit.frame.classes import reference_class
-from glmlogit.frame.outcome import Wanted
+from glmlogit.frame.outcome_scan import reader_for
 from glmlogit.frame.specification import Roles, Specification, specify
 from glmlogit.inference import matching, overdispersion, robust_warnings, separation, weights
 from glmlogit.likelihoods.base import Likelihood
@@ -122,8 +122,8 @@ def fit_tables(
     errors: bool = True,
 ) -> Model:
     """Fit a model to these rows. Its warnings are left in `notes`; `errors` are standard errors."""
-    wanted = Wanted(options.family, options.event, options.order)
-    prepared = prepare(spec, wanted, tables, bool(options.penalty), options.missing == "raise")
+    reader = reader_for(family_named(options.family), options.event, options.order)
+    prepared = prepare(spec, reader, tables, bool(options.penalty), options.missing == "raise")
     return fit_prepared(formula, prepared, options, dataset, errors)
 
 
@@ -210,8 +210,7 @@ def likelihood_for(options: Options, recipe: Recipe, design: WorkingBasis) -> Li
         )
     family = family_named(options.family, options.link)
     assert isinstance(family, GlmFamily)
-    if outcome.form == "classes" and not family.predicts_probability:
-        totals = sum(totals), totals[1]  # every row is exposed, whether or not it has the event
+    totals = outcome.totals_for(family)
     return GlmLikelihood(family.for_outcome(totals), design, totals, has_offset)
 
 

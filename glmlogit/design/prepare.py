@@ -82,7 +82,11 @@ class Prepared:
 
 
 def prepare(
-    spec: Specification, reader: OutcomeReader, tables: Source[Columns], penalised: bool, strict: bool
+    spec: Specification,
+    reader: OutcomeReader,
+    tables: Source[Columns],
+    penalised: bool,
+    strict: bool,
 ) -> Prepared:
     """Return the data ready to fit. If `strict`, a missing value is an error."""
     selections = _select_and_learn(spec, tables)

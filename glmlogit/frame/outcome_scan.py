@@ -152,7 +152,9 @@ class CountReader(OutcomeReader):
     def decide(self, spec: Specification, scan: Scan) -> Decision:
         name = label(spec.formula.outcome)
         if "count" not in scan:
-            advice = f"A {self.family.label} model needs counts; convert text with pandas.to_numeric."
+            advice = (
+                f"A {self.family.label} model needs counts; convert text with pandas.to_numeric."
+            )
             return classes.two_classes(name, scan["labels"], self.event, advice), []
         size, events = _varying(name, scan["count"], "zeros")
         if not (scan["not binary"] or spec.offsets) and size > events:

@@ -11,16 +11,28 @@ from formulaic.utils.sentinels import UNSET
 from glmlogit.data.columns import as_label
 from glmlogit.design.recipe import Recipe
 from glmlogit.errors import GlmError
+from glmlogit.families import family_named
+from glmlogit.families.base import Support
 from glmlogit.formula import terms
 from glmlogit.formula.coding import Coding, Variable
 from glmlogit.formula.inputs import KINDS, Input
 from glmlogit.formula.learnt import LEARNERS
 from glmlogit.formula.syntax import Node
-from glmlogit.frame.outcome import WEIGHTINGS, Outcome
+from glmlogit.frame.outcome import (
+    WEIGHTINGS,
+    Amounts,
+    Counts,
+    GroupedCounts,
+    Outcome,
+    Proportions,
+    SeveralLabels,
+    TwoLabels,
+)
+from glmlogit.frame.outcome_scan import reader_for
 from glmlogit.frame.specification import Specification, specify
 from glmlogit.frame.variables import check_size
 from glmlogit.model import Model
-from glmlogit.options import CLASS_MODELS, Options
+from glmlogit.options import Options
 from glmlogit.pipeline import roles
 from glmlogit.storage.document import Field
 
@@ -28,12 +40,14 @@ CONTRASTS = {
     name: getattr(ContrastsRegistry, name)
     for name in ("treatment", "SAS", "sum", "helmert", "poly", "diff")
 }
-FORMS = {
-    "labels": "classes",
-    "successes": "grouped",
-    "proportions": "proportion",
-    "counts": "count",
+FORMS: dict[str, dict[str, type[Outcome]]] = {  # by the family's support
+    "events": {"labels": TwoLabels, "successes": GroupedCounts, "proportions": Proportions},
+    "counts": {"labels": TwoLabels, "counts": Counts},
+    "amounts": {"amounts": Amounts},
+    "classes": {"labels": SeveralLabels},
+    "ranks": {"labels": SeveralLabels},
 }
+_FORM_NAMES = {form: name for forms in FORMS.values() for name, form in forms.items()}
 _WORDS = ("family", "method", "solver", "vcov", "missing")
 
 
@@ -87,7 +101,7 @@ def read_options(call: Field) -> Options:
 
 def write_outcome(outcome: Outcome) -> dict[str, Any]:
     return {
-        "form": next(name for name, form in FORMS.items() if form == outcome.form),
+        "form": _FORM_NAMES[type(outcome)],
         "classes": outcome.classes,
         "totals": outcome.totals,
         "values": list(outcome.codes),
@@ -98,10 +112,13 @@ def write_outcome(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _read_outcome(outcome: Field, binary: bool) -> Outcome:
-    form = FORMS[outcome["form"].choice(FORMS if binary else ["labels"])]
+def _read_outcome(outcome: Field, support: Support) -> Outcome:
+    forms = FORMS[support.kind]
+    form = forms[outcome["form"].choice(forms)]
+    if form is Amounts:
+        return _read_amounts(outcome, support)
     classes, values = outcome["classes"].labels(), outcome["values"].each(Field.label)
-    outcome["classes"].check(len(classes) == 2 or not binary, "a list of 2")
+    outcome["classes"].check(len(classes) == 2 or form.several_classes, "a list of 2")
     totals = outcome["totals"].each(Field.number, len(classes))
     outcome["totals"].check(all(0 < total < np.inf for total in totals), "above 0")
     codes = outcome["class_of_value"].each(lambda code: code.whole(len(classes)), len(values))
@@ -111,7 +128,13 @@ def _read_outcome(outcome: Field, binary: bool) -> Outcome:
     unweighted = counts.each(Field.number, len(classes) if weighting == "sampling" else 0)
     counts.check(all(0 < count < np.inf for count in unweighted), "above 0")
     class_of_value = dict(zip(values, codes, strict=True))
-    return Outcome(form, totals, classes, class_of_value, binary, weighting, unit, unweighted)
+    return form(totals, classes, class_of_value, weighting, unit, unweighted)
+
+
+def _read_amounts(outcome: Field, support: Support) -> Amounts:
+    weight, total, squares = outcome["totals"].array(3).tolist()
+    outcome["totals"].check(weight > 0 and squares > 0, "a weight, a sum and a sum of squares")
+    return Amounts((weight, total, squares), support=support)
 
 
 def write_predictors(recipe: Recipe) -> dict[str, Any]:
@@ -166,8 +189,9 @@ def read_recipe(file: Field, options: Options) -> Recipe:
     stored = zip(spec.formula.variables, predictors["variables"].each(lambda x: x), strict=True)
     variables = tuple(_read_variable(spec, node, variable) for node, variable in stored)
     coding = Coding(variables, spec.formula.terms, spec.formula.intercept)
-    outcome = _read_outcome(file["outcome"], options.family not in CLASS_MODELS)
-    check_size(coding, len(outcome.classes) - 1 if options.family == "multinomial" else 1, None)
+    family = family_named(options.family)
+    outcome = _read_outcome(file["outcome"], family.support)
+    check_size(coding, reader_for(family).equations(outcome), None)
     return Recipe(spec, outcome, coding)
 
 
