@@ -1,0 +1,102 @@
+"""The kinds of fit that the grid tries every method on. To add one, add an entry to `KINDS`."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import glmlogit as gl
+from tests.helpers import quietly, sample
+
+# `twice` is collinear with x, and every row with `sure` = 1 is an event of the highest grade.
+D = sample().assign(twice=lambda d: 2 * d.x, sure=lambda d: 1 * ((d.grade == 2) & (d.k == 1)))
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A call, and what theory says of its fit. Nothing here may be read from the fit itself.
+
+    The formula has the terms x and g. A coefficient is named by its term, or as (class, term).
+    """
+
+    formula: str
+    options: dict = field(default_factory=dict)
+    model: Callable = gl.glm
+    refuses: tuple = ()  # the methods that must raise a GlmError
+    lacks: tuple = ()  # the methods that its class doesn't have
+    aliased: tuple = ()  # the terms that are dropped as collinear
+    twins: tuple = ()  # the earlier terms that those repeat
+    separating: tuple = ()  # the columns that separate the outcome
+    infinite: tuple = ()  # the coefficients that are +inf
+    unsigned: tuple = ()  # those that separation leaves free to have either sign
+    has_errors: bool = True
+    has_likelihood: bool = True
+
+
+OF_PROBABILITIES = ("hosmer_lemeshow", "solve", "roc", "calibration", "line", "boundary")
+OF_CLASSES = ("confusion", "metrics", "cross_validate")
+OF_ONE_PREDICTOR = (*OF_PROBABILITIES, "interval", "residuals", "influence", "contrast")
+OF_LIKELIHOOD = ("profile", "drop1")
+OF_ERRORS = (*OF_LIKELIHOOD, "wald_test", "anova 1", "anova 3", "compare", "vif")
+
+
+def glm(formula, options=None, **facts):
+    return Kind(formula, options or {}, lacks=("brant_test",), **facts)
+
+
+def multinomial(formula, options=None, refuses=(), **facts):
+    lacks = (*OF_ONE_PREDICTOR, "brant_test")
+    return Kind(formula, options or {}, gl.multinomial, (*refuses, "vif"), lacks, **facts)
+
+
+def ordinal(formula, options=None, **facts):
+    return Kind(formula, options or {}, gl.ordinal, lacks=OF_ONE_PREDICTOR, **facts)
+
+
+RIDGE = {"refuses": OF_ERRORS, "has_errors": False}
+SEPARATED = {"separating": ("sure",), "infinite": ("sure",)}
+MINUS_X = {"aliased": ("I(-x)",), "twins": ("x",)}
+
+KINDS = {
+    "plain": glm("y ~ x + g * h"),
+    "aliased": glm("y ~ x + g + age + I(2 * age)", aliased=("I(2 * age)",), twins=("age",)),
+    "separated": glm("y ~ x + g + sure", refuses=("bootstrap", "line"), **SEPARATED),
+    "weighted": glm("y ~ x + g", {"weights": "k"}),
+    "grouped": glm("s ~ x + g", {"trials": "k"}),
+    "quasi": glm("s ~ x + g", {"trials": "k", "family": "quasibinomial"}, has_likelihood=False),
+    "firth": glm("y ~ x + g + sure", {"method": "firth"}, refuses=("drop1",)),
+    "firth clustered": glm(
+        "y ~ x + g", {"method": "firth", "cluster": "site"}, refuses=OF_LIKELIHOOD
+    ),
+    "ridge": glm("y ~ x + twice + g", {"penalty": 1}, **RIDGE),
+    "ridge clustered": glm(
+        "y ~ x + g", {"penalty": 1, "cluster": "site", "standardize": True}, **RIDGE
+    ),
+    "clustered": glm("y ~ x + g", {"cluster": "site"}, refuses=OF_LIKELIHOOD),
+    "poisson": glm(
+        "visits ~ x + g + offset(log(k))",
+        {"family": "poisson"},
+        refuses=(*OF_PROBABILITIES, *OF_CLASSES, "odds_ratios"),
+    ),
+    "boundary": glm("y ~ x + g + sure", {"link": "log"}, refuses=("odds_ratios",)),
+    "multinomial": multinomial("grade ~ x + g + I(-x)", {"weights": "k"}, **MINUS_X),
+    "multinomial separated": multinomial(
+        "grade ~ x + g + sure",
+        refuses=("bootstrap",),
+        separating=("sure",),
+        infinite=((2, "sure"),),
+        unsigned=((1, "sure"),),
+    ),
+    "multinomial ridge": multinomial("grade ~ x + g", {"penalty": 1}, **RIDGE),
+    "ordinal": ordinal(
+        "grade ~ x + g + I(-x)", {"link": "probit"}, refuses=("odds_ratios",), **MINUS_X
+    ),
+    "ordinal separated": ordinal(
+        "grade ~ x + g + sure", refuses=("bootstrap", "brant_test"), **SEPARATED
+    ),
+}
+
+
+@functools.cache
+def fitted(name):
+    kind = KINDS[name]
+    return quietly(kind.model, kind.formula, D, **kind.options)
