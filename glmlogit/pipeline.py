@@ -41,7 +41,7 @@ from glmlogit.formula.terms import label
 from glmlogit.frame.classes import reference_class
 from glmlogit.frame.outcome_scan import reader_for
 from glmlogit.frame.specification import Roles, Specification, specify
-from glmlogit.inference import matching, overdispersion, robust_warnings, separation, weights
+from glmlogit.inference import covariance, matching, overdispersion, separation, weights
 from glmlogit.likelihoods.base import Likelihood
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.likelihoods.multinomial import MultinomialLikelihood
@@ -185,7 +185,7 @@ def _estimated(formula: str, prepared: Prepared, options: Options, dataset: Data
 
 def _cautions(model: Model) -> list[Warning]:
     """Return the reasons to doubt the standard errors, or the ratios."""
-    robust = robust_warnings.cautions(model) if model.options.robust else []
+    robust = [DataWarning(message) for message in covariance.cautions(model)]
     others = weights.cautions(model) + overdispersion.cautions(model) + matching.cautions(model)
     return robust + others
 
@@ -236,7 +236,11 @@ def _warnings(model: Model) -> list[Warning]:
             else "0"
         )
         # A profile rests on the likelihood, which robust errors distrust.
-        remedy = "bootstrap()" if model.options.robust else "confint(method='profile')"
+        remedy = (
+            "confint(method='profile')"
+            if covariance.kind_of(model).trusts_likelihood
+            else "bootstrap()"
+        )
         notes.append(
             BoundaryWarning(
                 f"The optimum is on the boundary of the {model.family.link_name} link's range: the "

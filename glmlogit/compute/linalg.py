@@ -168,3 +168,9 @@ class Subspace:
 
     def covariance(self, covariance: Array) -> Array:
         return self.direction(self.direction(covariance).T)
+
+
+def orthonormal_rows(rows: Array, extent: Array) -> tuple[Array, Array]:
+    """Return B and a triangle L with rows = LB, where the rows of B / extent are orthonormal."""
+    q, r = np.linalg.qr((rows / extent).T)
+    return q.T * extent, r.T

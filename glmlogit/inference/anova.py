@@ -15,6 +15,8 @@ from glmlogit.errors import ConvergenceWarning, DataWarning, GlmError, check_cho
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.refit import Refit
 from glmlogit.inference import hypotheses, statistics, wald
+from glmlogit.inference.covariance import check_likelihood, kind_of
+from glmlogit.inference.estimates import estimates_of
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.model import Model, remembered
 
@@ -45,7 +47,7 @@ class Submodel:
 
     @cached_property
     def wald(self) -> float:
-        return hypotheses.wald_statistic(self.model, self.rows, self.values)
+        return estimates_of(self.model).wald_statistic(self.rows, self.values)
 
     @property
     def loss(self) -> Loss:
@@ -65,7 +67,7 @@ class Submodel:
 
 
 def chosen_test(model: Model, test: str | None) -> str:
-    if test == "F" and model.options.robust:
+    if test == "F" and not kind_of(model).trusts_likelihood:
         test = "wald"
     if test == "F" and not model.family.estimates_dispersion:
         raise GlmError("An F test needs an estimated dispersion. Use a quasi family, or test='lr'.")
@@ -75,10 +77,10 @@ def chosen_test(model: Model, test: str | None) -> str:
     check_choice("test", test, (None, "lr", "wald", "score"))
     model.check_unpenalised("A test of terms")
     if test in ("lr", "score"):
-        model.check_likelihood("A likelihood-ratio test" if test == "lr" else "A score test")
+        check_likelihood(model, "A likelihood-ratio test" if test == "lr" else "A score test")
     if test == "score" and model.firth:
         raise GlmError("A Firth fit has no score test. Use test='lr', which keeps its penalty.")
-    return test or ("wald" if model.options.robust else "lr")
+    return test or ("wald" if not kind_of(model).trusts_likelihood else "lr")
 
 
 def compare(small: Submodel, large: Submodel, test: str, scale: Model | None = None) -> list[float]:
@@ -88,9 +90,9 @@ def compare(small: Submodel, large: Submodel, test: str, scale: Model | None = N
         return [0, np.nan, np.nan]
     if test == "wald":
         statistic = small.wald - large.wald
-        if np.isnan(statistic) and not wald.lacks_error(model, small.rows).any():
+        if np.isnan(statistic) and not estimates_of(model).lacks_error(small.rows).any():
             warn(DataWarning(hypotheses.UNTESTABLE))
-        if model.options.robust:
+        if not kind_of(model).trusts_likelihood:
             return _robust_test(small, large.rows, float(np.maximum(statistic, 0)))
         statistic *= statistics.dispersion(model)
     else:
@@ -101,7 +103,7 @@ def compare(small: Submodel, large: Submodel, test: str, scale: Model | None = N
 
 
 def _robust_test(small: Submodel, given: Array, statistic: float) -> list[float]:
-    denominator = wald.joint_df(small.model, small.rows, given)
+    denominator = estimates_of(small.model).df.of_test(small.rows, given)
     test = TestResult.wald(statistic, len(small.rows) - len(given), denominator)
     return [test.df, test.statistic, test.p_value]
 
@@ -181,22 +183,22 @@ def against_null(model: Model) -> list[float] | None:
     df = model.likelihood.size - int(model.likelihood.intercepts.sum())
     if model.penalty or not df:
         return None
-    if not (model.options.robust or model.firth):
+    if not (not kind_of(model).trusts_likelihood or model.firth):
         return tested(
             model, df, max(statistics.null_deviance(model) - statistics.deviance(model), 0)
         )
     null = _null(model)
-    if model.options.robust:
+    if not kind_of(model).trusts_likelihood:
         return _robust_test(null, null.rows[:0], null.wald)
     return tested(model, df, 2 * null.refit.rise)
 
 
 def null_denominator(model: Model) -> float:
     """Return the second df of `against_null`'s F; infinite if its statistic is chi-square."""
-    if not model.options.robust:
+    if kind_of(model).trusts_likelihood:
         return wald.wald_df(model)
     rows = _null(model).rows
-    return wald.joint_df(model, rows, rows[:0])
+    return estimates_of(model).df.of_test(rows, rows[:0])
 
 
 def _null(model: Model) -> Submodel:

@@ -26,6 +26,7 @@ from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.folds import units
 from glmlogit.fitting.objectives import Loss
 from glmlogit.inference.clusters import keys_of
+from glmlogit.inference.covariance import kind_of
 from glmlogit.likelihoods.ordinal import OrdinalLikelihood
 from glmlogit.model import Model
 
@@ -184,7 +185,7 @@ def _resampler(model: Model, response: Response) -> tuple[str, Resampler]:
     """Resample what the fit's standard errors take as independent."""
     clusters, rows = model.recipe.spec.roles.cluster, len(response.y)
     counts_observations = not (
-        model.options.robust
+        not kind_of(model).trusts_likelihood
         or model.family.estimates_dispersion
         or model.recipe.outcome.rate
         or model.census.fractional_weights

@@ -18,6 +18,7 @@ from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.objectives import Loss
 from glmlogit.inference.anova import COLUMNS
+from glmlogit.inference.covariance import kind_of
 from glmlogit.inference.hypotheses import without_terms
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model
@@ -28,7 +29,7 @@ MIN_ROWS_A_COLUMN = 5  # in the smallest class
 def brant_test(model: Model) -> pd.DataFrame:
     """Fit each cut as a binary model, and test by Wald's method that their slopes agree."""
     model.check_unpenalised("Brant's test")
-    if model.options.robust:
+    if not kind_of(model).trusts_likelihood:
         raise GlmError("Brant's test would ignore this fit's robust errors. Fit without them.")
     cuts, coding, design = len(model.likelihood.totals) - 1, model.recipe.coding, model.design
     if cuts < 2 or design.size < 2:

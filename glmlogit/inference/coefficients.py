@@ -10,7 +10,8 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.progress import tracked
 from glmlogit.errors import GlmError, check_choice, suggestion
 from glmlogit.inference import profile
-from glmlogit.inference.wald import coefficient_errors
+from glmlogit.inference.covariance import check_likelihood, kind_of
+from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model
 
 RATIOS = {
@@ -26,8 +27,8 @@ def profiled(model: Model, method: str | None) -> Array:
     """Return the positions of the coefficients whose intervals and tests use the likelihood."""
     check_choice("method", method, (None, "wald", "profile"))
     if method == "profile":
-        model.check_likelihood("A profile interval")
-    if model.options.robust or model.penalty:
+        check_likelihood(model, "A profile interval")
+    if not kind_of(model).trusts_likelihood or model.penalty:
         return np.zeros(0, int)
     everywhere = method == "profile" or (method is None and model.firth)
     return np.flatnonzero(~model.aliased & (everywhere | ~np.isfinite(model.coefficients)))
@@ -35,7 +36,7 @@ def profiled(model: Model, method: str | None) -> Array:
 
 def intervals(model: Model, level: float, positions: Array) -> Array:
     """Return Wald limits, with profile limits at these positions."""
-    half = coefficient_errors(model).half_width(level)
+    half = estimates_of(model).coefficient_errors.half_width(level)
     limits = np.c_[model.coefficients - half, model.coefficients + half]
     for j in tracked(
         positions.tolist(), "Profiling", len(positions) > 0 and model.options.progress
@@ -51,15 +52,12 @@ def confint(model: Model, level: float, method: str | None) -> pd.DataFrame:
 
 def tidy(model: Model, level: float, positions: Array) -> pd.DataFrame:
     """Return Wald inference, with likelihood inference at these positions."""
-    estimate, errors = model.coefficients, coefficient_errors(model)
-    se, p_value = errors.std_error, errors.p_value(estimate)
-    limits = intervals(model, level, positions)
-    for j in tracked(positions.tolist(), "Testing", len(positions) > 0 and model.options.progress):
-        p_value[j] = profile.p_value(model, j)
-    columns = ["estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high"]
-    return pd.DataFrame(
-        np.c_[estimate, se, estimate / se, p_value, limits], model.names.view(), columns
-    )
+    table = estimates_of(model).tidy(level)
+    if len(positions):
+        table[["conf_low", "conf_high"]] = intervals(model, level, positions)
+        tested = tracked(positions.tolist(), "Testing", model.options.progress)
+        table.loc[table.index[positions], "p_value"] = [profile.p_value(model, j) for j in tested]
+    return table
 
 
 def affordable(model: Model) -> Array:

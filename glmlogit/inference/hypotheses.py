@@ -15,9 +15,10 @@ from glmlogit.errors import FormulaError, GlmError, listing, suggestion
 from glmlogit.formula.coding import Product, Variable
 from glmlogit.formula.syntax import Node, Parser
 from glmlogit.formula.terms import parse
-from glmlogit.inference import wald
-from glmlogit.inference.covariance import covariance
-from glmlogit.model import Model, flat_names
+from glmlogit.inference.covariance import kind_of
+from glmlogit.inference.degrees_of_freedom import DegreesOfFreedom
+from glmlogit.inference.estimates import Estimates, estimates_of
+from glmlogit.model import Model
 
 
 @dataclass(frozen=True)
@@ -133,28 +134,6 @@ def _projection(x: Variable, tested: bool | None, coded: bool | None) -> Array:
     return helmert(size) @ effects if tested else effects
 
 
-def wald_statistic(model: Model, rows: Array, values: Array | float = 0.0) -> float:
-    """Return the statistic, or NaN where the covariance can't support it."""
-    if not len(rows):
-        return 0.0
-    if model.estimate.limit and not model.estimate.limit.leaves_finite(rows):
-        return np.nan
-    if wald.lacks_error(model, rows).any():
-        return np.nan
-    # Constraints that are nearly parallel would square their ill-conditioning.
-    extent = model.likelihood.extent
-    q, r = np.linalg.qr((rows / extent).T)
-    values, rows = np.linalg.solve(r.T, np.broadcast_to(values, len(rows))), q.T * extent
-    variance = rows @ covariance(model) @ rows.T
-    scale = np.sqrt(variance.diagonal())
-    if not (scale > 0).all():
-        return np.nan
-    spectrum, axes = np.linalg.eigh(variance / np.outer(scale, scale))
-    if model.options.robust and spectrum[0] < 1e-11 * spectrum[-1]:
-        return np.nan
-    return float((((rows @ model.estimate.theta - values) / scale @ axes) ** 2 / spectrum).sum())
-
-
 UNTESTABLE = (
     "A Wald test needs finite estimates, and a covariance of full rank (more clusters than "
     "constraints). For an infinite estimate, use the likelihood-ratio test or method='firth'."
@@ -172,25 +151,36 @@ def wald_test(model: Model, hypothesis: str | Sequence[str]) -> TestResult:
         )
     terms = [_term(model, text) for text in texts]
     named = [term for term in terms if term is not None]
-    equations = [_equation(model, t) for t, term in zip(texts, terms, strict=True) if term is None]
-    rows = without_terms(model, named)
-    system = np.vstack([np.c_[rows, np.zeros(len(rows))], *equations])
-    kept = row_basis(system[:, :-1]) if equations else np.arange(len(rows))
+    equations = [text for text, term in zip(texts, terms, strict=True) if term is None]
+    estimates = estimates_of(model)
+    if kind_of(model).trusts_likelihood and not model.family.has_likelihood:
+        estimates = replace(estimates, df=DegreesOfFreedom())
+    return joint_test(estimates, equations, without_terms(model, named))
+
+
+def joint_test(
+    estimates: Estimates, equations: Sequence[str], zeros: Array | None = None
+) -> TestResult:
+    """Return Wald's test of linear equations in the coefficients, and of zeros @ θ = 0."""
+    theta = estimates.parameters.theta
+    zeros = np.zeros((0, len(theta))) if zeros is None else zeros
+    parsed = [_equation(estimates, text) for text in equations]
+    system = np.vstack([np.c_[zeros, np.zeros(len(zeros))], *parsed])
+    rows = system[:, :-1]
+    values = system[:, -1]
+    kept = row_basis(rows) if equations else np.arange(len(rows))
     if not len(kept):
         raise GlmError("The hypothesis constrains no coefficient that the data identify.")
     if equations and len(row_basis(system)) > len(kept):
         raise GlmError("The hypotheses contradict each other.")
-    rows = system[kept, :-1]
-    statistic = wald_statistic(model, rows, system[kept, -1])
-    if np.isnan(statistic) and not wald.lacks_error(model, rows).any():
+    statistic = estimates.wald_statistic(rows[kept], values[kept])
+    if np.isnan(statistic) and not estimates.lacks_error(rows[kept]).any():
         raise GlmError(UNTESTABLE)
-    denominator = wald.joint_df(model, rows, rows[:0]) if model.options.robust else np.inf
-    result = TestResult.wald(statistic, len(kept), denominator)
-    if len(system) > 1:
+    result = TestResult.wald(statistic, len(kept), estimates.df.of_test(rows[kept], rows[:0]))
+    if len(rows) > 1:
         return result
-    row, value = system[0, :-1], system[0, -1]
-    error = wald.errors(model, row[None]).std_error.item()
-    return replace(result, estimate=float(row @ model.estimate.theta - value), std_error=error)
+    error = estimates.errors(rows).std_error.item()
+    return replace(result, estimate=(rows @ theta - values).item(), std_error=error)
 
 
 def _term(model: Model, text: str) -> int | None:
@@ -217,9 +207,10 @@ def _spelling(variable: Node) -> str:
     return variable.text.replace(" ** ", "^")
 
 
-def _equation(model: Model, text: str) -> Array:
+def _equation(estimates: Estimates, text: str) -> Array:
     """Return a linear equation's row on θ, and then its right side."""
-    names = {name: j for j, name in enumerate(flat_names(model))}
+    flat = (name if isinstance(name, str) else f"{name[0]}:{name[1]}" for name in estimates.names)
+    names = {name: j for j, name in enumerate(flat)}
     known = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     pattern = rf"`({known})`|(?<![\w.`])(?![\d.]+(?![\w.:|]))({known})(?![\w.`\[])"
     parser = Parser(re.sub(pattern, lambda m: f" `#{names[m[1] or m[2]]}` ", text))
@@ -232,11 +223,11 @@ def _equation(model: Model, text: str) -> Array:
             f"a list of them. The coefficients are {listing(names, 8)}."
         ) from None
     form = np.subtract.reduce([_linear(side, names, text) for side in sides])
-    if form[:-1][model.aliased].any():
+    if form[:-1][estimates.parameters.aliased].any():
         raise GlmError(
             f"The hypothesis {text!r} involves an aliased coefficient, which has no estimate."
         )
-    return np.r_[sparse.csr_array(form[None, :-1]).dot(model.combinations)[0], -form[-1]]
+    return np.r_[sparse.csr_array(form[None, :-1]).dot(estimates.combinations)[0], -form[-1]]
 
 
 def _linear(node: Node, names: dict[str, int], text: str) -> Array:

@@ -11,6 +11,7 @@ from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataWarning
 from glmlogit.inference import statistics
+from glmlogit.inference.covariance import kind_of
 from glmlogit.model import Model, remembered
 
 NOTABLE, STRONG = 1.25, 2.0  # ratios of the variance to the model's
@@ -19,7 +20,9 @@ SCREENED_ROWS = 10_000  # a larger fit in memory is first checked on about so ma
 
 def assumes_none(model: Model) -> bool:
     """Return whether the outcome could be overdispersed without the errors allowing for it."""
-    allowed = model.family.estimates_dispersion or model.options.robust or model.penalty
+    allowed = (
+        model.family.estimates_dispersion or not kind_of(model).trusts_likelihood or model.penalty
+    )
     return not allowed and model.recipe.outcome.form != "classes"
 
 

@@ -11,6 +11,7 @@ from glmlogit.design.blocks import Block
 
 # Keys are hashes, so the smallest are a random sample, and the same one however the data is split.
 MAX_KEYS = 30_000
+ROWS_A_PATTERN_IN_A_TABLE = 1.5  # a frequency table lists most patterns with several outcomes
 OUTCOME_BITS = np.uint64(24)  # a key's last bits; the others come from the predictors
 
 

@@ -13,7 +13,7 @@ from glmlogit.errors import ConvergenceWarning, warn
 from glmlogit.fitting.profiles import Profiler, side_by_side
 from glmlogit.fitting.refit import Refit
 from glmlogit.inference import statistics
-from glmlogit.inference.covariance import standard_errors
+from glmlogit.inference.covariance import check_likelihood, standard_errors
 from glmlogit.model import Model, remembered
 
 ROUGH, EXACT = 1e-2, 1e-6  # the gain at which the first refit, and the later ones, may stop
@@ -172,7 +172,7 @@ def _root(
 
 def curve(model: Model, j: int, values: Array) -> Array:
     """Return the likelihood-ratio statistic for βⱼ at each of these values."""
-    model.check_likelihood("A profile")
+    check_likelihood(model, "A profile")
     target = Target.coefficient(model, j)
     roots, near = [], None
     for b in values:

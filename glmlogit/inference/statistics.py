@@ -1,5 +1,6 @@
 """How well the model fits: deviance, likelihood, degrees of freedom, dispersion."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -97,6 +98,14 @@ def inverse_information(model: Model) -> Array:
     likelihood = model.likelihood
     information = likelihood.expected_information(model.data.loss.blocks, model.estimate.theta)
     return Cholesky(information + model.penalty.matrix(likelihood)).inverse()
+
+
+def leverages(model: Model, inverse: Array | None = None) -> Callable[[Block], Array]:
+    """Return the function that gives rows' hat values w·xᵀI⁻¹x, by the model's I⁻¹ or this one."""
+    likelihood = model.single("Leverage")
+    theta = model.estimate.theta
+    form = model.design.raw_form(inverse_information(model) if inverse is None else inverse)
+    return lambda block: likelihood.working_weights(block, theta) * block.X.quadratic(form)
 
 
 @remembered

@@ -16,7 +16,7 @@ from glmlogit.design.prepare import Prepared
 from glmlogit.errors import DataWarning
 from glmlogit.frame.outcome import Outcome
 from glmlogit.inference.clusters import keys_of
-from glmlogit.inference.patterns import PatternSums
+from glmlogit.inference.patterns import ROWS_A_PATTERN_IN_A_TABLE, PatternSums
 from glmlogit.model import Model, remembered
 from glmlogit.options import Options
 
@@ -24,7 +24,6 @@ LARGE_WEIGHT = 10  # whole weights with a mean up to this are taken for counts w
 MIN_DF = 20  # with fewer patterns to spare, a poor model and sampling weights look alike
 MIN_PEARSON_RATIO = 10
 MAX_REPEATS = 10  # of the same predictors and outcome, on average
-ROWS_A_PATTERN_IN_A_TABLE = 1.5  # a frequency table lists most patterns with several outcomes
 BY_DEFAULT = "The weights are taken as sampling weights, so the standard errors are robust (HC1)."
 
 

@@ -11,7 +11,7 @@ from glmlogit.fitting.optimum import Optimum
 from glmlogit.fitting.separation.recession import RecessionDirection
 from glmlogit.formula.coding import Coding
 from glmlogit.inference.covariance import Covariance, covariance, estimated, model_df, support
-from glmlogit.inference.effective_sample import EffectiveSample
+from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.likelihoods.base import Likelihood
 from glmlogit.model import Model
 from glmlogit.storage.document import Field, compressed

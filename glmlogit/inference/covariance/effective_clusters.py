@@ -1,7 +1,6 @@
-"""How much data a covariance rests on: its degrees of freedom, overall and by coefficient."""
+"""The effective number of clusters that each coefficient rests on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,42 +11,12 @@ from glmlogit.compute.sums import Source
 from glmlogit.design.blocks import Block
 from glmlogit.inference import statistics
 from glmlogit.inference.clusters import ClusteredBlock, ClusterSums, stacked_grams
+from glmlogit.inference.degrees_of_freedom import FEW_EFFECTIVE
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model
 
-FEW_EFFECTIVE = 10  # a coefficient that rests on fewer clusters gets its own degrees of freedom
 MAX_SUMS = 20_000_000  # clusters × coefficients in one pass over the rows
 MAX_PRODUCTS = 1_000_000  # rows × coefficients at a time
-
-
-@dataclass(frozen=True)
-class EffectiveSample:
-    """What Wald inference needs to know besides the covariance.
-
-    `df` is that of t and F, and infinite for the normal and chi-square. `lone` has a column for
-    each direction of θ that one row or cluster identifies. If any coefficient rests on few
-    clusters, `effective` has each one's number (infinite for the others), and `model_covariance`
-    is the inverse information.
-    """
-
-    df: float
-    lone: Array
-    effective: Array | None = None
-    model_covariance: Array | None = None
-
-    @classmethod
-    def even(cls, model: Model, df: float) -> "EffectiveSample":
-        return cls(df, np.zeros((model.likelihood.size, 0)))
-
-    def df_on(self, clusters: Array) -> Array:
-        """Return the degrees of freedom of estimates that rest on so many effective clusters."""
-        return np.where(clusters < FEW_EFFECTIVE, np.minimum(clusters - 1, self.df), self.df)
-
-
-def moved_by(model: Model, gradients: Array, directions: Array) -> Array:
-    """Mark, for each gradient, the directions of θ that change its estimate."""
-    size = abs(gradients / model.likelihood.extent).max(axis=1, initial=0, keepdims=True)
-    return abs(gradients @ directions) > 1e-8 * size
 
 
 def effective_clusters(

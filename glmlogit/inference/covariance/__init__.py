@@ -1,0 +1,78 @@
+"""The covariance of the estimates. Each kind has a file, and `kind_of` chooses among them."""
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.errors import GlmError
+from glmlogit.inference.covariance.base import Covariance, CovarianceKind
+from glmlogit.inference.covariance.clustered import Clustered
+from glmlogit.inference.covariance.effective_sample import EffectiveSample
+from glmlogit.inference.covariance.heteroskedastic import Heteroskedastic
+from glmlogit.inference.covariance.model_based import ModelBased, model_df
+from glmlogit.model import Model, remembered
+
+# A fit gets the first kind that its options ask for.
+KINDS: tuple[type[CovarianceKind], ...] = (
+    Clustered,
+    Heteroskedastic,
+    ModelBased,
+)
+
+
+def kind_of(model: Model) -> CovarianceKind:
+    return next(kind for kind in KINDS if kind.is_asked_for(model.options))(model.options)
+
+
+def check_likelihood(model: Model, what: str) -> None:
+    """Refuse a method that trusts the likelihood, if the fit's errors do not."""
+    model.check_unpenalised(what)
+    if not kind_of(model).trusts_likelihood:
+        raise GlmError(
+            f"{what} rests on the likelihood, and would ignore this fit's robust standard "
+            f"errors. Use the Wald version, or fit without {kind_of(model).arguments}."
+        )
+
+
+@remembered
+def estimated(model: Model) -> Covariance:
+    """Return the kind of covariance that the call asked for. Shrunk estimates get NaN."""
+    if model.estimate.inverse is None:
+        unknown = np.broadcast_to(np.nan, (model.likelihood.size,) * 2)
+        return Covariance(unknown, EffectiveSample.even(model, model_df(model)), {})
+    return kind_of(model).estimate(model, model.estimate.inverse)
+
+
+def covariance(model: Model) -> Array:
+    """Return the covariance of θ."""
+    return estimated(model).matrix
+
+
+def support(model: Model) -> EffectiveSample:
+    return estimated(model).support
+
+
+def cluster_counts(model: Model) -> dict[str, int]:
+    return estimated(model).clusters if kind_of(model).clusters else {}
+
+
+def vcov(model: Model) -> Array:
+    """Return the covariance of β, with NaN for a coefficient that is not finite or has no error."""
+    return estimated(model).of_coefficients(model)
+
+
+@remembered
+def standard_errors(model: Model) -> Array:
+    if model.penalty.shrinks:
+        return np.full(len(model.coefficients), np.nan)
+    return np.sqrt(vcov(model).diagonal())
+
+
+def description(model: Model) -> list[str]:
+    """Return sentences that say what the standard errors are. The usual ones need none."""
+    return [] if model.penalty.shrinks else kind_of(model).description(model, estimated(model))
+
+
+def cautions(model: Model) -> list[str]:
+    """Return the reasons to doubt robust errors, or raise the error that computing them meets."""
+    kind = kind_of(model)
+    return [] if kind.trusts_likelihood else kind.cautions(model, estimated(model))

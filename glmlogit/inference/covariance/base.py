@@ -1,0 +1,65 @@
+"""What every kind of covariance answers, so that no other code needs to ask which kind it has."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.inference.covariance.effective_sample import EffectiveSample
+from glmlogit.model import Model
+from glmlogit.options import Options
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """The covariance of θ, what it rests on, and each dimension's number of clusters."""
+
+    matrix: Array
+    support: EffectiveSample
+    clusters: dict[str, int]
+
+    def of_coefficients(self, model: Model) -> Array:
+        """Return the covariance of β: NaN for a coefficient that is not finite or has no error."""
+        to_beta = model.likelihood.coefficients
+        unknown = ~np.isfinite(model.coefficients) | self.support.without_error(model)
+        matrix = to_beta(to_beta(self.matrix).T)
+        matrix[unknown] = matrix[:, unknown] = np.nan
+        return matrix
+
+
+@dataclass(frozen=True)
+class CovarianceKind(ABC):
+    """A way to estimate the covariance.
+
+    A kind that `trusts_likelihood` takes the model's variance function and the independence of the
+    rows as true. Only then are likelihood-ratio tests, score tests and profiles valid.
+    """
+
+    options: Options
+
+    trusts_likelihood: ClassVar[bool] = False
+    arguments: ClassVar[str] = "vcov= and cluster="  # how a call asks for it
+
+    @staticmethod
+    @abstractmethod
+    def is_asked_for(options: Options) -> bool:
+        """Return whether a fit with these options has this kind."""
+
+    @property
+    def clusters(self) -> tuple[str, ...]:
+        """The dimensions within which rows may be dependent."""
+        return ()
+
+    @abstractmethod
+    def estimate(self, model: Model, bread: Array) -> Covariance:
+        """Return the covariance with its degrees of freedom, given the inverse information."""
+
+    @abstractmethod
+    def description(self, model: Model, found: Covariance) -> list[str]:
+        """Return sentences that tell the reader of a table what the standard errors are."""
+
+    def cautions(self, model: Model, found: Covariance) -> list[str]:
+        """Return the reasons to doubt the standard errors, one for each warning."""
+        return []

@@ -1,0 +1,156 @@
+"""Cluster-robust covariances, in one or several dimensions.
+
+With G clusters whose summed scores are S, the meat is G/(G − 1)·ΣSSᵀ, and t has G − 1 degrees of
+freedom. HC1 multiplies it by (n − 1)/(n − p).
+"""
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Memory, Source
+from glmlogit.data.columns import Columns
+from glmlogit.design.blocks import Block
+from glmlogit.errors import DataError, counted, listing
+from glmlogit.inference import statistics
+from glmlogit.inference.clusters import (
+    FEW_CLUSTERS,
+    ClusteredBlock,
+    ClusterSums,
+    keys_of,
+    multiway,
+    partitions,
+)
+from glmlogit.inference.covariance import lone, sandwich
+from glmlogit.inference.covariance.base import Covariance, CovarianceKind
+from glmlogit.inference.covariance.effective_clusters import effective_clusters
+from glmlogit.inference.covariance.effective_sample import EffectiveSample
+from glmlogit.inference.degrees_of_freedom import FEW_EFFECTIVE
+from glmlogit.model import Model, flat_names
+from glmlogit.options import Options
+
+
+class Clustered(CovarianceKind):
+    @staticmethod
+    def is_asked_for(options: Options) -> bool:
+        return bool(options.cluster)
+
+    @property
+    def clusters(self) -> tuple[str, ...]:
+        return tuple(self.options.cluster)
+
+    def estimate(self, model: Model, bread: Array) -> Covariance:
+        names = self.clusters
+        parts = _clustered_blocks(model, names)
+        totals = _score_sums(model, parts)
+        if totals is None:  # separation has settled every row
+            counts = {name: _count_clusters(model, name) for name in names}
+            return Covariance(bread * np.nan, EffectiveSample.even(model, np.nan), counts)
+        keys, sums = zip(*(total.merged() for total in totals), strict=True)
+        sizes = [len(distinct) for distinct in keys]
+        counts = dict(zip(names, sizes, strict=False))
+        for name, count in counts.items():
+            if count == 1:
+                raise DataError(f"cluster={name!r} has only one value in the fitted rows.")
+        sandwiches = [bread @ sandwich.crossproduct(scores) @ bread for scores in sums]
+        matrix = multiway(len(names), zip(sizes, sandwiches, strict=True))
+        if self.options.vcov == "HC1":
+            rows, df = statistics.limiting_size(model)
+            matrix = matrix * np.divide(rows - 1, df)
+        clusters = [pd.Index(distinct) for distinct in keys[: len(names)]]
+        support = _support(model, parts, clusters, sandwiches[: len(names)], bread)
+        return Covariance(matrix, support, counts)
+
+    def description(self, model: Model, found: Covariance) -> list[str]:
+        by = [f"{name} ({counted(n, 'cluster')})" for name, n in found.clusters.items()]
+        if "(cluster)" in found.clusters:  # given as values, so without a name
+            by = [counted(found.clusters["(cluster)"], "group")]
+        variant = "" if self.options.vcov == "model" else f" ({self.options.vcov})"
+        return [f"Standard errors{variant} are clustered by {' and '.join(by)}."]
+
+    def cautions(self, model: Model, found: Covariance) -> list[str]:
+        advice = "A variable that is constant within clusters needs several at each of its values."
+        cautions = sandwich.no_error_caution(model, found, "cluster", advice)
+        if few := _few_clusters(found) + _few_effective_clusters(model, found):
+            cautions.append(" ".join(few))
+        if len(found.clusters) > 1 and (found.of_coefficients(model).diagonal() < 0).any():
+            cautions.append(
+                "Multi-way clustering gave a negative variance, so a standard error is NaN.\nOne "
+                "dimension probably has too few clusters: cluster on the other alone."
+            )
+        return cautions
+
+
+def _clustered_blocks(model: Model, names: tuple[str, ...]) -> Source[ClusteredBlock]:
+    """Return the rows that separation has not settled, with their clusters."""
+    rows = model.data.rows
+
+    def clustered(table: Columns, block: Block) -> ClusteredBlock:
+        if limit := model.estimate.limit:
+            certain = limit.certain(model.likelihood, block)
+            table = table.take(~model.family.settled(certain, block.response))
+        return ClusteredBlock(model.remaining(block), [keys_of(table, name) for name in names])
+
+    if not (rows.tables.resident and rows.blocks.resident):
+        return rows.tables.view(lambda table: clustered(table, model.block(table)))
+    pairs = zip(list(rows.tables.map(lambda t: t)), list(rows.blocks.map(lambda b: b)), strict=True)
+    return Memory(list(pairs)).transform(lambda pair: clustered(*pair))
+
+
+def _score_sums(model: Model, parts: Source[ClusteredBlock]) -> tuple[ClusterSums, ...] | None:
+    """Return the scores, summed within the clusters of each of the `partitions`."""
+    scores = sandwich.scorer(model)
+
+    def of_part(part: ClusteredBlock) -> tuple[ClusterSums, ...] | None:
+        if not len(part.block):
+            return None
+        rows = model.likelihood.row_scores(part.block.X, scores(part.block))
+        return tuple(ClusterSums.of(key, rows) for key in partitions(part.keys))
+
+    return parts.total(of_part)
+
+
+def _count_clusters(model: Model, name: str) -> int:
+    keys = model.data.rows.tables.map(lambda table: pd.unique(keys_of(table, name)))
+    return len(pd.unique(np.concatenate(list(keys))))
+
+
+def _support(
+    model: Model,
+    parts: Source[ClusteredBlock],
+    clusters: list[pd.Index],
+    sandwiches: list[Array],
+    bread: Array,
+) -> EffectiveSample:
+    """Return what the covariance rests on, given each dimension's clusters and own sandwich."""
+    df = min(map(len, clusters)) - 1
+    support = EffectiveSample.even(model, df)
+    if any(sandwich.may_be_singular(model, one_way, bread) for one_way in sandwiches):
+        support = EffectiveSample(df, lone.of_clusters(model, parts))
+    has_error = np.isfinite(model.coefficients) & ~support.without_error(model)
+    effective = effective_clusters(model, parts, clusters, has_error)
+    if np.isinf(effective).all():
+        return support
+    return EffectiveSample(df, support.lone, effective, bread)
+
+
+def _few_clusters(found: Covariance) -> list[str]:
+    return [
+        f"{name!r} has only {count} clusters. With fewer than {FEW_CLUSTERS}, clustered "
+        "standard errors tend to be too small."
+        for name, count in found.clusters.items()
+        if count < FEW_CLUSTERS
+    ]
+
+
+def _few_effective_clusters(model: Model, found: Covariance) -> list[str]:
+    effective = found.support.effective
+    if effective is None:
+        return []
+    names = flat_names(model)
+    few = sorted(np.flatnonzero(np.isfinite(effective)), key=effective.item)
+    named = [f"{names[j]!r} ({effective[j]:.1f})" for j in few]
+    return [
+        f"Under {FEW_EFFECTIVE} effective clusters inform {listing(named, quote=False)}, so "
+        "each uses t on that number less one."
+    ]

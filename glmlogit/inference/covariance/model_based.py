@@ -1,0 +1,48 @@
+"""The model's own covariance: the inverse information, times the dispersion."""
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.errors import counted
+from glmlogit.inference import statistics
+from glmlogit.inference.covariance.base import Covariance, CovarianceKind
+from glmlogit.inference.covariance.effective_sample import EffectiveSample
+from glmlogit.model import Model
+from glmlogit.options import Options
+
+
+class ModelBased(CovarianceKind):
+    trusts_likelihood = True
+
+    @staticmethod
+    def is_asked_for(options: Options) -> bool:
+        return True
+
+    def estimate(self, model: Model, bread: Array) -> Covariance:
+        is_scaled = model.family.estimates_dispersion
+        matrix = bread * statistics.dispersion(model) if is_scaled else bread
+        return Covariance(matrix, EffectiveSample.even(model, model_df(model)), {})
+
+    def description(self, model: Model, found: Covariance) -> list[str]:
+        if not model.family.estimates_dispersion:
+            return []
+        dispersion = _written(statistics.dispersion(model))
+        notes = [f"The dispersion, by Pearson's statistic, is {dispersion}; tests use t and F."]
+        if model.estimate.limit:
+            rows, df = statistics.limiting_size(model)
+            notes.append(
+                "Perfectly predicted rows say nothing about the dispersion, so it and the tests "
+                f"have the {df:,.0f} df of the other {counted(rows, 'row')}."
+            )
+        return notes
+
+
+def model_df(model: Model) -> float:
+    """Return the degrees of freedom of the model's own errors."""
+    return statistics.limiting_size(model)[1] if model.family.estimates_dispersion else np.inf
+
+
+def _written(dispersion: float) -> str:
+    if np.isnan(dispersion):
+        return "unknown"
+    return f"{dispersion:.3f}" if 0.1 <= dispersion < 1e7 else f"{dispersion:.3g}"

@@ -1,0 +1,92 @@
+"""The degrees of freedom of t and F: the same for all estimates, or each coefficient's own."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array, Cholesky, orthonormal_rows
+
+FEW_EFFECTIVE = 10  # a coefficient that rests on fewer clusters gets its own degrees of freedom
+
+
+@dataclass(frozen=True)
+class DegreesOfFreedom:
+    """Every estimate has the `overall` df, which are infinite for the normal and chi-square."""
+
+    overall: float = np.inf
+
+    def of_coefficients(self, count: int) -> Array:
+        return np.full(count, float(self.overall))
+
+    def of_combinations(self, gradients: Array) -> Array:
+        """Return the df of the estimates that have these gradients by θ, one in each row."""
+        return np.full(len(gradients), float(self.overall))
+
+    def of_test(self, rows: Array, given: Array) -> float:
+        """Return F's second df, for a test of the constraints in `rows` beyond those in `given`."""
+        return self.overall
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByCoefficient(DegreesOfFreedom):
+    """Any other estimate gets the df of the coefficient with which it is most correlated.
+
+    `each` has the coefficients' df, and `covariance` is that of θ. A row of `coefficients` gives
+    one as a combination of θ, and is 0 for one that is not finite.
+    """
+
+    each: Array
+    covariance: Array
+    coefficients: Array
+    extent: Array
+
+    def following(self, positions: Array, r2: Array | float) -> Array:
+        """Return the df of estimates that have these squared correlations with coefficients."""
+        return self.each[positions]
+
+    @cached_property
+    def loadings(self) -> Array:
+        """Each coefficient's covariance with θ, over its own standard deviation."""
+        rows = self.coefficients @ self.covariance
+        deviation = np.sqrt(np.einsum("ij,ij->i", rows, self.coefficients))[:, None]
+        return np.divide(rows, deviation, out=np.zeros_like(rows), where=deviation > 0)
+
+    def of_coefficients(self, count: int) -> Array:
+        return self.following(np.arange(count), 1.0)
+
+    def of_combinations(self, gradients: Array) -> Array:
+        variance = np.einsum("ij,ij->i", gradients @ self.covariance, gradients)
+        return self.of_correlations((self.loadings @ gradients.T) ** 2 / variance)
+
+    def of_correlations(self, r2: Array) -> Array:
+        """`r2` has a row for each coefficient, and a column for each estimate."""
+        return self.following(r2.argmax(axis=0), r2.max(axis=0))
+
+    def of_test(self, rows: Array, given: Array) -> float:
+        """A test of q constraints has the least df of the q coefficients that it explains best."""
+        r2 = self._explained(rows)
+        if len(given):
+            r2 = r2 - self._explained(given)
+        closest = np.argsort(-r2)[: len(rows) - len(given)]
+        return float(self.following(closest, abs(r2[closest])).min())
+
+    def _explained(self, rows: Array) -> Array:
+        """Return each coefficient's squared multiple correlation with these combinations."""
+        basis = orthonormal_rows(rows, self.extent)[0]
+        cross = basis @ self.loadings.T
+        solved = Cholesky(basis @ self.covariance @ basis.T).solve(cross)
+        return np.einsum("ij,ij->j", cross, solved)
+
+
+class ByEffectiveClusters(ByCoefficient):
+    """`each` has the coefficients' effective numbers of clusters G*, and t has G* − 1 df.
+
+    An estimate rests on G*/r² clusters, by the coefficient with which it is most correlated. That
+    is exact for a coefficient, and for a sum of equal, independent ones.
+    """
+
+    def following(self, positions: Array, r2: Array | float) -> Array:
+        clusters = self.each[positions] / r2
+        own = np.minimum(clusters - 1, self.overall)
+        return np.where(clusters < FEW_EFFECTIVE, own, self.overall)

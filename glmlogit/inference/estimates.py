@@ -1,0 +1,199 @@
+"""Estimates with their covariance: all that Wald tests and tables of coefficients need."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from glmlogit.compute.linalg import Array, orthonormal_rows
+from glmlogit.errors import check_probability
+from glmlogit.fitting.separation.recession import RecessionDirection
+from glmlogit.inference import covariance
+from glmlogit.inference.covariance.effective_sample import moved_by
+from glmlogit.inference.degrees_of_freedom import (
+    ByCoefficient,
+    ByEffectiveClusters,
+    DegreesOfFreedom,
+)
+from glmlogit.model import Model, remembered
+
+SINGULAR = 1e-11  # the ratio of a correlation matrix's least eigenvalue to its greatest
+TIDY = ["estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high"]
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Standard errors, each with the degrees of freedom of its t: infinite for a normal."""
+
+    std_error: Array
+    df: Array
+
+    def critical_value(self, level: float) -> Array:
+        check_probability("level", level)
+        tail = (1 + level) / 2
+        distinct, positions = np.unique(self.df, return_inverse=True)  # t's quantile is slow
+        values = np.where(np.isinf(distinct), special.ndtri(tail), special.stdtrit(distinct, tail))
+        return values[positions]
+
+    def half_width(self, level: float) -> Array:
+        return self.critical_value(level) * self.std_error
+
+    def p_value(self, estimate: Array) -> Array:
+        """Return the two-sided p-value of each estimate against 0."""
+        t = -abs(estimate / self.std_error)
+        return 2 * np.where(np.isinf(self.df), special.ndtr(t), special.stdtr(self.df, t))
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """The parameters θ, of which the coefficients are linear combinations.
+
+    A model's θ belongs to centred columns, without the aliased ones. Variances are computed there,
+    because those of the coefficients can cancel to nothing, as for a date and its square.
+    """
+
+    theta: Array
+    to_coefficients: Callable[[Array], Array]  # along the first axis
+    extent: Array  # the size of each parameter's column, against which rounding is judged
+    aliased: Array  # marks the coefficients that have no estimate
+    lone: Array  # a column for each direction in which the covariance says nothing
+    limit: RecessionDirection | None = None  # along which estimates are infinite
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """The coefficients' `names`, `values` and `std_errors`, and the `covariance` of θ.
+
+    `notes` are sentences that say what the errors are. A covariance that `may_be_singular` is
+    estimated from units, such as clusters, that can be fewer than a test's constraints. Gradients
+    and constraints are given by θ, one in each row.
+    """
+
+    names: pd.Index
+    values: Array
+    std_errors: Array
+    covariance: Array
+    df: DegreesOfFreedom
+    parameters: Parameters
+    notes: tuple[str, ...] = ()
+    may_be_singular: bool = False
+
+    @classmethod
+    def of_coefficients(
+        cls,
+        names: Sequence[str] | pd.Index,
+        values: Array,
+        covariance: Array,
+        df: Array | float = np.inf,
+        notes: Sequence[str] = (),
+    ) -> "Estimates":
+        """Return finite estimates that are their own θ. `df` may be given for each of them."""
+        size = len(values)
+        std_errors = np.sqrt(covariance.diagonal())
+        extent = 1 / std_errors
+        rule = DegreesOfFreedom(float(np.max(df)))
+        if isinstance(df, np.ndarray):
+            rule = ByCoefficient(
+                rule.overall,
+                each=df,
+                covariance=covariance,
+                coefficients=np.eye(size),
+                extent=extent,
+            )
+        own = Parameters(values, np.asarray, extent, np.zeros(size, bool), np.zeros((size, 0)))
+        return cls(pd.Index(names), values, std_errors, covariance, rule, own, tuple(notes))
+
+    @property
+    def combinations(self) -> Array:
+        """Each coefficient as a combination of θ, one in each row."""
+        return self.parameters.to_coefficients(np.eye(len(self.parameters.theta)))
+
+    @property
+    def coefficient_errors(self) -> Errors:
+        return Errors(self.std_errors, self.df.of_coefficients(len(self.values)))
+
+    def tidy(self, level: float = 0.95) -> pd.DataFrame:
+        """Return the table of coefficients, with Wald's tests and limits."""
+        beta = self.values
+        errors = self.coefficient_errors
+        half = errors.half_width(level)
+        tests = [beta / errors.std_error, errors.p_value(beta)]
+        columns = np.column_stack([beta, errors.std_error, *tests, beta - half, beta + half])
+        return pd.DataFrame(columns, self.names.view(), TIDY)
+
+    def errors(self, gradients: Array, about: Array | None = None) -> Errors:
+        """Return the errors √(gᵀVg) of the estimates with these gradients. See `lacks_error`."""
+        variance = np.einsum("ij,ij->i", gradients @ self.covariance, gradients)
+        variance[self.lacks_error(gradients, about)] = np.nan
+        return Errors(np.sqrt(variance), self.df.of_combinations(gradients))
+
+    def lacks_error(self, gradients: Array, about: Array | None = None) -> Array:
+        """Mark the estimates that one row or cluster identifies.
+
+        An average over the rows touches every coefficient. So it marks those that it is `about`,
+        and only they count.
+        """
+        lone = self.parameters.lone
+        extent = self.parameters.extent
+        if lone.size and about is not None:
+            lone = lone[:, moved_by(self.combinations[about], lone, extent).any(axis=0)]
+        return np.asarray(moved_by(gradients, lone, extent).any(axis=1))
+
+    def wald_statistic(self, rows: Array, values: Array | float = 0.0) -> float:
+        """Return (Rθ − r)ᵀ(RVRᵀ)⁻¹(Rθ − r), or NaN where the covariance can't support it."""
+        if not len(rows):
+            return 0.0
+        limit = self.parameters.limit
+        if (limit and not limit.leaves_finite(rows)) or self.lacks_error(rows).any():
+            return np.nan
+        # Constraints that are nearly parallel would square their ill-conditioning.
+        basis, triangle = orthonormal_rows(rows, self.parameters.extent)
+        targets = np.linalg.solve(triangle, np.broadcast_to(values, len(rows)))
+        variance = basis @ self.covariance @ basis.T
+        scale = np.sqrt(variance.diagonal())
+        if not (scale > 0).all():
+            return np.nan
+        spectrum, axes = np.linalg.eigh(variance / np.outer(scale, scale))
+        if self.may_be_singular and spectrum[0] < SINGULAR * spectrum[-1]:
+            return np.nan
+        z = (basis @ self.parameters.theta - targets) / scale
+        return float(((z @ axes) ** 2 / spectrum).sum())
+
+
+@remembered
+def estimates_of(model: Model) -> Estimates:
+    """Return a model's estimates. Nothing is computed until they are first asked for."""
+    found = covariance.estimated(model)
+    parameters = Parameters(
+        model.estimate.theta,
+        model.likelihood.coefficients,
+        model.likelihood.extent,
+        model.aliased,
+        found.support.lone,
+        model.estimate.limit,
+    )
+    return Estimates(
+        model.names,
+        model.coefficients,
+        covariance.standard_errors(model),
+        found.matrix,
+        _degrees_of_freedom(model),
+        parameters,
+        notes=tuple(covariance.description(model)),
+        may_be_singular=not covariance.kind_of(model).trusts_likelihood,
+    )
+
+
+def _degrees_of_freedom(model: Model) -> DegreesOfFreedom:
+    support = covariance.support(model)
+    if support.effective is None or support.model_covariance is None:
+        return DegreesOfFreedom(support.df)
+    return ByEffectiveClusters(
+        support.df,
+        each=support.effective,
+        covariance=support.model_covariance,
+        coefficients=np.where(np.isfinite(model.coefficients)[:, None], model.combinations, 0),
+        extent=model.likelihood.extent,
+    )
