@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,7 +27,7 @@ DAY = pd.Timedelta(days=1)
 
 
 @dataclass(frozen=True)
-class Along:
+class Axis:
     """A column. It has `levels` if its values are few, and is `continuous` if a line joins them.
 
     A position is a place on the axis, where equal steps look equal: a number itself, its log, or a
@@ -66,7 +66,7 @@ class Along:
 
 
 @dataclass(frozen=True)
-class AlongLog(Along):
+class LogAxis(Axis):
     """Positions are log(x + shift). The shift is the formula's, and only if x reaches 0."""
 
     shift: float = 0.0
@@ -96,7 +96,7 @@ class AlongLog(Along):
 
 
 @dataclass(frozen=True)
-class AlongDates(Along):
+class DateAxis(Axis):
     """Positions are days since `origin`: the first date, or a duration of 0."""
 
     origin: Any = None
@@ -133,13 +133,19 @@ class AlongDates(Along):
             ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
 
 
-def along(model: Model, name: str) -> Along:
-    x, tables = lever(model, name), model.data.rows.tables
+def axis_for(model: Model, name: str) -> Axis:
+    x = lever(model, name)
+    tables = model.data.rows.tables
     kinds = tables.total(lambda table: {type(table.columns[name]): 1})
     if Dates in kinds:
-        return _along_dates(tables, x)
+        return _date_axis(tables, x)
     if Factor in kinds:
-        return Along(name, levels_of(tables, x), continuous=False)
+        return Axis(name, levels_of(tables, x), continuous=False)
+    return _number_axis(model, tables, x)
+
+
+def _number_axis(model: Model, tables: Source[Columns], x: FocalVariable) -> Axis:
+    name = x.name
     ends = pd.Series(tables.total(lambda table: _ends(pd.Series(table[name]))), dtype=float)
     low, high = ends.min(), ends.max()
     most = max(MAX_VALUES, len(x.settings or ()))
@@ -147,23 +153,24 @@ def along(model: Model, name: str) -> Along:
     levels = None if many or not x.settings else levels_of(tables, x)
     continuous = not levels or x.has_slope
     shifts = [s for n in model.recipe.spec.formula.variables for s in _log_shifts(n, name)]
-    if continuous and shifts and low + (shift := 0 if low > 0 else min(shifts)) > 0:
-        return AlongLog(name, levels, True, np.log(low + shift), np.log(high + shift), shift)
-    return Along(name, levels, continuous, low, high)
+    if continuous and shifts:
+        shift = 0 if low > 0 else min(shifts)
+        if low + shift > 0:
+            return LogAxis(name, levels, True, np.log(low + shift), np.log(high + shift), shift)
+    return Axis(name, levels, continuous, low, high)
 
 
-def _along_dates(tables: Source[Columns], x: FocalVariable) -> Along:
-    if x.settings and _stands_for_each(tables, x):
-        return AlongDates(x.name, levels_of(tables, x), False, dates=values_of(tables, x))
+def _date_axis(tables: Source[Columns], x: FocalVariable) -> Axis:
+    if x.settings and _has_only_settings(tables, x):
+        return DateAxis(x.name, levels_of(tables, x), False, dates=values_of(tables, x))
     ends = tables.total(lambda table: _ends(_times(table[x.name])))
     first, last = min(ends), max(ends)
     origin = pd.Timedelta(0) if isinstance(first, pd.Timedelta) else first
-    axis = AlongDates(x.name, None, True, origin=origin)
-    return replace(axis, low=(first - origin) / DAY, high=(last - origin) / DAY)
+    return DateAxis(x.name, None, True, (first - origin) / DAY, (last - origin) / DAY, origin)
 
 
-def _stands_for_each(tables: Source[Columns], x: FocalVariable) -> bool:
-    """Return whether every value of the column is one of the lever's settings."""
+def _has_only_settings(tables: Source[Columns], x: FocalVariable) -> bool:
+    """Return whether every value of the column is one of the focal variable's settings."""
     labels = {as_label(value) for value in (x.settings or {}).values()}
     return not tables.total(lambda table: not labels.issuperset(as_factor(table[x.name]).levels))
 
@@ -184,7 +191,8 @@ def _log_shifts(term: Node, name: str) -> list[float]:
     for node in term.walk():
         if not node.calls("log", "log2", "log10", "log1p") or not node.args:
             continue
-        inner, shift = node.args[0], 1.0 if node.calls("log1p") else 0.0
+        inner = node.args[0]
+        shift = 1.0 if node.calls("log1p") else 0.0
         constants = [arg.value for arg in inner.args if arg.kind == "literal"]
         if inner.calls("+", "*", "/") and len(inner.args) == 2 and len(constants) == 1:
             shift += constants[0] if inner.calls("+") else 0

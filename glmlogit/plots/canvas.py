@@ -19,7 +19,8 @@ COLOURS = (
 )
 MARKERS = "o^sDvPX<>*h"  # one more than the colours, so that the pairs differ for 110 classes
 BLUE, RED = COLOURS[:2]
-INK, GREY = "#222222", "#8A8A8A"
+INK = "#222222"
+GREY = "#8A8A8A"
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": "--", "zorder": 1}
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # $x_1$ is a name, not maths
 SIZE = (6.0, 4.0)
@@ -96,20 +97,25 @@ def legend(ax: Axes, entries: Sequence[Entry], title: str = "", beside: bool = F
 
 def note(ax: Axes, *sentences: str) -> None:
     """Say under the plot what a reader must know to read it. The title stays the user's."""
-    if text := " ".join(filter(None, sentences)):
-        width = max(int(ax.bbox.width / ax.figure.dpi * 17), 60)  # characters in so many inches
-        ax.annotate(
-            textwrap.fill(text, width),
-            (0.5, 0),
-            (0, -5),
-            xycoords=ax.xaxis.label,
-            textcoords="offset points",
-            ha="center",
-            va="top",
-            fontsize=small(ax, steps=2),
-            color="#555555",
-            **LITERAL,
-        )
+    if not sentences:
+        return
+    width = max(int(ax.bbox.width / ax.figure.dpi * 17), 60)  # characters in so many inches
+    ax.annotate(
+        textwrap.fill(" ".join(sentences), width),
+        (0.5, 0),
+        (0, -5),
+        xycoords=ax.xaxis.label,
+        textcoords="offset points",
+        ha="center",
+        va="top",
+        fontsize=small(ax, steps=2),
+        color="#555555",
+        **LITERAL,
+    )
+
+
+def zero_line(ax: Axes) -> None:
+    ax.axhline(0, color=GREY, linewidth=0.9, zorder=1)
 
 
 def drawable(text: str, font: FontProperties) -> str:
@@ -128,5 +134,13 @@ def drawable(text: str, font: FontProperties) -> str:
 
 
 def plain_ticks(axis: Any) -> None:
-    """Write a linear axis's numbers in full, with no offset or power of ten in a corner."""
-    axis.set_major_formatter(lambda value, _: f"{round(value, 14) + 0:,.10g}".replace("-", "−"))
+    """Write each tick's own number, with no offset or power of ten in a corner."""
+
+    def text(value: float, _: int) -> str:
+        # On a linear axis, a tick this much nearer to 0 than the ends are is a rounded 0.
+        is_zero = axis.get_scale() == "linear" and abs(value) < 1e-10 * max(
+            abs(axis.get_view_interval())
+        )
+        return "0" if is_zero else f"{value + 0:,.12g}".replace("-", "−")
+
+    axis.set_major_formatter(text)

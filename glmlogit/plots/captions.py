@@ -14,8 +14,9 @@ PLAIN = Wording({}, {})
 
 def event(model: Model, wording: Wording = PLAIN) -> str:
     """Return what the model predicts, as in "default = Yes"."""
-    outcome, name = model.recipe.outcome, wording.outcome(model)
-    has_value = outcome.form == "classes" and outcome.classes[1] is not True
+    outcome = model.recipe.outcome
+    name = wording.outcome(model)
+    has_value = outcome.has_labels and outcome.classes[1] is not True
     return phrases.event(model, name) if has_value else name
 
 
@@ -47,7 +48,8 @@ def _value(value: Any) -> str:
 
 def coefficient(model: Model, j: int) -> str:
     """Return a coefficient's name as a reader would say it: "eth: white × smoke"."""
-    coding, pairs = model.recipe.coding, variables_of(model)
+    coding = model.recipe.coding
+    pairs = variables_of(model)
     column = model.likelihood.by_coefficient(np.arange(len(coding.names)), -1)[j]
     if column < 0:
         return f"cutpoint {model.names[j]}"

@@ -13,17 +13,15 @@ from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import as_label
 from glmlogit.effects import averages
 from glmlogit.effects.focal import check_column, lever
-from glmlogit.effects.marginal import has_exposure
 from glmlogit.errors import GlmError, check_count, check_probability, listing
 from glmlogit.evaluation.calibration import wilson
-from glmlogit.families.binomial import Binomial
-from glmlogit.families.glm import GlmFamily
+from glmlogit.families.links import Link
 from glmlogit.formula.names import columns_of
 from glmlogit.inference import wald
 from glmlogit.model import Model
 from glmlogit.plots import canvas, captions
-from glmlogit.plots.axis import Along, along, values_of
-from glmlogit.plots.observed import Observed, held_at, observe
+from glmlogit.plots.axis import Axis, axis_for, values_of
+from glmlogit.plots.observed import Observed, counts_observations, held_at, observe
 from glmlogit.plots.thinning import thin
 from glmlogit.report.wording import inside, level_text
 
@@ -32,7 +30,8 @@ if TYPE_CHECKING:
 
 POINTS = 81
 FEW_POINTS = 12  # so many can each be averaged over all rows
-MAX_ROWS, MAX_CELLS = 20_000, 400_000  # of the rows that each point is averaged over
+MAX_ROWS = 20_000  # that each of more points is averaged over
+MAX_CELLS = 400_000  # in those rows
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,10 @@ class Series:
     observed: Observed
     is_sampled: bool
 
+    @property
+    def has_limits(self) -> bool:
+        return not np.isnan(self.fitted[1]).all()
+
 
 def draw(
     model: Model,
@@ -54,9 +57,9 @@ def draw(
     level: float,
     ax: Axes | None,
 ) -> Axes:
-    x, fixed = along(model, variable), held_at(model, at, [variable, by])
-    size = max(model.census.rows, sum(model.recipe.outcome.totals))  # trials and counts, too
-    bins = int(np.clip(size**0.5 / 2, 4, 20)) if bins is None else bins
+    x = axis_for(model, variable)
+    fixed = held_at(model, at, [variable, by])
+    bins = _default_bins(model) if bins is None else bins
     check_count("bins", bins, 1)
     grid = np.linspace(x.low, x.high, POINTS) if x.continuous else np.arange(len(x.levels or ()))
     series = [
@@ -81,6 +84,12 @@ def draw(
     return ax
 
 
+def _default_bins(model: Model) -> int:
+    """Return half the root of the number of rows, or of trials or events if they are more."""
+    counted = sum(model.recipe.outcome.totals) if counts_observations(model) else 0
+    return int(np.clip(max(model.census.rows, counted) ** 0.5 / 2, 4, 20))
+
+
 def _groups(model: Model, variable: str, by: str | None) -> Iterator[dict[str, Any]]:
     if by is None:
         yield {}
@@ -88,10 +97,10 @@ def _groups(model: Model, variable: str, by: str | None) -> Iterator[dict[str, A
     check_column(model, by)
     if by == variable:
         raise GlmError(f"by= needs another column than {variable!r}, which the curve runs along.")
-    if not model.recipe.outcome.binary:
+    if model.recipe.outcome.several_classes:
         raise GlmError(
-            f"This {model.family.name} fit already has a curve for each class, so it takes no by=. "
-            f"Draw a plot for each group, with at={{{by!r}: ...}}."
+            f"This {model.family.label} fit already has a curve for each class, so it takes no "
+            f"by=. Draw a plot for each group, with at={{{by!r}: ...}}."
         )
     for value in values_of(model.data.rows.tables, lever(model, by)):
         yield {by: value}
@@ -100,7 +109,7 @@ def _groups(model: Model, variable: str, by: str | None) -> Iterator[dict[str, A
 def _series(
     model: Model,
     group: Mapping[str, Any],
-    x: Along,
+    x: Axis,
     values: list[Any],
     fixed: Mapping[str, Any],
     bins: int,
@@ -110,15 +119,16 @@ def _series(
 
     Every row is set to the group, so that the gap between curves is adjusted for other columns.
     """
-    tables, rates = model.data.rows.tables, _shows_rates(model, x.name)
+    tables = model.data.rows.tables
+    rates = _shows_rates(model, x.name)
     population = averages.Population(model, tables, {}, {**group, **fixed}, rates)
     curves, is_sampled = _curves(population, x.name, values, level)
     own = {name: as_label(value) for name, value in group.items()}
     seen = observe(model, tables.view(partial(averages.of_group, own)), x, bins, rates)
-    binary = model.recipe.outcome.binary
-    labels = [next(iter(own.values()), "")] if binary else model.recipe.outcome.classes
-    for name, fitted, events in zip(labels, curves, seen.events, strict=True):
-        observed = Observed(seen.position, seen.size, events)
+    outcome = model.recipe.outcome
+    labels = outcome.classes if outcome.several_classes else list(own.values()) or [""]
+    for name, fitted, totals in zip(labels, curves, seen.totals, strict=True):
+        observed = Observed(seen.position, seen.size, totals)
         yield Series(level_text(name), fitted, observed, is_sampled)
 
 
@@ -126,7 +136,8 @@ def _curves(
     population: averages.Population, name: str, values: list[Any], level: float
 ) -> tuple[list[Array], bool]:
     """Return each outcome's means with their limits, and whether a sample of the rows gave them."""
-    model, columns = population.model, population.model.recipe.spec.columns
+    model = population.model
+    columns = model.recipe.spec.columns
     if len(values) <= FEW_POINTS:
         return _averaged(population, name, values, level), False
     rows = thin(population.tables, columns, min(MAX_ROWS, MAX_CELLS // len(columns)))
@@ -141,7 +152,8 @@ def _curves(
 def _averaged(
     population: averages.Population, name: str, values: list[Any], level: float
 ) -> list[Array]:
-    model, about = population.model, [name, *population.at]
+    model = population.model
+    about = [name, *population.at]
     predictor = averages.without_offsets(model) if population.by_exposure else model
     means = population.average([partial(averages.at_values, predictor, {name: v}) for v in values])
     return [_with_limits(model, outcome, about, level) for outcome in means.swapaxes(0, 1)]
@@ -152,25 +164,32 @@ def _corrected(model: Model, sampled: Array, exact: Array, anchors: list[int]) -
 
     With skewed weights or exposures a sample can be far off, but by much the same at every point.
     """
-    family = _band_family(model)
-    eta = family.link.link(sampled)
-    shifts = family.link.link(exact) - eta[:, anchors]
+    link = _band_link(model)
+    eta = link.link(sampled)
+    shifts = link.link(exact) - eta[:, anchors]
     shifts[~np.isfinite(shifts)] = 0
     points = np.arange(eta.shape[1])
     eta += [np.interp(points, anchors, shift) for shift in shifts]
-    return np.where(np.isfinite(eta), family.mean(family.inside(eta)), sampled)
+    return np.where(np.isfinite(eta), _means(model, eta), sampled)
 
 
-def _band_family(model: Model) -> GlmFamily:
-    """Return the family whose link keeps a curve in range: the logit, for a class's probability."""
+def _band_link(model: Model) -> Link:
+    """Return the link that keeps a curve in range: the logit, for a class's probability."""
     family = model.family
-    return family if isinstance(family, GlmFamily) else Binomial("logit")
+    return family.link if model.likelihood.has_one_predictor else family.range_link
+
+
+def _means(model: Model, eta: Array) -> Array:
+    """Return the means at values of `_band_link`, which stop at the ends of its range."""
+    link = _band_link(model)
+    low, high = model.family.bounds
+    return link.inverse(eta.clip(link.lowest if low is None else low, high))
 
 
 def _shows_rates(model: Model, variable: str) -> bool:
     """Return whether the offset is a log exposure, without which counts can't be compared."""
     is_exposure = variable in columns_of(*model.recipe.spec.offsets)
-    return has_exposure(model) and not model.family.predicts_probability and not is_exposure
+    return model.family.takes_exposure and bool(model.recipe.spec.offsets) and not is_exposure
 
 
 def _with_limits(model: Model, averages: Array, about: list[str], level: float) -> Array:
@@ -179,19 +198,20 @@ def _with_limits(model: Model, averages: Array, about: list[str], level: float) 
     mean, gradient = averages[:, 0], averages[:, 1:]
     if _reason_for_no_band(model):
         return np.stack([mean, mean * np.nan, mean * np.nan])
-    family = _band_family(model)
-    eta = family.link.link(mean)
-    half = wald.errors(model, gradient, about).half_width(level) / abs(family.mean_gradient(eta))
-    return np.vstack([mean, family.mean(family.inside(np.stack([eta - half, eta + half])))])
+    link = _band_link(model)
+    eta = link.link(mean)
+    # A falling link has a negative derivative, which keeps the lower limit first.
+    half = wald.errors(model, gradient, about).half_width(level) / link.derivative(eta)
+    return np.vstack([mean, _means(model, np.stack([eta - half, eta + half]))])
 
 
 def _reason_for_no_band(model: Model) -> str:
-    if model.penalty:
-        return "A ridge fit has no confidence limits."
+    if model.penalty.shrinks:
+        return f"A {model.penalty.label} fit has no confidence limits."
     return "A separated fit is drawn without limits." if model.estimate.limit else ""
 
 
-def _draw_fitted(ax: Axes, x: Along, grid: Array, fitted: Array, colour: str, shape: str) -> Any:
+def _draw_fitted(ax: Axes, x: Axis, grid: Array, fitted: Array, colour: str, shape: str) -> Any:
     """Draw the estimates with their limits, and return what stands for them in a legend."""
     mean, low, high = fitted
     grid = x.drawn(grid)
@@ -211,28 +231,39 @@ def _draw_observed(ax: Axes, position: Array, seen: Observed, colour: str, shape
         "markersize": 4.5,
         "zorder": 3,
     }
-    return ax.plot(position, seen.events / seen.size, shape, **style)[0]
+    return ax.plot(position, seen.totals / seen.size, shape, **style)[0]
 
 
-def _draw_single(ax: Axes, model: Model, x: Along, grid: Array, one: Series, level: float) -> None:
-    seen, shift = one.observed, 0 if x.continuous else 0.08
+def _draw_single(ax: Axes, model: Model, x: Axis, grid: Array, one: Series, level: float) -> None:
+    seen = one.observed
+    shift = 0 if x.continuous else 0.08
     position = x.drawn(seen.position + shift)
     fitted = _draw_fitted(ax, x, grid - shift, one.fitted, canvas.BLUE, "s")
     points = _draw_observed(ax, position, seen, canvas.INK, "o")
     limits = f", {captions.interval(level)}"
-    # Wilson's interval takes the observations to be independent trials.
-    if has_bars := model.family.name == "binomial" and not model.options.robust:
-        low, high = wilson(seen.events, seen.size, level)
+    has_bars = _has_independent_trials(model)
+    if has_bars:
+        low, high = wilson(seen.totals, seen.size, level)
         ax.vlines(position, low, high, color=canvas.GREY, linewidth=0.9)
-    has_band = not np.isnan(one.fitted[1]).all()
-    entries = [(fitted, "Fitted" + limits * has_band), (points, "Observed" + limits * has_bars)]
+    entries = [
+        (fitted, f"Fitted{limits}" if one.has_limits else "Fitted"),
+        (points, f"Observed{limits}" if has_bars else "Observed"),
+    ]
     canvas.legend(ax, entries, beside=not x.continuous)
 
 
-def _draw_several(ax: Axes, x: Along, grid: Array, series: list[Series], title: str) -> None:
-    entries, step = [], 0 if x.continuous else 0.6 / len(series)
+def _has_independent_trials(model: Model) -> bool:
+    """Return whether Wilson's interval holds for the observed proportions."""
+    family = model.family
+    return family.predicts_probability and family.has_likelihood and not model.options.robust
+
+
+def _draw_several(ax: Axes, x: Axis, grid: Array, series: list[Series], title: str) -> None:
+    entries = []
+    step = 0 if x.continuous else 0.6 / len(series)
     for k, one in enumerate(series):
-        shift, colour = step * (k - (len(series) - 1) / 2), canvas.colour(k)
+        shift = step * (k - (len(series) - 1) / 2)
+        colour = canvas.colour(k)
         fitted = _draw_fitted(ax, x, grid + shift - step / 6, one.fitted, colour, canvas.marker(k))
         position = x.drawn(one.observed.position + shift + step / 6)
         points = _draw_observed(ax, position, one.observed, colour, canvas.marker(k))
@@ -241,7 +272,7 @@ def _draw_several(ax: Axes, x: Along, grid: Array, series: list[Series], title: 
 
 
 def _y_label(model: Model, variable: str) -> str:
-    if not model.recipe.outcome.binary:
+    if model.recipe.outcome.several_classes:
         return "Probability of each class"
     if model.family.predicts_probability:
         return f"Probability of {captions.event(model)}"
@@ -255,21 +286,22 @@ def _y_label(model: Model, variable: str) -> str:
 def _notes(
     model: Model, varied: list[Any], fixed: Mapping[str, Any], series: list[Series], level: float
 ) -> Iterator[str]:
-    reason = _reason_for_no_band(model)
-    has_limits = [not np.isnan(one.fitted[1]).all() for one in series]
     if len(series) > 1:
-        limits = f", with {captions.interval(level)}" if any(has_limits) else ""
+        limits = (
+            f", with {captions.interval(level)}" if any(one.has_limits for one in series) else ""
+        )
         yield f"Solid marks are fitted{limits}; open marks are observed."
     columns = columns_of(*model.recipe.spec.formula.variables)
     others = [name for name in columns if name not in (*varied, *fixed)]
     if fixed:
         yield f"Fitted at {captions.settings(fixed)}."
     if others:
-        sample = ", in a sample of the rows" * any(one.is_sampled for one in series)
+        sample = ", in a sample of the rows" if any(one.is_sampled for one in series) else ""
         alike = ", alike for every group" if varied[1] else ""
         yield f"Fitted values are averaged over {listing(others, 4, quote=False)}{sample}{alike}."
     if fixed or others:
         yield "Observed values are not adjusted."
     if gaps := [one.label for one in series if one.label and np.isnan(one.fitted[0]).all()]:
         yield f"The data don't identify an adjusted curve for {listing(gaps, quote=False)}."
-    yield reason
+    if reason := _reason_for_no_band(model):
+        yield reason

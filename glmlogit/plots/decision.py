@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -20,15 +20,17 @@ from glmlogit.ensembles import Ensemble
 from glmlogit.errors import GlmError, check_probability
 from glmlogit.model import Model
 from glmlogit.plots import canvas, captions
-from glmlogit.plots.observed import extremes, held_at
+from glmlogit.plots.observed import held_at
 from glmlogit.plots.thinning import Thinned, thin
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_POINTS = 10_000
-SIDE, MAX_CELLS = 300, 5_000_000  # of the grid, which is coarser for a model of many columns
-SIZE, TINT = (6.6, 4.2), 0.13
+SIDE = 300  # points on each side of the grid
+MAX_CELLS = 5_000_000  # in the grid's data, so a model of many columns gets a coarser grid
+SIZE = (6.6, 4.2)
+TINT = 0.13
 LEAST_KNOWN = 0.05  # of the grid; an aliased column leaves no more than a line of it
 NAMED = 4  # of the columns that are held, in the note
 DASHES = ("-", "--", ":", "-.")
@@ -72,10 +74,11 @@ def of_model(
     at: Mapping[str, Any] | None,
     ax: Axes | None,
 ) -> Axes:
-    if not model.recipe.outcome.binary:
+    outcome = model.recipe.outcome
+    if outcome.several_classes:
         plane = _plane(model, model.recipe, model.data.rows, x, y, at)
         classify = partial(prediction.predict, model, kind="class", gaps=ON_GRID)
-        return _regions(plane, classify, model.outcome_name, model.recipe.outcome.classes, ax)
+        return _regions(plane, classify, model.outcome_name, outcome.classes, ax)
     link = model.binomial("A decision plot").link
     thresholds = np.atleast_1d(threshold).tolist()
     for p in thresholds or [threshold]:
@@ -86,20 +89,20 @@ def of_model(
 
     ax = canvas.axes(ax, x, y, SIZE)
     _tint(ax, plane, np.where(np.isnan(eta), np.nan, eta > cuts[0]), 2)
-    grouped = model.recipe.outcome.form != "classes"
     names = (f"not {captions.event(model)}", captions.event(model))
-    entries = _points(ax, plane, names if grouped else model.recipe.outcome.classes)
+    entries = _points(ax, plane, outcome.classes if outcome.has_labels else names)
     for k, (p, cut) in enumerate(zip(thresholds, cuts, strict=True)):
         label = f"p = {p:g}" + ("" if np.nanmin(eta) < cut < np.nanmax(eta) else " (out of view)")
         height = _blurred(eta > cut) if np.isinf(eta).any() else eta - cut
         entries.append((_boundary(ax, plane, height, DASHES[k % len(DASHES)]), label))
-    return _finish(ax, plane, entries, "" if grouped else model.outcome_name)
+    return _finish(ax, plane, entries, model.outcome_name if outcome.has_labels else "")
 
 
 def of_ensemble(
     ensemble: Ensemble, x: str, y: str, at: Mapping[str, Any] | None, ax: Axes | None
 ) -> Axes:
-    first, prepared = next(iter(ensemble.models.values())), ensemble.prepared
+    first = next(iter(ensemble.models.values()))
+    prepared = ensemble.prepared
     plane = _plane(first, prepared.recipe, prepared.rows, x, y, at)
     classify = partial(ensembles.predict, ensemble, kind="class", gaps=ON_GRID)
     return _regions(plane, classify, first.outcome_name, ensemble.classes, ax)
@@ -145,13 +148,14 @@ def _plane(
     others = [name for name in recipe.predictor_columns if name not in (x, y)]
     held = {name: _typical(sample.frame[name], counts.sum(axis=0)) for name in others} | fixed
     side = min(SIDE, int((MAX_CELLS / (len(held) + 2)) ** 0.5))
-    xs, ys = (_ticks(sample.frame[name].to_numpy(), side) for name in (x, y))
+    xs, ys = (_steps(sample.frame[name].to_numpy(), side) for name in (x, y))
     return Plane(x, y, xs, ys, held, sample, counts)
 
 
-def _ticks(values: Array, count: int) -> Array:
+def _steps(values: Array, count: int) -> Array:
     """Return even steps over the values, and no further: a term such as log(x) may end there."""
-    low, high = extremes(values)
+    values = values[np.isfinite(values)]
+    low, high = values.min(), values.max()
     return np.linspace(low, high, count) if low < high else low + np.linspace(-0.5, 0.5, count)
 
 
@@ -223,10 +227,17 @@ def _finish(ax: Axes, plane: Plane, entries: list[canvas.Entry], title: str) -> 
     ax.set(xlim=plane.xs[[0, -1]], ylim=plane.ys[[0, -1]])
     ax.spines[["left", "bottom"]].set_position(("outward", 5))
     canvas.legend(ax, entries, title, beside=True)
-    first = dict(list(plane.held.items())[:NAMED])
-    where = f" at {captions.settings(first)}" * bool(first)
-    more = f", with {len(plane.held) - NAMED:,} more held fixed" * (len(plane.held) > NAMED)
-    sample = f"The points are {plane.rows}." * (not plane.rows.is_whole)
-    areas = "Areas follow the counts." * plane.is_weighted
-    canvas.note(ax, f"Shading shows the predicted class{where}{more}.", sample, areas)
+    canvas.note(ax, *_notes(plane))
     return ax
+
+
+def _notes(plane: Plane) -> Iterator[str]:
+    named = dict(list(plane.held.items())[:NAMED])
+    unnamed = len(plane.held) - len(named)
+    where = f" at {captions.settings(named)}" if named else ""
+    more = f", with {unnamed:,} more held fixed" if unnamed else ""
+    yield f"Shading shows the predicted class{where}{more}."
+    if not plane.rows.is_whole:
+        yield f"The points are {plane.rows}."
+    if plane.is_weighted:
+        yield "Areas follow the counts."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,29 +21,43 @@ if TYPE_CHECKING:
 MAX_POINTS = 2_000
 EXTREMES = 200  # rows that thinning keeps for each measure of influence
 MAX_BINS = 60
-SETTLED = "Perfectly predicted rows are left out."
+SEPARATED = "Perfectly predicted rows are left out."
 
 
 def residuals(model: Model, bins: int | None, ax: Axes | None) -> Axes:
     _check_rows_remain(model, "A plot of residuals")
-    # One trial's residual can only fall on one of two curves, which show nothing.
-    binned = model.recipe.outcome.form == "classes" or model.census.rows > MAX_POINTS
     if bins is not None:
         check_count("bins", bins, 1)
-    if binned or bins:
-        (eta, residual), y_label = _binned(model, bins), "Binned residual (standard errors)"
-        advice = "If the model is right, about 95% of the bins lie between the dashed lines."
+    # One trial's residual can only fall on one of two curves, which show nothing.
+    if bins or model.recipe.outcome.has_labels or model.census.rows > MAX_POINTS:
+        ax = _scatter(model, _binned(model, bins), "Binned residual (standard errors)", 1, ax)
+        ax.axhline(-1.96, **canvas.GUIDE)
+        ax.axhline(1.96, **canvas.GUIDE)
+        notes = ["If the model is right, about 95% of the bins lie between the dashed lines."]
     else:
-        (eta, residual), y_label, advice = _by_row(model), "Deviance residual", ""
+        ax = _scatter(model, _by_row(model), "Deviance residual", _deviation(model), ax)
+        notes = []
+    if model.estimate.limit:
+        notes.append(SEPARATED)
+    canvas.note(ax, *notes)
+    return ax
+
+
+def _deviation(model: Model) -> float:
+    """Return √φ, the standard deviation of a residual, or the null model's if φ is 0 or unknown."""
+    dispersion = statistics.dispersion(model)
+    return float(np.sqrt(dispersion if dispersion > 0 else model.family.scale))
+
+
+def _scatter(model: Model, points: Array, y_label: str, deviation: float, ax: Axes | None) -> Axes:
+    """Draw residuals against η, on an axis that shows at least two `deviation`s each way."""
+    eta, residual = points
     x_label = f"Linear predictor of {captions.event(model)} ({captions.scale(model)})"
     ax = canvas.axes(ax, x_label, y_label)
     ax.plot(eta, residual, "o", color=canvas.BLUE, markersize=5, alpha=0.8, markeredgewidth=0)
-    reach = 1.1 * max(2.2, abs(residual[np.isfinite(residual)]).max(initial=0))
-    ax.set_ylim(-reach, reach)
-    ax.axhline(0, color=canvas.GREY, linewidth=0.9, zorder=1)
-    for limit in (-1.96, 1.96) * bool(advice):
-        ax.axhline(limit, **canvas.GUIDE)
-    canvas.note(ax, advice, SETTLED * bool(model.estimate.limit))
+    top = 1.1 * abs(residual[np.isfinite(residual)]).max(initial=2.2 * deviation)
+    ax.set_ylim(-top, top)
+    canvas.zero_line(ax)
     return ax
 
 
@@ -71,11 +86,13 @@ def _binned(model: Model, bins: int | None) -> Array:
 
     For a canonical link that is (observed − expected) / √variance.
     """
-    family, edges = model.single("A residual").family, _edges(model, bins)
+    family = model.single("A residual").family
+    edges = _edges(model, bins)
 
     def of_block(block: Block) -> Array:
         eta = model.eta(block)
-        weight, group = family.information(eta, block.response), edges.searchsorted(eta)
+        weight = family.information(eta, block.response)
+        group = edges.searchsorted(eta)
         summands = weight, weight * eta, family.score(eta, block.response)
         return np.array([np.bincount(group, values, len(edges) + 1) for values in summands])
 
@@ -88,7 +105,7 @@ def _binned(model: Model, bins: int | None) -> Array:
 
 def _edges(model: Model, bins: int | None) -> Array:
     """Return cuts of η into bins of equal information, so that rare events fill every bin."""
-    family, blocks = model.single("A residual").family, model.remaining_blocks
+    family = model.single("A residual").family
     share = min(10 * MAX_POINTS / _rows_left(model), 1)
 
     def of_block(block: Block) -> list[Array]:
@@ -96,8 +113,11 @@ def _edges(model: Model, bins: int | None) -> Array:
         eta = model.eta(block)
         return [np.stack([eta, family.information(eta, block.response)])]
 
-    eta, weight = np.hstack(blocks.total(of_block))
-    bins = bins or int(np.clip(2 * np.sqrt(min(weight.sum(), len(eta)) / share), 5, MAX_BINS))
+    eta, weight = np.hstack(model.remaining_blocks.total(of_block))
+    if bins is None:
+        # Rare events count for less than their rows. An amount's information depends on its unit.
+        size = min(weight.sum(), len(eta)) if model.recipe.outcome.has_events else len(eta)
+        bins = int(np.clip(2 * np.sqrt(size / share), 5, MAX_BINS))
     cuts = np.quantile(eta, np.arange(1, bins) / bins, weights=weight, method="inverted_cdf")
     return np.unique(cuts) + 1e-9 * family.unit  # rounding must not split identical rows
 
@@ -113,10 +133,11 @@ def influence(model: Model, label: int, ax: Axes | None) -> Axes:
     extreme = [_largest(v[defined], max(EXTREMES, label)) for v in (hat, cook, abs(residual))]
     kept = spread(len(defined), MAX_POINTS / len(defined))
     kept[np.concatenate(extreme)] = True
-    rows, largest = defined[kept], cook[defined].max()
+    rows = defined[kept]
+    largest = cook[defined].max()
 
     ax = canvas.axes(ax, "Leverage (hat value)", "Standardised deviance residual")
-    ax.axhline(0, color=canvas.GREY, linewidth=0.9, zorder=1)
+    canvas.zero_line(ax)
     area = 10 + 200 * np.nan_to_num(cook[rows] / largest)
     ax.scatter(hat[rows], residual[rows], area, color=canvas.BLUE, alpha=0.45, linewidths=0)
     ax.margins(0.1)
@@ -125,15 +146,18 @@ def influence(model: Model, label: int, ax: Axes | None) -> Axes:
     _name_rows(ax, hat[named], residual[named], [str(name) for name in table.index[named]])
     ax.locator_params(axis="x", nbins=5)
     canvas.plain_ticks(ax.xaxis)
-    thinned = f"Of {len(defined):,} rows, the most extreme and a sample of the rest are shown."
-    canvas.note(
-        ax,
-        f"Area grows with Cook's distance, of which the largest is {largest:.2g}.",
-        thinned * (not kept.all()),
-        SETTLED * bool(model.estimate.limit),
-        "Rows with a leverage of 1 have no residual." * bool(np.isnan(cook).any()),
-    )
+    canvas.note(ax, *_influence_notes(model, cook, largest, kept))
     return ax
+
+
+def _influence_notes(model: Model, cook: Array, largest: float, kept: Array) -> Iterator[str]:
+    yield f"Area grows with Cook's distance, of which the largest is {largest:.2g}."
+    if not kept.all():
+        yield f"Of {len(kept):,} rows, the most extreme and a sample of the rest are shown."
+    if model.estimate.limit:
+        yield SEPARATED
+    if np.isnan(cook).any():
+        yield "Rows with a leverage of 1 have no residual."
 
 
 def _largest(values: Array, count: int) -> Array:
@@ -146,10 +170,12 @@ def _largest(values: Array, count: int) -> Array:
 def _name_rows(ax: Axes, x: Array, y: Array, names: list[str]) -> None:
     """Stack the names with a line to each point, as influential rows tend to lie together."""
     to_fraction = (ax.transScale + ax.transLimits).transform
-    places, height = to_fraction(np.c_[x, y]), np.inf
+    places = to_fraction(np.c_[x, y])
+    height = np.inf
     line = {"arrowstyle": "-", "color": canvas.INK, "linewidth": 0.6, "shrinkB": 0}
     for i in np.argsort(-y, kind="stable"):
-        height, side = min(places[i, 1] + 0.04, height - 0.06), np.sign(0.7 - places[i, 0])
+        height = min(places[i, 1] + 0.04, height - 0.06)
+        side = np.sign(0.7 - places[i, 0])
         ax.annotate(
             names[i],
             (x[i], y[i]),

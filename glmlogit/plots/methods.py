@@ -9,7 +9,16 @@ from glmlogit.compute.threads import numerical
 from glmlogit.ensembles import Ensemble
 from glmlogit.errors import GlmError
 from glmlogit.model import Model
-from glmlogit.plots import curve, decision, diagnostics, forest, objective, performance, weights
+from glmlogit.plots import (
+    curve,
+    decision,
+    diagnostics,
+    forest,
+    forest_rows,
+    objective,
+    performance,
+    weights,
+)
 from glmlogit.report.paper import Request
 from glmlogit.report.table import MAX_ROWS, Labels
 
@@ -84,7 +93,7 @@ class Plots(Menu):
         ['Student', 'No', 'Yes', 'balance, per 100']
         """
         request = Request.checked([self._model], labels, per, level, method, max_rows)
-        return forest.draw(self._model, request, terms, ax)
+        return forest.draw(forest_rows.of_model(self._model, request, terms), ax)
 
     @numerical
     def roc(
@@ -121,7 +130,7 @@ class Plots(Menu):
     def residuals(self, *, bins: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw residuals against the linear predictor.
 
-        Up to 2,000 rows of counts show their deviance residuals. Yes-or-no outcomes and larger
+        Up to 2,000 rows of numbers show their deviance residuals. Yes-or-no outcomes and larger
         data are summed in `bins`, each shown in units of its own standard error.
 
         >>> fit.plot.residuals().get_ylabel()

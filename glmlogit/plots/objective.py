@@ -18,7 +18,7 @@ from glmlogit.plots import canvas, captions
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-REACH = np.array([0.5, 1.35])  # refits on each side, as multiples of the distance to the limit
+REFITS = np.array([0.5, 1.35])  # refits on each side, as multiples of the distance to the limit
 NAMED_PATHS = 8
 
 
@@ -27,8 +27,10 @@ def profile(model: Model, term: Any, level: float, ax: Axes | None) -> Axes:
 
     model.check_likelihood("A profile")
     check_probability("level", level)
-    j, cutoff = _position(model, term), special.ndtri((1 + level) / 2)
-    estimate, limits = model.coefficients[j], np.array(profiles.interval(model, j, float(level)))
+    j = _position(model, term)
+    cutoff = special.ndtri((1 + level) / 2)
+    estimate = model.coefficients[j]
+    limits = np.array(profiles.interval(model, j, float(level)))
     if not np.isfinite(limits).any():
         raise GlmError(f"{term!r} has no profile: the data say nothing about its value.")
     values, roots = _signed_roots(model, j, limits, cutoff)
@@ -38,7 +40,7 @@ def profile(model: Model, term: Any, level: float, ax: Axes | None) -> Axes:
     x_label = f"Coefficient of {captions.coefficient(model, j)} ({captions.scale(model)})"
     ax = canvas.axes(ax, x_label, "Likelihood-ratio statistic")
     (line,) = ax.plot(grid, PchipInterpolator(values, roots)(grid) ** 2, color=canvas.BLUE, lw=1.8)
-    entries = [(line, "Penalised profile" if model.firth else "Profile")]
+    entries = [(line, "Penalised profile" if model.penalty.prefers_profile else "Profile")]
     if np.isfinite(estimate):
         wald = ((grid - estimate) / standard_errors(model)[j]) ** 2
         entries.append((ax.plot(grid, wald, ":", color=canvas.RED)[0], "Wald approximation"))
@@ -53,7 +55,8 @@ def profile(model: Model, term: Any, level: float, ax: Axes | None) -> Axes:
 
 def _position(model: Model, term: Any) -> int:
     """Return the position of a coefficient, given by its name or by that of its term."""
-    names, terms = model.names.tolist(), model.recipe.coding.term_names
+    names = model.names.tolist()
+    terms = model.recipe.coding.term_names
     if term in names:
         return int(names.index(term))
     if term not in terms:
@@ -67,18 +70,19 @@ def _position(model: Model, term: Any) -> int:
 
 def _signed_roots(model: Model, j: int, limits: Array, cutoff: float) -> Array:
     """Return rising values of βⱼ, and the signed root of the statistic at each."""
-    estimate, ends = model.coefficients[j], limits[np.isfinite(limits)]
+    estimate = model.coefficients[j]
+    ends = limits[np.isfinite(limits)]
     known = [(end, np.sign(end - estimate) * cutoff) for end in ends]
     if np.isfinite(estimate):
         known.append((estimate, 0))
-        walks = [estimate + (end - estimate) * REACH for end in ends]
+        sides = [estimate + (end - estimate) * REFITS for end in ends]
     else:
         unit = (abs(model.combinations[j]) / model.likelihood.extent).max()
         steps = np.array([-0.8, -0.4, 0.4, 0.8, 1.4, 2, 3, 4.5, 6])
-        walks = [ends[0] + np.sign(estimate) * max(unit, abs(ends[0]) / 4) * steps]
-    for walk in walks:
-        roots = np.sign(walk - estimate) * profiles.curve(model, j, walk) ** 0.5
-        known += zip(walk, roots, strict=True)
+        sides = [ends[0] + np.sign(estimate) * max(unit, abs(ends[0]) / 4) * steps]
+    for values in sides:
+        roots = np.sign(values - estimate) * profiles.curve(model, j, values) ** 0.5
+        known += zip(values, roots, strict=True)
     return np.array(sorted(item for item in dict(known).items() if np.isfinite(item[1]))).T
 
 
@@ -87,14 +91,15 @@ def path(model: Model, ax: Axes | None) -> Axes:
     if not len(slopes):
         raise GlmError("The model has no coefficient for a penalty to shrink.")
     table = tuning.ridge_path(model)
-    penalties, paths = table.index.to_numpy(), table.to_numpy()
-    sizes = abs(model.coefficients) if model.penalty else abs(paths).max(axis=0)
+    penalties = table.index.to_numpy()
+    paths = table.to_numpy()
+    sizes = abs(model.coefficients) if model.penalty.shrinks else abs(paths).max(axis=0)
     ranked = slopes[np.argsort(-sizes[slopes], kind="stable")]
     named, rest = ranked[:NAMED_PATHS], ranked[NAMED_PATHS:]
 
     ax = canvas.axes(ax, "Ridge penalty λ", f"Coefficient ({captions.scale(model)})", (7, 4))
     ax.set_xscale("log")
-    ax.axhline(0, color=canvas.GREY, linewidth=0.9, zorder=1)
+    canvas.zero_line(ax)
     entries = [
         (ax.plot(penalties, paths[:, j], color=canvas.colour(k))[0], captions.coefficient(model, j))
         for k, j in enumerate(named)
@@ -104,7 +109,7 @@ def path(model: Model, ax: Axes | None) -> Axes:
         y = np.c_[paths[:, rest].T, np.full(len(rest), np.nan)].ravel()
         (others,) = ax.plot(x, y, color="#C8C8C8", linewidth=0.6, zorder=0)
         entries.append((others, f"{len(rest):,} more"))
-    if model.penalty:
+    if model.penalty.shrinks:
         strength = model.penalty.strength
         entries.append((ax.axvline(strength, **canvas.GUIDE), f"λ = {strength:.3g}"))
     canvas.legend(ax, entries, beside=True)
@@ -114,14 +119,17 @@ def path(model: Model, ax: Axes | None) -> Axes:
 def trace(model: Model, ax: Axes | None) -> Axes:
     objective = np.array(model.estimate.trace)
     ax = canvas.axes(ax, "Iteration", "Objective above its last value")
-    gap, shape = objective - objective[-1:], "o-" if len(objective) <= 50 else "-"
+    gap = objective - objective[-1:]
+    shape = "o-" if len(objective) <= 50 else "-"
     ax.plot(np.arange(1, len(gap) + 1), gap, shape, color=canvas.BLUE, markersize=4, clip_on=False)
     # Logarithmic down to the last visible gain, and linear from there to 0.
-    smallest = max(gap[gap > 0].min(initial=1), 1e-9)
+    scale = model.family.scale
+    smallest = max(gap[gap > 0].min(initial=scale), 1e-9 * scale)
     ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(smallest)))
     ax.set_ylim(0, 3 * gap.max(initial=smallest))
     ax.set_xlim(0.5, len(gap) + 0.5)
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     ax.locator_params(axis="y", numticks=8)
-    canvas.note(ax, "The solver did not converge." * (not model.estimate.converged))
+    if not model.estimate.converged:
+        canvas.note(ax, "The solver did not converge.")
     return ax

@@ -15,14 +15,16 @@ from glmlogit.plots import canvas, captions
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-SQUARE, MARGIN = (4.6, 4.6), 1.02
+SQUARE = (4.6, 4.6)
+MARGIN = 1.02
 RESOLUTION = 1_000  # steps along each axis, which is finer than print
 
 
 def roc(model: Model, data: Any, level: float, label: str | None, ax: Axes | None) -> Axes:
     model.binomial("An ROC curve")
     found = roc_curve(model, data, level)
-    x, y = 1 - found.curve["specificity"].to_numpy(), found.curve["sensitivity"].to_numpy()
+    x = 1 - found.curve["specificity"].to_numpy()
+    y = found.curve["sensitivity"].to_numpy()
     ax = canvas.axes(ax, "1 − specificity", f"Sensitivity for {captions.event(model)}", SQUARE)
     ax.plot([0, 1], [0, 1], **canvas.GUIDE)
     corners = _visible(x + y)

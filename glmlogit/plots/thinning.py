@@ -15,7 +15,7 @@ GOLDEN = (5**0.5 - 1) / 2
 
 
 def spread(rows: int, share: float) -> Array:
-    """Mark this share of the rows, at uneven steps, so that no period in their order matters."""
+    """Mark this share of the rows. The golden ratio's steps follow no period in their order."""
     return np.arange(rows) * GOLDEN % 1 < share
 
 
@@ -44,7 +44,9 @@ def thin(tables: Source[Columns], columns: Sequence[str], most: int) -> Thinned:
 
     def of_table(table: Columns) -> list[pd.DataFrame]:
         kept = table.take(spread(len(table), most / total))
-        return [pd.DataFrame({name: _series(kept[name]) for name in columns})] * bool(len(kept))
+        if not len(kept):
+            return []
+        return [pd.DataFrame({name: _series(kept[name]) for name in columns})]
 
     return Thinned(pd.concat(tables.total(of_table), ignore_index=True), total)
 
@@ -52,6 +54,6 @@ def thin(tables: Source[Columns], columns: Sequence[str], most: int) -> Thinned:
 def _series(column: Column) -> pd.Series:
     """Return a column that reads back as the same kind: a categorical of numbers is no number."""
     if isinstance(column, Factor) and column.origin in ("category", "ordered"):
-        levels, ordered = list(column.levels), column.origin == "ordered"
-        return pd.Series(pd.Categorical.from_codes(column.codes, levels, ordered))
+        ordered = column.origin == "ordered"
+        return pd.Series(pd.Categorical.from_codes(column.codes, list(column.levels), ordered))
     return as_series(column)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,14 +21,17 @@ TILES_A_ROW = 5
 
 
 def of_model(model: Model, shape: Sequence[int], ax: Axes | None) -> Axes:
-    slopes, label = _slopes(model), f"Coefficient ({captions.scale(model)})"
-    if model.names.nlevels == 1:
-        return _draw({"": slopes}, shape, label, ax)
-    # Set against the mean of the classes, the reference has a picture too, and is not special.
-    classes, others = model.recipe.outcome.classes, model.names.unique("outcome")
-    own = dict(zip(others, slopes.reshape(len(others), -1), strict=True))
+    slopes = _slopes(model)
+    compared = model.likelihood.compared_classes
+    if not compared:
+        return _draw({"": slopes}, shape, f"Coefficient ({captions.scale(model)})", ax)
+    # Centring over the classes gives the reference class, whose slopes are 0, a picture too.
+    classes = model.recipe.outcome.classes
+    own = dict(zip(compared, slopes.reshape(len(compared), -1), strict=True))
     mean = np.sum(list(own.values()), axis=0) / len(classes)
-    tiles = {f"{model.outcome_name} = {name}": own.get(name, 0) - mean for name in classes}
+    tiles = {
+        f"{model.outcome_name} = {name}": own.get(k, 0) - mean for k, name in enumerate(classes)
+    }
     return _draw(tiles, shape, "Coefficient less the mean of the classes", ax)
 
 
@@ -45,10 +48,12 @@ def _slopes(model: Model) -> Array:
 def _draw(tiles: dict[str, Array], shape: Sequence[int], label: str, ax: Axes | None) -> Axes:
     values = np.array(list(tiles.values()))
     height, width = _checked(shape, values.shape[1])
-    if not (finite := np.isfinite(values)).any():
+    finite = np.isfinite(values)
+    if not finite.any():
         raise GlmError("No coefficient is finite, so there is nothing to draw. Use penalty=.")
     across = min(len(tiles), max(TILES_A_ROW, math.isqrt(2 * len(tiles))))
-    down, reach = math.ceil(len(tiles) / across), abs(values[finite]).max() or 1.0
+    down = math.ceil(len(tiles) / across)
+    largest = abs(values[finite]).max() or 1.0
     size = (4.8, 4) if len(tiles) == 1 else (1.3 * across + 1.3, 1.5 * down + 0.7)
     ax = canvas.axes(ax, "Column", "Row", size)
 
@@ -56,12 +61,13 @@ def _draw(tiles: dict[str, Array], shape: Sequence[int], label: str, ax: Axes | 
 
     colours = colormaps["RdBu_r"].with_extremes(bad=canvas.GREY)
     for k, (title, tile) in enumerate(tiles.items()):
-        left, top = k % across * 1.1 * width - 0.5, k // across * 1.3 * height - 0.5
+        left = k % across * 1.1 * width - 0.5
+        top = k // across * 1.3 * height - 0.5
         image = ax.imshow(
-            tile.reshape(height, width).clip(-reach, reach),
+            tile.reshape(height, width).clip(-largest, largest),
             colours,
-            vmin=-reach,
-            vmax=reach,
+            vmin=-largest,
+            vmax=largest,
             extent=(left, left + width, top + height, top),
             interpolation="nearest",
         )
@@ -75,12 +81,15 @@ def _draw(tiles: dict[str, Array], shape: Sequence[int], label: str, ax: Axes | 
         ax.set(xticks=[], yticks=[])
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.05 / across**0.5, 1)))
     bar.set_label(label, fontsize="small")
-    canvas.note(
-        ax,
-        "Grey cells have no estimate." * bool(np.isnan(values).any()),
-        "Infinite estimates take the darkest colours." * bool(np.isinf(values).any()),
-    )
+    canvas.note(ax, *_notes(values))
     return ax
+
+
+def _notes(values: Array) -> Iterator[str]:
+    if np.isnan(values).any():
+        yield "Grey cells have no estimate."
+    if np.isinf(values).any():
+        yield "Infinite estimates take the darkest colours."
 
 
 def _checked(shape: Any, size: int) -> tuple[int, int]:

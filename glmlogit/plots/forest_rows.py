@@ -1,0 +1,95 @@
+"""What a forest plot says: the rows of a paper's table, with their headers and notes."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from glmlogit.effects.comparisons.terms import effects_of
+from glmlogit.errors import GlmError, suggestion
+from glmlogit.formula.names import columns_of
+from glmlogit.inference import coefficients
+from glmlogit.inference.counts import level_counts
+from glmlogit.model import Model
+from glmlogit.plots import captions
+from glmlogit.plots.forest import Forest
+from glmlogit.report import caveats, conditions, phrases
+from glmlogit.report.findings import Finding, Place
+from glmlogit.report.outline import Line, lines
+from glmlogit.report.paper import Panel, Request
+from glmlogit.report.render.layout import shortened
+from glmlogit.report.tally import tally_of
+from glmlogit.report.wording import Wording, variables_of
+
+
+def of_model(model: Model, request: Request, terms: Sequence[str] | None) -> Forest:
+    panel = Panel("", model, _chosen(model, request, request.findings(model), terms))
+    if not panel.findings:
+        raise GlmError("The model has no terms to put in a forest plot.")
+    is_counted = not all(np.isnan(found.counts[1]) for found in panel.findings.values())
+    tally = tally_of(model) if is_counted else None
+
+    def cells(place: Place, finding: Finding) -> list[str]:
+        estimate = panel.cells(place)[0]
+        return [estimate, tally.cell(finding)] if tally else [estimate]
+
+    every = list(lines([panel.findings], cells))
+    rows = shortened(every, [line.term for line in every], request.max_rows)
+    ratio = coefficients.ratio_name(model)
+    measure = phrases.sentence_case((ratio or "coefficient").replace("_", " "))
+    scale = "log scale" if ratio else captions.scale(model)
+    header = measure if model.penalty.shrinks else f"{measure} ({captions.interval(request.level)})"
+    kinds = {row.finding.kind for row in rows if isinstance(row, Line) and row.finding}
+    return Forest(
+        rows,
+        headers=[header, tally.header] if tally else [header],
+        x_label=f"{measure} for {_subject(model, request.wording)} ({scale})",
+        is_ratio=bool(ratio),
+        notes=list(_notes(model, request.wording, kinds, len(rows) < len(every))),
+    )
+
+
+def _subject(model: Model, wording: Wording) -> str:
+    if model.likelihood.cutpoints:
+        return f"higher {wording.outcome(model)}"
+    if model.recipe.outcome.several_classes:
+        return wording.outcome(model)
+    return captions.event(model, wording)
+
+
+def _chosen(
+    model: Model, request: Request, findings: dict[Place, Finding], terms: Sequence[str] | None
+) -> dict[Place, Finding]:
+    """Return the findings of the named terms. A column names every term that is only of it."""
+    if terms is None:
+        return findings
+    pairs = variables_of(model)
+    names = model.recipe.coding.term_names
+    titles: dict[str, set[str]] = {}
+    for effect in effects_of(model, level_counts(model)):
+        columns = columns_of(*(pairs[v][0] for v in effect.variables))
+        for key in *(names[term] for term in effect.terms), ":".join(columns):
+            titles.setdefault(key, set()).add(request.wording.effect(model, effect))
+    wanted = set()
+    for name in [terms] if isinstance(terms, str) else terms:
+        if name not in titles:
+            raise GlmError(f"{name!r} is not a term of the model.{suggestion(name, titles)}")
+        wanted |= titles[name]
+    return {place: found for place, found in findings.items() if found.variable in wanted}
+
+
+def _notes(model: Model, wording: Wording, kinds: set[str], is_shortened: bool) -> Iterator[str]:
+    yield from caveats.for_readers(model)
+    if model.penalty.shrinks:
+        label = phrases.sentence_case(model.penalty.label)
+        yield f"{label} estimates (λ = {model.penalty.strength:.3g}) have no confidence intervals."
+    if model.estimate.limit:
+        yield "Where the data are separated, an arrow marks a value with no bound."
+    if "aliased" in kinds:
+        yield "Not estimable: the data don't hold that comparison."
+    if "curve" in kinds:
+        yield "A curve has no single estimate."
+    if "varies" in kinds:
+        yield "What interacts with a curve varies along it."
+    yield from conditions.notes(model, wording)
+    if is_shortened:
+        yield "Rows are left out by position; terms= picks some, and max_rows=None shows all."
