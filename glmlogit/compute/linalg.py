@@ -1,5 +1,6 @@
 """Factorisations of symmetric matrices, and affine subspaces."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack, qr, solve_triangular
 
 Array = NDArray[Any]
+Solve = Callable[[Array], Array]  # applies the inverse of a matrix, or a guess at it
 
 # A relative pivot is the share of a column's sum of squares that earlier columns don't explain.
 WEAK_PIVOT = 1e-6  # below this, normal equations lose digits that a standard error would show

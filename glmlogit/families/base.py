@@ -56,9 +56,28 @@ class Family(ABC):
     estimates_dispersion: ClassVar[bool] = False
     has_likelihood: ClassVar[bool] = True
 
-    def for_outcome(self, totals: Totals) -> Self:
+    def for_outcome(self, totals: Totals, rows: int) -> Self:
         """Return the family with what it takes from the outcome, such as its unit."""
         return self
+
+    def total_weight(self, totals: Totals) -> float:
+        """Return the number of observations: the sum of the weights times the trials."""
+        return sum(totals)
+
+    def total_information(self, totals: Totals) -> float:
+        """Return roughly how much the loss of all rows rises when η moves by its unit."""
+        others = totals[0]
+        events = sum(totals[1:])
+        return min(others + events, 4 * others, 4 * events)
+
+    def scale_at(self, loss: float) -> float:
+        """Return the `scale` that suits a fit with this loss."""
+        return self.scale
+
+    @property
+    def information_unit(self) -> float:
+        """How much information about η amounts to that of one observation."""
+        return 1.0
 
     @property
     def is_poisson(self) -> bool:
@@ -106,6 +125,18 @@ class Family(ABC):
     def separable(self) -> bool:
         """Whether η can run to infinity at no cost."""
         return self.bounds[0] is None
+
+    def with_barrier(self, barrier: float, totals: Totals) -> Self:
+        """Return the family with a log barrier of this height on its `bounds`."""
+        return self
+
+    def slack(self, eta: Array) -> Array:
+        """Return the distance from η to its nearer bound, in the family's unit."""
+        return np.full(eta.shape, np.inf)
+
+    def contradicts_bound(self, eta: Array, response: Response, totals: Totals) -> Array:
+        """Mark the rows whose outcome could not occur if η were on its nearer bound."""
+        return np.zeros(eta.shape, bool)
 
     @abstractmethod
     def mean(self, eta: Array) -> Array:

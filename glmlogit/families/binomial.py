@@ -49,6 +49,9 @@ class Binomial(DiscreteFamily):
     def unit_deviance(self, y: Array, mu: Array) -> Array:
         return 2 * (divergence(y, np.log(mu)) + divergence(1 - y, np.log1p(-mu)))
 
+    def total_weight(self, totals: Totals) -> float:
+        return sum(totals)
+
     def null_mean(self, totals: Totals) -> float:
         return totals[1] / sum(totals)
 

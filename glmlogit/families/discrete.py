@@ -35,8 +35,16 @@ class DiscreteFamily(GlmFamily):
 
     estimates_dispersion: ClassVar[bool] = False
     link_bounds: ClassVar[dict[str, tuple[float | None, float | None]]]
+    starts_from_data: ClassVar[bool] = False
 
+    # These replace the defaults for a measured amount.
     r_squared = Family.r_squared
+    total_information = Family.total_information
+    scale_at = Family.scale_at
+
+    @property
+    def information_unit(self) -> float:
+        return 1.0
 
     @abstractmethod
     def counts(self, response: Response) -> tuple[Array, Array]:
@@ -46,7 +54,7 @@ class DiscreteFamily(GlmFamily):
     def other_terms(self, eta: Array) -> Terms:
         """Return b(η), −b′(η) and b″(η)."""
 
-    def for_outcome(self, totals: Totals) -> Self:
+    def for_outcome(self, totals: Totals, rows: int) -> Self:
         """Where η is bounded below, it has the unit of the mean or of its root."""
         return self if self.bounds[0] is None else replace(self, unit=self.null_eta(totals))
 
@@ -69,11 +77,17 @@ class DiscreteFamily(GlmFamily):
         return eta if high is None else np.minimum(eta, high - edge)
 
     def slack(self, eta: Array) -> Array:
-        """Return the distance from η to its nearer bound."""
         low, high = self.bounds
         below = np.inf if low is None else (eta - low) / self.unit
         above = np.inf if high is None else high - eta
         return np.minimum(below, above)
+
+    def with_barrier(self, barrier: float, totals: Totals) -> Self:
+        return replace(self, barrier=barrier, stiffness=sum(totals) / self.unit)
+
+    def contradicts_bound(self, eta: Array, response: Response, totals: Totals) -> Array:
+        events, others = self.counts(response)
+        return np.where(self.mean(eta) < self.null_mean(totals), events, others) > 0
 
     def terms(self, eta: Array, response: Response) -> Terms:
         if self.barrier:

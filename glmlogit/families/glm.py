@@ -11,16 +11,24 @@ from typing import ClassVar, Self
 import numpy as np
 
 from glmlogit.compute.linalg import Array
+from glmlogit.errors import DataError
 from glmlogit.families.base import Family, Totals
 from glmlogit.families.links import LINKS, Link, Terms
 from glmlogit.families.response import Response
+
+MIN_DEVIATION = 1e-6  # of the mean, so that the solver's tolerance stays above rounding in μ
+MIN_RESIDUAL = 1e-8  # of the outcome: the same, for its tolerance on the loss
 
 
 @dataclass(frozen=True)
 class GlmFamily(Family):
     """The defaults are for a measured amount, whose `totals` are Σw, Σwy and Σw(y − ȳ)²."""
 
+    least_scale: float = 1.0  # below this, φ is rounding error
+    rows: int = 1
+
     canonical_link: ClassVar[str | None] = None
+    starts_from_data: ClassVar[bool] = True  # whether θ = 0 can be far off, or impossible
     ratio_names: ClassVar[dict[str, str]] = {"log": "mean_ratio"}
     mean_name: ClassVar[str] = "mean"
     mean_range: ClassVar[tuple[float, float]] = (0, np.inf)
@@ -50,12 +58,46 @@ class GlmFamily(Family):
     def null_eta(self, totals: Totals) -> float:
         return float(self.link.link(np.array(self.null_mean(totals))))
 
-    def for_outcome(self, totals: Totals) -> Self:
+    def total_weight(self, totals: Totals) -> float:
+        return totals[0]
+
+    def for_outcome(self, totals: Totals, rows: int) -> Self:
         """The unit moves μ by the outcome's deviation, and the scale is the null model's φ."""
         mu = np.array(self.null_mean(totals))
-        deviation = np.sqrt(totals[2] / totals[0])
-        unit = deviation / abs(self.link.derivative(self.link.link(mu)))
-        return replace(self, unit=float(unit), scale=float(deviation**2 / self.variance(mu)))
+        slope = abs(self.link.derivative(self.link.link(mu)))
+        if not 0 < slope < np.inf:
+            raise DataError(
+                f"The outcome's mean is {mu:.3g}, which the {self.link_name} link can't fit. Use "
+                "another link, or shift the outcome."
+            )
+        deviation = max(np.sqrt(totals[2] / totals[0]), MIN_DEVIATION * abs(mu)) or 1.0
+        # Under any other link μ keeps its sign, so a move of more than its size is not a small one.
+        move = deviation if self.link_name == "identity" else min(deviation, abs(mu))
+        weight = totals[0] / rows / self.variance(mu)
+        return replace(
+            self,
+            unit=float(move / slope),
+            scale=float(weight * deviation**2),
+            least_scale=float(weight * MIN_RESIDUAL**2 * (mu**2 + deviation**2)),
+            rows=rows,
+        )
+
+    def total_information(self, totals: Totals) -> float:
+        return self.rows * self.scale
+
+    def scale_at(self, loss: float) -> float:
+        """A close fit has a much smaller φ than the null model: about its deviance per row."""
+        return min(self.scale, max(self.least_scale, 2 * loss / self.rows))
+
+    @property
+    def information_unit(self) -> float:
+        return self.scale / self.unit**2
+
+    def starting_eta(self, response: Response, totals: Totals) -> Array:
+        """Return an η for each row, halfway from the null model to its outcome."""
+        mean = self.null_mean(totals)
+        same_sign = np.where(response.y * mean > 0, response.y, 0)
+        return self.link.link((same_sign + mean) / 2)
 
     @property
     def canonical(self) -> bool:

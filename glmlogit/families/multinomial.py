@@ -24,7 +24,7 @@ class Multinomial(Family):
     ratio_names: ClassVar = {"logit": "odds_ratio"}
     support = Support("classes")
 
-    def for_outcome(self, totals: Totals) -> Self:
+    def for_outcome(self, totals: Totals, rows: int) -> Self:
         return replace(self, classes=len(totals))
 
     def terms(self, eta: Array, response: Response) -> tuple[Array, Array]:

@@ -23,7 +23,7 @@ class Ordinal(Family):
     ratio_names: ClassVar = {"logit": "odds_ratio"}
     support = Support("ranks")
 
-    def for_outcome(self, totals: Totals) -> Self:
+    def for_outcome(self, totals: Totals, rows: int) -> Self:
         return replace(self, classes=len(totals))
 
     def terms(self, ends: Array, response: Response) -> Terms:

@@ -1,12 +1,12 @@
 """The Poisson family: counts, with V(μ) = μ."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.families.base import Support
+from glmlogit.families.base import Support, Totals
 from glmlogit.families.discrete import DiscreteFamily, divergence, log_poisson_mode
 from glmlogit.families.links import Terms, exponential_terms
 from glmlogit.families.response import Response
@@ -79,3 +79,7 @@ class QuasiPoisson(Poisson):
     estimates_dispersion = True
     has_likelihood = False
     overdispersed = ()
+
+    def for_outcome(self, totals: Totals, rows: int) -> Self:
+        """The loss is proportional to the outcome, whose unit can be tiny."""
+        return replace(super().for_outcome(totals, rows), scale=min(self.null_mean(totals), 1.0))

@@ -26,6 +26,7 @@ from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError
 from glmlogit.fitting.objectives import Loss
+from glmlogit.likelihoods.base import factor_columns
 
 Recode = Callable[[Array], Array]
 
@@ -40,7 +41,7 @@ def without_aliased(loss: Loss) -> Loss:
     """Return the loss on independent, well-conditioned columns: itself, if it has them."""
     given, loss = loss, _orthogonalised(loss, levels_first=False)
     plain, design = given.likelihood.design, loss.likelihood.design
-    if not ((design.mixed & _levels(design)).any() or is_uncentred(plain)):
+    if not ((design.mixed & factor_columns(design)).any() or is_uncentred(plain)):
         return loss
     # The formula's order has chosen what to drop. But a level that stays a plain indicator keeps
     # its separating direction exact, so mix the numbers instead.
@@ -49,7 +50,7 @@ def without_aliased(loss: Loss) -> Loss:
     plain = replace(plain, basis=basis, to_model=to_model, aliased=design.aliased, null=design.null)
     if centred := _centred(given.under(plain)):
         return centred
-    if (design.mixed & _levels(design)).any():
+    if (design.mixed & factor_columns(design)).any():
         return _orthogonalised(given.under(plain), levels_first=True)
     return loss
 
@@ -73,7 +74,7 @@ def _centred(loss: Loss) -> Loss | None:
     constant = _constant(loss, gram, means * rows)
     if constant is None:
         return None
-    columns = np.flatnonzero(far & (constant == 0) & ~_levels(design))
+    columns = np.flatnonzero(far & (constant == 0) & ~factor_columns(design))
     if not len(columns):
         return None
     recipes = np.eye(design.size)[:, columns] - np.outer(constant, means[columns])
@@ -94,7 +95,7 @@ def _constant(loss: Loss, gram: Array, sums: Array) -> Array | None:
     # Levels and indicators come first, so that the ill-conditioned numbers need not take part.
     extent = loss.likelihood.design.extent
     two_valued = abs(gram.diagonal() - extent * abs(sums)) <= 1e-9 * gram.diagonal()
-    for candidates in two_valued | _levels(loss.likelihood.design), np.ones(len(gram), bool):
+    for candidates in two_valued | factor_columns(loss.likelihood.design), np.ones(len(gram), bool):
         constant = np.zeros(len(gram))
         constant[candidates] = Cholesky(gram[np.ix_(candidates, candidates)]).solve(
             sums[candidates]
@@ -133,16 +134,6 @@ def check_weights(loss: Loss) -> None:
         )
 
 
-def _levels(design: WorkingBasis) -> Array:
-    """Mark the working columns that belong to terms of factors alone."""
-    layout, raw = design.layout, np.zeros(design.layout.size + 1)
-    for piece in layout.pieces:
-        raw[piece.columns] = piece.multiplier is None
-    raw[0] += layout.intercept
-    model = raw[:-1] if layout.contrasts is None else raw[:-1] @ abs(layout.contrasts)
-    return np.delete(model > 0, design.aliased)
-
-
 def _orthogonalised(loss: Loss, levels_first: bool) -> Loss:
     design = loss.likelihood.design
     gram, rows = _gram(loss.blocks, lambda block: np.ones(len(block))), loss.blocks.total(len)
@@ -155,7 +146,7 @@ def _orthogonalised(loss: Loss, levels_first: bool) -> Loss:
         design = loss.likelihood.design
         columns = np.delete(np.arange(len(centred)), design.aliased)
         floor = own_floor[columns]
-        order = np.argsort(~_levels(design) & levels_first, kind="stable")
+        order = np.argsort(~factor_columns(design) & levels_first, kind="stable")
         least = np.maximum(WEAK_PIVOT * gram.diagonal(), floor**2)
         weak, recipes = _residuals(gram[np.ix_(order, order)], least[order])
         weak, recipes = order[weak], recipes[np.argsort(order)]

@@ -3,14 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
 from glmlogit.compute.linalg import Array, Subspace
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError
 from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
-from glmlogit.likelihoods.glm import GlmLikelihood
+from glmlogit.likelihoods.base import Likelihood
 
 BARRIERS = (1e-1, 1e-2, 1e-3, 1e-5, 1e-7, 1e-9, 1e-11)
 OUTSIDE = 1e-7  # a row this far past the edge shows that no θ keeps all rows in range
@@ -22,12 +20,7 @@ def is_bounded(loss: Loss) -> bool:
 
 def with_barrier(loss: Loss, barrier: float) -> Loss:
     likelihood = loss.likelihood
-    assert isinstance(likelihood, GlmLikelihood)
-    family = replace(
-        likelihood.family,
-        barrier=barrier,
-        stiffness=sum(likelihood.totals) / likelihood.family.unit,
-    )
+    family = likelihood.family.with_barrier(barrier, likelihood.totals)
     return replace(loss, likelihood=replace(likelihood, family=family))
 
 
@@ -35,7 +28,7 @@ def follow_barrier(loss: Loss, subspace: Subspace, theta: Array) -> list[SolverR
     """Return the optima behind ever lower barriers. The start may lie outside the range."""
     runs: list[SolverResult] = []
     for barrier in BARRIERS:
-        rules = StoppingRules(tolerance=barrier / 1000, gain=barrier * 1e-4, iterations=100)
+        rules = StoppingRules(tolerance=barrier / 1000, gain=barrier * 1e-4, max_iterations=100)
         runs.append(minimise(Restricted(with_barrier(loss, barrier), subspace), theta, rules))
         theta = runs[-1].point.theta
     return runs
@@ -48,27 +41,27 @@ class Boundary:
     theta: Array
     before: Array
 
-    def rows(self, likelihood: GlmLikelihood, block: Block) -> Array:
+    def rows(self, likelihood: Likelihood, block: Block) -> Array:
         now, then = (slack(likelihood, block, theta) for theta in (self.theta, self.before))
         return (now < 1e-9) | ((now < 1e-4) & (now < then / 3))
 
 
-def slack(likelihood: GlmLikelihood, block: Block, theta: Array) -> Array:
+def slack(likelihood: Likelihood, block: Block, theta: Array) -> Array:
     return likelihood.family.slack(likelihood.eta(block.X, block.offset, theta))
 
 
-def _is_possible(likelihood: GlmLikelihood, theta: Array, block: Block) -> bool:
+def _is_possible(likelihood: Likelihood, theta: Array, block: Block) -> bool:
     """Return whether every row is in range, and none is held where its outcome can't occur."""
-    family, eta = likelihood.family, likelihood.eta(block.X, block.offset, theta)
-    room, (events, others) = family.slack(eta), family.counts(block.response)
-    contrary = np.where(family.mean(eta) < likelihood.null_mean, events, others) > 0
+    eta = likelihood.eta(block.X, block.offset, theta)
+    room = likelihood.family.slack(eta)
+    contrary = likelihood.family.contradicts_bound(eta, block.response, likelihood.totals)
     return not ((room < -OUTSIDE) | (contrary & (room < 1e-13))).any()
 
 
 def ends_inside(loss: Loss, subspace: Subspace, run: SolverResult) -> bool:
     """Return whether plain steps found an optimum with no row on the edge."""
-    likelihood, theta = loss.likelihood, subspace.point(run.theta)
-    assert isinstance(likelihood, GlmLikelihood)
+    likelihood = loss.likelihood
+    theta = subspace.point(run.theta)
     return run.converged and not loss.blocks.total(
         lambda block: (slack(likelihood, block, theta) <= 1e-9).any()
     )
@@ -79,7 +72,6 @@ def optimum_on_edge(
 ) -> tuple[SolverResult, Boundary | None]:
     """Return the last run behind the barrier, and the boundary if any row ends up on it."""
     likelihood = loss.likelihood
-    assert isinstance(likelihood, GlmLikelihood)
     *_, before, last = follow_barrier(loss, subspace, start)
     edge = Boundary(subspace.point(last.theta), subspace.point(before.theta))
     if not all(loss.blocks.map(partial(_is_possible, likelihood, edge.theta))):
@@ -87,4 +79,5 @@ def optimum_on_edge(
             f"With the {likelihood.family.link_name} link, no coefficients keep every fitted value "
             "in its range. Add an intercept, check the offset, or use another link."
         )
-    return last, edge if loss.blocks.total(lambda b: edge.rows(likelihood, b).any()) else None
+    on_edge = loss.blocks.total(lambda block: edge.rows(likelihood, block).any())
+    return last, edge if on_edge else None

@@ -1,10 +1,10 @@
-"""How a fit goes about its work: its solver, its start, and its rules for stopping."""
+"""How a fit goes about its work: its solver, its start and its progress bar."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from glmlogit.compute.linalg import Array
+from glmlogit.compute.linalg import Array, Solve
 from glmlogit.fitting.objectives import Loss
-from glmlogit.fitting.solver import Solve, StoppingRules
+from glmlogit.fitting.solver import Objective, SolverResult, StoppingRules, minimise
 from glmlogit.fitting.starts import MIN_ROWS_FOR_PILOT, pilot_start
 
 # The last step is taken without another pass, so this bounds the relative error of the standard
@@ -15,6 +15,8 @@ MIN_SIZE_FOR_GRADIENT = 1_500  # dense coefficients, above which forming the inf
 
 @dataclass(frozen=True)
 class FitControl:
+    """What a caller decides about a whole fit. Each run of the solver gets its rules from it."""
+
     rows: int
     solver: str = "auto"
     progress: bool | None = False
@@ -26,10 +28,16 @@ class FitControl:
 
     def rules(self, loss: Loss) -> StoppingRules:
         if self.rows < MIN_ROWS_FOR_PILOT:
-            return StoppingRules(progress=bool(self.progress))
-        rules = StoppingRules(tolerance=LARGE_TOLERANCE, progress=self.progress)
+            return StoppingRules()
         # Where each pass reads the data again, the information is the cheap part of it.
-        return replace(rules, renew="when slow") if loss.blocks.resident else rules
+        return StoppingRules("when slow" if loss.blocks.resident else "always", LARGE_TOLERANCE)
+
+    def minimise(
+        self, objective: Objective, theta: Array, rules: StoppingRules, solve: Solve | None = None
+    ) -> SolverResult:
+        """Run the solver, behind a progress bar if one is wanted."""
+        progress = bool(self.progress) if self.rows < MIN_ROWS_FOR_PILOT else self.progress
+        return minimise(objective, theta, rules, solve, progress)
 
     def wants_gradient(self, loss: Loss) -> bool:
         """Return whether a ridge fit should do without the information."""

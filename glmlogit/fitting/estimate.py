@@ -11,116 +11,122 @@ from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.optimum import FitState, Optimum, conclude
 from glmlogit.fitting.separation import overlap, recession, ties
-from glmlogit.fitting.separation.overlap import Rest
+from glmlogit.fitting.separation.overlap import OverlappingRows
 from glmlogit.fitting.separation.recession import RecessionDirection
-from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
-from glmlogit.fitting.starts import null_start
-from glmlogit.likelihoods.glm import GlmLikelihood
+from glmlogit.fitting.solver import SolverResult, StoppingRules
 
 MAX_ROUNDS = 4  # of choosing better columns and solving again
 
 
-def fit(loss: Loss, plan: FitControl) -> tuple[Loss, Optimum]:
+def fit(loss: Loss, control: FitControl) -> tuple[Loss, Optimum]:
     """Return the loss on the columns that were kept, and its minimum.
 
-    Each remedy returns the search as it is unless its own fault is present, so healthy data take
+    Each remedy returns the state as it is unless its own fault is present, so healthy data take
     just the first run.
     """
     if loss.penalty.shrinks:
-        return loss, _ridge(loss, plan)
-    search = FitState.after(loss, _first_run(loss, plan, floor=WEAK_PIVOT))
+        return loss, _ridge(loss, control)
+    state = FitState.after(loss, _first_run(loss, control, min_pivot=WEAK_PIVOT))
     for remedy in _drop_aliased, _take_limit, *[_improve_columns] * MAX_ROUNDS, _go_to_boundary:
-        search = remedy(search, plan)
-    return search.whole, conclude(search)
+        state = remedy(state, control)
+    return state.whole, conclude(state)
 
 
-def _drop_aliased(search: FitState, plan: FitControl) -> FitState:
+def _drop_aliased(state: FitState, control: FitControl) -> FitState:
     """Start again on independent, centred columns, or go on if it was the weights that failed."""
-    given, run = search.whole, search.run
+    given, run = state.whole, state.run
     if run.converged:
-        return search
+        return state
     singular = run.status == "singular" or not np.isfinite(run.point.value)
     if not (singular or aliasing.is_uncentred(given.likelihood.design)):
-        return search
+        return state
     loss = aliasing.without_aliased(given)
     aliasing.check_weights(loss)
     if loss is not given or not np.isfinite(run.point.value):
-        return FitState.after(loss, _first_run(loss, replace(plan, start=None), floor=LOST_PIVOT))
+        return FitState.after(
+            loss, _first_run(loss, replace(control, start=None), min_pivot=LOST_PIVOT)
+        )
     if singular:
-        run = minimise(loss, run.theta, _rules(loss, plan, floor=LOST_PIVOT)).after(run)
+        run = control.minimise(loss, run.theta, _rules(loss, control, min_pivot=LOST_PIVOT)).after(
+            run
+        )
     return FitState.after(loss, run)
 
 
-def _take_limit(search: FitState, plan: FitControl) -> FitState:
+def _take_limit(state: FitState, control: FitControl) -> FitState:
     """Go over to the limiting model if the data are separated."""
-    loss, run = search.whole, search.run
+    loss, run = state.whole, state.run
     if run.converged or not _may_separate(loss):
-        return search
-    rest = overlap.overlapping_rows(loss, run, _rules(loss, plan, floor=LOST_PIVOT))
+        return state
+    rest = overlap.overlapping_rows(loss, run, _rules(loss, control, min_pivot=LOST_PIVOT), control)
     limit = recession.find_limit(loss, rest.null, run.theta)
     if limit is None:
-        return replace(search, theta=_best_start(loss, run, rest))
+        return replace(state, theta=_best_start(loss, run, rest))
     ties.check_ties(loss, limit)
-    return _limiting(loss, limit, rest, run, plan)
+    return _limiting(loss, limit, rest, run, control)
 
 
-def _improve_columns(search: FitState, plan: FitControl) -> FitState:
+def _improve_columns(state: FitState, control: FitControl) -> FitState:
     """Go on with an unfinished run, or an inexact one, on columns that suit its weights."""
-    if boundary.is_bounded(search.loss) and not search.run.converged:
-        return search  # the barrier takes over
-    better = search.on_better_columns()
-    if search.run.converged and not better:
-        return search
-    return (better or search).continued(plan)
+    if boundary.is_bounded(state.loss) and not state.run.converged:
+        return state  # the barrier takes over
+    better = state.on_better_columns()
+    if state.run.converged and not better:
+        return state
+    return (better or state).continued(control)
 
 
-def _go_to_boundary(search: FitState, plan: FitControl) -> FitState:
+def _go_to_boundary(state: FitState, control: FitControl) -> FitState:
     """Follow a barrier to the edge of the link's range, if the optimum is not inside it."""
-    loss, run = search.loss, search.run
-    if not boundary.is_bounded(loss) or boundary.ends_inside(loss, search.subspace, run):
-        return search
-    last, edge = boundary.optimum_on_edge(loss, search.subspace, run.point.theta)
-    return replace(search, run=last.after(run), boundary=edge)
+    loss, run = state.loss, state.run
+    if not boundary.is_bounded(loss) or boundary.ends_inside(loss, state.subspace, run):
+        return state
+    last, edge = boundary.optimum_on_edge(loss, state.subspace, run.point.theta)
+    return replace(state, run=last.after(run), boundary=edge)
 
 
-def _ridge(loss: Loss, plan: FitControl) -> Optimum:
+def _ridge(loss: Loss, control: FitControl) -> Optimum:
     """A ridge has one finite optimum, whatever the data."""
-    if plan.wants_gradient(loss):
-        run = gradient.run_from_start(loss, plan)
+    if control.wants_gradient(loss):
+        run = gradient.run_from_start(loss, control)
     else:
-        theta, solve = plan.first_point(loss)
-        run = minimise(loss, theta, replace(plan.rules(loss), certify=False), solve)
+        theta, solve = control.first_point(loss)
+        run = control.minimise(loss, theta, replace(control.rules(loss), certify=False), solve)
     return conclude(FitState.after(loss, run))
 
 
 def _may_separate(loss: Loss) -> bool:
-    return loss.likelihood.family.separable and not loss.penalty.keeps_finite
+    return loss.likelihood.can_separate and not loss.penalty.keeps_finite
 
 
-def _rules(loss: Loss, plan: FitControl, floor: float) -> StoppingRules:
+def _rules(loss: Loss, control: FitControl, min_pivot: float) -> StoppingRules:
     """Return rules that give up at the first sign of aliasing, separation or a boundary."""
     return replace(
-        plan.rules(loss),
-        iterations=50,
-        floor=floor,
-        halvings=8 if boundary.is_bounded(loss) else np.inf,
-        runaway=partial(overlap.runs_away, loss) if _may_separate(loss) else None,
+        control.rules(loss),
+        max_iterations=50,
+        min_pivot=min_pivot,
+        max_halvings=8 if boundary.is_bounded(loss) else np.inf,
+        diverges=partial(overlap.diverges, loss) if _may_separate(loss) else None,
     )
 
 
-def _first_run(loss: Loss, plan: FitControl, floor: float) -> SolverResult:
-    rules = _rules(loss, plan, floor)
-    if plan.solver == "gradient":
-        descent = gradient.run_from_start(loss, plan)
+def _first_run(loss: Loss, control: FitControl, min_pivot: float) -> SolverResult:
+    rules = _rules(loss, control, min_pivot)
+    if control.solver == "gradient":
+        descent = gradient.run_from_start(loss, control)
         # Standard errors and the proof that the optimum is finite both need the information.
-        if descent.converged and (run := minimise(loss, descent.theta, rules)).converged:
+        if descent.converged and (run := control.minimise(loss, descent.theta, rules)).converged:
             return run.after(descent)
-    theta, solve = plan.first_point(loss)
-    return minimise(loss, theta, rules, solve)
+    theta, solve = control.first_point(loss)
+    return control.minimise(loss, theta, rules, solve)
 
 
 def _limiting(
-    whole: Loss, limit: RecessionDirection, rest: Rest, run: SolverResult, plan: FitControl
+    whole: Loss,
+    limit: RecessionDirection,
+    rest: OverlappingRows,
+    run: SolverResult,
+    control: FitControl,
 ) -> FitState:
     """Fit the rows that separation leaves, unless the search for it has fitted just those."""
     if rest.run and rest.subspace and _all_set_aside(whole, limit, rest):
@@ -129,23 +135,23 @@ def _limiting(
     else:
         loss, held = limit.loss(whole), limit.held(whole.extent)
         subspace = Subspace.holding(_best_start(loss, run, rest), held)
-        rules = replace(plan.rules(loss), halvings=200, iterations=50)
-        last = minimise(Restricted(loss, subspace), subspace.origin[subspace.free], rules)
+        rules = replace(control.rules(loss), max_halvings=200, max_iterations=50)
+        last = control.minimise(Restricted(loss, subspace), subspace.origin[subspace.free], rules)
     return FitState(whole, loss, last.after(run), subspace.point(last.theta), held, limit)
 
 
-def _best_start(loss: Loss, run: SolverResult, rest: Rest) -> Array:
+def _best_start(loss: Loss, run: SolverResult, rest: OverlappingRows) -> Array:
     """Without its outliers a fit may have got much further, or gone where they can't follow."""
-    starts = [null_start(loss), run.theta]
+    starts = [loss.null_start(), run.theta]
     if rest.run and rest.subspace:
         starts.append(rest.subspace.point(rest.run.theta))
     return min(starts, key=loss.value)
 
 
-def _all_set_aside(whole: Loss, limit: RecessionDirection, rest: Rest) -> bool:
+def _all_set_aside(whole: Loss, limit: RecessionDirection, rest: OverlappingRows) -> bool:
     """Return whether the guess set aside just the margins that go to infinity."""
     likelihood = whole.likelihood
-    if not isinstance(likelihood, GlmLikelihood) or limit.span.shape != rest.null.shape:
+    if not likelihood.has_one_predictor or limit.span.shape != rest.null.shape:
         return False
     remaining = whole.blocks.total(
         lambda b: np.count_nonzero(~limit.certain(likelihood, b).any(axis=0))

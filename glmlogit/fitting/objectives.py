@@ -26,6 +26,13 @@ class Loss:
     def extent(self) -> Array:
         return self.likelihood.extent
 
+    @property
+    def levels(self) -> Array:
+        return self.likelihood.levels
+
+    def scale(self, value: float) -> float:
+        return self.likelihood.family.scale_at(value)
+
     def __call__(self, theta: Array, curvature: bool) -> Point:
         point = self._unpenalised(theta, curvature or self.penalty.needs_information)
         return self.penalty.added_to(point, self.likelihood, self.blocks, curvature)
@@ -47,6 +54,9 @@ class Loss:
         value = float(self(theta, False).value)
         return np.inf if np.isnan(value) else value
 
+    def null_start(self) -> Array:
+        return self.likelihood.start_on(self.blocks)
+
     def under(self, design: WorkingBasis) -> "Loss":
         blocks = self.blocks.transform(partial(Block.under, design=design))
         return replace(self, likelihood=replace(self.likelihood, design=design), blocks=blocks)
@@ -63,8 +73,16 @@ class Restricted:
     def extent(self) -> Array:
         return self.whole.extent[self.subspace.free]
 
+    @property
+    def levels(self) -> Array:
+        return self.whole.levels[self.subspace.free]
+
+    def scale(self, value: float) -> float:
+        return self.whole.scale(value)
+
     def __call__(self, theta: Array, curvature: bool) -> Point:
-        point, subspace = self.whole(self.subspace.point(theta), curvature), self.subspace
+        subspace = self.subspace
+        point = self.whole(subspace.point(theta), curvature)
         information = None if point.information is None else subspace.information(point.information)
         gradient = subspace.gradient(point.gradient)
         return Point(theta, point.value, gradient, information, point.exact, point.gradient)

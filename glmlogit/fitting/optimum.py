@@ -10,8 +10,7 @@ from glmlogit.fitting.boundary import Boundary
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.separation.recession import RecessionDirection
-from glmlogit.fitting.solver import SolverResult, minimise
-from glmlogit.likelihoods.glm import GlmLikelihood
+from glmlogit.fitting.solver import SolverResult
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class FitState:
 
     @classmethod
     def after(cls, loss: Loss, run: SolverResult) -> "FitState":
-        """Return the search where a run on the whole loss has left it."""
+        """Return the state where a run on the whole loss has left it."""
         return cls(loss, loss, run, run.theta, np.zeros(len(run.theta), bool))
 
     @property
@@ -53,7 +52,7 @@ class FitState:
         return Subspace.holding(self.theta, self.held)
 
     def on_better_columns(self) -> "FitState | None":
-        """Return the search on columns that suit the weights at θ, if these ones don't."""
+        """Return the state on columns that suit the weights at θ, if these ones don't."""
         likelihood, factor, limit = self.whole.likelihood, self.run.factor, self.limit
         if factor and factor.weakest >= WEAK_PIVOT:
             return None
@@ -68,28 +67,28 @@ class FitState:
         limit = limit and replace(limit, direction=recode(limit.direction), span=recode(limit.span))
         return replace(self, whole=whole, loss=loss, theta=recode(self.theta), limit=limit)
 
-    def continued(self, plan: FitControl) -> "FitState":
-        rules = replace(plan.rules(self.loss), renew="always", iterations=100)
-        run = minimise(Restricted(self.loss, self.subspace), self.theta[~self.held], rules)
+    def continued(self, control: FitControl) -> "FitState":
+        rules = replace(control.rules(self.loss), renew="always", max_iterations=100)
+        run = control.minimise(Restricted(self.loss, self.subspace), self.theta[~self.held], rules)
         return replace(self, run=run.after(self.run), theta=self.subspace.point(run.theta))
 
 
-def conclude(search: FitState) -> Optimum:
+def conclude(state: FitState) -> Optimum:
     """Return the estimate at which the search has ended."""
-    loss, run, limit, held = search.loss, search.run, search.limit, search.held
-    theta = search.subspace.point(run.theta) if limit else run.theta
-    inverse = None if loss.penalty.shrinks else _inverse_information(search, theta, run.factor)
+    loss, run, limit, held = state.loss, state.run, state.limit, state.held
+    theta = state.subspace.point(run.theta) if limit else run.theta
+    inverse = None if loss.penalty.shrinks else _inverse_information(state, theta, run.factor)
     if limit:  # how far the solver went along the span is arbitrary, so take that part out
         along = limit.span @ np.linalg.solve(limit.span[held], theta[held])
         theta = np.where(held, 0, theta - along)
-    return Optimum(theta, run.value, inverse, run.converged, run.trace, limit, search.boundary)
+    return Optimum(theta, run.value, inverse, run.converged, run.trace, limit, state.boundary)
 
 
-def _inverse_information(search: FitState, theta: Array, factor: Cholesky | None) -> Array:
+def _inverse_information(state: FitState, theta: Array, factor: Cholesky | None) -> Array:
     """The solver's last `factor` is of the observed information, and the expected one is wanted."""
-    likelihood = search.loss.likelihood
-    if isinstance(likelihood, GlmLikelihood) and not likelihood.family.canonical:
-        information = likelihood.expected_information(search.loss.blocks, theta)
-        factor = Cholesky(search.subspace.information(information) if search.limit else information)
+    likelihood = state.loss.likelihood
+    if not likelihood.reports_observed_information:
+        information = likelihood.expected_information(state.loss.blocks, theta)
+        factor = Cholesky(state.subspace.information(information) if state.limit else information)
     assert factor
-    return search.subspace.covariance(factor.inverse()) if search.limit else factor.inverse()
+    return state.subspace.covariance(factor.inverse()) if state.limit else factor.inverse()

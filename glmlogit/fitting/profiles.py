@@ -16,7 +16,7 @@ from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.compute.threads import ordered_map
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.optimum import Optimum
-from glmlogit.fitting.solver import Pairs, Point, bfgs
+from glmlogit.fitting.solver import Pairs, Point, bfgs, remember_step
 
 R = TypeVar("R")
 
@@ -77,12 +77,14 @@ class Profiler:
         """Return row @ θ and the value, at the θ where the gradient is λ · row."""
         if abs(self.optimum.value) > MAX_VALUE:
             return None
-        point, pairs = self.optimum, Pairs()
+        point = self.optimum
+        pairs = Pairs()
         for _ in range(MAX_STEPS):
             newton = bfgs(self.inverse.dot, pairs, point.gradient)
             along = bfgs(self.inverse.dot, pairs, row)
             lowest = point.value - point.gradient @ newton / 2
-            centre, variance = float(row @ (point.theta - newton)), float(row @ along)
+            centre = float(row @ (point.theta - newton))
+            variance = float(row @ along)
             slope = multiplier(lowest, centre, variance)
             step = slope * along - newton
             if step @ (slope * row - point.gradient) / 2 < TOLERANCE and slope:
@@ -90,8 +92,6 @@ class Profiler:
             new = self.loss(point.theta + step, False)
             if not np.isfinite(new.value):
                 return None
-            change = new.gradient - point.gradient
-            if (curvature := step @ change) > 0:
-                pairs.append((step, change, 1 / curvature))
+            remember_step(pairs, step, new.gradient - point.gradient)
             point = new
         return None

@@ -5,12 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from glmlogit.compute.linalg import Array, Cholesky, Subspace
+from glmlogit.compute.linalg import Array, Cholesky, Solve, Subspace
 from glmlogit.fitting import boundary
 from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.optimum import Optimum
-from glmlogit.fitting.solver import Solve, SolverResult, StoppingRules, minimise
-from glmlogit.fitting.starts import null_start
+from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
 
 FAR = 30  # a logit with this margin has nothing left to lose
 NEAR = 2.0  # in η
@@ -48,26 +47,35 @@ class Refitter:
     def __call__(
         self, rows: Array, values: Array, near: Array | None = None, gain: float = GAIN
     ) -> Refit:
-        estimate, size = self.estimate, len(rows)
         rules = StoppingRules(
-            "when slow", tolerance=0, gain=gain, certify=False, iterations=100, halvings=150
+            "when slow", tolerance=0, gain=gain, certify=False, max_iterations=100, max_halvings=150
         )
-        if not self.is_finite(rows):
-            subspace = Subspace.where(rows, values, 1 / self.whole.extent)
-            starts = [
-                null_start(self.whole),
-                self._far_out(rows),
-                *([] if near is None else [near]),
-            ]
-            start = min(
-                starts, key=lambda theta: self.whole.value(subspace.point(theta[subspace.free]))
-            )
-            rules = replace(rules, renew="always", gain=gain / 100)
-            return self._solve(self.whole, subspace, rows, start, rules, None)
+        if self.is_finite(rows):
+            return self._of_limiting_model(rows, values, near, rules)
+        return self._of_whole_model(rows, values, near, rules)
+
+    def _of_whole_model(
+        self, rows: Array, values: Array, near: Array | None, rules: StoppingRules
+    ) -> Refit:
+        """Constrain an infinite estimate, which brings the separated rows back."""
+        subspace = Subspace.where(rows, values, 1 / self.whole.extent)
+        starts = [self.whole.null_start(), self._far_out(rows)]
+        if near is not None:
+            starts.append(near)
+        start = min(starts, key=lambda at: self.whole.value(subspace.point(at[subspace.free])))
+        rules = replace(rules, renew="always", gain=rules.gain / 100)
+        return self._solve(self.whole, subspace, rows, start, rules, None)
+
+    def _of_limiting_model(
+        self, rows: Array, values: Array, near: Array | None, rules: StoppingRules
+    ) -> Refit:
+        estimate = self.estimate
+        size = len(rows)
         inverse = estimate.inverse
         assert inverse is not None
         # The quadratic approximation gives the start, and its information guides the steps.
-        start, spread = estimate.theta if near is None else near, inverse @ rows.T
+        start = estimate.theta if near is None else near
+        spread = inverse @ rows.T
         variance = Cholesky(rows @ spread)
         start = start + spread @ variance.solve(values - rows @ start)
         if estimate.limit:
@@ -86,13 +94,14 @@ class Refitter:
         refit = self._solve(
             self.remaining, subspace, rows, start, replace(rules, certify=far), solve
         )
-        blurred = max(refit.rise, 1) < 1e-8 * abs(estimate.value)
+        blurred = max(refit.rise, self.whole.scale(estimate.value)) < 1e-8 * abs(estimate.value)
         rise = self._integrated(refit.theta) if blurred and not estimate.boundary else refit.rise
         return replace(refit, rise=rise, slopes=refit.slopes[:size])
 
     def _integrated(self, theta: Array) -> float:
         """Return a rise that rounding hides in a huge loss, as the integral of the gradient."""
-        (nodes, weights), move = np.polynomial.legendre.leggauss(8), theta - self.estimate.theta
+        nodes, weights = np.polynomial.legendre.leggauss(8)
+        move = theta - self.estimate.theta
         slopes = [self.remaining(theta - (1 - t) / 2 * move, False).gradient @ move for t in nodes]
         return float(weights @ slopes / 2)
 
@@ -112,25 +121,26 @@ class Refitter:
         rules: StoppingRules,
         solve: Solve | None,
     ) -> Refit:
-        objective, start = Restricted(loss, subspace), start[subspace.free]
+        objective = Restricted(loss, subspace)
+        start = start[subspace.free]
         if boundary.is_bounded(loss):
-            run = minimise(objective, start, replace(rules, renew="always", halvings=8))
+            run = minimise(objective, start, replace(rules, renew="always", max_halvings=8))
             if not boundary.ends_inside(loss, subspace, run):
                 run = boundary.follow_barrier(loss, subspace, start)[-1]
         else:
             run = minimise(objective, start, rules, solve)
             if not run.converged:  # far from the estimate, the approximation can be a poor start
                 again = minimise(
-                    objective, null_start(loss)[subspace.free], replace(rules, renew="always")
+                    objective, loss.null_start()[subspace.free], replace(rules, renew="always")
                 )
-                run = min(run, again, key=_height)
+                run = min(run, again, key=_value)
         assert run.point.whole_gradient is not None
         slopes = np.linalg.solve(
             rows[:, subspace.bound].T, run.point.whole_gradient[subspace.bound]
         )
-        rise = _height(run) - self.estimate.value
+        rise = _value(run) - self.estimate.value
         return Refit(subspace.point(run.theta), rise, slopes, run.converged)
 
 
-def _height(run: SolverResult) -> float:
+def _value(run: SolverResult) -> float:
     return np.inf if np.isnan(run.value) else run.value

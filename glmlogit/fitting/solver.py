@@ -13,21 +13,22 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from glmlogit.compute.linalg import Array, Cholesky
+from glmlogit.compute.linalg import Array, Cholesky, Solve
 from glmlogit.compute.progress import tracked
 
-Solve = Callable[[Array], Array]
 Pairs = deque[tuple[Array, Array, float]]  # steps s, the changes y in the gradient, and 1/sᵀy
 
 FIRST_RADIUS = 8.0  # a longer move in η can send a rare level to where its weights underflow
 MAX_LEVEL_MOVE = 2.0
 MEMORY = 60  # pairs of steps and gradient changes that BFGS keeps
 MAX_HALVINGS = 60
-ABSURD = 1e8  # a gain this large suggests a start high on the wall of an exponential
+HUGE_GAIN = 1e8  # suggests a start far up an exponential
 
 
 @dataclass(frozen=True)
 class Point:
+    """An objective's value and derivatives at θ."""
+
     theta: Array
     value: float
     gradient: Array
@@ -39,24 +40,34 @@ class Point:
 class Objective(Protocol):
     @property
     def extent(self) -> Array:
-        """How far a unit of each θ can move η."""
+        """How far a unit of each θ can move η, in the family's unit."""
+
+    @property
+    def levels(self) -> Array:
+        """Marks the θ that belong to levels of factors."""
+
+    def scale(self, value: float) -> float:
+        """Return the change in the value that amounts to 1 in a log-likelihood, near this value."""
 
     def __call__(self, theta: Array, curvature: bool) -> Point: ...
 
 
 @dataclass(frozen=True)
 class StoppingRules:
-    """When to renew the information, and when to stop. A step's size is its largest move in η."""
+    """When to renew the information, and when to stop.
+
+    A step's size is its largest move in η, in the family's unit. A gain is a fall in the value, on
+    the objective's `scale`. So neither depends on the unit of the outcome or of any predictor.
+    """
 
     renew: Literal["always", "when slow", "never"] = "always"
-    tolerance: float = 1e-9  # the size of a step that counts as none
-    gain: float = 0.0  # or stop when the value can fall by no more than this
+    tolerance: float = 1e-9  # stop at a step of this size,
+    gain: float = 0.0  # or when no more than this is left to gain
     certify: bool = True  # whether the last step must rest on fresh information
-    iterations: int = 200
-    floor: float = 0.0  # give up at a relative pivot below this
-    halvings: float = np.inf  # give up after this many
-    runaway: Callable[[Array], bool] | None = None  # give up if this is true of a slow step
-    progress: bool | None = False
+    max_iterations: int = 200
+    max_halvings: float = np.inf
+    min_pivot: float = 0.0  # give up at a relative pivot below this
+    diverges: Callable[[Array], bool] | None = None  # give up if this is true of a slow step
 
 
 @dataclass(frozen=True)
@@ -87,13 +98,21 @@ class SolverResult:
 
 
 def minimise(
-    objective: Objective, theta: Array, rules: StoppingRules, solve: Solve | None = None
+    objective: Objective,
+    theta: Array,
+    rules: StoppingRules,
+    solve: Solve | None = None,
+    progress: bool | None = False,
 ) -> SolverResult:
     """Descend from θ. `solve` applies a guess at the inverse information, to begin with."""
-    point, factor = objective(theta, solve is None), None
-    trace, pairs = [point.value], Pairs(maxlen=MEMORY)
-    radius, last, halvings = FIRST_RADIUS, np.inf, 0
-    for iteration in tracked(itertools.count(), "Fitting", rules.progress, "pass"):
+    point = objective(theta, solve is None)
+    factor = None
+    trace = [point.value]
+    pairs = Pairs(maxlen=MEMORY)
+    radius = FIRST_RADIUS
+    last = np.inf  # the size of the step before
+    halvings = 0
+    for iteration in tracked(itertools.count(), "Fitting", progress, "pass"):
         fresh = point.information is not None
         if point.information is not None:
             factor = Cholesky(point.information)
@@ -103,42 +122,59 @@ def minimise(
         assert solve
         step = -bfgs(solve, pairs, point.gradient, rescale=rules.renew == "never")
         size = _size(objective, point.theta, step)
-        if fresh and factor and factor.weakest < rules.floor:
+        if fresh and factor and factor.weakest < rules.min_pivot:
             return SolverResult("singular", point, step, factor, trace)
         if not np.isfinite(point.value + size):
             break
-        # A tiny Newton step that no longer shrinks is rounding error.
-        stalled = fresh and point.exact and not rules.gain and 0.9 * last < size < 1e-5
-        # Beside a wall, as between two cutpoints, a tiny step can still gain much.
-        gain = -point.gradient @ step / 2
-        small = (stalled or size < rules.tolerance) and gain < 1e-3 + 1e-14 * abs(point.value)
-        done = small or gain < rules.gain
+        scale = objective.scale(point.value)
+        gain = -point.gradient @ step / 2 / scale
+        done = _is_done(rules, point, size, last, gain, scale)
         if done and (fresh or not rules.certify):
             return SolverResult("converged", point, step, factor, trace)
         slow = fresh and size > last / 2
-        if iteration >= rules.iterations or halvings > rules.halvings:
+        if iteration >= rules.max_iterations or halvings > rules.max_halvings:
             break
-        if slow and rules.runaway and rules.runaway(step):
+        if slow and rules.diverges and rules.diverges(step):
             break
         renew = _should_renew(rules, fresh, size, last, done)
         # In an interaction, long moves can cancel in most rows. Capping only some of them shifts
         # those rows, and each step then has to undo the last, so the steps stop shrinking.
         overshoots = size > (FIRST_RADIUS if slow else MAX_LEVEL_MOVE)
-        move = _reined(step, point.gradient, objective.extent) if overshoots else step
-        reach = size if move is step else _size(objective, point.theta, move)
-        length = min(1.0, radius / reach) if reach else 1.0
-        new, halved = _line_search(objective, point, length * move, length * reach, renew)
+        move = _with_levels_capped(objective, step, point.gradient) if overshoots else step
+        move_size = size if move is step else _size(objective, point.theta, move)
+        length = radius / max(move_size, radius)
+        new, halved = _line_search(objective, point, length * move, length * move_size, renew)
         if new is None:
             break
-        if gain > ABSURD and not halved:
+        if gain > HUGE_GAIN and not halved:
             new = _extended(objective, point, new, renew)
-        radius, halvings = radius * (4 if length < 1 and not halved else 1), halvings + halved
-        moved, change = new.theta - point.theta, new.gradient - point.gradient
-        if not (renew and new.exact) and (curvature := moved @ change) > 0:
-            pairs.append((moved, change, 1 / curvature))
-        point, last = new, size
+        if length < 1 and not halved:
+            radius *= 4
+        halvings += halved
+        if not (renew and new.exact):
+            remember_step(pairs, new.theta - point.theta, new.gradient - point.gradient)
+        point = new
+        last = size
         trace.append(point.value)
     return SolverResult("unfinished", point, step, factor, trace)
+
+
+def _is_done(
+    rules: StoppingRules, point: Point, size: float, last: float, gain: float, scale: float
+) -> bool:
+    # A tiny Newton step that no longer shrinks is rounding error.
+    is_newton = point.information is not None and point.exact
+    stalled = is_newton and not rules.gain and 0.9 * last < size < 1e-5
+    # Where the loss is steep, as between two close cutpoints, a tiny step can still gain much.
+    little_to_gain = gain < 1e-3 + 1e-14 * abs(point.value) / scale
+    return gain < rules.gain or ((stalled or size < rules.tolerance) and little_to_gain)
+
+
+def remember_step(pairs: Pairs, step: Array, change: Array) -> None:
+    """Keep a step and its change in the gradient for BFGS, if they show positive curvature."""
+    curvature = step @ change
+    if curvature > 0:
+        pairs.append((step, change, 1 / curvature))
 
 
 def _size(objective: Objective, theta: Array, step: Array) -> float:
@@ -146,11 +182,12 @@ def _size(objective: Objective, theta: Array, step: Array) -> float:
     return float(((abs(step) - 1e-13 * abs(theta)) * objective.extent).max(initial=0))
 
 
-def _reined(step: Array, gradient: Array, extent: Array) -> Array:
-    """Shorten the few moves of rare levels that overshoot, lest they hold back the rest."""
-    wild = (extent == 1) & (abs(step) > MAX_LEVEL_MOVE) & (step * gradient < 0)
-    reined = np.where(wild, np.copysign(MAX_LEVEL_MOVE, step), step)
-    return reined if 10 * wild.sum() < len(step) and gradient @ reined < 0 else step
+def _with_levels_capped(objective: Objective, step: Array, gradient: Array) -> Array:
+    """Shorten the moves of a few rare levels that overshoot, so that the rest need not shrink."""
+    longest = MAX_LEVEL_MOVE / objective.extent
+    too_long = objective.levels & (abs(step) > longest) & (step * gradient < 0)
+    capped = np.where(too_long, np.copysign(longest, step), step)
+    return capped if 10 * too_long.sum() < len(step) and gradient @ capped < 0 else step
 
 
 def _should_renew(rules: StoppingRules, fresh: bool, size: float, last: float, done: bool) -> bool:
@@ -193,11 +230,13 @@ def _line_search(
 ) -> tuple[Point | None, int]:
     """Halve the step until the value falls. Return the new point and the number of halvings."""
     for halvings in range(MAX_HALVINGS):
-        new, slope = objective(point.theta + step, curvature), point.gradient @ step
+        new = objective(point.theta + step, curvature)
+        slope = point.gradient @ step
         falls = new.value <= point.value + 1e-4 * slope + 1e-14 * abs(point.value)
         # Near the optimum the fall is lost in rounding, but the slope still shows progress.
         flattens = size < 1e-3 and abs(new.gradient @ step) <= -0.9 * slope
         if np.isfinite(new.value) and (falls or flattens):
             return new, halvings
-        step, size = step / 2, size / 2
+        step = step / 2
+        size = size / 2
     return None, MAX_HALVINGS

@@ -39,10 +39,10 @@ class PenaltySearch:
 
 def choose_penalty(prepared: Prepared, loss: Loss, plan: FitControl) -> PenaltySearch:
     loss = with_barrier(loss, 1e-4) if is_bounded(loss) else loss
-    likelihood, (training, held) = loss.likelihood, _fold_blocks(prepared)
+    likelihood = loss.likelihood
+    training, held = _fold_blocks(prepared)
     path = Path([replace(loss, blocks=blocks) for blocks in training], plan)
-    totals = likelihood.totals
-    size = (totals[0] if likelihood.family.is_poisson else sum(totals)) / FOLDS
+    size = likelihood.family.total_weight(likelihood.totals) / FOLDS
     losses: dict[float, list[float]] = {}
     starts: dict[float, Array] = {}
 

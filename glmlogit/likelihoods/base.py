@@ -1,9 +1,12 @@
-"""What every kind of model gives as a function of a flat θ: η, and one block's sums."""
+"""A model's loss as a function of a flat θ, summed over blocks of rows.
 
-import math
+A new likelihood gives `start`, `sums` and `information`. The defaults suit a θ that begins with the
+working coefficients of one linear predictor; one with further parameters gives their `extent` too.
+"""
+
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -11,12 +14,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from glmlogit.compute.linalg import Array, generic_weights
+from glmlogit.compute.linalg import Array, Solve, generic_weights
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Label
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
+from glmlogit.design.recipe import Recipe
 from glmlogit.families.base import Family
 from glmlogit.formula.coding import Coding
 
@@ -31,6 +35,36 @@ class Likelihood(ABC):
     has_offset: bool = False
 
     has_one_predictor: ClassVar[bool] = False  # whether a row has one η, and so one residual
+
+    @classmethod
+    def for_model(
+        cls,
+        family: Family,
+        recipe: Recipe,
+        design: WorkingBasis,
+        rows: int,
+        reference: Label | None,
+    ) -> "Likelihood":
+        """Return the likelihood of the model that a recipe describes, or refuse the model."""
+        totals = recipe.outcome.totals
+        return cls(family.for_outcome(totals, rows), design, totals, bool(recipe.spec.offsets))
+
+    @abstractmethod
+    def start(self) -> Array:
+        """Return the θ of the null model."""
+
+    @abstractmethod
+    def sums(self, block: Block, theta: Array, curvature: bool) -> tuple[float, Array, Any]:
+        """Return the block's loss, its score and, if asked, the parts of its information."""
+
+    @abstractmethod
+    def information(self, parts: Any) -> Array:
+        """Return the observed information from the sum of its parts."""
+
+    @property
+    def can_separate(self) -> bool:
+        """Whether a fit looks for infinite estimates, which takes a `SeparableLikelihood`."""
+        return False
 
     def names(self, coding: Coding, classes: Sequence[Label]) -> pd.Index:
         """Return the coefficients' names."""
@@ -54,50 +88,14 @@ class Likelihood(ABC):
         """Return the n of the degrees of freedom and BIC. As in R, class models count weights."""
         return rows if self.has_one_predictor else sum(self.totals)
 
-    @abstractmethod
-    def slopes(self, theta: Array) -> Array:
-        """Return the working coefficients of each linear predictor."""
-
-    @abstractmethod
-    def gather(self, by_predictor: Array) -> Array:
-        """Return a gradient by θ for one by `slopes`."""
-
-    @abstractmethod
-    def coefficients(self, theta: Array) -> Array:
-        """Return the user's coefficients β, along the first axis."""
-
-    @abstractmethod
-    def by_coefficient(self, by_column: Array, cutpoint: Any) -> Array:
-        """Return one value for each β, from one for each column of the model."""
-
-    @abstractmethod
-    def lift(self, rows: Array) -> Array:
-        """Return constraints on θ that put these constraints on every set of slopes."""
-
-    @abstractmethod
-    def row_scores(self, X: DesignMatrix, by_eta: Array) -> sparse.csr_array:
-        """Return each row's gradient by θ, for its gradient by η."""
-
-    @abstractmethod
-    def start(self) -> Array:
-        """Return the θ of the null model."""
-
-    @abstractmethod
-    def sums(self, block: Block, theta: Array, curvature: bool) -> tuple[float, Array, Any]:
-        """Return the block's loss, its score and, if asked, the parts of its information."""
-
-    @abstractmethod
-    def information(self, parts: Any) -> Array:
-        """Return the observed information from the sum of its parts."""
-
-    @property
-    @abstractmethod
-    def extent(self) -> Array:
-        """How far a unit of each θ can move η."""
-
     @property
     def size(self) -> int:
         return len(self.extent)
+
+    @cached_property
+    def extent(self) -> Array:
+        """How far a unit of each θ can move η, in the family's unit."""
+        return self.design.extent / self.family.unit
 
     @cached_property
     def equations(self) -> int:
@@ -107,7 +105,48 @@ class Likelihood(ABC):
     @cached_property
     def intercepts(self) -> Array:
         """Marks the θ that the null model has, and that a penalty leaves alone."""
-        return np.arange(self.size) < self.design.layout.intercept
+        position = np.arange(self.size)
+        return (position < self.design.layout.intercept) | (position >= self._all_slopes)
+
+    @cached_property
+    def levels(self) -> Array:
+        """Marks the θ that shift whole levels of factors, or all rows, by the same amount."""
+        columns = factor_columns(self.design) & ~self.design.mixed
+        return self.intercepts | np.resize(columns, self.size)
+
+    @property
+    def _all_slopes(self) -> int:
+        return self.equations * self.design.size
+
+    def slopes(self, theta: Array) -> Array:
+        """Return the working coefficients of each linear predictor."""
+        return theta[: self.design.size]
+
+    def gradient_from_slopes(self, by_slopes: Array) -> Array:
+        """Return a gradient by θ for one by `slopes`."""
+        return np.concatenate([by_slopes, np.zeros(self.size - len(by_slopes))])
+
+    def coefficients(self, theta: Array) -> Array:
+        """Return the user's coefficients β, along the first axis."""
+        return self.design.coefficients(theta[: self.design.size])
+
+    def by_coefficient(self, by_column: Array, cutpoint: Any) -> Array:
+        """Return one value for each β, from one for each column of the model."""
+        return by_column
+
+    def expand_constraints(self, rows: Array) -> Array:
+        """Return constraints on θ that put these constraints on every set of slopes."""
+        return np.c_[rows, np.zeros((len(rows), self.size - self.design.size))]
+
+    def lift(self, rows: Array) -> Array:
+        return self.expand_constraints(rows)
+
+    def pull(self, X: DesignMatrix, by_eta: Array) -> Array:
+        return self.score_from_eta(X, by_eta)
+
+    def row_scores(self, X: DesignMatrix, by_eta: Array) -> sparse.csr_array:
+        """Return each row's gradient by the slopes, for its gradient by η."""
+        return X.sparse(by_eta)
 
     def centred_over_classes(self, theta: Array) -> Array:
         """Return θ, along its first axis, in a form that no choice of reference class changes."""
@@ -117,19 +156,17 @@ class Likelihood(ABC):
         eta = X.dot(self.slopes(theta))
         return eta if offset is None else np.add(eta, offset, out=eta)
 
-    def pull(self, X: DesignMatrix, by_eta: Array) -> Array:
+    def score_from_eta(self, X: DesignMatrix, by_eta: Array) -> Array:
         """Return a gradient by θ for one by η."""
-        return self.gather(X.tdot(by_eta))
+        return self.gradient_from_slopes(X.tdot(by_eta))
 
-    def margins(self, block: Block, direction: Array) -> Array:
-        return self.family.margins(self.eta(block.X, None, direction), block.response)
-
-    def margin_rows(self, block: Block, sides: Array) -> sparse.csr_array:
-        """Return one chosen margin of each row, as a combination of θ."""
-        shape, rows = self.slopes(self.start()).shape[:-1], np.arange(len(block))
-        units = np.eye(math.prod(shape)).reshape(-1, *shape, 1) * np.ones(len(block))
-        by_eta = [self.family.margins(unit, block.response)[sides, rows] for unit in units]
-        return self.row_scores(block.X, np.reshape(by_eta, (*shape, len(block))))
+    def start_on(self, blocks: Source[Block]) -> Array:
+        """Return where a fit to these rows begins: the null model, less the mean offset."""
+        theta = self.start()
+        if self.has_offset and self.design.layout.intercept:
+            total, rows = blocks.total(lambda b: (np.sum(np.asarray(b.offset)), len(b)))
+            theta[0] -= total / rows
+        return theta
 
     def loss(self, block: Block, theta: Array) -> float:
         return self.sums(block, theta, False)[0]
@@ -145,35 +182,42 @@ class Likelihood(ABC):
         floor = 1e-4 * self.design.reach(abs(slopes).max(axis=0))
         return self.design.rounding * (X.magnitude(largest) + floor)
 
-    def moves(self, block: Block, direction: Array) -> Array:
-        """Mark the margins that a direction changes."""
-        return abs(self.margins(block, direction)) > self.tolerance(block.X, direction)
-
     def blend(self, directions: Array) -> Array:
         """Return one direction that moves every margin that any of these moves."""
         sizes = self.extent @ abs(directions)
         return directions @ (generic_weights(len(sizes)) / sizes)
 
-    def muted(self, block: Block, certain: Array) -> Block:
-        """Return the block with the marked margins at infinity, where they cost nothing."""
-        before = block.response.certain
-        certain = certain if before is None else certain | before
-        return replace(block, response=replace(block.response, certain=certain))
-
-    def without(self, block: Block, certain: Array) -> Block:
-        """Return the block of the limiting model: muted, and without the rows that are settled."""
-        return self.muted(block, certain)[~self.family.settled(certain, block.response)]
-
     def expected_information(self, blocks: Source[Block], theta: Array) -> Array:
         """Return the information that inference uses: for a cumulative link, the observed one."""
         return self.information(blocks.total(lambda block: self.sums(block, theta, True)[2]))
 
-    def overlap(self, blocks: Source[Block]) -> Array:
-        """Return a matrix whose null space holds the directions that move no margin."""
-        plain = blocks.view(lambda block: Block(block.X, replace(block.response, weight=None)))
-        return self.expected_information(plain, self.start())
+    @property
+    def reports_observed_information(self) -> bool:
+        """Whether `expected_information` is the one that `sums` gives."""
+        return True
+
+    def null_weights(self, block: Block) -> Array:
+        """Return each row's weight in the null model's information, or something of its order."""
+        return block.response.weighted(np.full(len(block), 0.25))
+
+    def preconditioner(
+        self, blocks: Source[Block], theta: Array, rows: int, penalty: Array, rough: bool
+    ) -> Solve | None:
+        """Return a cheap inverse of the information plus a diagonal `penalty`, if one is known."""
+        return None
 
     def _constant(self, intercept: float | Array) -> Array:
         """Return working coefficients that give a constant η, or zeros without an intercept."""
         first = np.arange(self.design.size) < self.design.layout.intercept
         return np.multiply.outer(intercept, first)
+
+
+def factor_columns(design: WorkingBasis) -> Array:
+    """Mark the working columns that belong to the intercept, or to terms of factors alone."""
+    layout = design.layout
+    raw = np.zeros(layout.size + 1)
+    for piece in layout.pieces:
+        raw[piece.columns] = piece.multiplier is None
+    raw[0] += layout.intercept
+    model = raw[:-1] if layout.contrasts is None else raw[:-1] @ abs(layout.contrasts)
+    return np.delete(model > 0, design.aliased)

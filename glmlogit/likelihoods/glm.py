@@ -1,56 +1,74 @@
 """The generalised linear model, with one linear predictor."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy.special import logsumexp
 
-from glmlogit.compute.linalg import Array
+from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Label
+from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
-from glmlogit.design.matrix import DesignMatrix
+from glmlogit.design.matrix import Gram
+from glmlogit.design.recipe import Recipe
+from glmlogit.families.base import Family
 from glmlogit.families.glm import GlmFamily
 from glmlogit.likelihoods.base import Likelihood
+from glmlogit.likelihoods.separable import SeparableLikelihood
 
 
 @dataclass(frozen=True)
-class GlmLikelihood(Likelihood):
+class GlmLikelihood(SeparableLikelihood):
     """η = Xθ + offset."""
 
     family: GlmFamily
 
     has_one_predictor = True
 
-    def slopes(self, theta: Array) -> Array:
-        return theta
-
-    def gather(self, by_predictor: Array) -> Array:
-        return by_predictor
-
-    def coefficients(self, theta: Array) -> Array:
-        return self.design.coefficients(theta)
-
-    def by_coefficient(self, by_column: Array, cutpoint: Any) -> Array:
-        return by_column
-
-    def lift(self, rows: Array) -> Array:
-        return rows
-
-    def row_scores(self, X: DesignMatrix, by_eta: Array) -> sparse.csr_array:
-        return X.sparse(by_eta)
-
-    @cached_property
-    def extent(self) -> Array:
-        return self.design.extent / self.family.unit
+    @classmethod
+    def for_model(
+        cls,
+        family: Family,
+        recipe: Recipe,
+        design: WorkingBasis,
+        rows: int,
+        reference: Label | None,
+    ) -> Likelihood:
+        assert isinstance(family, GlmFamily)
+        totals = recipe.outcome.totals
+        if recipe.outcome.has_labels and not family.predicts_probability:
+            totals = sum(totals), totals[1]  # every row is exposed, whether or not it has the event
+        return cls(family.for_outcome(totals, rows), design, totals, bool(recipe.spec.offsets))
 
     @property
     def null_mean(self) -> float:
         return self.family.null_mean(self.totals)
 
     def start(self) -> Array:
-        return self._constant(self.family.link.link(np.array(self.null_mean)))
+        return self._constant(self.family.null_eta(self.totals))
+
+    def start_on(self, blocks: Source[Block]) -> Array:
+        family = self.family
+        intercept = self.design.layout.intercept
+        is_rate = family.link_name == "log" and not family.predicts_probability
+        if intercept and self.has_offset and is_rate:
+            # The mean exposure keeps every row from starting high on the exponential.
+            theta = self.start()
+            theta[0] -= logsumexp(blocks.total(_log_exposure)) - np.log(self.totals[0])
+            return theta
+        if family.starts_from_data and (self.has_offset or not intercept):
+            gram, right_side = blocks.total(self._normal_equations)
+            return Cholesky(gram.matrix()).solve(right_side)
+        return super().start_on(blocks)
+
+    def _normal_equations(self, block: Block) -> tuple[Gram, Array]:
+        """Return XᵀWX and XᵀWz for a step of IRLS that starts from the outcomes themselves."""
+        eta = self.family.starting_eta(block.response, self.totals)
+        w = self.family.information(eta, block.response)
+        linear = eta if block.offset is None else eta - block.offset
+        return block.X.gram(w), block.X.tdot(w * linear + self.family.score(eta, block.response))
 
     def sums(self, block: Block, theta: Array, curvature: bool) -> tuple[float, Array, Any]:
         loss, score, w = self.family.terms(self.eta(block.X, block.offset, theta), block.response)
@@ -68,11 +86,32 @@ class GlmLikelihood(Likelihood):
     def expected_information(self, blocks: Source[Block], theta: Array) -> Array:
         return blocks.total(lambda block: block.X.gram(self.working_weights(block, theta))).matrix()
 
-    def muted(self, block: Block, certain: Array) -> Block:
+    @property
+    def reports_observed_information(self) -> bool:
+        return self.family.canonical
+
+    def null_weights(self, block: Block) -> Array:
+        eta = np.full(len(block), self.family.null_eta(self.totals))
+        return self.family.information(eta, block.response)
+
+    @property
+    def only_zeros_separate(self) -> bool:
+        return self.family.only_zeros_separate
+
+    def with_infinite_margins(self, block: Block, certain: Array) -> Block:
         return block.reweighted(1.0 - self.family.settled(certain, block.response))
 
-    def without(self, block: Block, certain: Array) -> Block:
+    def without_separated(self, block: Block, certain: Array) -> Block:
         return block[~self.family.settled(certain, block.response)]
 
-    def overlap(self, blocks: Source[Block]) -> Array:
+    def margin_gram(self, blocks: Source[Block]) -> Array:
         return blocks.total(lambda block: block.X.gram(1.0 * block.response.present)).matrix()
+
+
+def _log_exposure(block: Block) -> list[float]:
+    """Return the log of the block's weighted sum of exp(offset)."""
+    assert block.offset is not None
+    size = block.response.size
+    top = block.offset.max(initial=-np.inf)
+    exposure = np.exp(block.offset - top)
+    return [top + np.log(exposure.sum() if size is None else size @ exposure)]

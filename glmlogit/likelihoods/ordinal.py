@@ -13,21 +13,41 @@ from scipy import sparse
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Label
+from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
+from glmlogit.design.recipe import Recipe
+from glmlogit.errors import FormulaError
+from glmlogit.families.base import Family
 from glmlogit.families.ordinal import Ordinal
 from glmlogit.formula.coding import Coding
 from glmlogit.likelihoods.base import Likelihood
+from glmlogit.likelihoods.separable import SeparableLikelihood
 
 
 @dataclass(frozen=True)
-class OrdinalLikelihood(Likelihood):
+class OrdinalLikelihood(SeparableLikelihood):
     """A cumulative-link model. θ holds b, then the gaps from the first cutpoint to the others.
 
     With η[k] = gap[k] − Xb − offset, the first cutpoint is minus b's intercept.
     """
 
     family: Ordinal
+
+    @classmethod
+    def for_model(
+        cls,
+        family: Family,
+        recipe: Recipe,
+        design: WorkingBasis,
+        rows: int,
+        reference: Label | None,
+    ) -> Likelihood:
+        if not recipe.spec.formula.intercept:
+            raise FormulaError(
+                "An ordinal model's cutpoints are its intercepts: leave out the 0 or -1."
+            )
+        return super().for_model(family, recipe, design, rows, reference)
 
     @property
     def cutpoints(self) -> int:
@@ -46,8 +66,8 @@ class OrdinalLikelihood(Likelihood):
     def slopes(self, theta: Array) -> Array:
         return self._constant(self._gaps(theta)) - theta[: self.design.size]
 
-    def gather(self, by_predictor: Array) -> Array:
-        return np.r_[-by_predictor.sum(axis=0), by_predictor[1:, 0]]
+    def gradient_from_slopes(self, by_slopes: Array) -> Array:
+        return np.r_[-by_slopes.sum(axis=0), by_slopes[1:, 0]]
 
     def eta(self, X: DesignMatrix, offset: Array | None, theta: Array) -> Array:
         return self._gaps(theta)[:, None] - self._location(X, offset, theta)
@@ -64,19 +84,12 @@ class OrdinalLikelihood(Likelihood):
             [by_column[1:], *[np.asarray(cutpoint)[None]] * (self.family.classes - 1)]
         )
 
-    def lift(self, rows: Array) -> Array:
-        return np.c_[rows, np.zeros((len(rows), self.family.classes - 2))]
-
     def row_scores(self, X: DesignMatrix, by_eta: Array) -> sparse.csr_array:
         return sparse.hstack([X.sparse(-by_eta.sum(axis=0)), sparse.csr_array(by_eta[1:].T)], "csr")
 
     @cached_property
     def extent(self) -> Array:
         return np.r_[self.design.extent, np.ones(self.family.classes - 2)]
-
-    @cached_property
-    def intercepts(self) -> Array:
-        return np.r_[self._constant(1) == 1, np.ones(self.family.classes - 2, bool)]
 
     def start(self) -> Array:
         cuts = self.family.link.link(np.cumsum(self.totals)[:-1] / sum(self.totals))
@@ -104,6 +117,6 @@ class OrdinalLikelihood(Likelihood):
         gram, cross, corner = parts
         return np.block([[gram.matrix(), cross.T], [cross, corner]])
 
-    def overlap(self, blocks: Source[Block]) -> Array:
+    def margin_gram(self, blocks: Source[Block]) -> Array:
         concave = replace(self, family=replace(self.family, link_name="logit"))
-        return Likelihood.overlap(concave, blocks)
+        return SeparableLikelihood.margin_gram(concave, blocks)

@@ -22,16 +22,16 @@ from glmlogit.compute.linalg import (
     null_basis,
 )
 from glmlogit.design.blocks import Block
+from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss, Restricted
-from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
-from glmlogit.likelihoods.base import Likelihood
-from glmlogit.likelihoods.glm import GlmLikelihood
+from glmlogit.fitting.solver import SolverResult, StoppingRules
+from glmlogit.likelihoods.separable import SeparableLikelihood, separable
 
 MAX_GUESSES = 8
 
 
 @dataclass(frozen=True)
-class Rest:
+class OverlappingRows:
     """Rows known to overlap, the directions that they don't identify, and their fit, if made."""
 
     loss: Loss
@@ -40,32 +40,35 @@ class Rest:
     run: SolverResult | None = None
 
 
-def runs_away(loss: Loss, step: Array) -> bool:
+def diverges(loss: Loss, step: Array) -> bool:
     """Return whether a step raises some margins and hardly lowers any."""
     lowest, highest = _margin_range(loss, step)
     return highest > 0.01 and lowest > -0.05 * min(highest, 1)
 
 
-def _runs_away_within(loss: Loss, subspace: Subspace, move: Array) -> bool:
-    return runs_away(loss, subspace.direction(move))
+def _diverges_within(loss: Loss, subspace: Subspace, move: Array) -> bool:
+    return diverges(loss, subspace.direction(move))
 
 
 def _margin_range(loss: Loss, step: Array) -> tuple[float, float]:
     def of_block(block: Block) -> list[tuple[float, float]]:
-        margins = loss.likelihood.margins(block, step)
+        margins = separable(loss.likelihood).margins(block, step)
         return [(margins.min(initial=0), margins.max(initial=0))]
 
     lowest, highest = zip(*loss.blocks.total(of_block), strict=True)
     return min(lowest), max(highest)
 
 
-def overlapping_rows(loss: Loss, run: SolverResult, rules: StoppingRules) -> Rest:
+def overlapping_rows(
+    loss: Loss, run: SolverResult, rules: StoppingRules, control: FitControl
+) -> OverlappingRows:
     """Return rows that provably aren't separated: as many as the run's steps suggest."""
-    likelihood, nothing = loss.likelihood, Rest(loss, np.eye(loss.likelihood.size))
-    if isinstance(likelihood, GlmLikelihood) and likelihood.family.link_name == "log":
+    likelihood = separable(loss.likelihood)
+    nothing = OverlappingRows(loss, np.eye(likelihood.size))
+    if likelihood.only_zeros_separate:
         rest = replace(loss, blocks=loss.blocks.view(lambda block: block[block.response.y > 0]))
         null = _null_space(rest)[0]
-        return Rest(rest, null) if _unmoved(rest, null) else nothing
+        return OverlappingRows(rest, null) if _unmoved(rest, null) else nothing
     rest, theta, step = loss, run.theta, run.step
     for _ in range(MAX_GUESSES):
         lowest, highest = _margin_range(rest, step)
@@ -78,21 +81,24 @@ def overlapping_rows(loss: Loss, run: SolverResult, rules: StoppingRules) -> Res
         )
         null, held = _null_space(rest)
         subspace = Subspace.holding(theta, held)
-        watched = replace(rules, runaway=partial(_runs_away_within, rest, subspace))
-        run = minimise(Restricted(rest, subspace), theta[subspace.free], watched)
+        watched = replace(rules, diverges=partial(_diverges_within, rest, subspace))
+        run = control.minimise(Restricted(rest, subspace), theta[subspace.free], watched)
         theta, step = subspace.point(run.theta), subspace.direction(run.step)
         if run.converged:
-            return Rest(rest, null, subspace, run) if _unmoved(rest, null) else nothing
+            return OverlappingRows(rest, null, subspace, run) if _unmoved(rest, null) else nothing
     return nothing
 
 
-def _set_aside(likelihood: Likelihood, step: Array, threshold: float, block: Block) -> Block:
-    return likelihood.muted(block, likelihood.margins(block, step) > threshold)
+def _set_aside(
+    likelihood: SeparableLikelihood, step: Array, threshold: float, block: Block
+) -> Block:
+    return likelihood.with_infinite_margins(block, likelihood.margins(block, step) > threshold)
 
 
 def _null_space(loss: Loss) -> tuple[Array, Array]:
     """Return the directions that these rows don't identify, and a coordinate to hold for each."""
-    gram, likelihood = loss.likelihood.overlap(loss.blocks), loss.likelihood
+    likelihood = separable(loss.likelihood)
+    gram = likelihood.margin_gram(loss.blocks)
     rounding = likelihood.design.rounding
     squares = np.maximum(gram.diagonal(), 0)
     noise = (1e-2 * rounding * likelihood.extent) ** 2 * loss.blocks.total(len)
@@ -110,5 +116,6 @@ def _null_space(loss: Loss) -> tuple[Array, Array]:
 
 
 def _unmoved(loss: Loss, null: Array) -> bool:
-    probe = loss.likelihood.blend(null)
-    return not (null.size and loss.blocks.total(lambda b: loss.likelihood.moves(b, probe).any()))
+    likelihood = separable(loss.likelihood)
+    probe = likelihood.blend(null)
+    return not (null.size and loss.blocks.total(lambda b: likelihood.moves(b, probe).any()))

@@ -17,6 +17,7 @@ from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.separation.cone import Cone
 from glmlogit.fitting.separation.working_set import WorkingSet
 from glmlogit.likelihoods.base import Likelihood
+from glmlogit.likelihoods.separable import SeparableLikelihood, separable
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,11 @@ class RecessionDirection:
 
     def certain(self, likelihood: Likelihood, block: Block) -> Array:
         """Mark the margins that go to infinity."""
-        return likelihood.margins(block, self.direction) > likelihood.tolerance(
-            block.X, self.direction
-        )
+        margins = separable(likelihood).margins(block, self.direction)
+        return margins > likelihood.tolerance(block.X, self.direction)
 
     def remaining(self, likelihood: Likelihood, block: Block) -> Block:
-        return likelihood.without(block, self.certain(likelihood, block))
+        return separable(likelihood).without_separated(block, self.certain(likelihood, block))
 
     def loss(self, whole: Loss) -> Loss:
         return replace(
@@ -52,41 +52,45 @@ class RecessionDirection:
 
 def find_limit(loss: Loss, null: Array, theta: Array) -> RecessionDirection | None:
     """Return the limit, or None if no direction in the null space separates any row."""
-    likelihood = loss.likelihood
+    likelihood = separable(loss.likelihood)
     if not null.shape[1]:
         return None
     if null.shape[1] == likelihood.size:
         null = _centred(loss)
-    pool = WorkingSet(loss, null)
+    working_set = WorkingSet(loss, null)
     functionals = _without_noise(likelihood.coefficients, null, 10 * likelihood.design.rounding)
     probe = likelihood.blend(null)
-    pool.draw(lambda b: np.where(likelihood.moves(b, probe), likelihood.margins(b, theta), np.inf))
+    working_set.draw(
+        lambda b: np.where(likelihood.moves(b, probe), likelihood.margins(b, theta), np.inf)
+    )
     while True:
-        cone = Cone(pool.rows, likelihood.design.rounding)
+        cone = Cone(working_set.rows, likelihood.design.rounding)
         if not cone.span.shape[1]:
             return None
         span, direction = (_cleaned(likelihood, null @ d) for d in (cone.span, cone.direction))
-        margins = pool.rows @ cone.direction
+        margins = working_set.rows @ cone.direction
         narrowest = margins[margins > 1e-9 * margins.max(initial=0)].min(initial=np.inf)
-        if pool.draw(
+        if working_set.draw(
             partial(_too_narrow, likelihood, direction, likelihood.blend(span), narrowest / 2)
         ):
             continue
         signs, witnesses = cone.signs(functionals)
-        if not pool.draw(partial(_violated, likelihood, [null @ witness for witness in witnesses])):
+        if not working_set.draw(
+            partial(_violated, likelihood, [null @ witness for witness in witnesses])
+        ):
             return (
                 RecessionDirection(direction / narrowest, span, signs) if direction.any() else None
             )
 
 
 def _too_narrow(
-    likelihood: Likelihood, direction: Array, probe: Array, least: float, block: Block
+    likelihood: SeparableLikelihood, direction: Array, probe: Array, least: float, block: Block
 ) -> Array:
     margins = likelihood.margins(block, direction)
     return np.where(likelihood.moves(block, probe) & (margins < least), margins, np.inf)
 
 
-def _violated(likelihood: Likelihood, directions: list[Array], block: Block) -> Array:
+def _violated(likelihood: SeparableLikelihood, directions: list[Array], block: Block) -> Array:
     worst = np.zeros_like(likelihood.margins(block, np.zeros(likelihood.size)))
     for direction in directions:
         size = likelihood.extent @ abs(direction)
@@ -119,6 +123,6 @@ def _without_noise(linear: Callable[[Array], Array], columns: Array, tolerance: 
     return np.where(abs(result) > tolerance * uncancelled, result, 0)
 
 
-def _cleaned(likelihood: Likelihood, directions: Array) -> Array:
+def _cleaned(likelihood: SeparableLikelihood, directions: Array) -> Array:
     sizes = (abs(directions).T * likelihood.extent).T
     return np.where(sizes > 1e-14 * sizes.max(axis=0), directions, 0)

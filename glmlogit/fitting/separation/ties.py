@@ -15,14 +15,14 @@ from glmlogit.errors import DataError
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.separation.recession import RecessionDirection
 from glmlogit.fitting.separation.working_set import WorkingSet
-from glmlogit.likelihoods.base import Likelihood
+from glmlogit.likelihoods.separable import SeparableLikelihood, separable
 
 ROUNDING = 1e-14  # of the terms of a margin: what arithmetic, or 15 printed digits, leave of a tie
 
 
 def check_ties(loss: Loss, limit: RecessionDirection) -> None:
     """Refuse a limit whose directions move the remaining rows by more than rounding."""
-    likelihood = loss.likelihood
+    likelihood = separable(loss.likelihood)
     direction = likelihood.blend(limit.span)
     hidden = _cancelled_terms(likelihood, direction)
     slopes = abs(likelihood.design.raw(np.atleast_2d(likelihood.slopes(direction)))).max(axis=0)
@@ -36,12 +36,12 @@ def check_ties(loss: Loss, limit: RecessionDirection) -> None:
     if move <= ROUNDING * (terms + hidden):
         return
     # The error may be the direction's own, so correct it by least squares on the tied rows.
-    pool = WorkingSet(loss, np.eye(likelihood.size))
-    pool.draw(partial(_largest_first, likelihood, limit, direction))
+    working_set = WorkingSet(loss, np.eye(likelihood.size))
+    working_set.draw(partial(_largest_first, likelihood, limit, direction))
     free = ~limit.held(likelihood.extent)
-    lengths = np.linalg.norm(pool.rows[:, free], axis=0)
-    columns = pool.rows[:, free] / np.where(lengths > 0, lengths, 1)
-    residual = pool.rows @ direction
+    lengths = np.linalg.norm(working_set.rows[:, free], axis=0)
+    columns = working_set.rows[:, free] / np.where(lengths > 0, lengths, 1)
+    residual = working_set.rows @ direction
     residual -= columns @ lstsq(columns, residual, lapack_driver="gelsy")[0]
     if abs(residual).max() > ROUNDING * (terms + hidden):
         raise DataError(
@@ -52,20 +52,20 @@ def check_ties(loss: Loss, limit: RecessionDirection) -> None:
 
 
 def _tied_moves(
-    likelihood: Likelihood, limit: RecessionDirection, direction: Array, block: Block
+    likelihood: SeparableLikelihood, limit: RecessionDirection, direction: Array, block: Block
 ) -> Array:
     """Return how far a direction moves each margin that the limit leaves finite."""
     return np.where(limit.certain(likelihood, block), 0, abs(likelihood.margins(block, direction)))
 
 
 def _largest_first(
-    likelihood: Likelihood, limit: RecessionDirection, direction: Array, block: Block
+    likelihood: SeparableLikelihood, limit: RecessionDirection, direction: Array, block: Block
 ) -> Array:
     moves = abs(likelihood.margins(block, direction))
     return np.where(limit.certain(likelihood, block), np.inf, -moves)
 
 
-def _cancelled_terms(likelihood: Likelihood, direction: Array) -> float:
+def _cancelled_terms(likelihood: SeparableLikelihood, direction: Array) -> float:
     """Return the size of the terms of xᵀβ that centring and mixing the columns have cancelled."""
     design, layout = likelihood.design, likelihood.design.layout
     beta = design.coefficients(np.atleast_2d(likelihood.slopes(direction)).T)

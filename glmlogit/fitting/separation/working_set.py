@@ -1,6 +1,6 @@
-"""The margins that the cone works on.
+"""The working set of constraints in the search for a separating direction.
 
-On large data the pool starts with the narrowest, and takes in others only if they contradict the
+On large data it starts with the narrowest, and takes in others only if they contradict the
 cone's answer.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 from glmlogit.compute.linalg import Array
 from glmlogit.design.blocks import Block, join
 from glmlogit.fitting.objectives import Loss
-from glmlogit.likelihoods.base import Likelihood
+from glmlogit.likelihoods.separable import SeparableLikelihood, separable
 
 WORKING_ROWS = 1000  # margins taken in at a time; more if there are many coordinates
 MAX_ENTRIES = 20_000_000
@@ -48,7 +48,7 @@ class _Offer:
 
 
 def _offer(
-    likelihood: Likelihood, probe: Array, rank: Rank, most: int, known: Array, block: Block
+    likelihood: SeparableLikelihood, probe: Array, rank: Rank, most: int, known: Array, block: Block
 ) -> _Offer:
     ranks = rank(block)
     sides, rows = np.nonzero(ranks < np.inf)
@@ -69,7 +69,7 @@ class WorkingSet:
         """Take in the new margins of lowest finite rank. Return whether there was any."""
         if self.complete:
             return False
-        likelihood = self.loss.likelihood
+        likelihood = separable(self.loss.likelihood)
         probe = likelihood.blend(self.null)
         offer = self.loss.blocks.total(
             partial(_offer, likelihood, probe, rank, self.most, self.keys)
