@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from glmlogit import likelihoods
 from glmlogit.compute.sums import Source
 from glmlogit.compute.threads import numerical
 from glmlogit.data.columns import Columns
@@ -28,24 +29,16 @@ from glmlogit.errors import (
     warn,
 )
 from glmlogit.families import family_named
-from glmlogit.families.glm import GlmFamily
-from glmlogit.families.multinomial import Multinomial
-from glmlogit.families.ordinal import Ordinal
 from glmlogit.fitting import tuning
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.penalties import penalty_for
 from glmlogit.formula.names import inherited
-from glmlogit.formula.terms import label
-from glmlogit.frame.classes import reference_class
 from glmlogit.frame.outcome_scan import reader_for
 from glmlogit.frame.specification import Roles, Specification, specify
 from glmlogit.inference import covariance, matching, overdispersion, separation, weights
 from glmlogit.likelihoods.base import Likelihood
-from glmlogit.likelihoods.glm import GlmLikelihood
-from glmlogit.likelihoods.multinomial import MultinomialLikelihood
-from glmlogit.likelihoods.ordinal import OrdinalLikelihood
 from glmlogit.model import FitData, Model
 from glmlogit.options import Options
 
@@ -152,7 +145,7 @@ def fit_prepared(
 
 
 def _estimated(formula: str, prepared: Prepared, options: Options, dataset: Dataset) -> Model:
-    likelihood = likelihood_for(options, prepared.recipe, prepared.design)
+    likelihood = likelihood_for(options, prepared.recipe, prepared.design, prepared.census.rows)
     penalty = penalty_for(options.method, options.penalty, options.standardize)
     loss = Loss(likelihood, prepared.rows.compact, penalty.for_columns(prepared.rows.compact))
     rows = prepared.census.rows
@@ -161,8 +154,8 @@ def _estimated(formula: str, prepared: Prepared, options: Options, dataset: Data
     if options.penalty == "cv":
         search = tuning.choose_penalty(prepared, loss, plan)
         table, notes = search.table, notes + search.notes
-        loss = replace(loss, penalty=replace(loss.penalty, strength=search.penalty))
-        plan = search.plan
+        loss = search.loss
+        plan = search.control
     if prepared.rows.compact is not prepared.rows.blocks:
         plan = replace(plan, rows=prepared.rows.compact.total(len))
     loss, estimate = fit(loss, plan)
@@ -190,28 +183,11 @@ def _cautions(model: Model) -> list[Warning]:
     return robust + others
 
 
-def likelihood_for(options: Options, recipe: Recipe, design: WorkingBasis) -> Likelihood:
-    spec, outcome = recipe.spec, recipe.outcome
-    totals, has_offset = outcome.totals, bool(spec.offsets)
-    if options.family == "multinomial":
-        if has_offset:
-            raise FormulaError("A multinomial model takes no offset.")
-        reference = reference_class(label(spec.formula.outcome), outcome, options.reference)
-        return MultinomialLikelihood(
-            Multinomial("logit", classes=len(totals)), design, totals, reference=reference
-        )
-    if options.family == "ordinal":
-        if not spec.formula.intercept:
-            raise FormulaError(
-                "An ordinal model's cutpoints are its intercepts: leave out the 0 or -1."
-            )
-        return OrdinalLikelihood(
-            Ordinal(options.link or "logit", classes=len(totals)), design, totals, has_offset
-        )
+def likelihood_for(
+    options: Options, recipe: Recipe, design: WorkingBasis, rows: int = 1
+) -> Likelihood:
     family = family_named(options.family, options.link)
-    assert isinstance(family, GlmFamily)
-    totals = outcome.totals_for(family)
-    return GlmLikelihood(family.for_outcome(totals), design, totals, has_offset)
+    return likelihoods.likelihood_for(family, recipe, design, rows, options.reference)
 
 
 def _warnings(model: Model) -> list[Warning]:

@@ -98,6 +98,12 @@ class Family(ABC):
         return (name,) if name else ()
 
     @property
+    def difference_name(self) -> str | None:
+        """What β is called, where it is a difference in a measured outcome."""
+        is_difference = self.support.kind == "amounts" and self.link_name == "identity"
+        return "mean difference" if is_difference else None
+
+    @property
     def predicts_probability(self) -> bool:
         """Whether the mean is the probability of one event."""
         return self.support.kind == "events"

@@ -19,6 +19,9 @@ def is_bounded(loss: Loss) -> bool:
 
 
 def with_barrier(loss: Loss, barrier: float) -> Loss:
+    """Return the loss behind a log barrier of this height, if its link's range has an edge."""
+    if not is_bounded(loss):
+        return loss
     likelihood = loss.likelihood
     family = likelihood.family.with_barrier(barrier, likelihood.totals)
     return replace(loss, likelihood=replace(likelihood, family=family))

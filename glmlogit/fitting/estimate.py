@@ -115,8 +115,10 @@ def _first_run(loss: Loss, control: FitControl, min_pivot: float) -> SolverResul
     if control.solver == "gradient":
         descent = gradient.run_from_start(loss, control)
         # Standard errors and the proof that the optimum is finite both need the information.
-        if descent.converged and (run := control.minimise(loss, descent.theta, rules)).converged:
-            return run.after(descent)
+        if descent.converged:
+            run = control.minimise(loss, descent.theta, rules)
+            if run.converged:
+                return run.after(descent)
     theta, solve = control.first_point(loss)
     return control.minimise(loss, theta, rules, solve)
 

@@ -17,6 +17,7 @@ from glmlogit.fitting.solver import StoppingRules, minimise
 POINTS = 20
 MAX_RATIO = 4.0  # between neighbouring penalties; columns in mixed units get more points
 GAIN = 1e-2  # in log-likelihood: far below the noise of any held-out loss
+BARRIER = 1e-4  # keeps a bounded link in its range along the path
 SHORT_STEP = 0.005  # in η
 RULES = StoppingRules("when slow", tolerance=0, gain=GAIN, certify=False)
 

@@ -14,34 +14,35 @@ from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block, merge
 from glmlogit.design.prepare import Prepared
 from glmlogit.errors import DataWarning
-from glmlogit.fitting.boundary import is_bounded, with_barrier
+from glmlogit.fitting.boundary import with_barrier
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.folds import split
 from glmlogit.fitting.objectives import Loss
-from glmlogit.fitting.path import Path, penalty_grid
+from glmlogit.fitting.path import BARRIER, Path, penalty_grid, with_strength
 from glmlogit.fitting.penalties import Ridge
 from glmlogit.model import Model
 
-FOLDS, SEED = 5, 0
+FOLDS = 5
+SEED = 0
 MAX_EXTENSION = 8  # further penalties to try past an end of the grid
 HOPELESS = 1.5  # a held-out loss this many times the best ends the search
 
 
 @dataclass(frozen=True)
 class PenaltySearch:
-    """The best penalty with a plan that starts from the folds' fits, and the table of all."""
+    """The loss at the best λ, a control that starts from the folds' fits, and the table of all."""
 
-    penalty: float
-    plan: FitControl
+    loss: Loss
+    control: FitControl
     table: dict[str, list[float]]
     notes: list[Warning]
 
 
-def choose_penalty(prepared: Prepared, loss: Loss, plan: FitControl) -> PenaltySearch:
-    loss = with_barrier(loss, 1e-4) if is_bounded(loss) else loss
+def choose_penalty(prepared: Prepared, given: Loss, control: FitControl) -> PenaltySearch:
+    loss = with_barrier(given, BARRIER)
     likelihood = loss.likelihood
     training, held = _fold_blocks(prepared)
-    path = Path([replace(loss, blocks=blocks) for blocks in training], plan)
+    path = Path([replace(loss, blocks=blocks) for blocks in training], control)
     size = likelihood.family.total_weight(likelihood.totals) / FOLDS
     losses: dict[float, list[float]] = {}
     starts: dict[float, Array] = {}
@@ -58,7 +59,7 @@ def choose_penalty(prepared: Prepared, loss: Loss, plan: FitControl) -> PenaltyS
         return min(losses, key=lambda penalty: sum(losses[penalty]))
 
     grid = penalty_grid(loss)
-    for penalty in tracked(grid.tolist(), "Choosing the penalty", plan.progress):
+    for penalty in tracked(grid.tolist(), "Choosing the penalty", control.progress):
         evaluate(penalty)
         if sum(losses[penalty]) > HOPELESS * sum(losses[best()]) > 0:
             break
@@ -75,8 +76,8 @@ def choose_penalty(prepared: Prepared, loss: Loss, plan: FitControl) -> PenaltyS
     }
     guess = path.guess(best(), FOLDS / (FOLDS - 1)) if path.information is not None else None
     return PenaltySearch(
-        best(),
-        replace(plan, start=starts[best()], guess=guess),
+        with_strength(given, best()),
+        replace(control, start=starts[best()], guess=guess),
         table,
         _edge_warnings(best(), penalties),
     )
@@ -84,7 +85,8 @@ def choose_penalty(prepared: Prepared, loss: Loss, plan: FitControl) -> PenaltyS
 
 def _fold_blocks(prepared: Prepared) -> tuple[list[Source[Block]], list[Source[Block]]]:
     """Return each fold's training rows, and its held-out rows."""
-    recipe, tables = prepared.recipe, prepared.rows.tables
+    recipe = prepared.recipe
+    tables = prepared.rows.tables
     folds = split(recipe, tables, prepared.census.rows, FOLDS, SEED)
 
     def blocks(choose: Callable[[int, Columns], Columns]) -> list[Source[Block]]:
@@ -121,7 +123,7 @@ def ridge_path(model: Model) -> pd.DataFrame:
     blocks = model.data.rows.tables.transform(partial(model.recipe.block, model.data.design))
     ridge = replace(model.penalty, strength=0.0) if model.penalty.shrinks else Ridge()
     loss = Loss(replace(model.likelihood, design=model.data.design), blocks, ridge)
-    loss = with_barrier(loss, 1e-4) if is_bounded(loss) else loss
+    loss = with_barrier(loss, BARRIER)
     penalties = model.search["penalty"] if model.search else penalty_grid(loss)
     path = Path([loss], FitControl(model.census.rows, model.options.solver))
     steps = tracked(penalties, "Following the path", model.options.progress)

@@ -74,6 +74,10 @@ class Likelihood(ABC):
         """Return the headings of a table of the coefficients, by the position where each starts."""
         return {}
 
+    def notes(self, outcome: str, classes: Sequence[Label]) -> list[str]:
+        """Return the sentences that this kind of model adds to a summary."""
+        return []
+
     @property
     def compared_classes(self) -> list[int]:
         """The classes that have slopes of their own, against a reference class."""

@@ -37,9 +37,7 @@ class GlmLikelihood(SeparableLikelihood):
         reference: Label | None,
     ) -> Likelihood:
         assert isinstance(family, GlmFamily)
-        totals = recipe.outcome.totals
-        if recipe.outcome.has_labels and not family.predicts_probability:
-            totals = sum(totals), totals[1]  # every row is exposed, whether or not it has the event
+        totals = recipe.outcome.totals_for(family)
         return cls(family.for_outcome(totals, rows), design, totals, bool(recipe.spec.offsets))
 
     @property

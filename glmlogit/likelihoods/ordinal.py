@@ -60,6 +60,12 @@ class OrdinalLikelihood(SeparableLikelihood):
     def sections(self, columns: int, classes: Sequence[Label]) -> dict[int, str]:
         return {columns - 1: "Cutpoints"}
 
+    def notes(self, outcome: str, classes: Sequence[Label]) -> list[str]:
+        order = " < ".join(map(str, classes))
+        has_ratios = self.family.ratios(binary=False, has_offset=False)
+        above = "An odds ratio above 1" if has_ratios else "A positive coefficient"
+        return [f"Order of {outcome}: {order}. {above} favours the higher classes."]
+
     def _gaps(self, theta: Array) -> Array:
         return np.concatenate([np.zeros_like(theta[:1]), theta[self.design.size :]])
 
