@@ -25,8 +25,8 @@ def test_limits_and_tests_are_those_of_refits(seed, rows, numbers, levels, monke
 
 def test_a_coefficient_takes_about_ten_evaluations(monkeypatch):
     fit, calls = gl.glm("y ~ .", rare_events(0, 1500, 20), method="firth"), []
-    evaluate = objectives.Firth.__call__
-    monkeypatch.setattr(objectives.Firth, "__call__", lambda *a: calls.append(1) or evaluate(*a))
+    evaluate = objectives.Loss.__call__
+    monkeypatch.setattr(objectives.Loss, "__call__", lambda *a: calls.append(1) or evaluate(*a))
     assert np.isfinite(fit.confint()).all(axis=None)
     assert 21 < len(calls) < 12 * 21
 
