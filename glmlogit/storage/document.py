@@ -87,6 +87,13 @@ class Field:
         self.check(isinstance(self.value, dict), "an object")
         return {Field(key, self.path).text(): self[key] for key in self.value}
 
+    def update(self, **values: Any) -> None:
+        self.check(isinstance(self.value, dict), "an object")
+        self.value.update(values)
+
+    def items(self) -> tuple["Field", ...]:
+        return self.each(lambda item: item)
+
     def each(self, read: Callable[["Field"], T], length: int | None = None) -> tuple[T, ...]:
         self.check(isinstance(self.value, list), "a list")
         self.check(length in (None, len(self.value)), f"a list of {length}")
@@ -116,6 +123,10 @@ class Field:
     def number(self) -> float:
         self.check(type(self.value) in (int, float), "a number")
         return self.value if abs(self.value) < 2**63 else float(self.value)  # as numpy needs
+
+    def positive(self) -> float:
+        self.check(0 < self.number() < math.inf, "above 0")
+        return self.number()
 
     def label(self) -> Label:
         self.check(type(self.value) in (bool, int, float, str), "text, a number, true or false")

@@ -1,26 +1,27 @@
-"""A model to a file and back."""
+"""A model to a file and back: first what predicts, and then each section that applies."""
 
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from glmlogit import errors
 from glmlogit.compute import files
 from glmlogit.compute.files import FilePath
 from glmlogit.design.prepare import RowCounts
 from glmlogit.errors import GlmError
-from glmlogit.fitting.penalties import penalty_for
-from glmlogit.formula.inputs import are_mixed
-from glmlogit.inference import overdispersion
-from glmlogit.inference.covariance import standard_errors
-from glmlogit.model import Model, flat_names
+from glmlogit.model import Model
 from glmlogit.pipeline import likelihood_for
-from glmlogit.storage import document, estimates, recipes, results, tables
+from glmlogit.storage import document
+from glmlogit.storage.call import read_options, write_call
+from glmlogit.storage.design import read_design, write_design
 from glmlogit.storage.document import Field
+from glmlogit.storage.estimate import read_estimate, read_penalty, write_estimate
+from glmlogit.storage.migrations import migrate
+from glmlogit.storage.outcome import write_outcome
+from glmlogit.storage.predictors import read_recipe, write_predictors
+from glmlogit.storage.sections import SECTIONS
 from glmlogit.version import __version__
 
-FORMAT, VERSION = "glmlogit fit", 3
+FORMAT = "glmlogit fit"
+VERSION = 3
 WARNINGS: dict[str, type[Warning]] = {
     "data": errors.DataWarning,
     "separation": errors.SeparationWarning,
@@ -35,7 +36,7 @@ def save(model: Model, path: FilePath) -> None:
         # Before the costly results: the formula is what a file may be unable to hold.
         recipe = _write_recipe(model)
         check = Field(document.loads(document.dumps(recipe).encode()))
-        recipes.read_recipe(check, recipes.read_options(check["call"]))
+        read_recipe(check, read_options(check["call"]))
     except GlmError as error:
         raise GlmError(
             f"This fit can't be saved. {error} Compute that term as a column first, or use pickle."
@@ -46,20 +47,16 @@ def save(model: Model, path: FilePath) -> None:
 
 def _write_recipe(model: Model) -> dict[str, Any]:
     return {
-        "call": recipes.write_call(model),
-        "outcome": recipes.write_outcome(model.recipe.outcome),
-        "predictors": recipes.write_predictors(model.recipe),
+        "call": write_call(model),
+        "outcome": write_outcome(model.recipe.outcome),
+        "predictors": write_predictors(model.recipe),
     }
 
 
 def _write_fit(model: Model) -> dict[str, Any]:
-    census, kinds = model.census, {kind: name for name, kind in WARNINGS.items()}
+    census = model.census
+    kinds = {kind: name for name, kind in WARNINGS.items()}
     return {
-        "coefficients": {
-            "names": flat_names(model),
-            "estimates": model.coefficients,
-            "std_errors": standard_errors(model),
-        },
         "rows": {
             "fitted": census.rows,
             "dropped": census.dropped,
@@ -67,16 +64,16 @@ def _write_fit(model: Model) -> dict[str, Any]:
             "fractional_weights": census.fractional_weights,
         },
         "warnings": [{"kind": kinds[type(note)], "message": str(note)} for note in model.notes],
-        "results": results.write_results(model),
-        "table": tables.write_table(model),
-        "design": estimates.write_design(model.design),
-        "estimate": estimates.write_estimate(model),
+        **{section.key: section.write(model) for section in SECTIONS if section.applies(model)},
+        "design": write_design(model.design),
+        "estimate": write_estimate(model),
     }
 
 
 def load(path: FilePath) -> Model:
     source = files.as_path(path)
-    name, content = repr(str(source)), source.read_bytes()
+    name = repr(str(source))
+    content = source.read_bytes()
     try:
         stored = document.loads(content)
     except (ValueError, RecursionError):
@@ -86,89 +83,38 @@ def load(path: FilePath) -> Model:
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise GlmError(f"{name} is not a fit that glmlogit saved.")
     try:
-        version = Field(stored)["version"].whole()
+        file = Field(stored)
+        version = file["version"].whole()
         if version > VERSION:
             raise GlmError(
                 f"It is in version {version} of the format, from a newer release; glmlogit "
                 f"{__version__} reads up to version {VERSION}. Upgrade glmlogit."
             )
-        return _read_model(_migrated(Field(stored), version))
+        migrate(file, version)
+        return _read_model(file)
     except (GlmError, OverflowError) as error:
         raise GlmError(f"Can't load {name}. {error}") from None
 
 
-def _migrated(file: Field, version: int) -> Field:
-    """Return an older file as the present version would have it."""
-    if version < 2 and file["call"].entries():
-        file["call"].value["standardize"] = False
-    if version < 3:
-        _add_weighting(file)
-        _add_input_flags(file["predictors"])
-        file.value["table"] = tables.EMPTY
-        _add_support(file["estimate"])
-    return file
-
-
-def _add_input_flags(predictors: Field) -> None:
-    """Before format 3, text was fitted as it was typed. Only the levels show which was mixed."""
-    variables = predictors["variables"].each(
-        lambda x: (x["expression"].text(), x["levels"].maybe(Field.labels) or ())
-    )
-    for name, known in predictors["inputs"].entries().items():
-        levels = [level for text, levels in variables if name in text for level in levels]
-        has_labels = known["kind"].text() == "labels"
-        mixed = has_labels and are_mixed(level for level in levels if isinstance(level, str))
-        known.value.update(mixed=mixed, verbatim=has_labels)
-
-
-def _add_support(estimate: Field) -> None:
-    """Robust errors were referred to the normal distribution, and every coefficient had one."""
-    if estimate.entries():
-        estimate.value["robust"] = {
-            "df": np.inf,
-            "lone_directions": None,
-            "effective_clusters": None,
-        }
-
-
-def _add_weighting(file: Field) -> None:
-    """Before format 3, all weights were counts, and Pearson's statistic alone judged dispersion."""
-    call, outcome, found = file["call"], file["outcome"], file["results"]
-    is_default = call["vcov"].text() == "model"
-    call.value["vcov_by_default"] = is_default
-    if outcome.entries():
-        outcome.value.update(weighting="counts", weight_unit=1.0, unweighted_totals=[])
-    ratio = found["pearson_ratio"].maybe(Field.number)
-    notable = ratio and overdispersion.is_notable(ratio, found["unseparated_df"].number())
-    found.value.update(overdispersion=ratio if notable else None, total_weight=None)
-
-
 def _read_model(file: Field) -> Model:
-    options = recipes.read_options(file["call"])
-    recipe = recipes.read_recipe(file, options)
-    design = estimates.read_design(file["design"], recipe.coding)
+    options = read_options(file["call"])
+    recipe = read_recipe(file, options)
+    design = read_design(file["design"], recipe.coding)
     likelihood = likelihood_for(options, recipe, design)
-    estimate, penalty = file["estimate"], file["estimate"]["penalty"].number()
-    estimate["penalty"].check((penalty > 0) == bool(options.penalty), "above 0 just for a ridge")
-    search = file["results"]["penalty_search"]
     model = Model(
         formula=file["call"]["formula"].text(),
         options=options,
         recipe=recipe,
         likelihood=likelihood,
-        estimate=estimates.read_estimate(estimate, likelihood),
+        estimate=read_estimate(file["estimate"], likelihood),
         census=_read_census(file["rows"]),
         training=None,
-        penalty=replace(
-            penalty_for(options.method, options.penalty, options.standardize), strength=penalty
-        ),
+        penalty=read_penalty(file["estimate"]["penalty"], options),
         notes=list(file["warnings"].each(_read_warning)),
-        search=results.read_search(search) if options.penalty == "cv" else None,
     )
-    results.read_results(file["results"], model)
-    tables.read_table(file["table"], model)
-    estimates.read_covariance(estimate, file["results"]["clusters"], model)
-    _check_coefficients(file["coefficients"], model)
+    for section in SECTIONS:
+        if section.applies(model):
+            model = section.read(file, model)
     return model
 
 
@@ -184,15 +130,3 @@ def _read_census(rows: Field) -> RowCounts:
 
 def _read_warning(warning: Field) -> Warning:
     return WARNINGS[warning["kind"].choice(WARNINGS)](warning["message"].text())
-
-
-def _check_coefficients(stored: Field, model: Model) -> None:
-    """These are written for other readers. Here they show that the rest was read as meant."""
-    names = stored["names"].each(Field.text)
-    stored["names"].check(list(names) == flat_names(model), "the columns of the predictors")
-    beta = stored["estimates"].array(len(names), finite=False)
-    # An intercept is a difference, which may have lost the digits of its larger parts.
-    parts = abs(model.design.centre).max(initial=0) * abs(model.estimate.theta).max(initial=0)
-    agree = np.isclose(beta, model.coefficients, 1e-8, 1e-12 * (1 + parts), equal_nan=True)
-    stored["estimates"].check(agree.all(), "what estimate.parameters and the design give")
-    model.remember(stored["std_errors"].array(len(names), finite=False), standard_errors)

@@ -1,5 +1,6 @@
-"""The section "table": what a paper's table computes from the rows."""
+"""The key "table": what a paper's table computes from the rows."""
 
+from dataclasses import asdict
 from typing import Any
 
 from glmlogit.effects.comparisons.sections import compound_ratios, shown_profiles
@@ -7,15 +8,14 @@ from glmlogit.inference import combinations
 from glmlogit.inference.counts import Exposure, exposure, level_counts
 from glmlogit.model import Model
 from glmlogit.storage.document import Field
-from glmlogit.storage.results import LEVEL
+from glmlogit.storage.sections.base import Section
+from glmlogit.storage.sections.results import LEVEL
 
-EMPTY: dict[str, Any] = {"exposure": None, "contrasts": []}  # in a file from before version 3
 
-
-def write_table(model: Model) -> dict[str, Any]:
+def write(model: Model) -> dict[str, Any]:
     found = exposure(model)
     return {
-        "exposure": found and {"total": found.total, "by_level": found.by_level},
+        "exposure": asdict(found) if found else None,
         "contrasts": [
             {"coefficients": [j for j, _ in key], "weights": [w for _, w in key], "values": values}
             for key, values in _contrasts(model).items()
@@ -25,14 +25,14 @@ def write_table(model: Model) -> dict[str, Any]:
 
 def _contrasts(model: Model) -> dict[combinations.Key, list[float]]:
     """Return the ratios of several coefficients whose signs or limits take a refit."""
-    if not model.training or not (model.estimate.limit or model.firth):
+    if not model.training or not (model.estimate.limit or model.penalty.prefers_profile):
         return combinations.stored(model)
     keys = [combinations.key_of(model, row)[0] for row in compound_ratios(model)]
     values = combinations.tidy(model, [dict(key) for key in keys], LEVEL, shown_profiles(model))
     return dict(zip(keys, values.tolist(), strict=True))
 
 
-def read_table(stored: Field, model: Model) -> None:
+def read(file: Field, model: Model) -> Model:
     def read_exposure(field: Field) -> Exposure:
         counts = level_counts(model).items()
         by_level = {
@@ -46,5 +46,10 @@ def read_table(stored: Field, model: Model) -> None:
         values = list(field["values"].each(Field.number, 4))
         return tuple(zip(positions, weights, strict=True)), values
 
+    stored = file["table"]
     model.remember(stored["exposure"].maybe(read_exposure), exposure)
     model.remember(dict(stored["contrasts"].each(read_contrast)), combinations.stored)
+    return model
+
+
+SECTION = Section("table", write, read)

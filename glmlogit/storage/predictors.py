@@ -1,4 +1,4 @@
-"""The sections that say how rows become a design: "call", "outcome" and "predictors"."""
+"""The key "predictors": how rows become the columns of the design."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, fields, replace
@@ -8,133 +8,25 @@ import numpy as np
 from formulaic.transforms.contrasts import ContrastsRegistry
 from formulaic.utils.sentinels import UNSET
 
-from glmlogit.data.columns import as_label
 from glmlogit.design.recipe import Recipe
-from glmlogit.errors import GlmError
 from glmlogit.families import family_named
-from glmlogit.families.base import Support
 from glmlogit.formula import terms
 from glmlogit.formula.coding import Coding, Variable
 from glmlogit.formula.inputs import KINDS, Input
 from glmlogit.formula.learnt import LEARNERS
 from glmlogit.formula.syntax import Node
-from glmlogit.frame.outcome import (
-    WEIGHTINGS,
-    Amounts,
-    Counts,
-    GroupedCounts,
-    Outcome,
-    Proportions,
-    SeveralLabels,
-    TwoLabels,
-)
 from glmlogit.frame.outcome_scan import reader_for
 from glmlogit.frame.specification import Specification, specify
 from glmlogit.frame.variables import check_size
-from glmlogit.model import Model
 from glmlogit.options import Options
 from glmlogit.pipeline import roles
 from glmlogit.storage.document import Field
+from glmlogit.storage.outcome import read_outcome
 
 CONTRASTS = {
     name: getattr(ContrastsRegistry, name)
     for name in ("treatment", "SAS", "sum", "helmert", "poly", "diff")
 }
-FORMS: dict[str, dict[str, type[Outcome]]] = {  # by the family's support
-    "events": {"labels": TwoLabels, "successes": GroupedCounts, "proportions": Proportions},
-    "counts": {"labels": TwoLabels, "counts": Counts},
-    "amounts": {"amounts": Amounts},
-    "classes": {"labels": SeveralLabels},
-    "ranks": {"labels": SeveralLabels},
-}
-_FORM_NAMES = {form: name for forms in FORMS.values() for name, form in forms.items()}
-_WORDS = ("family", "method", "solver", "vcov", "missing")
-
-
-def write_call(model: Model) -> dict[str, Any]:
-    options, spec = model.options, model.recipe.spec
-    labels = {name: getattr(options, name) for name in ("event", "reference")}
-    return {
-        "formula": model.formula,
-        "columns": spec.columns,
-        "constants": {name: _constant(name, value) for name, value in spec.borrowed.items()},
-        **{name: getattr(options, name) for name in (*_WORDS, "link", "trials", "weights")},
-        "offset": options.offset or [],
-        "cluster": options.cluster or [],
-        **{name: None if label is None else as_label(label) for name, label in labels.items()},
-        "order": options.order and [as_label(label) for label in options.order],
-        "penalty": "cv" if options.penalty == "cv" else model.penalty.strength or None,
-        "standardize": bool(options.standardize),
-        "vcov_by_default": options.vcov_by_default,
-    }
-
-
-def _constant(name: str, value: Any) -> Any:
-    items = value if isinstance(value, tuple) else [value]
-    if value is not None and not all(isinstance(item, int | float | str) for item in items):
-        raise GlmError(
-            f"The formula uses {name}, which is outside the vocabulary that a saved fit may use."
-        )
-    return value
-
-
-def read_options(call: Field) -> Options:
-    penalty = call["penalty"]
-    words: dict[str, Any] = {name: call[name].text() for name in _WORDS}
-    options = Options(
-        **words,
-        link=call["link"].maybe(Field.text),
-        trials=call["trials"].maybe(Field.text),
-        weights=call["weights"].maybe(Field.text),
-        offset=call["offset"].each(Field.text) or None,
-        cluster=call["cluster"].each(Field.text) or None,
-        event=call["event"].maybe(Field.label),
-        reference=call["reference"].maybe(Field.label),
-        order=call["order"].maybe(Field.labels),
-        penalty="cv" if penalty.value == "cv" else penalty.maybe(Field.number),
-        standardize=call["standardize"].flag(),
-        vcov_by_default=call["vcov_by_default"].flag(),
-    )
-    options.check()
-    return options
-
-
-def write_outcome(outcome: Outcome) -> dict[str, Any]:
-    return {
-        "form": _FORM_NAMES[type(outcome)],
-        "classes": outcome.classes,
-        "totals": outcome.totals,
-        "values": list(outcome.codes),
-        "class_of_value": list(outcome.codes.values()),
-        "weighting": outcome.weighting,
-        "weight_unit": outcome.weight_unit,
-        "unweighted_totals": outcome.unweighted_totals,
-    }
-
-
-def _read_outcome(outcome: Field, support: Support) -> Outcome:
-    forms = FORMS[support.kind]
-    form = forms[outcome["form"].choice(forms)]
-    if form is Amounts:
-        return _read_amounts(outcome, support)
-    classes, values = outcome["classes"].labels(), outcome["values"].each(Field.label)
-    outcome["classes"].check(len(classes) == 2 or form.several_classes, "a list of 2")
-    totals = outcome["totals"].each(Field.number, len(classes))
-    outcome["totals"].check(all(0 < total < np.inf for total in totals), "above 0")
-    codes = outcome["class_of_value"].each(lambda code: code.whole(len(classes)), len(values))
-    weighting, unit = outcome["weighting"].choice(WEIGHTINGS), outcome["weight_unit"].number()
-    outcome["weight_unit"].check(0 < unit < np.inf, "above 0")
-    counts = outcome["unweighted_totals"]
-    unweighted = counts.each(Field.number, len(classes) if weighting == "sampling" else 0)
-    counts.check(all(0 < count < np.inf for count in unweighted), "above 0")
-    class_of_value = dict(zip(values, codes, strict=True))
-    return form(totals, classes, class_of_value, weighting, unit, unweighted)
-
-
-def _read_amounts(outcome: Field, support: Support) -> Amounts:
-    weight, total, squares = outcome["totals"].array(3).tolist()
-    outcome["totals"].check(weight > 0 and squares > 0, "a weight, a sum and a sum of squares")
-    return Amounts((weight, total, squares), support=support)
 
 
 def write_predictors(recipe: Recipe) -> dict[str, Any]:
@@ -143,7 +35,7 @@ def write_predictors(recipe: Recipe) -> dict[str, Any]:
         {
             "expression": node.text,
             "levels": variable.levels,
-            "contrast": variable.contrast and _write_contrast(variable.contrast),
+            "contrast": _write_contrast(variable.contrast),
             "width": variable.width,
         }
         for node, variable in zip(spec.formula.variables, recipe.coding.variables, strict=True)
@@ -163,7 +55,9 @@ def _learners(spec: Specification) -> Iterator[Node]:
     return (node for root in spec.nodes for node in root.walk() if node.calls(*LEARNERS))
 
 
-def _write_contrast(contrast: Any) -> dict[str, Any]:
+def _write_contrast(contrast: Any) -> dict[str, Any] | None:
+    if contrast is None:
+        return None
     name = next(name for name, kind in CONTRASTS.items() if type(contrast) is kind)
     return {"name": name} | {key: v for key, v in vars(contrast).items() if v is not UNSET}
 
@@ -176,8 +70,7 @@ def _read_contrast(contrast: Field) -> Any:
 
 def read_recipe(file: Field, options: Options) -> Recipe:
     predictors = file["predictors"]
-    # Formats 1 and 2 lack the key, and were written with the earlier functions.
-    earlier = predictors.entries().get("earlier_functions", Field(True)).flag()
+    earlier = predictors["earlier_functions"].flag()
     spec = _in_saved_order(_resolved(file["call"], options, earlier), predictors)
     for name, known in predictors["inputs"].entries().items():
         order = known["order"].maybe(Field.labels)
@@ -186,11 +79,11 @@ def read_recipe(file: Field, options: Options) -> Recipe:
         )
     for node in _learners(spec):
         spec.evaluator.learnt[node.text] = _read_learnt(node, predictors["learnt"][node.text])
-    stored = zip(spec.formula.variables, predictors["variables"].each(lambda x: x), strict=True)
+    stored = zip(spec.formula.variables, predictors["variables"].items(), strict=True)
     variables = tuple(_read_variable(spec, node, variable) for node, variable in stored)
     coding = Coding(variables, spec.formula.terms, spec.formula.intercept)
     family = family_named(options.family)
-    outcome = _read_outcome(file["outcome"], family.support)
+    outcome = read_outcome(file["outcome"], family.support)
     check_size(coding, reader_for(family).equations(outcome), None)
     return Recipe(spec, outcome, coding)
 
@@ -207,8 +100,9 @@ def _resolved(call: Field, options: Options, earlier: bool) -> Specification:
 
 
 def _in_saved_order(spec: Specification, predictors: Field) -> Specification:
-    """The order of the terms in a dot came from the data, so the file has the last word."""
-    formula, nodes = spec.formula, {node.text: node for node in spec.formula.variables}
+    """Put the terms in the file's order: those of a dot were in the order of the data."""
+    formula = spec.formula
+    nodes = {node.text: node for node in spec.formula.variables}
     texts = predictors["variables"].each(lambda x: x["expression"].choice(nodes), len(nodes))
     order = predictors["terms"].each(lambda term: term.each(lambda v: v.whole(len(texts))))
     saved = sorted(sorted(texts[v] for v in term) for term in order)
@@ -249,7 +143,8 @@ def _read_learnt(node: Node, learnt: Field) -> Any:
 
 
 def _read_variable(spec: Specification, node: Node, stored: Field) -> Variable:
-    levels, width = stored["levels"].maybe(Field.labels), stored["width"].maybe(Field.whole)
+    levels = stored["levels"].maybe(Field.labels)
+    width = stored["width"].maybe(Field.whole)
     stored["width"].check(width is None or (width and not levels), "null, or the width of a basis")
     if width and node.calls(*LEARNERS) and LEARNERS[node.value].apply:
         made = len(_trial(node, spec.evaluator.learnt[node.text]))

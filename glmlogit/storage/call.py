@@ -1,0 +1,103 @@
+"""The key "call": the formula and the options.
+
+Every field of `Options` is saved under its own name, and one that a file lacks takes its default.
+So a new option needs no code here if it holds a label, a tuple of labels or None.
+Any other needs an entry in `write_call` and one in `READERS`.
+"""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+from glmlogit.data.columns import as_label
+from glmlogit.errors import GlmError
+from glmlogit.model import Model
+from glmlogit.options import Options
+from glmlogit.storage.document import Field
+
+NOT_SAVED = ("progress", "sampling_weights")  # they steer a fit, and change nothing after it
+
+
+def _names(stored: Field) -> tuple[str, ...] | None:
+    return stored.each(Field.text) or None
+
+
+def _optional(read: Callable[[Field], Any]) -> Callable[[Field], Any]:
+    return lambda stored: stored.maybe(read)
+
+
+def _penalty(stored: Field) -> str | float | None:
+    return stored.text() if isinstance(stored.value, str) else stored.maybe(Field.number)
+
+
+READERS: dict[str, Callable[[Field], Any]] = {
+    "family": Field.text,
+    "link": _optional(Field.text),
+    "method": Field.text,
+    "solver": Field.text,
+    "vcov": Field.text,
+    "missing": Field.text,
+    "trials": _optional(Field.text),
+    "weights": _optional(Field.text),
+    "offset": _names,
+    "cluster": _names,
+    "event": _optional(Field.label),
+    "reference": _optional(Field.label),
+    "order": _optional(Field.labels),
+    "penalty": _penalty,
+    "standardize": Field.flag,
+    "vcov_by_default": Field.flag,
+}
+
+
+def write_call(model: Model) -> dict[str, Any]:
+    options = model.options
+    spec = model.recipe.spec
+    searched = isinstance(options.penalty, str)
+    values = {name: getattr(options, name) for name in _saved_options()} | {
+        "offset": options.offset or (),
+        "cluster": options.cluster or (),
+        "penalty": options.penalty if searched else model.penalty.strength or None,
+        "standardize": bool(options.standardize),
+        "event": _as_labels(options.event),
+        "reference": _as_labels(options.reference),
+        "order": _as_labels(options.order),
+    }
+    return {
+        "formula": model.formula,
+        "columns": spec.columns,
+        "constants": {name: _constant(name, value) for name, value in spec.borrowed.items()},
+        **values,
+    }
+
+
+def read_options(call: Field) -> Options:
+    # Without these two, the rest of the file could be read as another model.
+    names = {"family", "link"} | call.entries().keys()
+    given = {
+        name: READERS.get(name, Field.constant)(call[name])
+        for name in _saved_options()
+        if name in names
+    }
+    options = Options(**given)
+    options.check()
+    return options
+
+
+def _saved_options() -> list[str]:
+    return [field.name for field in fields(Options) if field.name not in NOT_SAVED]
+
+
+def _as_labels(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [as_label(item) for item in value]
+    return None if value is None else as_label(value)
+
+
+def _constant(name: str, value: Any) -> Any:
+    items = value if isinstance(value, tuple) else [value]
+    if value is not None and not all(isinstance(item, int | float | str) for item in items):
+        raise GlmError(
+            f"The formula uses {name}, which is outside the vocabulary that a saved fit may use."
+        )
+    return value

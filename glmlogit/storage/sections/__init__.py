@@ -1,0 +1,12 @@
+"""The sections that complete a model. A new kind of fit adds a file here, and a line below."""
+
+from glmlogit.storage.sections import coefficients, family, results, robust, table
+
+# In the order of reading: each may use those before it.
+SECTIONS = (
+    family.SECTION,
+    results.SECTION,
+    robust.SECTION,
+    table.SECTION,
+    coefficients.SECTION,
+)

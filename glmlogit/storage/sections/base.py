@@ -1,0 +1,25 @@
+"""What a section of the file is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from glmlogit.model import Model
+from glmlogit.storage.document import Field
+
+
+@dataclass(frozen=True)
+class Section:
+    """A key of the file, with what a model can't work out again without its rows.
+
+    `read` gets the whole file and the model so far. It returns the model with this section added:
+    a copy with new fields, or the same one with more results in its memory.
+
+    `applies` must follow from the options and the earlier sections, since loading asks it too. So
+    a section for a new kind of fit is never sought in an older file.
+    """
+
+    key: str
+    write: Callable[[Model], Any]
+    read: Callable[[Field, Model], Model]
+    applies: Callable[[Model], bool] = lambda model: True
