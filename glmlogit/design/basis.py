@@ -49,6 +49,13 @@ class WorkingBasis:
         """Marks the working columns that stand in for nearly collinear ones."""
         return self.working(1.0 * (np.arange(len(self.raw_extent)) >= self.layout.size)) != 0
 
+    @cached_property
+    def is_level(self) -> Array:
+        """Marks the working columns that indicate a factor's level, or contrast such levels."""
+        numeric = np.ones(len(self.raw_extent))
+        numeric[self.layout.level_columns] = 0
+        return (numeric if self.basis is None else numeric @ abs(self.basis)) == 0
+
     def raw(self, theta: Array) -> Array:
         """Return raw coefficients for working ones, along the last axis."""
         return theta if self.basis is None else (self.basis @ theta.T).T
@@ -78,14 +85,26 @@ class WorkingBasis:
         return np.r_[probe, np.zeros(len(self.raw_extent) - size)]
 
     def raw_form(self, matrix: Array) -> Array:
-        """Return the matrix that `Matrix.quadratic` needs, for one on the working columns."""
+        """Return the matrix that `DesignMatrix.quadratic` needs, for one on the working columns."""
         return self.raw(self.raw(matrix).T)
 
     @cached_property
     def spelt_out(self) -> "WorkingBasis":
         """The same columns, with all of them stored as dense."""
         size = self.layout.size
-        layout = ColumnLayout([], np.arange(size), np.arange(0), [], [], [], size, None, False, {})
+        layout = ColumnLayout(
+            dense=[],
+            dense_raw=np.arange(size),
+            dense_model=np.arange(0),
+            groupings=[],
+            multipliers=[],
+            pieces=[],
+            size=size,
+            contrasts=None,
+            intercept=False,
+            levels={},
+            level_columns=self.layout.level_columns,
+        )
         return replace(self, layout=layout)
 
     def reach(self, theta: Array) -> float:

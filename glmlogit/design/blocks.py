@@ -11,14 +11,11 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Memory, Source
+from glmlogit.data.parts import count_blocks
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.crossed import cell_numbers, cells_of, codes_of
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.families.response import Response
-
-BLOCK_ROWS = 32_768  # a block's vectors stay in cache, and numpy's overhead stays small
-MIN_WORK_FOR_THREADS = 1_000_000
-MAX_PATTERNS = 200_000
 
 
 @dataclass(frozen=True)
@@ -44,15 +41,6 @@ class Block:
 
     def reweighted(self, factor: Array) -> "Block":
         return replace(self, response=replace(self.response, weight=self.response.weighted(factor)))
-
-
-def count_blocks(rows: int, columns: int, only_factors: bool = False) -> int:
-    """Return how many blocks to cut rows into: one, or an even number that threads can share."""
-    if rows * (columns + 10) < MIN_WORK_FOR_THREADS:
-        return 1
-    # Threads queue for the interpreter between numpy calls, so narrow blocks must be longer.
-    length = BLOCK_ROWS * (8 if only_factors else 4 if columns <= 12 else 2 if columns <= 32 else 1)
-    return 2 * math.ceil(rows / (2 * length))
 
 
 def merge(blocks: list[Block], equations: int = 1) -> list[Block]:

@@ -32,6 +32,7 @@ class ColumnLayout:
     contrasts: sparse.csc_array | None
     intercept: bool
     levels: dict[int, int]  # of each factor
+    level_columns: Array  # the raw columns that are indicators of factors' cells
 
     @functools.cached_property
     def bundles(self) -> CrossedFactors:
@@ -50,6 +51,7 @@ def lay_out(coding: Coding) -> ColumnLayout:
     dense: list[Monomial] = []
     dense_raw: list[int] = []
     dense_model: list[int] = []
+    level_columns: list[int] = []
     raw = model = 0  # the next raw column, and the next column of the model
     for _, product in coding.products:
         factors = tuple(v for v, _ in product if coding.variables[v].levels)
@@ -60,6 +62,8 @@ def lay_out(coding: Coding) -> ColumnLayout:
             for monomial, cells in zip(monomials, columns, strict=True):
                 number = multipliers.setdefault(monomial, len(multipliers)) if monomial else None
                 pieces.append(Piece(grouping, factors, number, cells))
+            if monomials == [()]:
+                level_columns += range(raw, raw + size)
         else:
             size = len(monomials)
             dense += monomials
@@ -78,6 +82,7 @@ def lay_out(coding: Coding) -> ColumnLayout:
         contrasts=_contrasts(coding),
         intercept=coding.intercept,
         levels={v: len(x.levels) for v, x in enumerate(coding.variables) if x.levels},
+        level_columns=np.array(level_columns, np.intp),
     )
 
 

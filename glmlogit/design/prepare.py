@@ -1,46 +1,38 @@
-"""From the user's data to blocks: choose the rows, learn the terms, survey, then encode."""
+"""From the user's data to blocks that are ready to fit: scan the frame, then encode it."""
 
 import math
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
-from typing import Any
 
 import pandas as pd
 
 from glmlogit.compute.products import NARROW
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
+from glmlogit.data.parts import join_labels
 from glmlogit.design.basis import WorkingBasis
-from glmlogit.design.blocks import MAX_PATTERNS, Block, collapse
-from glmlogit.design.layout import lay_out
+from glmlogit.design.blocks import Block, collapse
+from glmlogit.design.centring import centred_basis
+from glmlogit.design.layout import ColumnLayout, lay_out
 from glmlogit.design.recipe import Recipe
-from glmlogit.errors import DataError, NoVariationError, counted, listing
-from glmlogit.formula import inputs
-from glmlogit.formula.evaluate import Evaluator
-from glmlogit.formula.names import columns_of
-from glmlogit.frame import text, variables
-from glmlogit.frame.outcome_scan import OutcomeReader, are_counts
+from glmlogit.errors import DataError
+from glmlogit.frame.outcome_scan import OutcomeReader
+from glmlogit.frame.rows import RowCounts, missing_by_column  # noqa: F401
+from glmlogit.frame.scan import FrameScan, scan_frame
 from glmlogit.frame.specification import Selection, Specification
+from glmlogit.frame.variables import check_size
 
 MIN_ROWS_A_PATTERN = 8  # with fewer, collapsing costs more than it saves
 MIN_ROWS_TO_COLLAPSE = 2_000
-MAX_SPELT_OUT = 300_000  # numbers; in so small a design, the overhead of factor codes dominates
-
-
-@dataclass(frozen=True)
-class RowCounts:
-    """How many rows were fitted, and how many were left out for which columns."""
-
-    rows: int
-    dropped: int
-    missing: dict[str, int]
-    fractional_weights: bool
+MAX_PATTERNS = 200_000
+MAX_DENSE = 300_000  # numbers; in so small a design, the overhead of factor codes dominates
+MAX_STORED = 2**31  # numbers held in memory: 16 GB
 
 
 @dataclass(frozen=True)
 class ModelFrame:
-    """The fitted rows: as tables, as blocks part for part, and as compactly as the fit allows."""
+    """Complete rows: as tables, as blocks part for part, and as compactly as a fit allows."""
 
     selections: Source[Selection]
     blocks: Source[Block]
@@ -68,10 +60,6 @@ class ModelFrame:
         return join_labels(list(self.selections.map(labels)))
 
 
-def join_labels(parts: list[pd.Index]) -> pd.Index:
-    return parts[0].append(parts[1:]) if len(parts) > 1 else parts[0]
-
-
 @dataclass(frozen=True)
 class Prepared:
     recipe: Recipe
@@ -89,82 +77,40 @@ def prepare(
     strict: bool,
 ) -> Prepared:
     """Return the data ready to fit. If `strict`, a missing value is an error."""
-    selections = _select_and_learn(spec, tables)
-    fitted = selections.view(attrgetter("table"))
-    rows, dropped, missing, seen, surveys, kinds, untidy = selections.total(
-        partial(_survey, spec, reader)
-    )
-    _check_rows(rows, dropped, missing, strict)
-    try:
-        response, notes = reader.decide(spec, seen)
-        coding, doubts = variables.decide(spec, surveys)
-    except NoVariationError as error:
-        cause = f" Missing values left out {counted(dropped, 'row')}: {missing_by_column(missing)}."
-        raise DataError(f"{error}{cause if dropped else ''}") from None
-    spellings = text.spellings(untidy, fitted)
-    doubts += text.merged_spellings(spellings, columns_of(spec.formula.outcome, *spec.predictors))
-    for name in spellings.keys() & columns_of(spec.formula.outcome)[:1]:
-        response = replace(response, classes=text.as_in_data(response.classes, spellings[name]))
-    spec.evaluator.inputs.update(inputs.decide(kinds))
-    equations = reader.equations(response)
-    one_outcome_a_row = response.has_labels and not penalised
-    variables.check_size(coding, equations, rows if one_outcome_a_row else None)
-    layout = lay_out(coding)
+    scan = scan_frame(spec, reader, tables, strict)
+    labelled_rows = scan.row_counts.rows if scan.outcome.has_labels and not penalised else None
+    check_size(scan.coding, reader.equations(scan.outcome), labelled_rows)
+
+    recipe = Recipe(spec, scan.outcome, scan.coding)
+    design, rows = _encode(recipe, scan)
+    return Prepared(recipe, design, rows, scan.row_counts, scan.notes)
+
+
+def _encode(recipe: Recipe, scan: FrameScan) -> tuple[WorkingBasis, ModelFrame]:
+    tables = scan.selections.view(attrgetter("table"))
+    rows = scan.row_counts.rows
+    layout = lay_out(recipe.coding)
     if tables.resident:
-        variables.check_memory(layout, rows)
-    design = variables.centred_design(coding, layout, surveys)
-    recipe = Recipe(spec, response, coding)
-    blocks = fitted.view(partial(recipe.block, design))
-    classes = len(response.classes) if response.several_classes else 0
-    if response.can_collapse and _has_few_patterns(recipe, rows // max(classes, 1)):
-        compact = collapse(blocks, design, classes)
-    else:
-        blocks = compact = fitted.transform(partial(recipe.block, design))
-        is_small = layout.size <= NARROW and rows * layout.size < MAX_SPELT_OUT
-        if blocks.resident and layout.pieces and is_small:
-            compact = blocks.transform(lambda block: replace(block, X=block.X.spelt_out()))
-    census = RowCounts(rows, dropped, missing, bool(seen["fractional weights"]))
-    return Prepared(recipe, design, ModelFrame(selections, blocks, compact), census, notes + doubts)
+        _check_memory(layout, rows)
+    design = centred_basis(recipe.coding, layout, scan.variables)
+    classes = len(recipe.outcome.classes) if recipe.outcome.several_classes else 0
+    if recipe.outcome.can_collapse and _has_few_patterns(recipe, rows // max(classes, 1)):
+        blocks = tables.view(partial(recipe.block, design))
+        return design, ModelFrame(scan.selections, blocks, collapse(blocks, design, classes))
+    blocks = compact = tables.transform(partial(recipe.block, design))
+    is_small = layout.size <= NARROW and rows * layout.size < MAX_DENSE
+    if blocks.resident and layout.pieces and is_small:
+        compact = blocks.transform(lambda block: replace(block, X=block.X.spelt_out()))
+    return design, ModelFrame(scan.selections, blocks, compact)
 
 
-def _select_and_learn(spec: Specification, tables: Source[Columns]) -> Source[Selection]:
-    """Return the rows to fit, having learnt the terms on them."""
-    undecided = spec.evaluator.is_undecided(spec.nodes)
-    # Rows that aren't in memory are chosen anew on each pass, and mustn't change while learning.
-    chooser = replace(spec, evaluator=Evaluator()) if undecided else spec
-    selections = tables.transform(chooser.select)
-    spec.evaluator.learn(spec.nodes, selections.view(attrgetter("table")))
-    return tables.transform(spec.select) if undecided else selections
-
-
-def _survey(spec: Specification, reader: OutcomeReader, part: Selection) -> tuple[Any, ...]:
-    table, dropped = part.table, part.dropped_count
-    if not len(table):
-        return 0, dropped, part.missing, None, None, None, None
-    spec.offset(table)  # only to check it, before anything is built
-    surveys = tuple(variables.survey(spec, node, table) for node in spec.formula.variables)
-    weight = spec.amount("weights", table)
-    seen = reader.scan(spec, table, weight)
-    seen["fractional weights"] = weight is not None and not are_counts(weight)
-    untidy = text.untidy(table, spec.columns)
-    return len(table), dropped, part.missing, seen, surveys, spec.survey_inputs(table), untidy
-
-
-def _check_rows(rows: int, dropped: int, missing: dict[str, int], strict: bool) -> None:
-    if dropped and strict:
+def _check_memory(layout: ColumnLayout, rows: int) -> None:
+    columns = len(layout.dense) + len(layout.multipliers)
+    if columns * rows > MAX_STORED:
         raise DataError(
-            f"Values are missing in {counted(dropped, 'row')}: {missing_by_column(missing)}. Fill "
-            "them in, or use missing='drop' to leave those rows out."
+            f"{rows:,} rows of {columns:,} numeric columns are more than the limit of 16 GB in "
+            "memory. Save the data as Parquet and pass its path, which is read a block at a time."
         )
-    if dropped and not rows:
-        raise DataError(f"No row is complete. Values are missing in {missing_by_column(missing)}.")
-    if not rows:
-        raise DataError("The data has no rows, or none with a weight and trials above zero.")
-
-
-def missing_by_column(missing: dict[str, int]) -> str:
-    ranked = sorted(missing.items(), key=lambda item: -item[1])
-    return listing([f"{name} ({count:,})" for name, count in ranked], 8, quote=False) or "a term"
 
 
 def _has_few_patterns(recipe: Recipe, rows: int) -> bool:

@@ -96,22 +96,26 @@ class Specification:
     def columns(self) -> list[str]:
         return columns_of(*self.nodes)
 
-    def survey_inputs(self, table: Columns) -> inputs.Scan:
+    def scan_inputs(self, table: Columns) -> inputs.Scan:
         for name in self.roles.cluster_columns:
             check_distinct(f"The cluster {name!r}", table[name])
         names = columns_of(*self.predictors)
         return inputs.survey(table, names, inputs.ranked_columns(self.predictors))
 
     def select(self, table: Columns) -> Selection:
+        """Return the complete rows that have some weight."""
         if (absent := self._absent(table)) is not None:
             table = table.take(~absent)
         masks = [self.evaluator.missing(node, table) for node in self.nodes]
-        if (missing := union(masks)) is None or not missing.any():
+        missing = union(masks)
+        if missing is None or not missing.any():
             return Selection(table, None, {})
-        rows, blamed = np.flatnonzero(missing), dict[str, Any]()
+        rows = np.flatnonzero(missing)
         dropped = table.take(rows)
-        gappy = ((n, mask) for n, mask in zip(self.nodes, masks, strict=True) if mask is not None)
-        for node, mask in gappy:
+        blamed: dict[str, Any] = {}
+        for node, mask in zip(self.nodes, masks, strict=True):
+            if mask is None:
+                continue
             for name in columns_of(node):
                 if (gaps := missing_rows(dropped[name])) is not None:
                     blamed[name] = blamed.get(name, False) | (gaps & mask[rows])
@@ -120,7 +124,8 @@ class Specification:
 
     def _absent(self, table: Columns) -> Array | None:
         """Mark the rows with no weight or no trials."""
-        masks, outcome = [], self.formula.outcome
+        outcome = self.formula.outcome
+        masks = []
         if self.roles.weights is not None:
             masks.append(self.numbers(column_node(self.roles.weights), table) == 0)
         if self.roles.trials is not None:
@@ -147,12 +152,11 @@ class Specification:
         return value
 
     def numbers(self, node: Node, table: Columns, unmoved: Columns | None = None) -> Array:
+        value = self.value(node, table, unmoved)
         try:
-            return numbers(self.value(node, table, unmoved))
+            return numbers(value)
         except DataError as error:
-            if str(error).startswith("it "):
-                raise DataError(f"Can't use {label(node)!r} here: {error}.") from None
-            raise
+            raise DataError(f"Can't use {label(node)!r} here: {error}.") from None
 
     def check_finite(self, node: Node, table: Columns, values: Array) -> None:
         if not -LARGEST < values.min(initial=0) <= values.max(initial=0) < LARGEST:
@@ -167,7 +171,7 @@ class Specification:
                 "set them to NaN to leave those rows out."
             )
         if node.calls("cut", "factor", "C", "interaction"):
-            ends = " (include.lowest=TRUE takes in the outer break)" * node.calls("cut")
+            ends = " (include.lowest=TRUE takes in the outer break)" if node.calls("cut") else ""
             return DataError(
                 f"{node.text} has no level for {where}. Change the term so that it covers those "
                 f"values{ends}, or leave the rows out."
@@ -223,20 +227,23 @@ def specify(
     if any(variable.text == outcome.text for variable in formula.variables):
         formula, doubts = _without_outcome(formula)
         notes += doubts
-    idle = text.idle if isinstance(text, Revised) else []
-    for node in *formula.removed, *(node for node in idle if node.kind == "name"):
-        Names(columns, namespace, trusted).variable(node)  # it may be misspelt
-    if idle:
-        absent, present = [node.text for node in idle], formula.summands() or ["1"]
-        message = (
-            f"The model has no term {listing(absent)} to remove. It has {listing(present, 8)}."
-        )
-        notes.append(DataWarning(message))
-    variables, offsets = (
-        tuple(map(names.variable, n)) for n in (formula.variables, formula.offsets)
-    )
+    notes += _check_removals(text, formula, Names(columns, namespace, trusted))
+    variables = tuple(map(names.variable, formula.variables))
+    offsets = tuple(map(names.variable, formula.offsets))
     formula = replace(formula, outcome=outcome, variables=variables, offsets=offsets, removed=())
     return Specification(formula, roles, names.borrowed, Evaluator(earlier=earlier)), notes
+
+
+def _check_removals(text: str, formula: Formula, names: Names) -> list[Warning]:
+    """Refuse a misspelt name after a minus sign, and warn of an update that removes nothing."""
+    idle = text.idle if isinstance(text, Revised) else []
+    for node in *formula.removed, *(node for node in idle if node.kind == "name"):
+        names.variable(node)
+    if not idle:
+        return []
+    absent = listing([node.text for node in idle])
+    present = listing(formula.summands() or ["1"], 8)
+    return [DataWarning(f"The model has no term {absent} to remove. It has {present}.")]
 
 
 def _dot(

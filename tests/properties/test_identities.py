@@ -134,7 +134,7 @@ def large():
 )
 def test_blocks_pilots_and_collapsing_change_nothing(large, monkeypatch, model, formula, options):
     fast = model(formula, large.sort_values(["y", "g"]), **options)
-    monkeypatch.setattr("glmlogit.design.blocks.MIN_WORK_FOR_THREADS", np.inf)
+    monkeypatch.setattr("glmlogit.data.parts.MIN_WORK_FOR_THREADS", np.inf)
     monkeypatch.setattr("glmlogit.design.prepare.MIN_ROWS_TO_COLLAPSE", np.inf)
     monkeypatch.setattr("glmlogit.fitting.starts.MIN_ROWS_FOR_PILOT", np.inf)
     plain = model(formula, large, **options)

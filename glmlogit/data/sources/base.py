@@ -11,7 +11,7 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
-from glmlogit.design.prepare import join_labels
+from glmlogit.data.parts import join_labels
 from glmlogit.errors import DataError
 
 Compute = Callable[[Columns], tuple[Array, int]]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from glmlogit.design.blocks import BLOCK_ROWS
+from glmlogit.data.parts import BLOCK_ROWS
 from glmlogit.errors import DataError
 
 RUN_ROWS = 8 * BLOCK_ROWS  # small row groups are read together, until they have this many rows

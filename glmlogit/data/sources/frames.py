@@ -1,7 +1,6 @@
 """Data in memory: pandas, polars and Arrow."""
 
 import copy
-import math
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
@@ -12,26 +11,12 @@ from pandas.api.types import is_number
 from glmlogit.compute.sums import Memory, Source
 from glmlogit.compute.threads import ordered_map
 from glmlogit.data.columns import Column, Columns, read_arrow, read_column
+from glmlogit.data.parts import BLOCK_ROWS, split
 from glmlogit.data.sources import snapshots
 from glmlogit.data.sources.base import Dataset, positions
-from glmlogit.design.blocks import BLOCK_ROWS, count_blocks
 from glmlogit.errors import DataError, listing
 
 MAX_COPIED = 2_000_000  # values; a fit keeps its own copy of a whole frame up to this size
-
-
-def split(columns: Mapping[str, Column], index: pd.Index) -> list[Columns]:
-    """Cut columns into parts of equal size."""
-    kinds = [column.dtype.kind for column in columns.values() if isinstance(column, np.ndarray)]
-    only_factors = kinds in ([], ["i"], ["u"])  # one column of integers is usually the outcome
-    if (count := count_blocks(len(index), len(columns), only_factors)) == 1:
-        return [Columns(columns, index)]
-    step = math.ceil(len(index) / count)
-    cuts = [slice(start, start + step) for start in range(0, len(index), step)]
-    return [
-        Columns({name: column[cut] for name, column in columns.items()}, index[cut], part=cut.start)
-        for cut in cuts
-    ]
 
 
 class Frame(Dataset):

@@ -16,9 +16,10 @@ from glmlogit.compute.sums import add
 from glmlogit.compute.threads import ordered_map
 from glmlogit.data.arrow import to_series
 from glmlogit.data.columns import ORDER_LOST, Column, Columns, Dates, Factor, as_factor, read_arrow
+from glmlogit.data.parts import split
 from glmlogit.data.sources.base import Compute, Dataset, Wrap
 from glmlogit.data.sources.files import File, RowGroups
-from glmlogit.data.sources.frames import arrow_columns, is_categorical, split
+from glmlogit.data.sources.frames import arrow_columns, is_categorical
 from glmlogit.data.sources.keys import folder_keys, key_column
 from glmlogit.data.sources.paths import find_files
 from glmlogit.data.sources.stored import Stored, blank_like, is_blank

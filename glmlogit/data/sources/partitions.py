@@ -18,10 +18,10 @@ from dask.delayed import Delayed
 
 from glmlogit.compute.sums import Source, add
 from glmlogit.data.columns import Column, Columns, read_column
+from glmlogit.data.parts import split
 from glmlogit.data.sources import tasks
 from glmlogit.data.sources.base import Compute, Dataset, Wrap, positions
 from glmlogit.data.sources.digests import Digest, Ledger
-from glmlogit.data.sources.frames import split
 from glmlogit.data.sources.stored import Stored, blank_like, is_blank
 from glmlogit.errors import GlmError
 

@@ -1,0 +1,91 @@
+"""The first step of a fit: choose the rows, learn the terms, and scan the rows in one pass."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Columns
+from glmlogit.errors import DataError, NoVariationError, counted
+from glmlogit.formula import inputs
+from glmlogit.formula.coding import Coding
+from glmlogit.formula.evaluate import Evaluator
+from glmlogit.formula.names import columns_of
+from glmlogit.frame import text, variables
+from glmlogit.frame.outcome import Outcome
+from glmlogit.frame.outcome_scan import OutcomeReader, are_counts
+from glmlogit.frame.rows import RowCounts, check_rows, missing_by_column
+from glmlogit.frame.specification import Selection, Specification
+
+
+@dataclass(frozen=True)
+class FrameScan:
+    """The rows to fit, and what they show of the outcome and of each variable."""
+
+    selections: Source[Selection]
+    row_counts: RowCounts
+    outcome: Outcome
+    coding: Coding
+    variables: tuple[variables.Scan, ...]
+    notes: list[Warning]
+
+
+def scan_frame(
+    spec: Specification, reader: OutcomeReader, tables: Source[Columns], strict: bool
+) -> FrameScan:
+    """Return what the data shows. If `strict`, a missing value is an error."""
+    selections = _select_and_learn(spec, tables)
+    sums = selections.total(partial(_scan_part, spec, reader))
+    fractional = "outcome" in sums and bool(sums["outcome"]["fractional weights"])
+    counts = RowCounts(sums["rows"], sums["dropped"], sums["missing"], fractional)
+    check_rows(counts, strict)
+    try:
+        outcome, notes = reader.decide(spec, sums["outcome"])
+        coding, doubts = variables.decide(spec, sums["variables"])
+    except NoVariationError as error:
+        raise DataError(f"{error}{_blame_missing(counts)}") from None
+    spec.evaluator.inputs.update(inputs.decide(sums["inputs"]))
+
+    spellings = text.spellings(sums["untidy"], selections.view(attrgetter("table")))
+    doubts += text.merged_spellings(spellings, columns_of(spec.formula.outcome, *spec.predictors))
+    for name in spellings.keys() & columns_of(spec.formula.outcome)[:1]:
+        outcome = replace(outcome, classes=text.as_in_data(outcome.classes, spellings[name]))
+    return FrameScan(selections, counts, outcome, coding, sums["variables"], notes + doubts)
+
+
+def _select_and_learn(spec: Specification, tables: Source[Columns]) -> Source[Selection]:
+    """Return the rows to fit, having learnt the terms on them."""
+    undecided = spec.evaluator.is_undecided(spec.nodes)
+    # Rows that aren't in memory are chosen anew on each pass, and mustn't change while learning.
+    chooser = replace(spec, evaluator=Evaluator()) if undecided else spec
+    selections = tables.transform(chooser.select)
+    spec.evaluator.learn(spec.nodes, selections.view(attrgetter("table")))
+    return tables.transform(spec.select) if undecided else selections
+
+
+def _scan_part(spec: Specification, reader: OutcomeReader, part: Selection) -> dict[str, Any]:
+    table = part.table
+    sums: dict[str, Any] = {
+        "rows": len(table),
+        "dropped": part.dropped_count,
+        "missing": part.missing,
+    }
+    if not len(table):
+        return sums
+    spec.offset(table)  # only to check it, before anything is built
+    nodes = spec.formula.variables
+    sums["variables"] = tuple(variables.scan_variable(spec, node, table) for node in nodes)
+    weight = spec.amount("weights", table)
+    sums["outcome"] = reader.scan(spec, table, weight)
+    sums["outcome"]["fractional weights"] = weight is not None and not are_counts(weight)
+    sums["untidy"] = text.untidy(table, spec.columns)
+    sums["inputs"] = spec.scan_inputs(table)
+    return sums
+
+
+def _blame_missing(counts: RowCounts) -> str:
+    if not counts.dropped:
+        return ""
+    rows = counted(counts.dropped, "row")
+    return f" Missing values left out {rows}: {missing_by_column(counts.missing)}."
