@@ -13,7 +13,9 @@ from glmlogit.design.layout import ColumnLayout
 def test_a_layout_travels_without_its_bundles():
     pieces = [Piece(0, (0,), None, np.arange(10)), Piece(1, (1,), None, np.arange(10, 60))]
     none = np.arange(0)
-    layout = ColumnLayout([], none, none, [(0,), (1,)], [], pieces, 60, None, False, {0: 10, 1: 50})
+    layout = ColumnLayout(
+        [], none, none, [(0,), (1,)], [], pieces, 60, None, False, {0: 10, 1: 50}, none
+    )
     unused = len(pickle.dumps(layout))
     cells = layout.bundles.to_cells.toarray()
     assert len(pickle.dumps(layout)) == unused

@@ -54,6 +54,15 @@ def test_the_checksum_shows_a_change_to_every_value(change):
     assert snapshots.checksum(x) != snapshots.checksum(change(x))
 
 
+@pytest.mark.parametrize("start", [0, 1, 500])
+@pytest.mark.parametrize("step", [1, 2, 3])
+def test_the_checksum_shows_changes_of_sign_that_cancel_in_its_sums(start, step):
+    x = np.random.default_rng(0).random(8 * snapshots.PERIOD)
+    changed = x.copy()
+    changed[start : start + 2 * step * snapshots.PERIOD : step] *= -1
+    assert snapshots.checksum(x) != snapshots.checksum(changed)
+
+
 def test_unused_numbers_are_not_copied():
     wide = pd.DataFrame(np.ones((3000, 1000))).add_prefix("z").join(D)
     tracemalloc.start()

@@ -66,9 +66,10 @@ def checksum(stored: Any) -> int:
     """Return a checksum of a numeric column: the CRC of the sums of every `PERIOD`th word.
 
     Any one changed value shows, as does sorting. Summing first is several times quicker than a CRC
-    of all the bytes.
+    of all the bytes. The sums wrap around, so that two changes of sign cancel; but a slice that is
+    long enough to change two words of one sum also changes one of those that are taken whole.
     """
     raw = np.ascontiguousarray(stored).view(np.uint8)
-    whole = len(raw) - len(raw) % (4 * PERIOD)
-    sums = raw[:whole].view(np.uint32).reshape(-1, PERIOD).sum(axis=0, dtype=np.uint64)
-    return zlib.crc32(sums.tobytes() + raw[whole:].tobytes())
+    whole = len(raw) - len(raw) % (8 * PERIOD)
+    words = raw[:whole].view(np.uint64).reshape(-1, PERIOD)
+    return zlib.crc32(words.sum(axis=0).tobytes() + words[:, 0].tobytes() + raw[whole:].tobytes())
