@@ -133,7 +133,8 @@ class Dates:
                 return pd.Timedelta(value)
             if dtype.kind == "O":
                 return datetime.time.fromisoformat(str(value))
-            moment, zone = pd.Timestamp(value), getattr(dtype, "tz", None)
+            moment = pd.Timestamp(value)
+            zone = getattr(dtype, "tz", None)
             return moment.tz_convert(zone) if moment.tz else moment.tz_localize(zone)
         except (ValueError, TypeError, OverflowError):
             raise DataError(
@@ -337,7 +338,7 @@ def missing_rows(column: Column) -> Array | None:
         return column.values.isna().to_numpy() if column.values.hasnans else None
     if isinstance(column, Factor):
         return column.codes < 0 if column.codes.min(initial=0) < 0 else None
-    if column.dtype.kind != "f" or (smallest := column.min(initial=0)) == smallest:
+    if column.dtype.kind != "f" or not math.isnan(column.min(initial=0)):
         return None
     return np.isnan(column)
 
@@ -392,5 +393,6 @@ class Columns:
         first = self.take(np.flatnonzero(bad)[:3])
         shown = {name: as_series(first[name]).map(as_label).tolist() for name in names}
         values = "; ".join(f"{name} = {listing(values)}" for name, values in shown.items())
-        rows = f"row{'s' * (len(first) > 1)} {listing(first.index.tolist())}"
+        noun = "rows" if len(first) > 1 else "row"
+        rows = f"{noun} {listing(first.index.tolist())}"
         return f"{values} in {rows}" if values else rows

@@ -46,7 +46,7 @@ class WorkingBasis:
 
     @property
     def mixed(self) -> Array:
-        """Marks the working columns that stand in for nearly collinear ones."""
+        """Marks the working columns that replace nearly collinear ones."""
         return self.working(1.0 * (np.arange(len(self.raw_extent)) >= self.layout.size)) != 0
 
     @cached_property
@@ -78,7 +78,8 @@ class WorkingBasis:
     def null_probe(self) -> Array:
         """Raw coefficients that give 0 on just the rows whose prediction the data identify."""
         assert self.null is not None
-        contrasts, size = self.layout.contrasts, self.layout.size
+        contrasts = self.layout.contrasts
+        size = self.layout.size
         null = self.null if contrasts is None else contrasts @ self.null
         blend = generic_weights(null.shape[1])
         probe = null @ (blend / (self.raw_extent[:size] @ abs(null)))

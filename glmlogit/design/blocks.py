@@ -1,4 +1,4 @@
-"""A block of rows ready for arithmetic, and smaller stand-ins for many blocks."""
+"""A block of rows ready for arithmetic, and the subsample and the table that summarise many."""
 
 import itertools
 import math
@@ -20,6 +20,8 @@ from glmlogit.families.response import Response
 
 @dataclass(frozen=True)
 class Block:
+    """Some rows of the design, with their outcome and offset."""
+
     X: DesignMatrix
     response: Response
     offset: Array | None = None
@@ -45,7 +47,8 @@ class Block:
 
 def merge(blocks: list[Block], equations: int = 1) -> list[Block]:
     """Join small blocks into blocks of about the usual size."""
-    rows, X = sum(map(len, blocks)), blocks[0].X
+    rows = sum(map(len, blocks))
+    X = blocks[0].X
     groups = count_blocks(rows, equations * (len(X.dense) + len(X.cells)))
     ends = np.linspace(0, len(blocks), min(groups, len(blocks)) + 1).astype(int)
     return [join(blocks[start:stop]) for start, stop in itertools.pairwise(ends)]
@@ -71,8 +74,9 @@ def join(blocks: Sequence[Block]) -> Block:
 def subsample(blocks: Source[Block], share: float, equations: int) -> Source[Block]:
     """Return about this share of the rows, weighted to stand for all of them.
 
-    Rows with y = 0 and the others are drawn in equal numbers, so that rare events are kept. Draws
-    are spread over every block at uneven steps, so that no sorting or period in the rows matters.
+    Rows with y = 0 and the others are two strata, drawn in equal numbers where both have enough,
+    so that rare events are kept. Each row is weighted by its stratum's inverse sampling fraction,
+    so the weighted sums estimate the full ones for any outcome.
     """
 
     def draw(block: Block) -> Block:
@@ -80,15 +84,21 @@ def subsample(blocks: Source[Block], share: float, equations: int) -> Source[Blo
         strata = np.flatnonzero(zero), np.flatnonzero(~zero)
         wanted = math.ceil(share * len(block))
         rare = min(*map(len, strata), wanted // 2)
-        rows, weights = [], []
+        rows = []
+        weights = []
         for stratum, rest in zip(strata, strata[::-1], strict=True):
             size = min(len(stratum), max(wanted - min(len(rest), rare), rare))
-            jitter = np.modf(np.arange(size) * (5**0.5 - 1) / 2)[0]
-            rows.append(stratum[((np.arange(size) + jitter) * len(stratum) / size).astype(int)])
+            rows.append(stratum[_spread(size, len(stratum))])
             weights.append(np.full(size, len(stratum) / max(size, 1)))
         return block[np.concatenate(rows)].reweighted(np.concatenate(weights))
 
     return blocks.reduced(draw, partial(merge, equations=equations))
+
+
+def _spread(size: int, rows: int) -> Array:
+    """Return `size` positions at uneven steps, so that no sorting or period in the rows matters."""
+    jitter = np.modf(np.arange(size) * (5**0.5 - 1) / 2)[0]
+    return ((np.arange(size) + jitter) * rows / size).astype(int)
 
 
 def collapse(blocks: Source[Block], design: WorkingBasis, classes: int) -> Source[Block]:
@@ -97,11 +107,13 @@ def collapse(blocks: Source[Block], design: WorkingBasis, classes: int) -> Sourc
     A model of several `classes` gets a row for each class in each pattern; the others (`classes`
     is 0) get grouped counts.
     """
-    layout, factors = design.layout, tuple(design.layout.levels)
+    layout = design.layout
+    factors = tuple(layout.levels)
     size = math.prod(layout.levels.values())
 
     def count(block: Block) -> tuple[Array, Array | None]:
-        response, patterns = block.response, block.X.joint_cells(factors)
+        response = block.response
+        patterns = block.X.joint_cells(factors)
         if classes or response.y.dtype == bool:
             shape = classes or 2, size
             cells = cell_numbers([response.y, patterns], shape)
@@ -111,11 +123,13 @@ def collapse(blocks: Source[Block], design: WorkingBasis, classes: int) -> Sourc
 
     totals, events = blocks.total(count)
     if events is None and not classes:
-        totals, events = totals[::2] + totals[1::2], totals[1::2]
+        events = totals[1::2]
+        totals = totals[::2] + events
     seen = np.flatnonzero(totals)
     totals = totals[seen].astype(float)
     if classes:
-        seen, response = seen // classes, Response(seen % classes, weight=totals)
+        seen, y = np.divmod(seen, classes)
+        response = Response(y, weight=totals)
     else:
         response = Response(events[seen].astype(float), totals)
     codes = codes_of(factors, seen, layout.levels)

@@ -75,6 +75,8 @@ class Bundle:
 
 @dataclass(frozen=True)
 class CrossedFactors:
+    """All bundles of a design. Their cells are numbered one bundle after another."""
+
     each: list[Bundle]
     raw: int  # the number of raw columns
 
@@ -83,11 +85,10 @@ class CrossedFactors:
         """The raw columns, with a row for each cell and without the multipliers."""
         rows, columns = [], []
         for bundle in self.each:
-            cell, member = (
-                (np.arange(bundle.size),) * 2
-                if bundle.members is None
-                else bundle.members.nonzero()
-            )
+            if bundle.members is None:
+                cell = member = np.arange(bundle.size)
+            else:
+                cell, member = bundle.members.nonzero()
             rows.append(bundle.cells.start + cell)
             columns.append(bundle.columns[member])
         row, column = np.concatenate(rows), np.concatenate(columns)
@@ -156,9 +157,11 @@ def bundled(pieces: list[Piece], levels: Mapping[int, int], raw: int) -> Crossed
     groups: list[list[Piece]] = []
     for piece in sorted(pieces, key=lambda piece: -len(piece.columns)):
         alike = (group for group in groups if group[0].multiplier == piece.multiplier)
-        if (group := next((g for g in alike if size([*g, piece]) <= most), None)) is None:
-            groups.append(group := [])
-        group.append(piece)
+        with_room = next((group for group in alike if size([*group, piece]) <= most), None)
+        if with_room is None:
+            groups.append([piece])
+        else:
+            with_room.append(piece)
 
     def bundle(group: list[Piece], cells: slice) -> Bundle:
         columns = np.concatenate([piece.columns for piece in group])

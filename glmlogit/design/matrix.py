@@ -17,7 +17,11 @@ from glmlogit.design.crossed import Bundle, Piece, cells_of, codes_of
 
 @dataclass(frozen=True)
 class DesignMatrix:
-    """One block's rows. Arrays hold one stored column in each of their rows."""
+    """One block's rows, stored as `ColumnLayout` says.
+
+    `dense` holds the centred numeric columns, `cells` the cell numbers of each set of factors, and
+    `multipliers` the numbers that interact with factors. Each stored column is an array's row.
+    """
 
     design: WorkingBasis
     dense: Array
@@ -34,7 +38,7 @@ class DesignMatrix:
         )
 
     def under(self, design: WorkingBasis) -> "DesignMatrix":
-        """Return the block under another design of its model, with the mixed columns it lacks."""
+        """Return the block in another basis of its model, with the mixed columns it lacks."""
         own = design.spelt_out if design.layout.pieces and not self.cells else design
         X = self if self.design is own else replace(self, design=own)
         for mix in design.mixes:
@@ -44,9 +48,10 @@ class DesignMatrix:
 
     def joint_cells(self, factors: tuple[int, ...]) -> Array:
         """Return the number of each row's combination of these factors' levels."""
-        layout, codes = self.design.layout, dict[int, Array]()
+        layout = self.design.layout
         if factors in layout.groupings:
             return self.cells[layout.groupings.index(factors)]
+        codes: dict[int, Array] = {}
         for grouping, cells in zip(layout.groupings, self.cells, strict=True):
             if not codes.keys() >= set(grouping) & set(factors):
                 codes |= codes_of(grouping, cells, layout.levels)
@@ -77,7 +82,8 @@ class DesignMatrix:
             np.add(self.joint_cells(bundle.factors), np.int32(bundle.cells.start), out=places[:, j])
             if bundle.multiplier is not None:
                 values[j :: len(bundles)] = self.multipliers[bundle.multiplier]
-        arrays, shape = (values, places.ravel(), starts), (len(self), bundles[-1].cells.stop)
+        arrays = values, places.ravel(), starts
+        shape = len(self), bundles[-1].cells.stop
         return sparse.csr_array(arrays, shape), sparse.csc_array(arrays, shape[::-1])
 
     def dot(self, theta: Array) -> Array:
@@ -85,14 +91,17 @@ class DesignMatrix:
         return self.raw_dot(self.design.raw(theta))
 
     def raw_dot(self, raw: Array, unsigned: bool = False) -> Array:
+        """Return X @ `raw` over the raw columns, or |X| @ `raw` if `unsigned`."""
         dense = self.dense
         slopes = raw.take(self._dense_columns, -1) if self.cells else raw
         if 3 * np.count_nonzero(slopes) < len(dense):  # a separating direction is often sparse
             used = np.flatnonzero(np.atleast_2d(slopes).any(axis=0))
-            slopes, dense = slopes[..., used], dense[used]
+            slopes = slopes[..., used]
+            dense = dense[used]
         eta = combinations(slopes, abs(dense) if unsigned else dense)
         if self.cells:
-            bundles, lookup = self.design.layout.bundles, self._lookup[0]
+            bundles = self.design.layout.bundles
+            lookup = self._lookup[0]
             lookup = abs(lookup) if unsigned and len(self.multipliers) else lookup
             eta += (lookup @ (bundles.to_cells @ raw.T[: bundles.raw])).T
         return eta
@@ -119,8 +128,9 @@ class DesignMatrix:
 
     def squares(self, w: Array) -> Array:
         """Return the diagonal of XᵀWX, for a design with no mixed columns."""
-        basis = self.design.basis
-        design = self.design if basis is None else replace(self.design, basis=basis.power(2))
+        design = self.design
+        if design.basis is not None:
+            design = replace(design, basis=design.basis.power(2))
         return DesignMatrix(design, self.dense**2, self.cells, self.multipliers**2).tdot(w)
 
     def tdot(self, v: Array) -> Array:
@@ -137,7 +147,8 @@ class DesignMatrix:
         """Return XᵀWX in the parts that aren't zero by construction."""
         if not self.cells:
             return Gram(self.design, [weighted_gram(self.dense, w)])
-        layout, lookup = self.design.layout, self._lookup[1]
+        layout = self.design.layout
+        lookup = self._lookup[1]
         weighted = np.multiply(self.dense, w, order="F")  # as SciPy's product wants it
         cross = lookup @ weighted.T
         if layout.intercept and not layout.multipliers:
@@ -150,9 +161,11 @@ class DesignMatrix:
 
     def _table(self, w: Array, a: Bundle, b: Bundle) -> Array:
         """Return the weighted sums of products in each pair of two bundles' cells."""
-        cells, size = self.joint_cells(b.factors), b.size
+        cells = self.joint_cells(b.factors)
+        size = b.size
         if a.factors != b.factors:
-            cells, size = self.joint_cells(a.factors) * np.intp(size) + cells, a.size * size
+            cells = self.joint_cells(a.factors) * np.intp(size) + cells
+            size *= a.size
         w = _times(_times(w, self._multiplier(a.multiplier)), self._multiplier(b.multiplier))
         return np.bincount(cells, w, size)
 
@@ -163,7 +176,8 @@ class DesignMatrix:
 
     def quadratic(self, form: Array) -> Array:
         """Return xᵀAx for each row x, given `design.raw_form(A)`."""
-        dense, entries = self.design.dense_columns, self._entries()
+        dense = self.design.dense_columns
+        entries = self._entries()
         total = quadratic_forms(form[np.ix_(dense, dense)], self.dense)
         for columns, values in entries:
             total += 2 * values * np.einsum("ij,ij->j", form[dense].take(columns, 1), self.dense)
@@ -173,7 +187,8 @@ class DesignMatrix:
 
     def sparse(self, scale: Array | float = 1.0) -> sparse.csr_array:
         """Return the working columns as a sparse matrix, with each row scaled."""
-        dense, entries = self.design.dense_columns, self._entries()
+        dense = self.design.dense_columns
+        entries = self._entries()
         spread = np.broadcast_to(dense[:, None], self.dense.shape)
         columns = np.vstack([spread, *(np.maximum(columns, 0) for columns, _ in entries)])
         values = np.vstack([self.dense, *(values for _, values in entries)]) * scale
@@ -195,10 +210,13 @@ class Gram:
         return Gram(self.design, [a + b for a, b in zip(self.sums, other.sums, strict=True)])
 
     def matrix(self) -> Array:
-        design, (corner, *by_piece) = self.design, self.sums
+        design = self.design
+        corner, *by_piece = self.sums
         if not by_piece:
             return design.working(design.working(corner).T)
-        dense, gram = design.dense_columns, np.zeros((len(design.raw_extent) + 1,) * 2)
+        dense = design.dense_columns
+        size = len(design.raw_extent) + 1  # the spare last place takes the reference cells
+        gram = np.zeros((size, size))
         gram[dense[:, None], dense] = corner
         design.layout.bundles.fill(gram, dense, by_piece)
         return design.working(design.working(gram[:-1, :-1]).T)

@@ -60,7 +60,7 @@ class Recipe:
         return usable
 
     def block(self, design: WorkingBasis, table: Columns) -> Block:
-        """Return the block of rows that the survey of the data has checked."""
+        """Return the block of rows that the scan of the data has checked."""
         if len(table) * design.layout.size > LARGE_BLOCK:
             keep_freed_memory()
         X = self._matrix(design, table, self._values(table))
@@ -105,7 +105,8 @@ class Recipe:
         return codes
 
     def _matrix(self, design: WorkingBasis, table: Columns, values: list[Array]) -> DesignMatrix:
-        layout, variables = design.layout, self.coding.variables
+        layout = design.layout
+        variables = self.coding.variables
 
         def stored(monomials: list[Monomial], centres: list[float]) -> Array:
             columns = np.empty((len(monomials), len(table)))

@@ -31,21 +31,29 @@ def _find(what: str, value: Any, name: str, levels: tuple[Label, ...]) -> Label:
     )
 
 
+def _usual_pair(levels: tuple[Label, ...]) -> list[list[Label]]:
+    """Return the spellings of "no" and then of "yes", if the levels are such a pair of words."""
+    if len(levels) > MAX_CLASSES:
+        return []
+    words = {level: plain_word(level) for level in levels}
+    for pair in _WORDS:
+        if set(pair) >= set(words.values()):
+            spellings = ([level for level in levels if words[level] == word] for word in pair)
+            return [group for group in spellings if group]
+    return []
+
+
 def two_classes(name: str, tally: Tally, event: Any, advice: str = "") -> TwoLabels:
     """Return the outcome with its event second. `advice` is for one with more than two values."""
     levels = tally.levels()
-    words = {level: plain_word(level) for level in levels[: MAX_CLASSES + 1]}
-    pair = next((pair for pair in _WORDS if set(pair) >= set(words.values())), None)
-    groups: dict[Any, list[Label]] = {word: [] for word in pair or ()}
-    for level in levels:
-        groups.setdefault(words[level] if pair else level, []).append(level)
-    classes = [group for group in groups.values() if group]
+    usual = _usual_pair(levels)
+    classes = usual or [[level] for level in levels]
     if len(classes) != 2:
         raise _not_two(name, tally, advice)
     if event is not None:
         event = _find("event=", event, name, levels)
         classes.sort(key=lambda group: event in group)
-    elif not pair:
+    elif not usual:
         hint = " If they count successes, give trials=." if tally.origin == "numbers" else ""
         raise DataError(
             f"The outcome {name!r} has the values {levels[0]!r} and {levels[1]!r}. Say which one "
@@ -99,21 +107,28 @@ def several_classes(name: str, tally: Tally, order: Any, ranked: bool) -> Severa
                 f"order= must name each value of the outcome {name!r} once: {listing(levels, 12)}."
             )
         levels = tuple(sorted(levels, key=named.index))
-    elif ranked and not (tally.origin == "ordered" and tally.declared()):
-        if tally.origin in ("ordered", ORDER_LOST):
-            raise DataError(
-                f"{name!r} is an ordered categorical, but its files or partitions don't give one "
-                f"order of its values ({listing(levels)}). List them from lowest to highest in "
-                "order=."
-            )
-        if any(isinstance(level, str) for level in levels):
-            raise DataError(
-                f"The values of {name!r} ({listing(levels)}) have no order of their own. List them "
-                "from lowest to highest in order=, or make the column an ordered categorical."
-            )
-        levels = tuple(sorted(levels))
+    elif ranked:
+        levels = _ranked_levels(name, tally)
     totals = tuple(tally.counts[level] for level in levels)
     return SeveralLabels(totals, levels, {level: code for code, level in enumerate(levels)})
+
+
+def _ranked_levels(name: str, tally: Tally) -> tuple[Label, ...]:
+    """Return the levels from lowest to highest, if they have an order of their own."""
+    levels = tally.levels()
+    if tally.origin == "ordered" and tally.declared():
+        return levels
+    if tally.origin in ("ordered", ORDER_LOST):
+        raise DataError(
+            f"{name!r} is an ordered categorical, but its files or partitions don't give one "
+            f"order of its values ({listing(levels)}). List them from lowest to highest in order=."
+        )
+    if any(isinstance(level, str) for level in levels):
+        raise DataError(
+            f"The values of {name!r} ({listing(levels)}) have no order of their own. List them "
+            "from lowest to highest in order=, or make the column an ordered categorical."
+        )
+    return tuple(sorted(levels))
 
 
 def reference_class(name: str, outcome: Outcome, reference: Any) -> int:

@@ -103,6 +103,7 @@ def _shown(text: Label) -> str:
 
 
 def may_be_disguised(factor: Factor) -> bool:
+    """Return whether any level is text that looks like a number or a date."""
     patterns = _DATE, _PLAIN, _WITH_UNIT
     texts = [str(level).strip() for level in factor.levels] if factor.origin == "text" else []
     return any(pattern.fullmatch(text) for pattern in patterns for text in texts)
@@ -124,11 +125,11 @@ def refuse_disguised(name: str, tally: Tally) -> None:
         if len(found) >= distinct and sum(found.values()) >= enough:
             stray = [text for text in tally.counts if text not in found]
             tool = "pandas.to_datetime" if what == "dates" else "pandas.to_numeric"
+            exceptions = f", except for {listing(stray)}" if stray else ""
             raise DataError(
                 f"Column {name!r} is text, but its values look like {what} ({listing(found, 3)})"
-                + (f", except for {listing(stray)}" if stray else "")
-                + f". Convert it with {tool} or read_csv's na_values=, decimal= and thousands=, "
-                f"or write factor({quote(name)}) if they are categories."
+                f"{exceptions}. Convert it with {tool} or read_csv's na_values=, decimal= and "
+                f"thousands=, or write factor({quote(name)}) if they are categories."
             )
 
 

@@ -141,7 +141,8 @@ class Frame(Dataset):
                 f"{role} can't be aligned with the data: its index has repeated labels."
             )
         comparable = values.index.nlevels == self.index.nlevels
-        if len(absent := self.index[~self.index.isin(values.index)] if comparable else self.index):
+        absent = self.index[~self.index.isin(values.index)] if comparable else self.index
+        if len(absent):
             raise DataError(
                 f"{role} is aligned with the data on the index, but has no value for the rows "
                 f"{listing(absent.tolist())}. To match by position, pass {role}.to_numpy()."

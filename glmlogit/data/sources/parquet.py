@@ -139,16 +139,15 @@ class _Reader:
         if len(array.chunk(0).dictionary) > len(array):  # most labels belong to other rows
             array = array.cast(pa.large_string())
         column = read_arrow(array, self.name)
-        return self._as_saved(
-            replace(column, origin="text") if isinstance(column, Factor) else column
-        )
+        if isinstance(column, Factor):
+            column = replace(column, origin="text")
+        return self._as_saved(column)
 
     def _as_saved(self, column: Column) -> Column:
         if not self.is_categorical:
             return column
-        return (
-            replace(as_factor(column), origin=ORDER_LOST) if self.order_lost else as_factor(column)
-        )
+        factor = as_factor(column)
+        return replace(factor, origin=ORDER_LOST) if self.order_lost else factor
 
 
 def _example(kind: pa.DataType, name: str) -> pa.Array:

@@ -21,9 +21,9 @@ _ARROW_NUMBERS = ("int", "uint", "halffloat", "float", "double", "date", "timest
 
 def copied(column: Column) -> Column:
     if isinstance(column, Factor):
-        typed = (
-            None if column.typed is None else replace(column.typed, codes=column.typed.codes.copy())
-        )
+        typed = column.typed
+        if typed is not None:
+            typed = replace(typed, codes=typed.codes.copy())
         return replace(column, codes=column.codes.copy(), typed=typed)
     return Dates(column.values.copy()) if isinstance(column, Dates) else column.copy()
 
