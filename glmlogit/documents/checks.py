@@ -5,9 +5,9 @@ from typing import Any
 
 from glmlogit.errors import DataError, counted
 from glmlogit.evaluation import calibration, classification, labelled, roc
-from glmlogit.inference import anova, diagnostics, statistics
+from glmlogit.inference import anova, covariance, diagnostics
 from glmlogit.model import Model
-from glmlogit.report import numbers
+from glmlogit.report import goodness, numbers
 from glmlogit.report.render.layout import Row, TableLayout
 from glmlogit.report.wording import Wording, variables_of
 
@@ -15,20 +15,20 @@ MAX_TERMS = 30  # each test is a refit
 
 
 def has_term_tests(model: Model) -> bool:
-    return 0 < len(model.recipe.coding.terms) <= MAX_TERMS and not model.penalty
+    return 0 < len(model.recipe.coding.terms) <= MAX_TERMS and not model.penalty.shrinks
 
 
 def term_tests(model: Model, wording: Wording) -> TableLayout:
     tests = anova.anova(model, 2, None)
-    is_f = model.family.estimates_dispersion or model.options.robust
+    is_f = model.family.estimates_dispersion or not covariance.kind_of(model).trusts_likelihood
     columns = {
         "df": map(numbers.count, tests["df"]),
         "F" if is_f else "Chi-square": map(numbers.statistic, tests["statistic"]),
         "p": map(numbers.p_value, tests["p_value"]),
     }
-    name = "Wald" if model.options.robust else "F" if is_f else "Likelihood-ratio"
+    name = goodness.test_name(model)
     notes = [f"{name} tests of each term, after all the others that do not contain it."]
-    if len(tests) > 1 and model.family.name != "multinomial":
+    if len(tests) > 1 and not model.likelihood.compared_classes:
         columns["GVIF"] = map(numbers.statistic, diagnostics.vif(model)["gvif"])
         notes.append("GVIF = generalised variance inflation factor; 1 means no collinearity.")
     titles = [wording.variable(*pair) for pair in variables_of(model)]
@@ -37,19 +37,13 @@ def term_tests(model: Model, wording: Wording) -> TableLayout:
     return TableLayout([], ["Term", *columns], rows, notes)
 
 
-def goodness(model: Model) -> TableLayout:
-    glance = statistics.glance(model)
-    rows = [
-        Row("AIC", [numbers.statistic(glance["aic"])]),
-        Row("BIC", [numbers.statistic(glance["bic"])]),
-        Row("McFadden's pseudo-R²", [numbers.fixed(glance["r2_mcfadden"], 3)]),
-        Row("Nagelkerke's pseudo-R²", [numbers.fixed(glance["r2_nagelkerke"], 3)]),
-    ]
-    if model.recipe.outcome.form != "classes":
-        rows.append(
-            Row("Pearson's chi-square / df", [numbers.statistic(statistics.pearson_ratio(model))])
-        )
-    if not model.family.is_poisson:
+def predicts_classes(model: Model) -> bool:
+    return model.family.predicts_probability or model.recipe.outcome.several_classes
+
+
+def measures_of_fit(model: Model) -> TableLayout:
+    rows = [Row(name, [value]) for name, value in goodness.for_report(model).items()]
+    if predicts_classes(model):
         with suppress(DataError):  # too many rows to rank
             rows += _predictions(model, None)
     note = "These describe the fitted rows. On new data, a model usually does worse."
@@ -57,7 +51,8 @@ def goodness(model: Model) -> TableLayout:
 
 
 def validation(model: Model, data: Any, level: float) -> TableLayout:
-    rows, size = _predictions(model, data), labelled.blocks_of(model, data).total(len)
+    rows = _predictions(model, data)
+    size = labelled.blocks_of(model, data).total(len)
     notes = [f"These describe {counted(size, 'complete row')} of the validation data."]
     if model.family.predicts_probability:
         with suppress(DataError):  # one class only, or a prediction of 0 or 1

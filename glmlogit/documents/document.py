@@ -10,10 +10,9 @@ from glmlogit.compute import files
 from glmlogit.compute.files import FilePath
 from glmlogit.documents import checks, figures, provenance
 from glmlogit.errors import GlmError, listing
-from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model
 from glmlogit.plots import Plots
-from glmlogit.report import caveats, conditions, paper, phrases, summary
+from glmlogit.report import caveats, conditions, description, notes, paper, summary
 from glmlogit.report.render import html, markdown
 from glmlogit.report.render.layout import Code, Heading, Paragraph, Part
 
@@ -48,8 +47,10 @@ def write(
     if render is None:
         endings = " or ".join(FORMATS)
         raise GlmError(f"A report's path must end in {endings}, and {target.name!r} doesn't.")
-    if validation is not None and model.family.is_poisson:
-        raise GlmError("validation= judges predicted probabilities, and a Poisson model has none.")
+    if validation is not None and not checks.predicts_classes(model):
+        raise GlmError(
+            f"validation= judges predicted probabilities, and a {model.family.label} model has none."
+        )
     drawings = _drawings(model, request, validation) if plots else {}
     with _one_at_a_time:
         provenance_parts = list(_provenance(model))  # first, as a fit without rows stops here
@@ -69,7 +70,8 @@ def write(
 
 def _drawings(model: Model, request: paper.Request, validation: Any) -> Drawings:
     """Return the plots that this kind of model has."""
-    plot, wording = Plots(model), request.wording
+    plot = Plots(model)
+    wording = request.wording
     drawings: Drawings = {}
     if model.recipe.coding.terms:
         drawings["forest"] = partial(
@@ -83,23 +85,23 @@ def _drawings(model: Model, request: paper.Request, validation: Any) -> Drawings
         drawings |= {"roc": partial(plot.roc, level=request.level), "calibration": plot.calibration}
         for name in "roc", "calibration":
             drawings[f"validation_{name}"] = partial(drawings[name], validation)
-    if isinstance(model.likelihood, GlmLikelihood):
+    if model.likelihood.has_one_predictor:
         # Row labels may identify people, so none is shown.
         drawings |= {"residuals": plot.residuals, "influence": partial(plot.influence, label=0)}
     return drawings
 
 
-def _pictures(drawings: Drawings, *names: str, notes: Sequence[str] = ()) -> Iterator[Part]:
+def _pictures(drawings: Drawings, *names: str, remarks: Sequence[str] = ()) -> Iterator[Part]:
     for name in filter(drawings.__contains__, names):
         try:
-            yield figures.picture(name, " ".join([CAPTIONS[name], *notes]), drawings[name])
+            yield figures.picture(name, " ".join([CAPTIONS[name], *remarks]), drawings[name])
         except GlmError as error:
             yield Paragraph(f"There is no {name} plot. {error}")
 
 
 def _opening(model: Model) -> Iterator[Part]:
-    yield Code([phrases.formula(model)])
-    yield Paragraph(" ".join([f"Fitted to {phrases.size(model)}.", *phrases.dropped(model)]))
+    yield Code([description.formula(model)])
+    yield Paragraph(" ".join([f"Fitted to {description.size(model)}.", *notes.dropped(model)]))
     for caveat in caveats.of(model):
         prefix = "Warning: " if caveat.is_alarm else ""
         yield Paragraph(prefix + caveat.for_analyst, alert=caveat.is_alarm)
@@ -111,10 +113,10 @@ def _results(
     if model.recipe.coding.terms:
         yield Heading("Results")
         yield replace(paper.one_model(model, crude, request)[0], title=[])
-        yield from _pictures(drawings, "forest", notes=conditions.notes(model, request.wording))
+        yield from _pictures(drawings, "forest", remarks=conditions.notes(model, request.wording))
     yield Heading("Coefficients")
     table = summary.layout(model, request.level, paper.MAX_ROWS)[0]
-    said = {*(caveat.for_analyst for caveat in caveats.of(model)), *phrases.dropped(model)}
+    said = {*(caveat.for_analyst for caveat in caveats.of(model)), *notes.dropped(model)}
     yield replace(table, title=[], notes=[note for note in table.notes if note not in said])
 
 
@@ -123,7 +125,7 @@ def _diagnostics(model: Model, request: paper.Request, drawings: Drawings) -> It
         yield Heading("Tests of terms")
         yield checks.term_tests(model, request.wording)
     yield Heading("Diagnostics")
-    yield checks.goodness(model)
+    yield checks.measures_of_fit(model)
     yield from _pictures(drawings, "roc", "calibration", "residuals", "influence")
 
 

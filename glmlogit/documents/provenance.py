@@ -1,6 +1,7 @@
 """What it takes to get the same fit again: the data's fingerprint, the call, and the versions."""
 
 import platform
+from collections.abc import Iterator
 from dataclasses import fields
 from importlib import metadata
 from typing import Any
@@ -12,7 +13,7 @@ from glmlogit.data.sources.digests import Digest
 from glmlogit.frame.specification import GIVEN_AS_VALUES
 from glmlogit.inference.weights import are_large
 from glmlogit.model import Model
-from glmlogit.options import CLASS_MODELS, Options
+from glmlogit.options import Options
 from glmlogit.version import __version__
 
 LIBRARIES = ("numpy", "scipy", "pandas", "formulaic")
@@ -31,28 +32,42 @@ def fingerprint(model: Model) -> str:
 
 def call(model: Model) -> list[str]:
     """Return the lines of Python that fit the model to a table called `data`."""
-    options, arguments = model.options, [repr(model.formula), "data"]
-    function, member, implied = "glm", "", {"progress"}
-    if options.family in CLASS_MODELS:
-        function, implied = options.family, {"progress", "family"}
+    function = "glm" if model.likelihood.has_one_predictor else model.family.name
+    member = ""
     if model.ensemble:
         function, key = model.ensemble
-        member, implied = f".models[{key!r}]", {"progress", "event"}
-    implied |= {"vcov_by_default", "sampling_weights"}
+        member = f".models[{key!r}]"
+    arguments = ", ".join([repr(model.formula), "data", *_keywords(model)])
+    fit = f"fit = gl.{function}({arguments}){member}"
+    return ["import glmlogit as gl", "", *_inputs(model), fit]
+
+
+def _keywords(model: Model) -> Iterator[str]:
+    """Yield the options that differ from their defaults, and that the call does not imply."""
+    options = model.options
+    implied = {"progress", "vcov_by_default", "sampling_weights"}
+    if model.ensemble:
+        implied.add("event")
+    if not model.likelihood.has_one_predictor:
+        implied.add("family")
     # A default that depends on the weights is spelt out, as an update may have inherited it.
     inherited = options.sampling_weights or (options.sampling_weights is False and are_large(model))
     if options.vcov_by_default and (options.cluster or not inherited):
         implied.add("vcov")
     for field in fields(Options):
-        if field.name not in implied and (value := getattr(options, field.name)) != field.default:
-            arguments.append(f"{field.name}={_spelt(value)}")
-    lines = ["import glmlogit as gl", ""]
-    for name, value in model.recipe.spec.borrowed.items():
-        plain = name.isidentifier() and isinstance(value, int | float | str | tuple)
-        lines.append(f"{name} = {_spelt(value)}" if plain else f"# The formula needs {name}.")
-    given = [name[1:-1] for name in GIVEN_AS_VALUES if name in model.recipe.spec.roles.columns]
-    lines += [f"# {name} holds one value for each row of data." for name in given]
-    return [*lines, f"fit = gl.{function}({', '.join(arguments)}){member}"]
+        if field.name not in implied and getattr(options, field.name) != field.default:
+            yield f"{field.name}={_spelt(getattr(options, field.name))}"
+
+
+def _inputs(model: Model) -> Iterator[str]:
+    """Yield a line for each value that the call needs besides the data."""
+    spec = model.recipe.spec
+    for name, value in spec.borrowed.items():
+        is_plain = name.isidentifier() and isinstance(value, int | float | str | tuple)
+        yield f"{name} = {_spelt(value)}" if is_plain else f"# The formula needs {name}."
+    for name in GIVEN_AS_VALUES:
+        if name in spec.roles.columns:
+            yield f"# {_spelt(name)} holds one value for each row of data."
 
 
 def _spelt(value: Any) -> str:

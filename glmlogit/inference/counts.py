@@ -27,7 +27,8 @@ class Exposure:
 def level_counts(model: Model) -> dict[str, Array]:
     """Return, for each factor or 0/1 column that is a term, a row of totals for each level.
 
-    The row has the size of each class, or else the number of observations and their outcomes' sum.
+    The row has the size of each class; or the observations and their events, for counts; or the
+    rows and their weighted mean, for amounts.
     """
     spec = model.recipe.spec
     outcome = model.recipe.outcome
@@ -38,7 +39,10 @@ def level_counts(model: Model) -> dict[str, Array]:
         response = outcome.unweighted(outcome.response(spec, table))
         return _by_level(model, table, lambda factor: _totals(outcome, response, factor))
 
-    return _in_order(model, model.data.rows.tables.total(of_table))
+    totals = _in_order(model, model.data.rows.tables.total(of_table))
+    if outcome.has_labels or outcome.has_events:
+        return totals
+    return {name: _rows_and_means(sums) for name, sums in totals.items()}
 
 
 @remembered
@@ -110,4 +114,13 @@ def _totals(outcome: Outcome, response: Response, factor: Factor) -> Array:
         return np.bincount(cells, response.weight, len(factor.levels) * k).reshape(-1, k)
     size = _sums(factor, response.size)
     total = _sums(factor, response.weighted(response.y))
-    return np.c_[size - total if outcome.has_trials else size, total]
+    if outcome.has_trials:
+        return np.c_[size - total, total]
+    if outcome.has_events:
+        return np.c_[size, total]
+    return np.c_[size, total, _sums(factor, None)]
+
+
+def _rows_and_means(sums: Array) -> Array:
+    weight, total, rows = sums.T
+    return np.c_[rows, total / weight]

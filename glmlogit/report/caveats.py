@@ -3,65 +3,78 @@
 A `DataWarning` states its fact on the first line, and any advice to the analyst below that.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from glmlogit.errors import BoundaryWarning, ConvergenceWarning, SeparationWarning, counted
-from glmlogit.inference import overdispersion, separation, weights
+from glmlogit.inference import covariance, overdispersion, separation, weights
 from glmlogit.model import Model
-from glmlogit.report import phrases
 
+NOT_CONVERGED = "The fit did not converge, so its estimates can't be trusted."
 ON_BOUNDARY = "Some fitted values lie on the edge of their range, so Wald limits are too narrow."
 
 
 @dataclass(frozen=True)
-class Caveat:
-    for_reader: str  # of a paper, who has not seen the code
-    for_analyst: str
-    is_alarm: bool = True
+class Note:
+    """A statement about a fit, in the words for each audience. An empty text is left out."""
+
+    for_analyst: str  # in the summary and the report
+    for_reader: str = ""  # under a paper's table or a plot, where the code is not seen
+    is_alarm: bool = False
+    is_in_title: bool = False  # whether the summary already says it above its table
+
+    @classmethod
+    def for_both(cls, text: str) -> "Note":
+        return cls(text, text)
 
 
-def of(model: Model) -> list[Caveat]:
+def of(model: Model) -> list[Note]:
     """Return the fit's warnings, and what was too mild for one."""
-    found = [_from_warning(model, note) for note in model.notes]
+    found = [_from_warning(model, warning) for warning in model.notes]
     if ratio := overdispersion.ratio(model):
-        found.append(_from_text(overdispersion.message(model, ratio)))
+        found.append(_from_message(overdispersion.message(model, ratio)))
     return [*dict.fromkeys(found), *_on_weights(model)]
 
 
 def for_readers(model: Model) -> list[str]:
+    return readers_text(of(model))
+
+
+def readers_text(notes: list[Note]) -> list[str]:
     """Return the facts, without one that the note on sampling weights repeats."""
-    facts = dict.fromkeys(caveat.for_reader for caveat in of(model))
-    return [fact for fact in facts if fact != weights.BY_DEFAULT]
+    facts = dict.fromkeys(note.for_reader for note in notes)
+    return [fact for fact in facts if fact and fact != weights.BY_DEFAULT]
 
 
-def _from_text(text: str, is_alarm: bool = True) -> Caveat:
-    return Caveat(text.partition("\n")[0], text.replace(".\n", ". "), is_alarm)
+def _from_message(text: str, is_alarm: bool = True) -> Note:
+    return Note(text.replace(".\n", ". "), text.partition("\n")[0], is_alarm)
 
 
-def _from_warning(model: Model, warning: Warning) -> Caveat:
-    caveat = _from_text(str(warning))
+def _from_warning(model: Model, warning: Warning) -> Note:
+    note = _from_message(str(warning))
     if isinstance(warning, SeparationWarning):
-        return Caveat(_separation(model), caveat.for_analyst)
+        return replace(note, for_reader=_separation(model))
     if isinstance(warning, BoundaryWarning):
-        return Caveat(ON_BOUNDARY, caveat.for_analyst)
+        return replace(note, for_reader=ON_BOUNDARY)
     if isinstance(warning, ConvergenceWarning) and not model.estimate.converged:
-        return Caveat(phrases.NOT_CONVERGED, caveat.for_analyst)
-    return caveat
+        return replace(note, for_reader=NOT_CONVERGED, is_in_title=True)
+    return note
 
 
 def _separation(model: Model) -> str:
     kind, rows, _ = separation.diagnosis(model)
-    cause = f"the outcome is predicted perfectly in {counted(rows, 'row')}"
-    cause = cause if rows else "some classes are ruled out in some rows"
+    if rows:
+        cause = f"the outcome is predicted perfectly in {counted(rows, 'row')}"
+    else:
+        cause = "some classes are ruled out in some rows"
     return f"{kind.capitalize()} separation: {cause}, so some estimates are unbounded."
 
 
-def _on_weights(model: Model) -> list[Caveat]:
-    options, outcome = model.options, model.recipe.outcome
+def _on_weights(model: Model) -> list[Note]:
+    outcome = model.recipe.outcome
     if outcome.sampled:
         text = "Estimates use sampling weights; the numbers of rows and events are unweighted."
-        return [_from_text(text, is_alarm=False)]
-    if options.weights is None or outcome.weights_are_sizes or model.penalty:
+        return [Note.for_both(text)]
+    if model.options.weights is None or outcome.weights_are_sizes or model.penalty.shrinks:
         return []
     if not weights.are_large(model):
         return []
@@ -69,5 +82,6 @@ def _on_weights(model: Model) -> list[Caveat]:
         f"The weights are taken as counts: {counted(model.census.rows, 'row')} for "
         f"{counted(weights.total_weight(model), 'observation')}."
     )
-    advice = "" if options.robust else "\nIf they are sampling weights, use vcov='HC1'."
-    return [_from_text(text + advice, is_alarm=False)]
+    if covariance.kind_of(model).trusts_likelihood:
+        text += "\nIf they are sampling weights, use vcov='HC1'."
+    return [_from_message(text, is_alarm=False)]

@@ -15,7 +15,8 @@ def crude_models(model: Model) -> Iterator[Model]:
     Terms of the same columns stay together, since `age` means little without its `I(age^2)`.
     """
     model.check_own_outcome("crude table")
-    spec, training = model.recipe.spec, model.data
+    spec = model.recipe.spec
+    training = model.data
     groups: dict[frozenset[str], list[int]] = {}
     for v in (term[0] for term in spec.formula.terms if len(term) == 1):
         groups.setdefault(frozenset(columns_of(spec.formula.variables[v])), []).append(v)

@@ -1,7 +1,7 @@
 """A model's results, variable by variable and level by level, as numbers."""
 
 import math
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,9 +16,10 @@ from glmlogit.formula.coding import Variable
 from glmlogit.formula.syntax import Node
 from glmlogit.formula.terms import label
 from glmlogit.inference import anova, coefficients, combinations
-from glmlogit.inference.counts import BINARY, Exposure
+from glmlogit.inference.counts import BINARY, exposure, level_counts
 from glmlogit.model import Model
-from glmlogit.report import phrases
+from glmlogit.report.description import contests
+from glmlogit.report.tally import Counts
 from glmlogit.report.wording import RECODINGS, Wording, inside, variables_of
 
 
@@ -42,28 +43,26 @@ class Finding:
     conf_low: float = math.nan
     conf_high: float = math.nan
     p_value: float = math.nan
-    counts: tuple[float, float] = (math.nan, math.nan)  # the events, and all observations
-    exposure: float = math.nan
+    counts: Counts | None = None  # of its level's rows, for a main effect
     remark: str = ""  # for the heading, if the estimate is not a plain ratio
     labels: tuple[Label, ...] = ()  # its levels as the data has them, to sort by
 
 
 @dataclass(frozen=True)
 class Reader:
-    """Turns one model's comparisons into findings, as ratios if the model has ratios."""
+    """Turns one model's comparisons into findings. `profiled` are positions of coefficients."""
 
     model: Model
     wording: Wording
-    counts: dict[str, Array]
-    exposure: Exposure | None
+    is_ratio: bool
     level: float
     profiled: Array
 
     def findings(self) -> dict[Place, Finding]:
-        model, found = self.model, dict[Place, Finding]()
+        model = self.model
         rows = [
             (k, outcome, section, row)
-            for k, outcome in enumerate(phrases.contests(model) or [""])
+            for k, outcome in enumerate(contests(model) or [""])
             for section in sections(model)
             for row in section.rows
         ]
@@ -73,9 +72,10 @@ class Reader:
             if _kind(section, row) == "estimate"
         ]
         values = combinations.tidy(model, single, self.level, self.profiled)
-        if coefficients.ratio_name(model):
+        if self.is_ratio:
             values[:, :3] = np.exp(values[:, :3])
         estimates = iter(values.tolist())
+        found: dict[Place, Finding] = {}
         for k, outcome, section, row in rows:
             finding = self._finding(k, section, row, estimates)
             for shown, counted in self._with_counts(k, section.effect, row, finding):
@@ -117,12 +117,13 @@ class Reader:
 
     @cached_property
     def _reference(self) -> Finding:
-        return Finding("", None, "reference", float(bool(coefficients.ratio_name(self.model))))
+        return Finding("", None, "reference", 1.0 if self.is_ratio else 0.0)
 
     def _joint_p_value(self, weights: Sequence[Weights]) -> float:
-        model, limit = self.model, self.model.estimate.limit
+        model = self.model
+        limit = model.estimate.limit
         rows = np.array([combinations.in_theta(model, row) for row in weights])
-        if model.penalty or (limit and not limit.leaves_finite(rows)):
+        if model.penalty.shrinks or (limit and not limit.leaves_finite(rows)):
             return math.nan
         flat, whole = anova.Submodel.zero(model, rows), anova.Submodel.zero(model, rows[:0])
         return anova.compare(flat, whole, "wald")[2]
@@ -131,30 +132,39 @@ class Reader:
         """Return whether a numeric variable is shown as the two levels 0 and 1."""
         variable = self._pairs[v][1]
         is_rescaled = variable.name in self.wording.per
-        return variable.name in self.counts and not variable.levels and not is_rescaled
+        return variable.name in level_counts(self.model) and not variable.levels and not is_rescaled
 
     def _with_counts(
         self, k: int, effect: Effect, row: Comparison, finding: Finding
     ) -> Iterator[tuple[Comparison, Finding]]:
         """Yield a main effect's row with its level's counts, after a reference row for 0 and 1."""
         v, *others = effect.variables
-        variable, shown = self._pairs[v][1], [(row, finding)]
-        if not others and self._is_binary(v):
-            zero, one = (replace(row, levels=((v, level),)) for level in BINARY)
-            shown = [(zero, self._reference), (one, finding)]
-        for comparison, found in shown:
-            if others or not comparison.levels or variable.name not in self.counts:
-                yield comparison, found
-                continue
-            level = comparison.levels[0][1]
-            i = variable.places[level] if variable.levels else BINARY.index(level)
-            counts = events_among(self.model, self.counts[variable.name][i], k)
-            exposure = self.exposure.by_level[variable.name][i] if self.exposure else math.nan
-            yield comparison, replace(found, counts=counts, exposure=exposure)
+        if others:
+            yield row, finding
+        elif self._is_binary(v):
+            for level, found in zip(BINARY, (self._reference, finding), strict=True):
+                counts = self._counts(k, v, level)
+                yield replace(row, levels=((v, level),)), replace(found, counts=counts)
+        elif row.levels:
+            yield row, replace(finding, counts=self._counts(k, v, row.levels[0][1]))
+        else:
+            yield row, finding
+
+    def _counts(self, k: int, v: int, level: Label) -> Counts | None:
+        variable = self._pairs[v][1]
+        totals = level_counts(self.model).get(variable.name)
+        if totals is None:
+            return None
+        i = variable.places[level] if variable.levels else BINARY.index(level)
+        counts = Counts.of(self.model, totals[i], k)
+        summed = exposure(self.model)
+        return replace(counts, exposure=summed.by_level[variable.name][i]) if summed else counts
 
     def _place(self, outcome: str, effect: Effect, row: Comparison) -> Place:
         def role(v: int) -> str:
-            return "within" if v in effect.within else "cell" if effect.has_cells else "compared"
+            if v in effect.within:
+                return "within"
+            return "cell" if effect.has_cells else "compared"
 
         sides = (side.variables for side in effect.sides.values())
         term = frozenset((role(vs[0]), *(self._keys[v] for v in vs)) for vs in sides)
@@ -166,8 +176,7 @@ class Reader:
     def _labelled(self, effect: Effect, row: Comparison, finding: Finding) -> Finding:
         remark = ""
         if effect.is_product and not effect.is_curve:
-            is_ratio = coefficients.ratio_name(self.model)
-            remark = "ratio of ratios" if is_ratio else "difference of effects"
+            remark = "ratio of ratios" if self.is_ratio else "difference of effects"
         compared = self._versus(effect, row) if effect.is_product else self._names(row.levels)
         level = ": ".join(filter(None, [self._names(row.within), compared]))
         return replace(
@@ -205,14 +214,3 @@ def _kind(section: Section, row: Comparison) -> str:
     if section.varies:  # it would hold where a basis is 0, which may be at no value at all
         return "varies"
     return "curve" if section.effect.is_curve else "estimate"
-
-
-def events_among(model: Model, totals: Collection[float], section: int) -> tuple[float, float]:
-    """Return the events and the observations in counts that are laid out as `Outcome.totals`."""
-    first, *rest = counts = list(totals)
-    if model.recipe.outcome.form == "count":
-        return rest[0], first
-    if model.family.name == "ordinal":
-        return math.nan, sum(counts)
-    events = [counts[k] for k in phrases.compared_classes(model)] or rest
-    return events[section], sum(counts)

@@ -1,21 +1,18 @@
 """The summary of a fit: its coefficients, how well it fits, and all that a reader should know."""
 
-import math
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from glmlogit.compute.linalg import Array
-from glmlogit.effects.comparisons.sections import shown_profiles
-from glmlogit.errors import having, listing
-from glmlogit.inference import anova, coefficients, statistics, wald
+from glmlogit.errors import listing
+from glmlogit.inference import coefficients, wald
 from glmlogit.model import Model
-from glmlogit.report import caveats, numbers, phrases
+from glmlogit.report import description, goodness, notes, numbers
+from glmlogit.report.caveats import NOT_CONVERGED
+from glmlogit.report.description import Description, describe
 from glmlogit.report.render.layout import Row, TableLayout, shortened
 from glmlogit.report.render.text import plain
-
-UNEVEN_RANGES = 20  # a column so much narrower than another is penalised 400 times as hard
 
 
 def brief(model: Model) -> str:
@@ -23,140 +20,99 @@ def brief(model: Model) -> str:
     names = model.names.map(lambda name: name if isinstance(name, str) else f"{name[0]}: {name[1]}")
     pairs = zip(names, model.coefficients, strict=True)
     estimates = [f"{name} {numbers.estimate(value) or 'NaN'}" for name, value in pairs]
-    lines = [*_title(model), f"Estimates: {listing(estimates, 6, quote=False)}"]
+    headline = f"{description.kind(model)}: {description.formula(model)}"
+    lines = _title(headline, description.size(model), model.estimate.converged)
+    lines.append(f"Estimates: {listing(estimates, 6, quote=False)}")
     if model.estimate.limit:
         lines.append("The data are separated: see .separation")
     return "\n".join(map(plain, lines))
 
 
 def layout(model: Model, level: float, max_rows: int | None) -> tuple[TableLayout, pd.DataFrame]:
-    profiled = shown_profiles(model)
+    """Return a model's summary, and the numbers in its table."""
+    profiled = notes.profiled(model, None)
     tidy = coefficients.tidy(model, level, profiled)
-    columns = _columns(model, tidy, level, profiled)
-    rows, terms = _rows(model, list(zip(*columns.values(), strict=True)))
+    if notes.is_profiled(model, profiled):  # Wald's statistic would seem to have given p
+        statistic = None
+    else:
+        statistic = "z" if wald.wald_df(model) == np.inf else "t"
+    fit = describe(model)
+    return of_estimates(tidy, statistic, level, fit, goodness.summary_lines(model), max_rows), tidy
+
+
+def of_estimates(
+    tidy: pd.DataFrame,
+    statistic: str | None,
+    level: float,
+    fit: Description,
+    statistics: Sequence[str],
+    max_rows: int | None,
+) -> TableLayout:
+    """Return the summary of any estimates. `statistic` heads the column of that name, if shown."""
+    columns = _estimates(tidy, statistic, fit) | _intervals(tidy, level, fit)
+    rows, terms = _rows(tidy.index, list(zip(*columns.values(), strict=True)), fit)
     shown = shortened(rows, terms, max_rows)
-    notes = [*_goodness(model), *_references(model), *_method(model, profiled), *_cautions(model)]
+    said = [note.for_analyst for note in fit.notes + fit.caveats if not note.is_in_title]
+    lines = [line for line in (*statistics, *said) if line]
     if shown != rows:
-        notes.append(f"For all {len(tidy):,} coefficients, use summary(max_rows=None) or tidy().")
-    return TableLayout(_title(model), ["", *columns], shown, notes), tidy
+        lines.append(f"For all {len(tidy):,} coefficients, use summary(max_rows=None) or tidy().")
+    title = _title(f"{fit.kind}: {fit.formula}", fit.size, fit.converged)
+    return TableLayout(title, ["", *columns], shown, lines)
 
 
-def _title(model: Model) -> list[str]:
-    alarm = [] if model.estimate.converged else [f"WARNING: {phrases.NOT_CONVERGED}"]
-    return [*alarm, phrases.headline(model), phrases.size(model)]
+def _title(headline: str, size: str, converged: bool) -> list[str]:
+    return [headline, size] if converged else [f"WARNING: {NOT_CONVERGED}", headline, size]
 
 
-def _columns(
-    model: Model, tidy: pd.DataFrame, level: float, profiled: Array
-) -> dict[str, list[str]]:
-    absent = np.where(model.aliased, "aliased", "undetermined").tolist()
-    estimates = zip(tidy["estimate"], absent, strict=True)
-    columns = {"Estimate": [numbers.estimate(value) or why for value, why in estimates]}
-    if not model.penalty:
-        letter = "z" if wald.wald_df(model) == np.inf else "t"
-        columns["Std. error"] = [numbers.estimate(se) for se in tidy["std_error"]]
-        if not phrases.is_profiled(model, profiled):  # or Wald's z would seem to have given p
-            columns[letter] = [numbers.statistic(value) for value in tidy["statistic"]]
+def _estimates(tidy: pd.DataFrame, statistic: str | None, fit: Description) -> dict[str, list[str]]:
+    """Return the columns of the coefficients and their tests."""
+
+    def written(value: float) -> str:
+        if fit.measure.is_ratio:
+            return numbers.estimate(value)
+        return numbers.fixed(value, fit.measure.decimals + 1, digits=2)
+
+    reasons = np.where(fit.aliased, "aliased", "undetermined").tolist()
+    estimates = zip(tidy["estimate"], reasons, strict=True)
+    columns = {"Estimate": [written(value) or reason for value, reason in estimates]}
+    if fit.measure.has_limits:
+        columns["Std. error"] = [written(se) for se in tidy["std_error"]]
+        if statistic:
+            columns[statistic] = [numbers.statistic(value) for value in tidy["statistic"]]
         columns["p"] = [numbers.p_value(p) for p in tidy["p_value"]]
-    ratio = coefficients.ratio_name(model)
-    values = tidy[["estimate", "conf_low", "conf_high"]].to_numpy(copy=True)
-    if ratio:
-        # A cutpoint compares nothing, so it has no ratio.
-        values[(model.term_of_coefficient < 0) & (model.family.name == "ordinal")] = np.nan
+    return columns
+
+
+def _intervals(tidy: pd.DataFrame, level: float, fit: Description) -> dict[str, list[str]]:
+    """Return the columns of the ratios, if there are any, and of the intervals."""
+    measure = fit.measure
+    values = tidy[["estimate", "conf_low", "conf_high"]].to_numpy()
+    if measure.is_ratio:
         values = np.exp(values)
-    shown = [numbers.with_limits(x, a, b, 3 if ratio else 4, bool(ratio)) for x, a, b in values]
-    if ratio:
-        columns[ratio.replace("_", " ").capitalize()] = [value for value, _ in shown]
-    if not model.penalty:
+        values[len(values) - fit.cutpoints :] = np.nan  # a cutpoint compares nothing
+    shown = [measure.with_limits(value, low, high, more_decimals=1) for value, low, high in values]
+    columns = {}
+    if measure.is_ratio:
+        columns[measure.name.capitalize()] = [value for value, _ in shown]
+    if measure.has_limits:
         columns[f"{numbers.percent(level)} CI"] = [limits for _, limits in shown]
     return columns
 
 
-def _rows(model: Model, cells: list[tuple[str, ...]]) -> tuple[list[Row], list[Any]]:
-    """Return the rows, under a heading for each class or for the cutpoints, and their terms."""
-    width = len(model.recipe.coding.names)
-    headings = {k * width: contest for k, contest in enumerate(phrases.contests(model))}
-    if model.family.name == "ordinal":
-        headings = {width - 1: "Cutpoints"}
-    rows, terms, section = [], list[Any](), ""
-    for j, name in enumerate(model.names.get_level_values("term")):
-        if j in headings:
-            section = headings[j]
-            rows.append(Row(section, bold=True))
-            terms.append(section)
-        rows.append(Row(name, cells[j], indent=int(bool(section))))
-        terms.append((section, model.term_of_coefficient[j]))
-    return (rows, terms) if rows else ([Row("No coefficients")], [""])
-
-
-def _goodness(model: Model) -> list[str]:
-    def on_df(deviance: float, df: float) -> str:
-        return numbers.statistic(deviance) + (
-            "" if math.isnan(df) else f" on {numbers.count(df)} df"
-        )
-
-    fitted = on_df(statistics.deviance(model), statistics.df_residual(model))
-    null = on_df(statistics.null_deviance(model), statistics.df_null(model))
-    aic = numbers.statistic(statistics.aic(model))
-    return [f"Deviance {fitted} (null: {null})" + f"; AIC {aic}" * bool(aic), *_overall_test(model)]
-
-
-def _overall_test(model: Model) -> list[str]:
-    test = anova.against_null(model)
-    if test is None or math.isnan(test[2]):
-        return []
-    df, statistic, p = test
-    name, scale, dfs = "Likelihood-ratio", "chi-square", numbers.count(df)
-    if model.options.robust:
-        name = "Wald"
-    elif model.firth:
-        name = "Penalised LR"
-    elif model.family.estimates_dispersion:
-        name = "F"
-    if (denominator := anova.null_denominator(model)) < np.inf:
-        scale, dfs = "F", f"{dfs} and {numbers.count(denominator)}"
-    return [
-        f"{name} test against the null model: {scale} {numbers.statistic(statistic)} on {dfs} df, "
-        + numbers.p_clause(p)
-    ]
-
-
-def _references(model: Model) -> list[str]:
-    coding = model.recipe.coding
-    compared = sorted({v for _, product in coding.products for v, reduced in product if reduced})
-    variables = [coding.variables[v] for v in compared]
-    levels = [having(x.name, x.reference) for x in variables if x.reference is not None]
-    note = f"Reference level{'s' * (len(levels) > 1)}: {listing(levels, 12, quote=False)}."
-    return [note] * bool(levels) + phrases.order(model)
-
-
-def _method(model: Model, profiled: Array) -> list[str]:
-    notes = [*phrases.offset(model), *phrases.dropped(model)]
-    notes += [*phrases.errors(model), *phrases.ridge(model)]
-    if model.penalty:
-        return [*notes, *_uneven_penalty(model), "For intervals, use bootstrap()."]
-    if model.firth:
-        notes.append("Firth's penalty keeps the estimates finite, and lessens their bias.")
-    if model.firth or model.options.robust or model.estimate.limit:
-        notes.append(phrases.intervals(model, profiled))
-    return notes + phrases.skipped(model, profiled, "tidy()")
-
-
-def _uneven_penalty(model: Model) -> list[str]:
-    design, dense = model.design, model.design.layout.dense_raw
-    constant = dense[design.raw_extent[dense] <= 1e-6 * abs(design.centre)]
-    ranges = np.delete(design.raw_extent, [*constant, *[0] * design.layout.intercept])
-    nodes = model.recipe.spec.formula.variables
-    if model.options.standardize or all(node.calls("scale", "standardize") for node in nodes):
-        return []
-    if not len(ranges) or ranges.max() < UNEVEN_RANGES * ranges.min():
-        return []
-    return [
-        "The penalty acts on the columns in their own units. Their ranges differ widely, so the "
-        "narrow ones are shrunk most; standardize=True evens that out."
-    ]
-
-
-def _cautions(model: Model) -> list[str]:
-    """Return the caveats, but for the one that heads the summary."""
-    return [c.for_analyst for c in caveats.of(model) if c.for_reader != phrases.NOT_CONVERGED]
+def _rows(
+    names: pd.Index, cells: list[tuple[str, ...]], fit: Description
+) -> tuple[list[Row], list[Hashable]]:
+    """Return the rows under their headings, and the term that each belongs to."""
+    if names.empty:
+        return [Row("No coefficients")], [""]
+    rows = []
+    terms: list[Hashable] = []
+    heading = ""
+    for j, name in enumerate(names.get_level_values("term")):
+        if j in fit.headings:
+            heading = fit.headings[j]
+            rows.append(Row(heading, bold=True))
+            terms.append(heading)
+        rows.append(Row(name, cells[j], indent=1 if heading else 0))
+        terms.append((heading, fit.terms[j]))
+    return rows, terms

@@ -1,44 +1,98 @@
-"""The column of counts beside the ratios, in a paper's table and in a forest plot."""
+"""The counts beside the estimates of a table or a forest plot, and those at a table's foot."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from glmlogit.inference import coefficients
+from glmlogit.inference import coefficients, statistics
 from glmlogit.inference.counts import exposure, level_counts
 from glmlogit.model import Model
-from glmlogit.report import numbers
-from glmlogit.report.findings import Finding
+from glmlogit.report import goodness, numbers
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The outcome in some rows. What does not apply to it is NaN."""
+
+    events: float = math.nan
+    n: float = math.nan
+    exposure: float = math.nan
+    mean: float = math.nan
+
+    @classmethod
+    def of(cls, model: Model, totals: Sequence[float], equation: int = 0) -> "Counts":
+        """Read a row of `level_counts`, for one of the model's sets of slopes."""
+        if goodness.is_amount(model):
+            return cls(n=totals[0], mean=totals[1])
+        if not model.recipe.outcome.is_bounded:
+            return cls(events=totals[1], n=totals[0])
+        if model.likelihood.cutpoints:  # no one class is the event
+            return cls(n=sum(totals))
+        event_classes = model.likelihood.compared_classes or [1]
+        return cls(events=totals[event_classes[equation]], n=sum(totals))
 
 
 @dataclass(frozen=True)
 class Tally:
-    """`is_share` says that the events are some of the observations, and so have a percentage."""
+    """The columns of counts: each header, with the function that writes its cells."""
 
-    header: str
-    is_share: bool = False
+    columns: dict[str, Callable[[Counts], str]]
 
-    def cell(self, finding: Finding) -> str:
-        events, size = finding.counts
-        size = size if math.isnan(finding.exposure) else finding.exposure
-        text = "/".join(numbers.count(n) for n in (events, size) if not math.isnan(n))
-        return f"{text} ({_percent(events / size)})" if self.is_share and size > 0 else text
+    @property
+    def headers(self) -> list[str]:
+        return list(self.columns)
+
+    def cells(self, counts: Counts | None) -> list[str]:
+        return [write(counts) if counts else "" for write in self.columns.values()]
 
 
-def tally_of(model: Model) -> Tally | None:
-    """Return the column, or None if no variable has levels to count."""
+def tally_of(model: Model) -> Tally:
+    """Return the columns that suit the outcome: none, if no variable has levels to count."""
+    outcome = model.recipe.outcome
     if not level_counts(model):
-        return None
-    if model.family.name == "ordinal":
-        return Tally("N")
-    if exposure(model) or model.recipe.outcome.rate:
-        return Tally("Events/exposure")
-    if model.recipe.outcome.form == "count" and coefficients.ratio_name(model) != "risk_ratio":
-        return Tally("Events/rows")
-    return Tally("Events/N", is_share=True)
+        return Tally({})
+    if goodness.is_amount(model):
+        mean = "Mean" if model.options.weights is None else "Weighted mean"
+        return Tally({"N": _size, mean: lambda counts: numbers.amount(counts.mean)})
+    if model.likelihood.cutpoints:
+        return Tally({"N": _size})
+    if exposure(model) or outcome.rate:
+        return Tally({"Events/exposure": _rate})
+    if outcome.is_bounded or coefficients.ratio_name(model) == "risk_ratio":
+        return Tally({"Events/N": _share})
+    return Tally({"Events/rows": _rate})
 
 
-def _percent(share: float) -> str:
-    """Return a percentage that reads 0.0 or 100.0 only if it is exactly that."""
-    if 0 < share < 0.0005:
-        return "<0.1%"
-    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+def totals(model: Model) -> dict[str, str]:
+    """Return the counts of the whole fit. "Rows" is given only where it differs from N."""
+    outcome = model.recipe.outcome
+    rows = statistics.observations(model)
+    if goodness.is_amount(model):
+        return {"N": numbers.count(rows)}
+    counts = Counts.of(model, outcome.counts)
+    size = rows if outcome.rate else counts.n
+    shown = {"N": size}
+    if not math.isclose(rows, size):
+        shown["Rows"] = rows
+    if outcome.has_events:
+        shown["Events"] = counts.events
+    if summed := exposure(model):
+        shown["Exposure"] = summed.total
+    elif outcome.rate:
+        shown["Exposure"] = counts.n
+    return {name: numbers.count(value) for name, value in shown.items()}
+
+
+def _size(counts: Counts) -> str:
+    return numbers.count(counts.n)
+
+
+def _rate(counts: Counts) -> str:
+    size = counts.n if math.isnan(counts.exposure) else counts.exposure
+    return f"{numbers.count(counts.events)}/{numbers.count(size)}"
+
+
+def _share(counts: Counts) -> str:
+    if not counts.n:
+        return _rate(counts)
+    return f"{_rate(counts)} ({numbers.share(counts.events / counts.n)})"

@@ -1,0 +1,140 @@
+"""What summaries, tables and reports say of a fit, gathered from the model in one place."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.errors import counted, having
+from glmlogit.inference import coefficients
+from glmlogit.model import Model
+from glmlogit.report import caveats, notes, numbers
+from glmlogit.report.caveats import Note
+
+MAX_FORMULA = 200  # characters
+INITIALS = {"rate ratio": "IRR"}  # where they are not the first letters
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What a table's estimates are: exp(β) if `is_ratio`, and otherwise β."""
+
+    name: str
+    heading: str
+    meaning: str  # of the heading
+    is_ratio: bool
+    has_limits: bool
+    decimals: int  # in a paper's table; a summary has one more
+
+    @classmethod
+    def of(cls, model: Model) -> "Measure":
+        family = model.family
+        has_limits = not model.penalty.shrinks
+        ratio = coefficients.ratio_name(model)
+        if ratio:
+            name = ratio.replace("_", " ")
+            return cls(name, _initials(name), name, True, has_limits, decimals=2)
+        # The decimals of a salary would be false precision.
+        decimals = int(np.clip(3 - math.floor(math.log10(family.unit)), 0, 3))
+        if family.difference_name:
+            name = family.difference_name
+            return cls(name, _initials(name), name, False, has_limits, decimals)
+        meaning = f"coefficient on the {family.link_name} scale"
+        return cls("coefficient", "Estimate", meaning, False, has_limits, decimals)
+
+    def with_limits(
+        self, value: float, low: float, high: float, more_decimals: int = 0
+    ) -> tuple[str, str]:
+        return numbers.with_limits(value, low, high, self.decimals + more_decimals, self.is_ratio)
+
+
+@dataclass(frozen=True)
+class Description:
+    """All that a table of estimates needs besides the estimates themselves."""
+
+    kind: str  # as in "Firth logistic regression"
+    formula: str
+    size: str
+    converged: bool
+    measure: Measure
+    headings: dict[int, str]  # by the position of the first coefficient under each
+    terms: Array  # the number of each coefficient's term
+    aliased: Array
+    cutpoints: int  # how many of them end the coefficients
+    notes: list[Note]
+    caveats: list[Note]
+
+
+def describe(model: Model, method: str | None = None) -> Description:
+    """Return the description of a fit whose intervals are made by this `method`."""
+    return Description(
+        kind=kind(model),
+        formula=formula(model),
+        size=size(model),
+        converged=model.estimate.converged,
+        measure=Measure.of(model),
+        headings=_headings(model),
+        terms=model.term_of_coefficient,
+        aliased=model.aliased,
+        cutpoints=model.likelihood.cutpoints,
+        notes=notes.of(model, method),
+        caveats=caveats.of(model),
+    )
+
+
+def kind(model: Model) -> str:
+    return sentence_case(f"{model.penalty.label} {model.family.title}".strip())
+
+
+def formula(model: Model) -> str:
+    text = " ".join(model.formula.split())
+    return text if len(text) <= MAX_FORMULA else f"{text[:MAX_FORMULA]} ..."
+
+
+def size(model: Model) -> str:
+    """Return how many rows, trials and events were fitted, and which value is the event."""
+    outcome = model.recipe.outcome
+    is_weighted = model.options.weights is not None
+    parts = [counted(model.census.rows, "row")]
+    if outcome.weights_are_trials and not is_weighted:  # proportions of unknown totals
+        return parts[0]
+    if outcome.has_trials:
+        parts.append(counted(sum(outcome.counts), "trial"))
+    elif is_weighted and not outcome.sampled:
+        noun = "exposure" if outcome.rate else "weight"
+        parts.append(f"total {noun} {numbers.count(outcome.size)}")
+    if outcome.several_classes:
+        parts.append(counted(len(outcome.classes), "class", "classes"))
+    elif outcome.has_labels:
+        parts.append(f"{counted(outcome.counts[1], 'event')} ({event(model, model.outcome_name)})")
+    elif outcome.has_events:
+        parts.append(counted(outcome.counts[1], "event"))
+    else:
+        mean = "weighted mean" if is_weighted else "mean"
+        parts.append(f"{mean} {numbers.amount(outcome.totals[1] / outcome.totals[0])}")
+    return ", ".join(parts)
+
+
+def event(model: Model, name: str) -> str:
+    """Return "default = Yes", given the outcome's name. A condition is its own event."""
+    value = model.recipe.outcome.classes[1]
+    is_condition = value is True and model.recipe.spec.formula.outcome.kind != "column"
+    return name if is_condition else having(name, value)
+
+
+def contests(model: Model) -> list[str]:
+    """Return "b vs a" for each class that has slopes of its own."""
+    return list(_headings(model).values()) if model.likelihood.compared_classes else []
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _headings(model: Model) -> dict[int, str]:
+    return model.likelihood.sections(len(model.recipe.coding.names), model.recipe.outcome.classes)
+
+
+def _initials(name: str) -> str:
+    return INITIALS.get(name, "".join(word[0] for word in name.split()).upper())

@@ -1,0 +1,123 @@
+"""How well a model fits, as the summary, the foot of a table and the report each state it."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from glmlogit.inference import anova, covariance, statistics
+from glmlogit.model import Model
+from glmlogit.report import numbers
+
+R_SQUARED = {
+    "r2": "R²",
+    "r2_adjusted": "Adjusted R²",
+    "r2_deviance": "Deviance R²",
+    "r2_mcfadden": "McFadden's pseudo-R²",
+    "r2_nagelkerke": "Nagelkerke's pseudo-R²",
+}
+
+
+def summary_lines(model: Model) -> list[str]:
+    fitted = _on_df(model, statistics.deviance(model), statistics.df_residual(model))
+    null = _on_df(model, statistics.null_deviance(model), statistics.df_null(model))
+    lines = [_clauses({_deviance_name(model): f"{fitted} (null: {null})", "AIC": _aic(model)})]
+    if is_amount(model):
+        lines.append(_clauses(_r_squared(model)))
+    return [*lines, *_overall_test(model)]
+
+
+def for_comparison(model: Model) -> dict[str, str]:
+    """Return the measures that stand under models side by side."""
+    measures = {_deviance_name(model): _deviance(model, statistics.deviance(model))}
+    if is_amount(model):
+        measures |= _r_squared(model) | _named_spread(model)
+    return measures | _criteria(model)
+
+
+def for_report(model: Model) -> dict[str, str]:
+    measures = _criteria(model) | _r_squared(model)
+    if is_amount(model):
+        measures |= _named_spread(model)
+    elif not model.recipe.outcome.has_labels:
+        measures["Pearson's chi-square / df"] = numbers.statistic(statistics.pearson_ratio(model))
+    return measures
+
+
+def test_name(model: Model) -> str:
+    """Return the name of the test that compares this model with a smaller one."""
+    if not covariance.kind_of(model).trusts_likelihood:
+        return "Wald"
+    return "F" if model.family.estimates_dispersion else "Likelihood-ratio"
+
+
+def is_amount(model: Model) -> bool:
+    """Return whether the outcome is a measurement, so that its statistics may have its unit."""
+    return model.family.support.kind == "amounts"
+
+
+def has_constant_variance(model: Model) -> bool:
+    """Return whether V′(μ) = 0. The dispersion is then σ², and the deviance a sum of squares."""
+    if not is_amount(model):
+        return False
+    return not model.single("The variance function").family.variance_derivative(np.ones(1)).any()
+
+
+def spread(model: Model) -> str:
+    """Return the residual standard deviation if there is just one, and else the dispersion."""
+    dispersion = statistics.dispersion(model)
+    if has_constant_variance(model):
+        return numbers.amount(math.sqrt(dispersion))
+    return numbers.amount(dispersion) if is_amount(model) else numbers.fixed(dispersion, 3)
+
+
+def _named_spread(model: Model) -> dict[str, str]:
+    return {"Residual SD" if has_constant_variance(model) else "Dispersion": spread(model)}
+
+
+def _r_squared(model: Model) -> dict[str, str]:
+    glance = statistics.glance(model)
+    present = (key for key in R_SQUARED if key in glance)
+    return {R_SQUARED[key]: numbers.fixed(glance[key], 3) for key in present}
+
+
+def _aic(model: Model) -> str:
+    return numbers.statistic(statistics.aic(model))
+
+
+def _criteria(model: Model) -> dict[str, str]:
+    return {"AIC": _aic(model), "BIC": numbers.statistic(statistics.bic(model))}
+
+
+def _deviance_name(model: Model) -> str:
+    return "Residual sum of squares" if has_constant_variance(model) else "Deviance"
+
+
+def _deviance(model: Model, value: float) -> str:
+    return numbers.amount(value) if is_amount(model) else numbers.statistic(value)
+
+
+def _on_df(model: Model, deviance: float, df: float) -> str:
+    text = _deviance(model, deviance)
+    return text if math.isnan(df) else f"{text} on {numbers.count(df)} df"
+
+
+def _clauses(values: dict[str, str]) -> str:
+    return "; ".join(f"{name} {value}" for name, value in values.items() if value)
+
+
+def _overall_test(model: Model) -> Iterator[str]:
+    test = anova.against_null(model)
+    if test is None or math.isnan(test[2]):
+        return
+    df, statistic, p_value = test
+    name = test_name(model)
+    if model.penalty.prefers_profile and covariance.kind_of(model).trusts_likelihood:
+        name = "Penalised LR"
+    denominator = anova.null_denominator(model)
+    value = f"{numbers.statistic(statistic)} on {numbers.count(df)}"
+    if denominator < math.inf:
+        result = f"F {value} and {numbers.count(denominator)} df"
+    else:
+        result = f"chi-square {value} df"
+    yield f"{name} test against the null model: {result}, {numbers.p_clause(p_value)}"

@@ -1,0 +1,151 @@
+"""The notes on how a fit was made, for its summary and for the footnotes of its tables.
+
+A new kind of model, penalty or covariance needs no change here: each gives its own sentences, in
+`Likelihood.notes` or in its `description`.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.design.prepare import missing_by_column
+from glmlogit.effects.comparisons.sections import shown_profiles
+from glmlogit.errors import counted, having, listing
+from glmlogit.frame.specification import GIVEN_AS_VALUES
+from glmlogit.inference import coefficients, covariance, statistics, wald
+from glmlogit.model import Model
+from glmlogit.report import goodness, numbers
+from glmlogit.report.caveats import Note
+
+UNEVEN_RANGES = 20  # a column so much narrower than another is penalised 400 times as hard
+
+
+def of(model: Model, method: str | None) -> list[Note]:
+    own = model.likelihood.notes(model.outcome_name, model.recipe.outcome.classes)
+    return [
+        *_references(model),
+        *map(Note.for_both, own),
+        *_offset(model),
+        *map(Note.for_both, dropped(model)),
+        *_errors(model),
+        *_penalty(model),
+        *_intervals(model, method),
+    ]
+
+
+def profiled(model: Model, method: str | None) -> Array:
+    """Return the positions of the coefficients that a table profiles."""
+    return shown_profiles(model) if method is None else coefficients.profiled(model, method)
+
+
+def is_profiled(model: Model, positions: Array) -> bool:
+    """Return whether the finite estimates, too, have their inference from the likelihood."""
+    return bool(np.isfinite(model.coefficients[positions]).any())
+
+
+def dropped(model: Model) -> Iterator[str]:
+    census = model.census
+    if census.dropped:
+        rows = counted(census.dropped, "row")
+        yield f"Left out {rows} with missing values: {missing_by_column(census.missing)}."
+
+
+def _references(model: Model) -> Iterator[Note]:
+    coding = model.recipe.coding
+    compared = sorted({v for _, product in coding.products for v, reduced in product if reduced})
+    variables = [coding.variables[v] for v in compared]
+    levels = [having(x.name, x.reference) for x in variables if x.reference is not None]
+    if levels:
+        noun = "levels" if len(levels) > 1 else "level"
+        yield Note(f"Reference {noun}: {listing(levels, 12, quote=False)}.")
+
+
+def _offset(model: Model) -> Iterator[Note]:
+    spec = model.recipe.spec
+    names = [node.text.removeprefix("offset(").removesuffix(")") for node in spec.formula.offsets]
+    names += ["the values given" if x in GIVEN_AS_VALUES else x for x in spec.roles.offset]
+    if names:
+        yield Note(f"Offset: {' + '.join(names)}.")
+
+
+def _errors(model: Model) -> Iterator[Note]:
+    """Say what the standard errors are, unless they follow from the family alone."""
+    kind = covariance.kind_of(model)
+    if not kind.trusts_likelihood:
+        yield Note.for_both(kind.description(model))
+    elif model.family.estimates_dispersion and not model.penalty.shrinks:
+        yield from _dispersion(model)
+
+
+def _dispersion(model: Model) -> Iterator[Note]:
+    if goodness.has_constant_variance(model):
+        spread = f"The residual standard deviation is {goodness.spread(model) or 'unknown'}"
+        if model.options.weights is not None:
+            spread += " at a weight of 1"
+    else:
+        spread = f"The dispersion, by Pearson's statistic, is {goodness.spread(model) or 'unknown'}"
+    yield Note.for_both(f"{spread}; tests use t and F.")
+    if model.estimate.limit:
+        rows, df = statistics.limiting_size(model)
+        yield Note.for_both(
+            "Perfectly predicted rows say nothing about the dispersion, so it and the tests have "
+            f"the {numbers.count(df)} df of the other {counted(rows, 'row')}."
+        )
+
+
+def _penalty(model: Model) -> Iterator[Note]:
+    if not model.penalty.shrinks:
+        yield Note(model.penalty.description)
+        return
+    yield Note.for_both(model.penalty.description)
+    if _is_unevenly_penalised(model):
+        yield Note(
+            "The penalty acts on the columns in their own units. Their ranges differ widely, so "
+            "the narrow ones are shrunk most; standardize=True evens that out."
+        )
+    yield Note("For intervals, use bootstrap().")
+
+
+def _is_unevenly_penalised(model: Model) -> bool:
+    nodes = model.recipe.spec.formula.variables
+    if model.options.standardize or all(node.calls("scale", "standardize") for node in nodes):
+        return False
+    design = model.design
+    dense = design.layout.dense_raw
+    constant = dense[design.raw_extent[dense] <= 1e-6 * abs(design.centre)]
+    intercept = [0] if design.layout.intercept else []
+    ranges = np.delete(design.raw_extent, [*constant, *intercept])
+    return bool(len(ranges) and ranges.max() >= UNEVEN_RANGES * ranges.min())
+
+
+def _intervals(model: Model, method: str | None) -> Iterator[Note]:
+    """Say how intervals and p-values were made. A summary takes plain Wald ones for granted."""
+    if model.penalty.shrinks:
+        return
+    positions = profiled(model, method)
+    text = _interval_method(model, positions)
+    is_plain = covariance.kind_of(model).trusts_likelihood and not (
+        model.penalty.prefers_profile or model.estimate.limit
+    )
+    yield Note("" if is_plain else text, text)
+    skipped = len(coefficients.profiled(model, method)) - len(positions)
+    if skipped > 0:
+        fact = f"To save time, {counted(skipped, 'infinite estimate')} got no limit or p-value here"
+        yield Note(f"{fact}; tidy() has them.", f"{fact}; method='profile' has them.")
+
+
+def _interval_method(model: Model, positions: Array) -> str:
+    if is_profiled(model, positions):
+        likelihood = "penalised profile" if model.penalty.label else "profile"
+        return f"Intervals and p-values are from the {likelihood} likelihood."
+    if np.isinf(model.coefficients[positions]).any():
+        return (
+            "Intervals and p-values are Wald's, but an infinite estimate has a profile limit and a "
+            "likelihood-ratio p-value."
+        )
+    df = wald.wald_df(model)
+    if covariance.kind_of(model).trusts_likelihood or not 0 < df < np.inf:
+        return "Intervals and p-values are Wald's."
+    fewer = "" if covariance.support(model).effective is None else " or fewer"
+    return f"Intervals and p-values are Wald's, from t on {numbers.count(df)} df{fewer}."
