@@ -49,7 +49,8 @@ def write(
         raise GlmError(f"A report's path must end in {endings}, and {target.name!r} doesn't.")
     if validation is not None and not checks.predicts_classes(model):
         raise GlmError(
-            f"validation= judges predicted probabilities, and a {model.family.label} model has none."
+            "validation= judges predicted probabilities, and a "
+            f"{model.family.label} model has none."
         )
     drawings = _drawings(model, request, validation) if plots else {}
     with _one_at_a_time:
