@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from glmlogit.model import Model
-from glmlogit.report import numbers, phrases
+from glmlogit.report import description, numbers
 from glmlogit.report.wording import Wording, variables_of
 
 PLAIN = Wording({}, {})
@@ -17,7 +17,7 @@ def event(model: Model, wording: Wording = PLAIN) -> str:
     outcome = model.recipe.outcome
     name = wording.outcome(model)
     has_value = outcome.has_labels and outcome.classes[1] is not True
-    return phrases.event(model, name) if has_value else name
+    return description.event(model, name) if has_value else name
 
 
 def scale(model: Model) -> str:
@@ -58,5 +58,5 @@ def coefficient(model: Model, j: int) -> str:
         for v, field in coding.fields[column]
     ]
     name = " × ".join(parts) or "Intercept"
-    contests = phrases.contests(model)
+    contests = description.contests(model)
     return f"{name} ({contests[j // len(coding.names)]})" if contests else name

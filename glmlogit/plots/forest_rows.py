@@ -2,48 +2,44 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from glmlogit.effects.comparisons.terms import effects_of
 from glmlogit.errors import GlmError, suggestion
 from glmlogit.formula.names import columns_of
-from glmlogit.inference import coefficients
 from glmlogit.inference.counts import level_counts
 from glmlogit.model import Model
 from glmlogit.plots import captions
 from glmlogit.plots.forest import Forest
-from glmlogit.report import caveats, conditions, phrases
+from glmlogit.report import caveats, conditions
+from glmlogit.report.description import sentence_case
 from glmlogit.report.findings import Finding, Place
 from glmlogit.report.outline import Line, lines
-from glmlogit.report.paper import Panel, Request
+from glmlogit.report.paper import Request
 from glmlogit.report.render.layout import shortened
-from glmlogit.report.tally import tally_of
+from glmlogit.report.tally import Tally, tally_of
 from glmlogit.report.wording import Wording, variables_of
 
 
 def of_model(model: Model, request: Request, terms: Sequence[str] | None) -> Forest:
-    panel = Panel("", model, _chosen(model, request, request.findings(model), terms))
-    if not panel.findings:
+    panel = request.panel(model)
+    findings = _chosen(model, request, panel.findings, terms)
+    if not findings:
         raise GlmError("The model has no terms to put in a forest plot.")
-    is_counted = not all(np.isnan(found.counts[1]) for found in panel.findings.values())
-    tally = tally_of(model) if is_counted else None
+    tally = tally_of(model) if any(found.counts for found in findings.values()) else Tally({})
 
     def cells(place: Place, finding: Finding) -> list[str]:
-        estimate = panel.cells(place)[0]
-        return [estimate, tally.cell(finding)] if tally else [estimate]
+        return [panel.estimate(place), *tally.cells(finding.counts)]
 
-    every = list(lines([panel.findings], cells))
+    every = list(lines([findings], cells))
     rows = shortened(every, [line.term for line in every], request.max_rows)
-    ratio = coefficients.ratio_name(model)
-    measure = phrases.sentence_case((ratio or "coefficient").replace("_", " "))
-    scale = "log scale" if ratio else captions.scale(model)
+    measure = sentence_case(panel.measure.name)
+    scale = "log scale" if panel.measure.is_ratio else captions.scale(model)
     header = measure if model.penalty.shrinks else f"{measure} ({captions.interval(request.level)})"
     kinds = {row.finding.kind for row in rows if isinstance(row, Line) and row.finding}
     return Forest(
         rows,
-        headers=[header, tally.header] if tally else [header],
+        headers=[header, *tally.headers],
         x_label=f"{measure} for {_subject(model, request.wording)} ({scale})",
-        is_ratio=bool(ratio),
+        is_ratio=panel.measure.is_ratio,
         notes=list(_notes(model, request.wording, kinds, len(rows) < len(every))),
     )
 
@@ -80,7 +76,7 @@ def _chosen(
 def _notes(model: Model, wording: Wording, kinds: set[str], is_shortened: bool) -> Iterator[str]:
     yield from caveats.for_readers(model)
     if model.penalty.shrinks:
-        label = phrases.sentence_case(model.penalty.label)
+        label = sentence_case(model.penalty.label)
         yield f"{label} estimates (λ = {model.penalty.strength:.3g}) have no confidence intervals."
     if model.estimate.limit:
         yield "Where the data are separated, an arrow marks a value with no bound."

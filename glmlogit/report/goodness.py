@@ -22,23 +22,29 @@ def summary_lines(model: Model) -> list[str]:
     fitted = _on_df(model, statistics.deviance(model), statistics.df_residual(model))
     null = _on_df(model, statistics.null_deviance(model), statistics.df_null(model))
     lines = [_clauses({_deviance_name(model): f"{fitted} (null: {null})", "AIC": _aic(model)})]
+    return [*lines, *explained_variation(model), *_overall_test(model)]
+
+
+def explained_variation(model: Model) -> Iterator[str]:
+    """Yield R² for an amount, with the residual standard deviation if there is just one."""
     if is_amount(model):
-        lines.append(_clauses(_r_squared(model)))
-    return [*lines, *_overall_test(model)]
+        deviation = _spread(model) if _has_constant_variance(model) else {}
+        if text := _clauses(_r_squared(model) | deviation):
+            yield text
 
 
 def for_comparison(model: Model) -> dict[str, str]:
     """Return the measures that stand under models side by side."""
     measures = {_deviance_name(model): _deviance(model, statistics.deviance(model))}
     if is_amount(model):
-        measures |= _r_squared(model) | _named_spread(model)
+        measures |= _r_squared(model) | _spread(model)
     return measures | _criteria(model)
 
 
 def for_report(model: Model) -> dict[str, str]:
     measures = _criteria(model) | _r_squared(model)
     if is_amount(model):
-        measures |= _named_spread(model)
+        measures |= _spread(model)
     elif not model.recipe.outcome.has_labels:
         measures["Pearson's chi-square / df"] = numbers.statistic(statistics.pearson_ratio(model))
     return measures
@@ -56,23 +62,19 @@ def is_amount(model: Model) -> bool:
     return model.family.support.kind == "amounts"
 
 
-def has_constant_variance(model: Model) -> bool:
+def _has_constant_variance(model: Model) -> bool:
     """Return whether V′(μ) = 0. The dispersion is then σ², and the deviance a sum of squares."""
     if not is_amount(model):
         return False
     return not model.single("The variance function").family.variance_derivative(np.ones(1)).any()
 
 
-def spread(model: Model) -> str:
-    """Return the residual standard deviation if there is just one, and else the dispersion."""
+def _spread(model: Model) -> dict[str, str]:
     dispersion = statistics.dispersion(model)
-    if has_constant_variance(model):
-        return numbers.amount(math.sqrt(dispersion))
-    return numbers.amount(dispersion) if is_amount(model) else numbers.fixed(dispersion, 3)
-
-
-def _named_spread(model: Model) -> dict[str, str]:
-    return {"Residual SD" if has_constant_variance(model) else "Dispersion": spread(model)}
+    if not _has_constant_variance(model):
+        return {"Dispersion": numbers.amount(dispersion)}
+    name = "Residual SD" if model.options.weights is None else "Residual SD (at weight 1)"
+    return {name: numbers.amount(math.sqrt(dispersion))}
 
 
 def _r_squared(model: Model) -> dict[str, str]:
@@ -90,7 +92,7 @@ def _criteria(model: Model) -> dict[str, str]:
 
 
 def _deviance_name(model: Model) -> str:
-    return "Residual sum of squares" if has_constant_variance(model) else "Deviance"
+    return "Residual sum of squares" if _has_constant_variance(model) else "Deviance"
 
 
 def _deviance(model: Model, value: float) -> str:

@@ -1,7 +1,7 @@
 """The notes on how a fit was made, for its summary and for the footnotes of its tables.
 
-A new kind of model, penalty or covariance needs no change here: each gives its own sentences, in
-`Likelihood.notes` or in its `description`.
+A new kind of model, covariance or penalty needs no change here. Each gives its own sentences, in
+`Likelihood.notes`, `Estimates.notes` and `Penalty.description`.
 """
 
 from collections.abc import Iterator
@@ -13,9 +13,10 @@ from glmlogit.design.prepare import missing_by_column
 from glmlogit.effects.comparisons.sections import shown_profiles
 from glmlogit.errors import counted, having, listing
 from glmlogit.frame.specification import GIVEN_AS_VALUES
-from glmlogit.inference import coefficients, covariance, statistics, wald
+from glmlogit.inference import coefficients, covariance
+from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model
-from glmlogit.report import goodness, numbers
+from glmlogit.report import numbers
 from glmlogit.report.caveats import Note
 
 UNEVEN_RANGES = 20  # a column so much narrower than another is penalised 400 times as hard
@@ -28,7 +29,7 @@ def of(model: Model, method: str | None) -> list[Note]:
         *map(Note.for_both, own),
         *_offset(model),
         *map(Note.for_both, dropped(model)),
-        *_errors(model),
+        *map(Note.for_both, estimates_of(model).notes),
         *_penalty(model),
         *_intervals(model, method),
     ]
@@ -67,31 +68,6 @@ def _offset(model: Model) -> Iterator[Note]:
     names += ["the values given" if x in GIVEN_AS_VALUES else x for x in spec.roles.offset]
     if names:
         yield Note(f"Offset: {' + '.join(names)}.")
-
-
-def _errors(model: Model) -> Iterator[Note]:
-    """Say what the standard errors are, unless they follow from the family alone."""
-    kind = covariance.kind_of(model)
-    if not kind.trusts_likelihood:
-        yield Note.for_both(kind.description(model))
-    elif model.family.estimates_dispersion and not model.penalty.shrinks:
-        yield from _dispersion(model)
-
-
-def _dispersion(model: Model) -> Iterator[Note]:
-    if goodness.has_constant_variance(model):
-        spread = f"The residual standard deviation is {goodness.spread(model) or 'unknown'}"
-        if model.options.weights is not None:
-            spread += " at a weight of 1"
-    else:
-        spread = f"The dispersion, by Pearson's statistic, is {goodness.spread(model) or 'unknown'}"
-    yield Note.for_both(f"{spread}; tests use t and F.")
-    if model.estimate.limit:
-        rows, df = statistics.limiting_size(model)
-        yield Note.for_both(
-            "Perfectly predicted rows say nothing about the dispersion, so it and the tests have "
-            f"the {numbers.count(df)} df of the other {counted(rows, 'row')}."
-        )
 
 
 def _penalty(model: Model) -> Iterator[Note]:
@@ -144,7 +120,7 @@ def _interval_method(model: Model, positions: Array) -> str:
             "Intervals and p-values are Wald's, but an infinite estimate has a profile limit and a "
             "likelihood-ratio p-value."
         )
-    df = wald.wald_df(model)
+    df = estimates_of(model).df.overall
     if covariance.kind_of(model).trusts_likelihood or not 0 < df < np.inf:
         return "Intervals and p-values are Wald's."
     fewer = "" if covariance.support(model).effective is None else " or fewer"

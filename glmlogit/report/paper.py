@@ -85,6 +85,7 @@ def title(model: Model, wording: Wording) -> str:
 def one_model(model: Model, crude: bool, request: Request) -> tuple[TableLayout, pd.DataFrame]:
     shown = [request.panel(model, "Adjusted" if crude else "")]
     sentences = [f"Fitted to {description.size(model)}.", *_exposure_note(model, request.wording)]
+    sentences += [f"{text}." for text in goodness.explained_variation(model)]
     paragraphs = [" ".join(sentences + request.footnotes(model))]
     if crude:
         panel, crude_notes = _crude_panel(model, request)

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.errors import listing
-from glmlogit.inference import coefficients, wald
+from glmlogit.inference import coefficients
+from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model
 from glmlogit.report import description, goodness, notes, numbers
 from glmlogit.report.caveats import NOT_CONVERGED
@@ -35,7 +36,7 @@ def layout(model: Model, level: float, max_rows: int | None) -> tuple[TableLayou
     if notes.is_profiled(model, profiled):  # Wald's statistic would seem to have given p
         statistic = None
     else:
-        statistic = "z" if wald.wald_df(model) == np.inf else "t"
+        statistic = "z" if estimates_of(model).df.overall == np.inf else "t"
     fit = describe(model)
     return of_estimates(tidy, statistic, level, fit, goodness.summary_lines(model), max_rows), tidy
 
@@ -48,7 +49,10 @@ def of_estimates(
     statistics: Sequence[str],
     max_rows: int | None,
 ) -> TableLayout:
-    """Return the summary of any estimates. `statistic` heads the column of that name, if shown."""
+    """Return the summary of a table such as `Estimates.tidy` gives.
+
+    `statistic` is "z" or "t", or None to leave that column out.
+    """
     columns = _estimates(tidy, statistic, fit) | _intervals(tidy, level, fit)
     rows, terms = _rows(tidy.index, list(zip(*columns.values(), strict=True)), fit)
     shown = shortened(rows, terms, max_rows)
