@@ -133,14 +133,13 @@ def drawable(text: str, font: FontProperties) -> str:
     return "".join(c if c in known else BOX for c in text)
 
 
-def plain_ticks(axis: Any) -> None:
+def plain_ticks(axis: Any, digits: int = 12) -> None:
     """Write each tick's own number, with no offset or power of ten in a corner."""
 
     def text(value: float, _: int) -> str:
-        # On a linear axis, a tick this much nearer to 0 than the ends are is a rounded 0.
-        is_zero = axis.get_scale() == "linear" and abs(value) < 1e-10 * max(
-            abs(axis.get_view_interval())
-        )
-        return "0" if is_zero else f"{value + 0:,.12g}".replace("-", "−")
+        largest = max(abs(axis.get_view_interval()))
+        if axis.get_scale() == "linear" and abs(value) < 1e-10 * largest:  # 0, but for rounding
+            return "0"
+        return f"{value:,.{digits}g}".replace("-", "−")
 
     axis.set_major_formatter(text)

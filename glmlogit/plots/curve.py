@@ -17,7 +17,7 @@ from glmlogit.errors import GlmError, check_count, check_probability, listing
 from glmlogit.evaluation.calibration import wilson
 from glmlogit.families.links import Link
 from glmlogit.formula.names import columns_of
-from glmlogit.inference import wald
+from glmlogit.inference import covariance, wald
 from glmlogit.model import Model
 from glmlogit.plots import canvas, captions
 from glmlogit.plots.axis import Axis, axis_for, values_of
@@ -255,7 +255,8 @@ def _draw_single(ax: Axes, model: Model, x: Axis, grid: Array, one: Series, leve
 def _has_independent_trials(model: Model) -> bool:
     """Return whether Wilson's interval holds for the observed proportions."""
     family = model.family
-    return family.predicts_probability and family.has_likelihood and not model.options.robust
+    is_binomial = family.predicts_probability and family.has_likelihood
+    return is_binomial and covariance.kind_of(model).trusts_likelihood
 
 
 def _draw_several(ax: Axes, x: Axis, grid: Array, series: list[Series], title: str) -> None:

@@ -76,6 +76,9 @@ def _draw_findings(ax: Axes, findings: dict[int, Finding], is_ratio: bool) -> No
     left, right = _limits(np.log(values) if is_ratio else values, is_ratio)
     if is_ratio:
         left, right = _log_axis(ax, left, right, values[0])
+    else:
+        ax.locator_params(axis="x", nbins=4)
+        canvas.plain_ticks(ax.xaxis, digits=6)
     ax.set_xlim(left, right)
     ax.axvline(1 if is_ratio else 0, **canvas.GUIDE)
     estimate = values[0]

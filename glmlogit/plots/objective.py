@@ -125,11 +125,13 @@ def trace(model: Model, ax: Axes | None) -> Axes:
     # Logarithmic down to the last visible gain, and linear from there to 0.
     scale = model.family.scale
     smallest = max(gap[gap > 0].min(initial=scale), 1e-9 * scale)
-    ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(smallest)))
-    ax.set_ylim(0, 3 * gap.max(initial=smallest))
+    top = 3 * gap.max(initial=smallest)
+    powers = 10 ** np.arange(np.floor(np.log10(smallest)), np.log10(top))
+    ax.set_yscale("symlog", linthresh=powers[0])
+    ax.set_yticks([0, *powers[:: 1 + len(powers) // 8]])
+    ax.set_ylim(0, top)
     ax.set_xlim(0.5, len(gap) + 0.5)
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-    ax.locator_params(axis="y", numticks=8)
     if not model.estimate.converged:
         canvas.note(ax, "The solver did not converge.")
     return ax
