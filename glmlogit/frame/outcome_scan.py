@@ -144,7 +144,7 @@ class CountReader(OutcomeReader):
             refuse(spec, table, fractional, FRACTIONAL, self._advice)
         return {
             "count": np.array([len(y), y.sum()] if weight is None else [weight.sum(), weight @ y]),
-            "not binary": high > 1 or fractional.any(),
+            "not binary": high > 1 or ((y > 0) & (y < 1)).any(),
             "fractional": fractional.any(),
             "no rate": not is_rate,
         }
