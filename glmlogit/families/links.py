@@ -35,6 +35,8 @@ class Link:
     curvature: Function | None = None
     symmetric: bool = False
     log_concave: bool = True
+    is_log: bool = False  # so that the mean is proportional to exp(offset)
+    is_identity: bool = False
     lowest: float = -np.inf  # the η below which `inverse` is no longer monotone
 
     def minus_log_complement(self, eta: Array) -> Terms:
@@ -155,7 +157,7 @@ LINKS = {
         minus_log_mean=_cloglog_terms,
         complement=exponential_terms,
     ),
-    "log": Link(np.log, np.exp, _log_terms, _log_complement),
+    "log": Link(np.log, np.exp, _log_terms, _log_complement, is_log=True),
     "identity": Link(
         link=np.positive,
         inverse=np.positive,
@@ -163,6 +165,7 @@ LINKS = {
         complement=_identity_complement,
         slope=np.ones_like,
         curvature=np.zeros_like,
+        is_identity=True,
     ),
     "sqrt": _power_link(2),
     "inverse": _power_link(-1),
