@@ -163,7 +163,7 @@ def _footer(models: Sequence[Model], shown: Sequence[Panel]) -> list[Row]:
     present = dict.fromkeys(name for values in facts for name in values if values[name])
     first = [name for name in ("N", "Rows", "Events", "Exposure") if name in present]
     last = [name for name in ("AIC", "BIC") if name in present]
-    rows = []
+    rows: list[Row] = []
     for name in *first, *(name for name in present if name not in first + last), *last:
         pairs = zip(shown, facts, strict=True)
         cells = [cell for panel, values in pairs for cell in panel.padded(values.get(name, ""))]
