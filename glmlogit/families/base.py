@@ -98,6 +98,11 @@ class Family(ABC):
         return (name,) if name else ()
 
     @property
+    def scale_name(self) -> str:
+        """What the scale of η is called."""
+        return "log-odds" if self.link_name == "logit" else f"{self.link_name} scale"
+
+    @property
     def difference_name(self) -> str | None:
         """What β is called, where it is a difference in a measured outcome."""
         is_difference = self.support.kind == "amounts" and self.link_name == "identity"

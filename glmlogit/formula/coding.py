@@ -15,7 +15,7 @@ from formulaic.utils.sentinels import UNSET
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Label
 from glmlogit.errors import DataError
-from glmlogit.formula.factors import SizedContrast, level_of
+from glmlogit.formula.factors import level_of
 
 MAX_COEFFICIENTS = 10_000  # their covariance matrix alone takes 800 MB
 
@@ -31,10 +31,6 @@ class Variable:
     levels: tuple[Label, ...] | None = None
     contrast: Any = field(default=None, hash=False)
     width: int | None = None
-
-    def __post_init__(self) -> None:
-        if isinstance(self.contrast, SizedContrast):
-            object.__setattr__(self, "contrast", self.contrast.for_levels(self.levels or ()))
 
     @functools.cached_property
     def places(self) -> dict[Label, int]:

@@ -20,12 +20,6 @@ def event(model: Model, wording: Wording = PLAIN) -> str:
     return description.event(model, name) if has_value else name
 
 
-def scale(model: Model) -> str:
-    """Return the name of the linear predictor's scale."""
-    link = model.family.link_name
-    return "log-odds" if link == "logit" else f"{link} scale"
-
-
 def interval(level: float) -> str:
     return f"{numbers.percent(level)} CI"
 

@@ -52,7 +52,7 @@ def _deviation(model: Model) -> float:
 def _scatter(model: Model, points: Array, y_label: str, deviation: float, ax: Axes | None) -> Axes:
     """Draw residuals against η, on an axis that shows at least two `deviation`s each way."""
     eta, residual = points
-    x_label = f"Linear predictor of {captions.event(model)} ({captions.scale(model)})"
+    x_label = f"Linear predictor of {captions.event(model)} ({model.family.scale_name})"
     ax = canvas.axes(ax, x_label, y_label)
     ax.plot(eta, residual, "o", color=canvas.BLUE, markersize=5, alpha=0.8, markeredgewidth=0)
     top = 1.1 * abs(residual[np.isfinite(residual)]).max(initial=2.2 * deviation)

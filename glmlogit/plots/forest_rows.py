@@ -32,7 +32,7 @@ def of_model(model: Model, request: Request, terms: Sequence[str] | None) -> For
     every = list(lines([findings], cells))
     rows = shortened(every, [line.term for line in every], request.max_rows)
     measure = sentence_case(panel.measure.name)
-    scale = "log scale" if panel.measure.is_ratio else captions.scale(model)
+    scale = "log scale" if panel.measure.is_ratio else model.family.scale_name
     header = measure if model.penalty.shrinks else f"{measure} ({captions.interval(request.level)})"
     kinds = {row.finding.kind for row in rows if isinstance(row, Line) and row.finding}
     return Forest(

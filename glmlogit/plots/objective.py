@@ -37,7 +37,7 @@ def profile(model: Model, term: Any, level: float, ax: Axes | None) -> Axes:
     # The signed root is nearly straight, so a few refits give the whole curve.
     grid = np.union1d(np.linspace(values[0], values[-1], 150), values)
 
-    x_label = f"Coefficient of {captions.coefficient(model, j)} ({captions.scale(model)})"
+    x_label = f"Coefficient of {captions.coefficient(model, j)} ({model.family.scale_name})"
     ax = canvas.axes(ax, x_label, "Likelihood-ratio statistic")
     (line,) = ax.plot(grid, PchipInterpolator(values, roots)(grid) ** 2, color=canvas.BLUE, lw=1.8)
     entries = [(line, "Penalised profile" if model.penalty.prefers_profile else "Profile")]
@@ -97,7 +97,7 @@ def path(model: Model, ax: Axes | None) -> Axes:
     ranked = slopes[np.argsort(-sizes[slopes], kind="stable")]
     named, rest = ranked[:NAMED_PATHS], ranked[NAMED_PATHS:]
 
-    ax = canvas.axes(ax, "Ridge penalty λ", f"Coefficient ({captions.scale(model)})", (7, 4))
+    ax = canvas.axes(ax, "Ridge penalty λ", f"Coefficient ({model.family.scale_name})", (7, 4))
     ax.set_xscale("log")
     canvas.zero_line(ax)
     entries = [

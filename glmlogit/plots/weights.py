@@ -12,7 +12,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.ensembles import Ensemble
 from glmlogit.errors import GlmError, check_count
 from glmlogit.model import Model
-from glmlogit.plots import canvas, captions
+from glmlogit.plots import canvas
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,7 +24,7 @@ def of_model(model: Model, shape: Sequence[int], ax: Axes | None) -> Axes:
     slopes = _slopes(model)
     compared = model.likelihood.compared_classes
     if not compared:
-        return _draw({"": slopes}, shape, f"Coefficient ({captions.scale(model)})", ax)
+        return _draw({"": slopes}, shape, f"Coefficient ({model.family.scale_name})", ax)
     # Centring over the classes gives the reference class, whose slopes are 0, a picture too.
     classes = model.recipe.outcome.classes
     own = dict(zip(compared, slopes.reshape(len(compared), -1), strict=True))
