@@ -7,8 +7,9 @@ from glmlogit.compute import files
 from glmlogit.compute.files import FilePath
 from glmlogit.design.prepare import RowCounts
 from glmlogit.errors import GlmError
+from glmlogit.families import family_named
+from glmlogit.likelihoods import likelihood_for
 from glmlogit.model import Model
-from glmlogit.pipeline import likelihood_for
 from glmlogit.storage import document
 from glmlogit.storage.call import read_options, write_call
 from glmlogit.storage.design import read_design, write_design
@@ -100,14 +101,16 @@ def _read_model(file: Field) -> Model:
     options = read_options(file["call"])
     recipe = read_recipe(file, options)
     design = read_design(file["design"], recipe.coding)
-    likelihood = likelihood_for(options, recipe, design)
+    census = _read_census(file["rows"])
+    family = family_named(options.family, options.link)
+    likelihood = likelihood_for(family, recipe, design, census.rows, options.reference)
     model = Model(
         formula=file["call"]["formula"].text(),
         options=options,
         recipe=recipe,
         likelihood=likelihood,
         estimate=read_estimate(file["estimate"], likelihood),
-        census=_read_census(file["rows"]),
+        census=census,
         training=None,
         penalty=read_penalty(file["estimate"]["penalty"], options),
         notes=list(file["warnings"].each(_read_warning)),

@@ -3,15 +3,16 @@
 from dataclasses import asdict, fields, replace
 from typing import Any
 
+from glmlogit.families import family_named
 from glmlogit.model import Model
-from glmlogit.pipeline import likelihood_for
 from glmlogit.storage.document import Field
 from glmlogit.storage.sections.base import Section
 
 
 def write(model: Model) -> dict[str, float]:
     """Return the family's fields that don't follow from the call and the outcome."""
-    initial = likelihood_for(model.options, model.recipe, model.design).family
+    named = family_named(model.options.family, model.options.link)
+    initial = named.for_outcome(model.likelihood.totals, model.census.rows)
     fitted = asdict(model.family)
     return {name: value for name, value in fitted.items() if value != getattr(initial, name)}
 
