@@ -45,6 +45,14 @@ class Link:
         loss, score, information = self.minus_log_mean(-eta)
         return loss, -score, information
 
+    def on_branch(self, values: Array, eta: Array) -> Array:
+        """Return the values, stopped at `lowest` where they lie on its other side from η.
+
+        A power of η is monotone only on one side of 0, so η's limits must stay on that side.
+        """
+        crossed = np.where(eta < self.lowest, values > self.lowest, values < self.lowest)
+        return np.where(crossed, np.copysign(self.lowest, eta), values)
+
     def derivative(self, eta: Array) -> Array:
         """Return μ′ = μ·(log μ)′, which is 0 at an infinite η."""
         if self.slope:

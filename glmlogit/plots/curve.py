@@ -180,10 +180,10 @@ def _band_link(model: Model) -> Link:
 
 
 def _means(model: Model, eta: Array) -> Array:
-    """Return the means at values of `_band_link`, which stop at the ends of its range."""
+    """Return the means for rows of η: the estimates, then their limits, which stay in range."""
     link = _band_link(model)
     low, high = model.family.bounds
-    return link.inverse(eta.clip(link.lowest if low is None else low, high))
+    return link.inverse(link.on_branch(eta, eta[0]).clip(-np.inf if low is None else low, high))
 
 
 def _shows_rates(model: Model, variable: str) -> bool:
@@ -202,7 +202,8 @@ def _with_limits(model: Model, averages: Array, about: list[str], level: float) 
     eta = link.link(mean)
     # A falling link has a negative derivative, which keeps the lower limit first.
     half = wald.errors(model, gradient, about).half_width(level) / link.derivative(eta)
-    return np.vstack([mean, _means(model, np.stack([eta - half, eta + half]))])
+    _, low, high = _means(model, np.stack([eta, eta - half, eta + half]))
+    return np.stack([mean, low, high])
 
 
 def _reason_for_no_band(model: Model) -> str:

@@ -13,6 +13,7 @@ from glmlogit.report import caveats, conditions
 from glmlogit.report.description import sentence_case
 from glmlogit.report.findings import Finding, Place
 from glmlogit.report.outline import Line, lines
+from glmlogit.report.panels import EXPLANATIONS
 from glmlogit.report.paper import Request
 from glmlogit.report.render.layout import shortened
 from glmlogit.report.tally import Tally, tally_of
@@ -33,11 +34,11 @@ def of_model(model: Model, request: Request, terms: Sequence[str] | None) -> For
     rows = shortened(every, [line.term for line in every], request.max_rows)
     measure = sentence_case(panel.measure.name)
     scale = "log scale" if panel.measure.is_ratio else model.family.scale_name
-    header = measure if model.penalty.shrinks else f"{measure} ({captions.interval(request.level)})"
+    limits = f" ({captions.interval(request.level)})" if panel.measure.has_limits else ""
     kinds = {row.finding.kind for row in rows if isinstance(row, Line) and row.finding}
     return Forest(
         rows,
-        headers=[header, *tally.headers],
+        headers=[measure + limits, *tally.headers],
         x_label=f"{measure} for {_subject(model, request.wording)} ({scale})",
         is_ratio=panel.measure.is_ratio,
         notes=list(_notes(model, request.wording, kinds, len(rows) < len(every))),
@@ -80,12 +81,7 @@ def _notes(model: Model, wording: Wording, kinds: set[str], is_shortened: bool) 
         yield f"{label} estimates (λ = {model.penalty.strength:.3g}) have no confidence intervals."
     if model.estimate.limit:
         yield "Where the data are separated, an arrow marks a value with no bound."
-    if "aliased" in kinds:
-        yield "Not estimable: the data don't hold that comparison."
-    if "curve" in kinds:
-        yield "A curve has no single estimate."
-    if "varies" in kinds:
-        yield "What interacts with a curve varies along it."
+    yield from (text for kind, text in EXPLANATIONS.items() if kind in kinds)
     yield from conditions.notes(model, wording)
     if is_shortened:
         yield "Rows are left out by position; terms= picks some, and max_rows=None shows all."
