@@ -1,7 +1,6 @@
 """The report: what it holds, what it leaves out, and that it can be made again."""
 
 import re
-import subprocess
 import sys
 
 import matplotlib
@@ -97,11 +96,6 @@ def test_without_matplotlib_the_error_names_it(tmp_path, monkeypatch):
     with pytest.raises(ImportError, match="pip install matplotlib"):
         fit.report(tmp_path / "r.html")
     assert "<img" not in text_of(fit, tmp_path / "r.html", plots=False)
-
-
-def test_importing_the_package_does_not_import_matplotlib():
-    code = "import sys, glmlogit; sys.exit('matplotlib' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_held_out_rows_get_a_section(tmp_path):

@@ -8,6 +8,8 @@ from scipy.optimize import LinearConstraint, minimize
 from scipy.special import expit, xlogy
 
 import glmlogit as gl
+from glmlogit.compute.threads import numerical
+from glmlogit.inference import profile
 from tests.helpers import close, quietly, same_fit, sample
 
 
@@ -150,16 +152,12 @@ def test_a_boundary_optimum_matches_a_constrained_optimiser(link, seed):
     assert loss(fit.coef) <= best.fun + 1e-6
     close(fit.coef, best.x, atol=1e-3)
     assert fit.fitted.between(0, 1 if family == "binomial" else np.inf).all()
-    limits = fit.confint(method="profile").loc["x"]
-    for b in limits:
-        held = (
-            quietly(gl.glm, "y ~ z", d, family, link=link, offset=b * d.x)
-            if abs(b) < 1 or link != "identity"
-            else None
-        )
-        if held is not None:
+    lower, upper = numerical(profile.interval)(fit._model, 1, 0.95)  # of x alone: each is slow
+    for b in lower, upper:
+        if abs(b) < 1 or link != "identity":
+            held = quietly(gl.glm, "y ~ z", d, family, link=link, offset=b * d.x)
             assert held.deviance - fit.deviance <= 3.841459 + 1e-3
-    assert limits.conf_low < fit.coef["x"] <= limits.conf_high + 1e-6
+    assert lower < fit.coef["x"] <= upper + 1e-6
 
 
 @pytest.mark.parametrize("link", ["log", "identity"])

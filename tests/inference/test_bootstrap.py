@@ -63,7 +63,9 @@ def test_the_bootstrap_counts_separated_resamples():
 
 def test_a_resample_without_the_reference_level_estimates_no_contrast(d):
     d["r"], d.loc[:1, ["y", "site"]] = d.h.mask(d.index < 2, "a"), [[0, 0], [1, 0]]
-    draws = quietly(gl.glm("y ~ x + r", d, cluster="site").bootstrap, 20).draws
+    with pytest.warns(gl.DataWarning, match="No robust standard error"):
+        fit = gl.glm("y ~ x + r", d, cluster="site")
+    draws = quietly(fit.bootstrap, 20).draws
     assert draws["x"].notna().all()
     assert set(draws.isna().sum(axis=1)) == {0, 3}
 

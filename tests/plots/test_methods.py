@@ -167,7 +167,9 @@ def test_curve_reads_every_kind_of_column(d, term):
 
 def test_curve_of_counts_with_an_exposure_shows_rates():
     d = gl.load_dataset("doctors")
-    ax = draw(gl.glm("deaths ~ age + offset(log(person_years))", d, "poisson"), "curve", "age")
+    with pytest.warns(gl.DataWarning, match="overdispersed"):
+        fit = gl.glm("deaths ~ age + offset(log(person_years))", d, "poisson")
+    ax = draw(fit, "curve", "age")
     totals = d.groupby("age")[["deaths", "person_years"]].sum()
     for marker in "so":
         assert_allclose(marks(ax, marker)[1], totals.deaths / totals.person_years)

@@ -1,5 +1,7 @@
 """Answers found without glmlogit's own methods: linear programmes on explicit dummy matrices."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 from scipy.linalg import null_space
@@ -46,8 +48,10 @@ def random_table(rng):
             "h": rng.permutation(np.resize(list("pq"), n)),
         }
     )
-    one, x, z = np.ones(n), d.x, d.z
-    a, b, c, q = d.g == "a", d.g == "b", d.g == "c", d.h == "q"
+    one = np.ones(n)
+    x, z, g, h = (d[name].to_numpy() for name in "xzgh")
+    a, b, c = (g == level for level in "abc")
+    q = h == "q"
     designs = {
         "x": [one, x],
         "x + z": [one, x, z],
@@ -64,6 +68,7 @@ def random_table(rng):
     return d, terms, np.array(designs[terms], float).T
 
 
+@functools.cache
 def random_case(seed):
     """Return a model's name, formula, data and options, and its margins with the row of each."""
     rng = np.random.default_rng(seed)
