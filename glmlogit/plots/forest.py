@@ -45,10 +45,10 @@ class Forest:
 
     @property
     def width(self) -> float:
-        """The inches that the plot needs, with its labels and counts."""
-        counts = [*self.headers[1:], *(cell for row in self.rows for cell in row.cells[1:])]
-        characters = max(len(row.label) for row in self.rows) + max(map(len, counts), default=0)
-        return 5.2 + 0.075 * characters
+        """The inches that the plot needs, with the longest text of each column."""
+        table = [self.headers, *(row.cells for row in self.rows if row.cells)]
+        cells = sum(max(map(len, column)) for column in zip(*table, strict=True))
+        return 3.7 + 0.075 * (max(len(row.label) for row in self.rows) + cells)
 
 
 def draw(forest: Forest, ax: Axes | None) -> Axes:

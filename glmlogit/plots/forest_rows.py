@@ -34,12 +34,13 @@ def of_model(model: Model, request: Request, terms: Sequence[str] | None) -> For
     rows = shortened(every, [line.term for line in every], request.max_rows)
     measure = sentence_case(panel.measure.name)
     scale = "log scale" if panel.measure.is_ratio else model.family.scale_name
+    x_label = f"{measure} for {_subject(model, request.wording)}"
     limits = f" ({captions.interval(request.level)})" if panel.measure.has_limits else ""
     kinds = {row.finding.kind for row in rows if isinstance(row, Line) and row.finding}
     return Forest(
         rows,
         headers=[measure + limits, *tally.headers],
-        x_label=f"{measure} for {_subject(model, request.wording)} ({scale})",
+        x_label=x_label if model.family.difference_name else f"{x_label} ({scale})",
         is_ratio=panel.measure.is_ratio,
         notes=list(_notes(model, request.wording, kinds, len(rows) < len(every))),
     )
