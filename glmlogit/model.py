@@ -44,6 +44,11 @@ class FitData:
     loss: Loss
     design: WorkingBasis  # as it was before any column was dropped
 
+    @property
+    def design(self):  # old name
+        return self.basis  # old name
+
+
 
 @dataclass(frozen=True)
 class Model:
@@ -74,6 +79,18 @@ class Model:
                 "model again, as with fit.update(data=...), or pass data if the method takes it."
             )
         return self.training
+
+    @property
+    def design(self):  # old name
+        return self.likelihood.basis  # old name
+
+    @property
+    def census(self):  # old name
+        return self.row_counts  # old name
+
+    @cached_property
+    def loss(self) -> Loss:
+        return Loss(self.likelihood, self.data.rows.compact, self.penalty)
 
     @property
     def family(self) -> Family:

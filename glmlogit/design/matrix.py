@@ -28,6 +28,10 @@ class DesignMatrix:
     cells: tuple[Array, ...]
     multipliers: Array
 
+    @property
+    def design(self):  # old name
+        return self.basis  # old name
+
     def __len__(self) -> int:
         return self.dense.shape[1]
 

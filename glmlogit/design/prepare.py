@@ -50,6 +50,8 @@ class ModelFrame:
             self, blocks=self.blocks.view(partial(Block.under, design=design)), compact=compact
         )
 
+    under = property(lambda self: self.with_basis)  # old name
+
     def index(self) -> pd.Index:
         return join_labels(list(self.tables.map(attrgetter("index"))))
 
@@ -67,6 +69,15 @@ class Prepared:
     rows: ModelFrame
     census: RowCounts
     notes: list[Warning]
+
+    @property
+    def design(self):  # old name
+        return self.basis  # old name
+
+    @property
+    def census(self):  # old name
+        return self.row_counts  # old name
+
 
 
 def prepare(

@@ -137,7 +137,7 @@ class CountReader(OutcomeReader):
         if self.event is not None:
             return _scan_numbers(value, low, high, weight)
         y = non_negative(spec, table)
-        fractional = _fractional(y)
+        fractional = _fractional(y) if high >= 0.5 else y > 0  # tiny values are no rounded zeros
         # A rate times its exposure is a count, to within the digits that were saved.
         is_rate = weight is not None and are_counts(y * weight, 1e-3)
         if self.family.support.whole and not is_rate:
