@@ -42,12 +42,11 @@ class FitData:
     dataset: Dataset
     rows: ModelFrame
     loss: Loss
-    design: WorkingBasis  # as it was before any column was dropped
+    basis: WorkingBasis  # as it was before any column was dropped
 
     @property
     def design(self):  # old name
         return self.basis  # old name
-
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ class Model:
     recipe: Recipe
     likelihood: Likelihood
     estimate: Optimum
-    census: RowCounts
+    row_counts: RowCounts
     training: FitData | None
     penalty: Penalty = field(default_factory=Penalty)
     notes: list[Warning] = field(default_factory=list)
@@ -97,8 +96,8 @@ class Model:
         return self.likelihood.family
 
     @property
-    def design(self) -> WorkingBasis:
-        return self.likelihood.design
+    def basis(self) -> WorkingBasis:
+        return self.likelihood.basis
 
     @property
     def outcome_name(self) -> str:
@@ -157,7 +156,7 @@ class Model:
     @cached_property
     def aliased(self) -> Array:
         columns = np.zeros(len(self.recipe.coding.names), bool)
-        columns[self.design.aliased] = True
+        columns[self.basis.aliased] = True
         return self.likelihood.by_coefficient(columns, False)
 
     @cached_property
@@ -176,7 +175,7 @@ class Model:
 
     @cached_property
     def refit(self) -> Refitter:
-        return Refitter(self.data.loss, self.estimate)
+        return Refitter(self.loss, self.estimate)
 
     @cached_property
     def without_rows(self) -> "Model":
@@ -188,7 +187,7 @@ class Model:
         self.known[function, *arguments] = result
 
     def block(self, table: Columns) -> Block:
-        return self.recipe.block(self.design, table)
+        return self.recipe.block(self.basis, table)
 
     def remaining(self, block: Block) -> Block:
         """Return the block without what separation has settled."""
@@ -217,7 +216,7 @@ class Model:
     def by_row(self, function: Callable[[Block], Array], what: str, width: int = 1) -> Array:
         """Return a result for every fitted row, with rows on the last axis."""
         blocks = self.data.rows.blocks
-        blocks.check_room(8 * (width + 1) * self.census.rows, what)
+        blocks.check_room(8 * (width + 1) * self.row_counts.rows, what)
         return np.concatenate(list(blocks.map(function)), axis=-1)
 
 

@@ -23,7 +23,7 @@ class WorkingBasis:
     layout: ColumnLayout
     centre: Array  # of each dense column
     raw_extent: Array  # no raw column is ever larger than this, in absolute value
-    basis: sparse.csc_array | None = None  # raw by working columns; None is the identity
+    to_raw: sparse.csc_array | None = None  # raw by working columns; None is the identity
     to_model: sparse.csc_array | None = None  # centred model columns by working columns
     mixes: tuple[Array, ...] = ()  # each adds dense columns, mixed from the raw ones before it
     aliased: Array = field(default_factory=lambda: np.zeros(0, int))
@@ -32,7 +32,7 @@ class WorkingBasis:
 
     @cached_property
     def size(self) -> int:
-        return self.layout.size if self.basis is None else self.basis.shape[1]
+        return self.layout.size if self.to_raw is None else self.to_raw.shape[1]
 
     @cached_property
     def dense_columns(self) -> Array:
@@ -42,7 +42,7 @@ class WorkingBasis:
     @cached_property
     def extent(self) -> Array:
         """A bound on each working column."""
-        return self.raw_extent if self.basis is None else self.raw_extent @ abs(self.basis)
+        return self.raw_extent if self.to_raw is None else self.raw_extent @ abs(self.to_raw)
 
     @property
     def mixed(self) -> Array:
@@ -54,15 +54,15 @@ class WorkingBasis:
         """Marks the working columns that indicate a factor's level, or contrast such levels."""
         numeric = np.ones(len(self.raw_extent))
         numeric[self.layout.level_columns] = 0
-        return (numeric if self.basis is None else numeric @ abs(self.basis)) == 0
+        return (numeric if self.to_raw is None else numeric @ abs(self.to_raw)) == 0
 
     def raw(self, theta: Array) -> Array:
         """Return raw coefficients for working ones, along the last axis."""
-        return theta if self.basis is None else (self.basis @ theta.T).T
+        return theta if self.to_raw is None else (self.to_raw @ theta.T).T
 
     def working(self, sums: Array) -> Array:
         """Return sums over working columns for sums over raw ones, along the last axis."""
-        return sums if self.basis is None else sums @ self.basis
+        return sums if self.to_raw is None else sums @ self.to_raw
 
     def coefficients(self, theta: Array) -> Array:
         """Return β for θ, along the first axis."""
@@ -90,7 +90,7 @@ class WorkingBasis:
         return self.raw(self.raw(matrix).T)
 
     @cached_property
-    def spelt_out(self) -> "WorkingBasis":
+    def all_dense(self) -> "WorkingBasis":
         """The same columns, with all of them stored as dense."""
         size = self.layout.size
         layout = ColumnLayout(
@@ -108,7 +108,7 @@ class WorkingBasis:
         )
         return replace(self, layout=layout)
 
-    def reach(self, theta: Array) -> float:
+    def eta_bound(self, theta: Array) -> float:
         """Return a bound on |X @ θ| over all rows."""
         sizes = np.append(abs(self.raw(theta)) * self.raw_extent, 0)
         by_piece = sum(sizes[piece.columns].max() for piece in self.layout.pieces)

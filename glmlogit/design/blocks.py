@@ -38,8 +38,8 @@ class Block:
         offset = None if self.offset is None else self.offset[rows]
         return Block(self.X[rows], self.response[rows], offset)
 
-    def under(self, design: WorkingBasis) -> "Block":
-        return replace(self, X=self.X.under(design))
+    def with_basis(self, basis: WorkingBasis) -> "Block":
+        return replace(self, X=self.X.with_basis(basis))
 
     def reweighted(self, factor: Array) -> "Block":
         return replace(self, response=replace(self.response, weight=self.response.weighted(factor)))
@@ -62,7 +62,7 @@ def join(blocks: Sequence[Block]) -> Block:
         return None if arrays[0] is None else np.concatenate(arrays, axis=-1)
 
     X = DesignMatrix(
-        blocks[0].X.design,
+        blocks[0].X.basis,
         joined([block.X.dense for block in blocks]),
         tuple(map(joined, zip(*(block.X.cells for block in blocks), strict=True))),
         joined([block.X.multipliers for block in blocks]),
@@ -101,13 +101,13 @@ def _spread(size: int, rows: int) -> Array:
     return ((np.arange(size) + jitter) * rows / size).astype(int)
 
 
-def collapse(blocks: Source[Block], design: WorkingBasis, classes: int) -> Source[Block]:
+def collapse(blocks: Source[Block], basis: WorkingBasis, classes: int) -> Source[Block]:
     """Return one row for each pattern of factor levels, which has the same likelihood.
 
     A model of several `classes` gets a row for each class in each pattern; the others (`classes`
     is 0) get grouped counts.
     """
-    layout = design.layout
+    layout = basis.layout
     factors = tuple(layout.levels)
     size = math.prod(layout.levels.values())
 
@@ -134,5 +134,5 @@ def collapse(blocks: Source[Block], design: WorkingBasis, classes: int) -> Sourc
         response = Response(events[seen].astype(float), totals)
     codes = codes_of(factors, seen, layout.levels)
     cells = tuple(cells_of(grouping, codes, layout.levels) for grouping in layout.groupings)
-    dense = np.ones((len(design.centre), len(seen)))
-    return Memory([Block(DesignMatrix(design, dense, cells, dense[:0]), response)])
+    dense = np.ones((len(basis.centre), len(seen)))
+    return Memory([Block(DesignMatrix(basis, dense, cells, dense[:0]), response)])

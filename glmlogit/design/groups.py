@@ -60,9 +60,9 @@ def group_rows(data: Prepared, columns: Sequence[str], what: str) -> GroupedRows
 
     `what` names the model, in the refusal of data that doesn't fit in memory.
     """
-    layout = data.design.layout
+    layout = data.basis.layout
     width = len(layout.dense) + len(layout.multipliers) + len(layout.groupings)
-    data.rows.blocks.check_room(8 * (width + VECTORS_A_ROW) * data.census.rows, what)
+    data.rows.blocks.check_room(8 * (width + VECTORS_A_ROW) * data.row_counts.rows, what)
     groups, labels = number_groups(data.rows.tables, columns)
     positions = np.argsort(groups, kind="stable")
     edges = np.r_[0, np.cumsum(np.bincount(groups))]  # group g has the rows edges[g]:edges[g + 1]

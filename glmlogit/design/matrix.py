@@ -23,7 +23,7 @@ class DesignMatrix:
     `multipliers` the numbers that interact with factors. Each stored column is an array's row.
     """
 
-    design: WorkingBasis
+    basis: WorkingBasis
     dense: Array
     cells: tuple[Array, ...]
     multipliers: Array
@@ -32,27 +32,29 @@ class DesignMatrix:
     def design(self):  # old name
         return self.basis  # old name
 
+    under = property(lambda self: self.with_basis)  # old name
+
     def __len__(self) -> int:
         return self.dense.shape[1]
 
     def __getitem__(self, rows: Array) -> "DesignMatrix":
         cells = tuple(codes.take(rows) for codes in self.cells)
         return DesignMatrix(
-            self.design, self.dense.take(rows, 1), cells, self.multipliers.take(rows, 1)
+            self.basis, self.dense.take(rows, 1), cells, self.multipliers.take(rows, 1)
         )
 
-    def under(self, design: WorkingBasis) -> "DesignMatrix":
+    def with_basis(self, basis: WorkingBasis) -> "DesignMatrix":
         """Return the block in another basis of its model, with the mixed columns it lacks."""
-        own = design.spelt_out if design.layout.pieces and not self.cells else design
-        X = self if self.design is own else replace(self, design=own)
-        for mix in design.mixes:
-            if mix.shape[1] == design.layout.size + len(X.dense) - len(own.layout.dense_raw):
+        own = basis.all_dense if basis.layout.pieces and not self.cells else basis
+        X = self if self.basis is own else replace(self, basis=own)
+        for mix in basis.mixes:
+            if mix.shape[1] == basis.layout.size + len(X.dense) - len(own.layout.dense_raw):
                 X = replace(X, dense=np.vstack([X.dense, X.raw_dot(mix)]))
         return X
 
     def joint_cells(self, factors: tuple[int, ...]) -> Array:
         """Return the number of each row's combination of these factors' levels."""
-        layout = self.design.layout
+        layout = self.basis.layout
         if factors in layout.groupings:
             return self.cells[layout.groupings.index(factors)]
         codes: dict[int, Array] = {}
@@ -66,10 +68,10 @@ class DesignMatrix:
 
     @property
     def _dense_columns(self) -> Array:
-        return self.design.dense_columns[: len(self.dense)]
+        return self.basis.dense_columns[: len(self.dense)]
 
     def _pieces(self) -> Iterator[tuple[Piece, Array, Array | None]]:
-        for piece in self.design.layout.pieces:
+        for piece in self.basis.layout.pieces:
             yield piece, self.cells[piece.grouping], self._multiplier(piece.multiplier)
 
     @cached_property
@@ -78,7 +80,7 @@ class DesignMatrix:
 
         SciPy's loops over it are twice as quick as `take` and `bincount`, and let threads run.
         """
-        bundles = self.design.layout.bundles.each
+        bundles = self.basis.layout.bundles.each
         places = np.empty((len(self), len(bundles)), np.int32)
         values, starts = _ones_and_starts(*places.shape)
         values = values.copy() if len(self.multipliers) else values
@@ -92,7 +94,7 @@ class DesignMatrix:
 
     def dot(self, theta: Array) -> Array:
         """Return X @ θ; for several θ, one in each row, a row of results for each."""
-        return self.raw_dot(self.design.raw(theta))
+        return self.raw_dot(self.basis.raw(theta))
 
     def raw_dot(self, raw: Array, unsigned: bool = False) -> Array:
         """Return X @ `raw` over the raw columns, or |X| @ `raw` if `unsigned`."""
@@ -104,7 +106,7 @@ class DesignMatrix:
             dense = dense[used]
         eta = combinations(slopes, abs(dense) if unsigned else dense)
         if self.cells:
-            bundles = self.design.layout.bundles
+            bundles = self.basis.layout.bundles
             lookup = self._lookup[0]
             lookup = abs(lookup) if unsigned and len(self.multipliers) else lookup
             eta += (lookup @ (bundles.to_cells @ raw.T[: bundles.raw])).T
@@ -116,42 +118,42 @@ class DesignMatrix:
 
     def unidentified(self) -> Array:
         """Mark the rows whose prediction would depend on an aliased coefficient."""
-        if not len(self.design.aliased):
+        if not len(self.basis.aliased):
             return np.zeros(len(self), bool)
-        probe = self.design.null_probe
+        probe = self.basis.null_probe
         return abs(self.raw_dot(probe)) > 1e-6 + 1e-9 * self.magnitude(probe)
 
-    def spelt_out(self) -> "DesignMatrix":
+    def to_dense(self) -> "DesignMatrix":
         """Return the block with its factors as dense columns: quicker, if all of it is small."""
-        dense = np.empty((self.design.layout.size + 1, len(self)))
-        dense[self.design.layout.dense_raw] = self.dense
+        dense = np.empty((self.basis.layout.size + 1, len(self)))
+        dense[self.basis.layout.dense_raw] = self.dense
         for piece, cells, multiplier in self._pieces():
             levels = np.arange(len(piece.columns), dtype=cells.dtype)[:, None]
             dense[piece.columns] = _times(cells == levels, multiplier)
-        return DesignMatrix(self.design.spelt_out, dense[:-1], (), dense[:0])
+        return DesignMatrix(self.basis.all_dense, dense[:-1], (), dense[:0])
 
     def squares(self, w: Array) -> Array:
         """Return the diagonal of XᵀWX, for a design with no mixed columns."""
-        design = self.design
-        if design.basis is not None:
-            design = replace(design, basis=design.basis.power(2))
-        return DesignMatrix(design, self.dense**2, self.cells, self.multipliers**2).tdot(w)
+        basis = self.basis
+        if basis.to_raw is not None:
+            basis = replace(basis, to_raw=basis.to_raw.power(2))
+        return DesignMatrix(basis, self.dense**2, self.cells, self.multipliers**2).tdot(w)
 
     def tdot(self, v: Array) -> Array:
         """Return Xᵀv; for several v, one in each row, a row of results for each."""
         if not self.cells:
-            return self.design.working(cross_products(v, self.dense))
-        bundles = self.design.layout.bundles
-        sums = np.zeros((*v.shape[:-1], len(self.design.raw_extent)))
+            return self.basis.working(cross_products(v, self.dense))
+        bundles = self.basis.layout.bundles
+        sums = np.zeros((*v.shape[:-1], len(self.basis.raw_extent)))
         sums.T[: bundles.raw] = bundles.from_cells @ (self._lookup[1] @ v.T)
-        sums[..., self.design.dense_columns] = cross_products(v, self.dense)
-        return self.design.working(sums)
+        sums[..., self.basis.dense_columns] = cross_products(v, self.dense)
+        return self.basis.working(sums)
 
     def gram(self, w: Array) -> "Gram":
         """Return XᵀWX in the parts that aren't zero by construction."""
         if not self.cells:
-            return Gram(self.design, [weighted_gram(self.dense, w)])
-        layout = self.design.layout
+            return Gram(self.basis, [weighted_gram(self.dense, w)])
+        layout = self.basis.layout
         lookup = self._lookup[1]
         weighted = np.multiply(self.dense, w, order="F")  # as SciPy's product wants it
         cross = lookup @ weighted.T
@@ -161,7 +163,7 @@ class DesignMatrix:
             squares = lookup.power(2) @ w
         tables = (self._table(w, a, b) for a, b in layout.bundles.pairs())
         by_piece = layout.bundles.fold(cross, squares, tables)
-        return Gram(self.design, [weighted_gram(self.dense, w, weighted), *by_piece])
+        return Gram(self.basis, [weighted_gram(self.dense, w, weighted), *by_piece])
 
     def _table(self, w: Array, a: Bundle, b: Bundle) -> Array:
         """Return the weighted sums of products in each pair of two bundles' cells."""
@@ -180,7 +182,7 @@ class DesignMatrix:
 
     def quadratic(self, form: Array) -> Array:
         """Return xᵀAx for each row x, given `design.raw_form(A)`."""
-        dense = self.design.dense_columns
+        dense = self.basis.dense_columns
         entries = self._entries()
         total = quadratic_forms(form[np.ix_(dense, dense)], self.dense)
         for columns, values in entries:
@@ -191,14 +193,14 @@ class DesignMatrix:
 
     def sparse(self, scale: Array | float = 1.0) -> sparse.csr_array:
         """Return the working columns as a sparse matrix, with each row scaled."""
-        dense = self.design.dense_columns
+        dense = self.basis.dense_columns
         entries = self._entries()
         spread = np.broadcast_to(dense[:, None], self.dense.shape)
         columns = np.vstack([spread, *(np.maximum(columns, 0) for columns, _ in entries)])
         values = np.vstack([self.dense, *(values for _, values in entries)]) * scale
         starts = np.arange(len(self) + 1) * len(values)
-        shape = len(self), len(self.design.raw_extent)
-        return self.design.working(
+        shape = len(self), len(self.basis.raw_extent)
+        return self.basis.working(
             sparse.csr_array((values.T.ravel(), columns.T.ravel(), starts), shape)
         )
 
@@ -207,23 +209,23 @@ class DesignMatrix:
 class Gram:
     """XᵀWX of some rows. Blocks add their small parts, and the square matrix is built once."""
 
-    design: WorkingBasis
+    basis: WorkingBasis
     sums: list[Array]
 
     def __add__(self, other: "Gram") -> "Gram":
-        return Gram(self.design, [a + b for a, b in zip(self.sums, other.sums, strict=True)])
+        return Gram(self.basis, [a + b for a, b in zip(self.sums, other.sums, strict=True)])
 
     def matrix(self) -> Array:
-        design = self.design
+        basis = self.basis
         corner, *by_piece = self.sums
         if not by_piece:
-            return design.working(design.working(corner).T)
-        dense = design.dense_columns
-        size = len(design.raw_extent) + 1  # the spare last place takes the reference cells
+            return basis.working(basis.working(corner).T)
+        dense = basis.dense_columns
+        size = len(basis.raw_extent) + 1  # the spare last place takes the reference cells
         gram = np.zeros((size, size))
         gram[dense[:, None], dense] = corner
-        design.layout.bundles.fill(gram, dense, by_piece)
-        return design.working(design.working(gram[:-1, :-1]).T)
+        basis.layout.bundles.fill(gram, dense, by_piece)
+        return basis.working(basis.working(gram[:-1, :-1]).T)
 
 
 def _times(values: Array, multiplier: Array | None) -> Array:

@@ -42,12 +42,12 @@ class ModelFrame:
     def tables(self) -> Source[Columns]:
         return self.selections.view(attrgetter("table"))
 
-    def under(self, design: WorkingBasis, compact: Source[Block]) -> "ModelFrame":
+    def with_basis(self, basis: WorkingBasis, compact: Source[Block]) -> "ModelFrame":
         """Return the rows under the design that fitting ended with, whose blocks are `compact`."""
         if self.blocks is self.compact:
             return replace(self, blocks=compact, compact=compact)
         return replace(
-            self, blocks=self.blocks.view(partial(Block.under, design=design)), compact=compact
+            self, blocks=self.blocks.view(partial(Block.with_basis, basis=basis)), compact=compact
         )
 
     under = property(lambda self: self.with_basis)  # old name
@@ -65,9 +65,9 @@ class ModelFrame:
 @dataclass(frozen=True)
 class Prepared:
     recipe: Recipe
-    design: WorkingBasis
+    basis: WorkingBasis
     rows: ModelFrame
-    census: RowCounts
+    row_counts: RowCounts
     notes: list[Warning]
 
     @property
@@ -77,7 +77,6 @@ class Prepared:
     @property
     def census(self):  # old name
         return self.row_counts  # old name
-
 
 
 def prepare(
@@ -93,8 +92,8 @@ def prepare(
     check_size(scan.coding, reader.equations(scan.outcome), labelled_rows)
 
     recipe = Recipe(spec, scan.outcome, scan.coding)
-    design, rows = _encode(recipe, scan)
-    return Prepared(recipe, design, rows, scan.row_counts, scan.notes)
+    basis, rows = _encode(recipe, scan)
+    return Prepared(recipe, basis, rows, scan.row_counts, scan.notes)
 
 
 def _encode(recipe: Recipe, scan: FrameScan) -> tuple[WorkingBasis, ModelFrame]:
@@ -103,16 +102,16 @@ def _encode(recipe: Recipe, scan: FrameScan) -> tuple[WorkingBasis, ModelFrame]:
     layout = lay_out(recipe.coding)
     if tables.resident:
         _check_memory(layout, rows)
-    design = centred_basis(recipe.coding, layout, scan.variables)
+    basis = centred_basis(recipe.coding, layout, scan.variables)
     classes = len(recipe.outcome.classes) if recipe.outcome.several_classes else 0
     if recipe.outcome.can_collapse and _has_few_patterns(recipe, rows // max(classes, 1)):
-        blocks = tables.view(partial(recipe.block, design))
-        return design, ModelFrame(scan.selections, blocks, collapse(blocks, design, classes))
-    blocks = compact = tables.transform(partial(recipe.block, design))
+        blocks = tables.view(partial(recipe.block, basis))
+        return basis, ModelFrame(scan.selections, blocks, collapse(blocks, basis, classes))
+    blocks = compact = tables.transform(partial(recipe.block, basis))
     is_small = layout.size <= NARROW and rows * layout.size < MAX_DENSE
     if blocks.resident and layout.pieces and is_small:
-        compact = blocks.transform(lambda block: replace(block, X=block.X.spelt_out()))
-    return design, ModelFrame(scan.selections, blocks, compact)
+        compact = blocks.transform(lambda block: replace(block, X=block.X.to_dense()))
+    return basis, ModelFrame(scan.selections, blocks, compact)
 
 
 def _check_memory(layout: ColumnLayout, rows: int) -> None:

@@ -59,19 +59,19 @@ class Recipe:
                 usable[rows] &= np.atleast_2d(abs(numbers(value)) < LARGEST).all(axis=0)
         return usable
 
-    def block(self, design: WorkingBasis, table: Columns) -> Block:
+    def block(self, basis: WorkingBasis, table: Columns) -> Block:
         """Return the block of rows that the scan of the data has checked."""
-        if len(table) * design.layout.size > LARGE_BLOCK:
+        if len(table) * basis.layout.size > LARGE_BLOCK:
             keep_freed_memory()
-        X = self._matrix(design, table, self._values(table))
+        X = self._matrix(basis, table, self._values(table))
         return Block(X, self.outcome.response(self.spec, table), self.spec.offset(table))
 
     def predictors(
-        self, design: WorkingBasis, table: Columns, unmoved: Columns | None = None
+        self, basis: WorkingBasis, table: Columns, unmoved: Columns | None = None
     ) -> tuple[DesignMatrix, Array | None]:
         """Return the design and the offset of any complete rows."""
         values = self._values(table, unmoved)
-        X = self._matrix(design, table, values)
+        X = self._matrix(basis, table, values)
         if not np.isfinite(X.dense.sum() + X.multipliers.sum()):
             for node, value in zip(self.spec.formula.variables, values, strict=True):
                 self.spec.check_finite(node, table, value)
@@ -104,8 +104,8 @@ class Recipe:
             )
         return codes
 
-    def _matrix(self, design: WorkingBasis, table: Columns, values: list[Array]) -> DesignMatrix:
-        layout = design.layout
+    def _matrix(self, basis: WorkingBasis, table: Columns, values: list[Array]) -> DesignMatrix:
+        layout = basis.layout
         variables = self.coding.variables
 
         def stored(monomials: list[Monomial], centres: list[float]) -> Array:
@@ -120,6 +120,6 @@ class Recipe:
 
         codes = dict(enumerate(values))
         cells = tuple(cells_of(grouping, codes, layout.levels) for grouping in layout.groupings)
-        dense = stored(layout.dense, design.centre.tolist())
+        dense = stored(layout.dense, basis.centre.tolist())
         multipliers = stored(layout.multipliers, [0.0] * len(layout.multipliers))
-        return DesignMatrix(design, dense, cells, multipliers).under(design)
+        return DesignMatrix(basis, dense, cells, multipliers).with_basis(basis)

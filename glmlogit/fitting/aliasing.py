@@ -40,24 +40,26 @@ MAX_WEIGHT_RATIO = 1e10  # rounding in the heavy rows moves η by about 1e-17 ti
 def without_aliased(loss: Loss) -> Loss:
     """Return the loss on independent, well-conditioned columns: itself, if it has them."""
     given, loss = loss, _orthogonalised(loss, levels_first=False)
-    plain, design = given.likelihood.design, loss.likelihood.design
-    if not ((design.mixed & factor_columns(design)).any() or is_uncentred(plain)):
+    plain, basis = given.likelihood.basis, loss.likelihood.basis
+    if not ((basis.mixed & factor_columns(basis)).any() or is_uncentred(plain)):
         return loss
     # The formula's order has chosen what to drop. But a level that stays a plain indicator keeps
     # its separating direction exact, so mix the numbers instead.
-    kept = np.delete(np.arange(plain.size), design.aliased)
-    basis, to_model = (_or_identity(m, plain.size)[:, kept] for m in (plain.basis, plain.to_model))
-    plain = replace(plain, basis=basis, to_model=to_model, aliased=design.aliased, null=design.null)
-    if centred := _centred(given.under(plain)):
+    kept = np.delete(np.arange(plain.size), basis.aliased)
+    to_raw, to_model = (
+        _or_identity(m, plain.size)[:, kept] for m in (plain.to_raw, plain.to_model)
+    )
+    plain = replace(plain, to_raw=to_raw, to_model=to_model, aliased=basis.aliased, null=basis.null)
+    if centred := _centred(given.with_basis(plain)):
         return centred
-    if (design.mixed & factor_columns(design)).any():
-        return _orthogonalised(given.under(plain), levels_first=True)
+    if (basis.mixed & factor_columns(basis)).any():
+        return _orthogonalised(given.with_basis(plain), levels_first=True)
     return loss
 
 
-def is_uncentred(design: WorkingBasis) -> bool:
+def is_uncentred(basis: WorkingBasis) -> bool:
     """Return whether the design has numeric columns that no intercept has let be centred."""
-    return bool(len(design.centre)) and not (design.layout.intercept or design.mixes)
+    return bool(len(basis.centre)) and not (basis.layout.intercept or basis.mixes)
 
 
 def _centred(loss: Loss) -> Loss | None:
@@ -65,8 +67,8 @@ def _centred(loss: Loss) -> Loss | None:
 
     The columns must be independent. Each number x becomes x − mean(x) · Xc, where Xc = 1.
     """
-    design = loss.likelihood.design
-    if not is_uncentred(design):
+    basis = loss.likelihood.basis
+    if not is_uncentred(basis):
         return None
     gram, rows = _gram(loss.blocks, lambda block: np.ones(len(block))), loss.blocks.total(len)
     means = loss.blocks.total(lambda block: block.X.tdot(np.ones(len(block)))) / rows
@@ -74,28 +76,28 @@ def _centred(loss: Loss) -> Loss | None:
     constant = _constant(loss, gram, means * rows)
     if constant is None:
         return None
-    columns = np.flatnonzero(far & (constant == 0) & ~factor_columns(design))
+    columns = np.flatnonzero(far & (constant == 0) & ~factor_columns(basis))
     if not len(columns):
         return None
-    recipes = np.eye(design.size)[:, columns] - np.outer(constant, means[columns])
+    recipes = np.eye(basis.size)[:, columns] - np.outer(constant, means[columns])
     extents = _measure(loss, recipes, np.zeros(len(columns)))[1]
-    centred = _replaced(design, columns, recipes, extents)
+    centred = _replaced(basis, columns, recipes, extents)
     # Rounding is then measured against the centred columns, as it is with an intercept.
-    entering = replace(centred, to_model=design.to_model)
-    better = _orthogonalised(loss.under(entering), levels_first=True)
-    final = better.likelihood.design
-    if final.size < design.size:
+    entering = replace(centred, to_model=basis.to_model)
+    better = _orthogonalised(loss.with_basis(entering), levels_first=True)
+    final = better.likelihood.basis
+    if final.size < basis.size:
         return None
-    to_model = _to_model(centred) @ (_to_model(design).T @ _to_model(final))
-    return better.under(replace(final, to_model=sparse.csc_array(to_model)))
+    to_model = _to_model(centred) @ (_to_model(basis).T @ _to_model(final))
+    return better.with_basis(replace(final, to_model=sparse.csc_array(to_model)))
 
 
 def _constant(loss: Loss, gram: Array, sums: Array) -> Array | None:
     """Return the c for which Xc = 1, if there is one. Regressing 1 on X finds it."""
     # Levels and indicators come first, so that the ill-conditioned numbers need not take part.
-    extent = loss.likelihood.design.extent
+    extent = loss.likelihood.basis.extent
     two_valued = abs(gram.diagonal() - extent * abs(sums)) <= 1e-9 * gram.diagonal()
-    for candidates in two_valued | factor_columns(loss.likelihood.design), np.ones(len(gram), bool):
+    for candidates in two_valued | factor_columns(loss.likelihood.basis), np.ones(len(gram), bool):
         constant = np.zeros(len(gram))
         constant[candidates] = Cholesky(gram[np.ix_(candidates, candidates)]).solve(
             sums[candidates]
@@ -135,32 +137,32 @@ def check_weights(loss: Loss) -> None:
 
 
 def _orthogonalised(loss: Loss, levels_first: bool) -> Loss:
-    design = loss.likelihood.design
+    basis = loss.likelihood.basis
     gram, rows = _gram(loss.blocks, lambda block: np.ones(len(block))), loss.blocks.total(len)
-    centred = np.zeros(design.size + len(design.aliased))
-    centred[np.delete(np.arange(len(centred)), design.aliased)] = np.sqrt(gram.diagonal())
+    centred = np.zeros(basis.size + len(basis.aliased))
+    centred[np.delete(np.arange(len(centred)), basis.aliased)] = np.sqrt(gram.diagonal())
     uncentred = centred.copy()
-    uncentred[design.layout.dense_model] += abs(design.centre) * rows**0.5
+    uncentred[basis.layout.dense_model] += abs(basis.centre) * rows**0.5
     own_floor = np.maximum(ALIASED * centred, ALIASED_UNCENTRED * uncentred)
     for _ in range(MAX_ROUNDS):
-        design = loss.likelihood.design
-        columns = np.delete(np.arange(len(centred)), design.aliased)
+        basis = loss.likelihood.basis
+        columns = np.delete(np.arange(len(centred)), basis.aliased)
         floor = own_floor[columns]
-        order = np.argsort(~factor_columns(design) & levels_first, kind="stable")
+        order = np.argsort(~factor_columns(basis) & levels_first, kind="stable")
         least = np.maximum(WEAK_PIVOT * gram.diagonal(), floor**2)
         weak, recipes = _residuals(gram[np.ix_(order, order)], least[order])
         weak, recipes = order[weak], recipes[np.argsort(order)]
         if not len(weak):
             break
-        in_model = _to_model(design) @ recipes
+        in_model = _to_model(basis) @ recipes
         floor = np.maximum(floor[weak], ROUNDING * (uncentred @ abs(in_model)))
         norms, extents = _measure(loss, recipes, floor)
         real = norms > floor
         growth = (centred @ abs(in_model))[real] / norms[real]
-        rounding = min(max(design.rounding, 1e-14 * growth.max(initial=0)), 1e-5)
-        design = _replaced(design, weak[real], recipes[:, real], extents[real])
-        design = _dropped(design, weak[~real], columns[weak[~real]], in_model[:, ~real], centred)
-        loss = loss.under(replace(design, rounding=rounding))
+        rounding = min(max(basis.rounding, 1e-14 * growth.max(initial=0)), 1e-5)
+        basis = _replaced(basis, weak[real], recipes[:, real], extents[real])
+        basis = _dropped(basis, weak[~real], columns[weak[~real]], in_model[:, ~real], centred)
+        loss = loss.with_basis(replace(basis, rounding=rounding))
         if not real.any():
             break
         gram = _gram(loss.blocks, lambda block: np.ones(len(block)))
@@ -192,7 +194,7 @@ def reweighted(
         return new
 
     return _replaced(
-        whole.likelihood.design, weak, recipes, _measure(whole, recipes, np.zeros(len(weak)))[1]
+        whole.likelihood.basis, weak, recipes, _measure(whole, recipes, np.zeros(len(weak)))[1]
     ), recode
 
 
@@ -235,41 +237,41 @@ def _or_identity(matrix: sparse.csc_array | None, size: int) -> sparse.csc_array
     return sparse.eye_array(size, format="csc") if matrix is None else matrix
 
 
-def _to_model(design: WorkingBasis) -> sparse.csc_array:
-    return _or_identity(design.to_model, design.size)
+def _to_model(basis: WorkingBasis) -> sparse.csc_array:
+    return _or_identity(basis.to_model, basis.size)
 
 
-def _replaced(design: WorkingBasis, columns: Array, recipes: Array, extents: Array) -> WorkingBasis:
+def _replaced(basis: WorkingBasis, columns: Array, recipes: Array, extents: Array) -> WorkingBasis:
     """Return the design with these working columns replaced by combinations, stored as dense."""
-    basis = _or_identity(design.basis, design.size)
-    order = np.arange(design.size)
-    order[columns] = design.size + np.arange(len(columns))
+    to_raw = _or_identity(basis.to_raw, basis.size)
+    order = np.arange(basis.size)
+    order[columns] = basis.size + np.arange(len(columns))
     to_model = sparse.hstack(
-        [_to_model(design), sparse.csc_array(_to_model(design) @ recipes)], "csc"
+        [_to_model(basis), sparse.csc_array(_to_model(basis) @ recipes)], "csc"
     )
     return replace(
-        design,
-        raw_extent=np.r_[design.raw_extent, extents],
-        basis=sparse.csc_array(sparse.block_diag([basis, sparse.eye_array(len(columns))]))[
+        basis,
+        raw_extent=np.r_[basis.raw_extent, extents],
+        to_raw=sparse.csc_array(sparse.block_diag([to_raw, sparse.eye_array(len(columns))]))[
             :, order
         ],
         to_model=sparse.csc_array(to_model)[:, order],
-        mixes=design.mixes + ((basis @ recipes).T,) * bool(len(columns)),
+        mixes=basis.mixes + ((to_raw @ recipes).T,) * bool(len(columns)),
     )
 
 
 def _dropped(
-    design: WorkingBasis, working: Array, model: Array, null: Array, norms: Array
+    basis: WorkingBasis, working: Array, model: Array, null: Array, norms: Array
 ) -> WorkingBasis:
     """Return the design without these columns, and with a record of what cancels each."""
-    assert design.basis is not None and design.to_model is not None
+    assert basis.to_raw is not None and basis.to_model is not None
     negligible = abs(null) * norms[:, None] < 1e-9 * norms[model]
     cancelling = sparse.csc_array(np.where(negligible, 0, null))
-    kept = np.delete(np.arange(design.size), working)
+    kept = np.delete(np.arange(basis.size), working)
     return replace(
-        design,
-        basis=design.basis[:, kept],
-        to_model=design.to_model[:, kept],
-        aliased=np.r_[design.aliased, model],
-        null=cancelling if design.null is None else sparse.hstack([design.null, cancelling], "csc"),
+        basis,
+        to_raw=basis.to_raw[:, kept],
+        to_model=basis.to_model[:, kept],
+        aliased=np.r_[basis.aliased, model],
+        null=cancelling if basis.null is None else sparse.hstack([basis.null, cancelling], "csc"),
     )

@@ -41,5 +41,5 @@ class FitControl:
 
     def wants_gradient(self, loss: Loss) -> bool:
         """Return whether a ridge fit should do without the information."""
-        dense = len(loss.likelihood.design.centre) * loss.likelihood.equations
+        dense = len(loss.likelihood.basis.centre) * loss.likelihood.equations
         return dense > MIN_SIZE_FOR_GRADIENT if self.solver == "auto" else self.solver == "gradient"

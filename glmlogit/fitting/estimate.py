@@ -38,7 +38,7 @@ def _drop_aliased(state: FitState, control: FitControl) -> FitState:
     if run.converged:
         return state
     singular = run.status == "singular" or not np.isfinite(run.point.value)
-    if not (singular or aliasing.is_uncentred(given.likelihood.design)):
+    if not (singular or aliasing.is_uncentred(given.likelihood.basis)):
         return state
     loss = aliasing.without_aliased(given)
     aliasing.check_weights(loss)

@@ -74,7 +74,7 @@ def column_spreads(loss: Loss) -> tuple[Array, Array, float]:
         return block.X.tdot(w), block.X.squares(w), w.sum()
 
     sums, squares, total = loss.blocks.total(of_block)
-    means = sums / total * (likelihood.design.layout.intercept & (np.arange(len(sums)) > 0))
+    means = sums / total * (likelihood.basis.layout.intercept & (np.arange(len(sums)) > 0))
     return means, squares - total * means**2, total
 
 

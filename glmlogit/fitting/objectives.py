@@ -57,9 +57,9 @@ class Loss:
     def null_start(self) -> Array:
         return self.likelihood.start_on(self.blocks)
 
-    def under(self, design: WorkingBasis) -> "Loss":
-        blocks = self.blocks.transform(partial(Block.under, design=design))
-        return replace(self, likelihood=replace(self.likelihood, design=design), blocks=blocks)
+    def with_basis(self, basis: WorkingBasis) -> "Loss":
+        blocks = self.blocks.transform(partial(Block.with_basis, basis=basis))
+        return replace(self, likelihood=replace(self.likelihood, design=basis), blocks=blocks)
 
 
 @dataclass(frozen=True)

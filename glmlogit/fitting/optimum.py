@@ -58,12 +58,12 @@ class FitState:
             return None
         if limit and likelihood.equations > 1:
             return None  # each class would hold other columns
-        held = self.held[: likelihood.design.size]
+        held = self.held[: likelihood.basis.size]
         if not (better := aliasing.reweighted(self.whole, self.loss, self.theta, held)):
             return None
-        design, recode = better
-        whole = self.whole.under(design)
-        loss = self.loss.under(design) if limit else whole
+        basis, recode = better
+        whole = self.whole.with_basis(basis)
+        loss = self.loss.with_basis(basis) if limit else whole
         limit = limit and replace(limit, direction=recode(limit.direction), span=recode(limit.span))
         return replace(self, whole=whole, loss=loss, theta=recode(self.theta), limit=limit)
 

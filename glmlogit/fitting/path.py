@@ -37,7 +37,7 @@ def penalty_grid(loss: Loss) -> Array:
     _, squares, total = column_spreads(loss)
     variances = ridge_of(loss).variances
     squares = squares if variances is None else squares / variances
-    squares = squares[int(likelihood.design.layout.intercept) :]
+    squares = squares[int(likelihood.basis.layout.intercept) :]
     squares = squares[squares > 0] if (squares > 0).any() else np.array([total])
     top = 3 * squares.sum()
     bottom = 0.01 * squares.min() / max(total / likelihood.family.information_unit, 1)

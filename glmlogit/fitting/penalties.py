@@ -155,7 +155,7 @@ class Firth(Penalty):
         factor = Cholesky(point.information)
         if not factor.weakest:
             return replace(point, value=np.inf)
-        form = likelihood.design.raw_form(factor.inverse())
+        form = likelihood.basis.raw_form(factor.inverse())
         score, gram = blocks.total(partial(_added_sums, likelihood, point.theta, form, curvature))
         information = point.information + gram.matrix() if curvature else None
         value = point.value - factor.log_determinant() / 2
@@ -166,7 +166,7 @@ class Firth(Penalty):
 
     def scorer(self, likelihood: Likelihood, blocks: Source[Block], theta: Array) -> Scorer:
         inverse = Cholesky(likelihood.expected_information(blocks, theta)).inverse()
-        return partial(_firth_scores, likelihood, theta, likelihood.design.raw_form(inverse))
+        return partial(_firth_scores, likelihood, theta, likelihood.basis.raw_form(inverse))
 
 
 def penalty_for(method: str, strength: float | str | None, standardize: bool) -> Penalty:

@@ -47,9 +47,9 @@ class _WithPrior:
 
 
 def pilot_share(loss: Loss, rows: int) -> float:
-    design = loss.likelihood.design
-    most = min(MAX_PILOT_ROWS, MAX_PILOT_BYTES / (8 * len(design.centre) + 80))
-    wanted = max(min(PILOT_SHARE * rows, most), PILOT_ROWS_A_COEFFICIENT * design.size)
+    basis = loss.likelihood.basis
+    most = min(MAX_PILOT_ROWS, MAX_PILOT_BYTES / (8 * len(basis.centre) + 80))
+    wanted = max(min(PILOT_SHARE * rows, most), PILOT_ROWS_A_COEFFICIENT * basis.size)
     return wanted / rows
 
 

@@ -87,10 +87,10 @@ def _fold_blocks(prepared: Prepared) -> tuple[list[Source[Block]], list[Source[B
     """Return each fold's training rows, and its held-out rows."""
     recipe = prepared.recipe
     tables = prepared.rows.tables
-    folds = split(recipe, tables, prepared.census.rows, FOLDS, SEED)
+    folds = split(recipe, tables, prepared.row_counts.rows, FOLDS, SEED)
 
     def blocks(choose: Callable[[int, Columns], Columns]) -> list[Source[Block]]:
-        encode = partial(recipe.block, prepared.design)
+        encode = partial(recipe.block, prepared.basis)
         return [tables.view(partial(choose, k)).view(encode) for k in range(FOLDS)]
 
     if not tables.resident:
@@ -120,12 +120,12 @@ def _edge_warnings(best: float, penalties: list[float]) -> list[Warning]:
 
 def ridge_path(model: Model) -> pd.DataFrame:
     """Return the coefficients, one row for each penalty: those of the search, if there was one."""
-    blocks = model.data.rows.tables.transform(partial(model.recipe.block, model.data.design))
+    blocks = model.data.rows.tables.transform(partial(model.recipe.block, model.data.basis))
     ridge = replace(model.penalty, strength=0.0) if model.penalty.shrinks else Ridge()
-    loss = Loss(replace(model.likelihood, design=model.data.design), blocks, ridge)
+    loss = Loss(replace(model.likelihood, design=model.data.basis), blocks, ridge)
     loss = with_barrier(loss, BARRIER)
     penalties = model.search["penalty"] if model.search else penalty_grid(loss)
-    path = Path([loss], FitControl(model.census.rows, model.options.solver))
+    path = Path([loss], FitControl(model.row_counts.rows, model.options.solver))
     steps = tracked(penalties, "Following the path", model.options.progress)
     rows = [loss.likelihood.coefficients(*path.at(penalty)) for penalty in steps]
     return pd.DataFrame(rows, pd.Index(penalties, name="penalty"), model.names.view())

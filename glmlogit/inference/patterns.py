@@ -31,7 +31,7 @@ class PatternSums:
         Rows in different clusters have different patterns.
         """
         X, response = block.X, block.response
-        stored = X.dense[: len(X.design.centre)]  # any further columns are mixtures of these
+        stored = X.dense[: len(X.basis.centre)]  # any further columns are mixtures of these
         pattern = _hashed([*stored, *X.cells, *X.multipliers, block.offset, *clusters], len(block))
         outcome = _hashed([response.y, response.trials], len(block))
         keys = (pattern << OUTCOME_BITS) | (outcome >> (np.uint64(64) - OUTCOME_BITS))

@@ -45,8 +45,8 @@ def _coefficients_of(model: Model, columns: Collection[str]) -> Array:
 def row_errors(model: Model) -> Callable[[DesignMatrix], Errors]:
     """Return the function that gives the errors of η in a block of rows, without the model."""
     estimates = estimates_of(model)
-    design = model.design
-    form = design.raw_form(estimates.covariance)
+    basis = model.basis
+    form = basis.raw_form(estimates.covariance)
     lone = estimates.parameters.lone
     probe = lone @ generic_weights(lone.shape[1])  # moves every row that any direction moves
     row_df = _row_df(model)
@@ -54,7 +54,7 @@ def row_errors(model: Model) -> Callable[[DesignMatrix], Errors]:
     def of_rows(X: DesignMatrix) -> Errors:
         se = np.sqrt(X.quadratic(form))
         if lone.size:
-            se[abs(X.dot(probe)) > 1e-7 * (1 + X.magnitude(design.raw(probe)))] = np.nan
+            se[abs(X.dot(probe)) > 1e-7 * (1 + X.magnitude(basis.raw(probe)))] = np.nan
         return Errors(se, row_df(X))
 
     return of_rows
@@ -64,10 +64,10 @@ def _row_df(model: Model) -> Callable[[DesignMatrix], Array]:
     rule = estimates_of(model).df
     if not isinstance(rule, ByCoefficient):
         return lambda X: np.array([rule.overall], float)
-    form = model.design.raw_form(rule.covariance)
+    form = model.basis.raw_form(rule.covariance)
 
     def of_rows(X: DesignMatrix) -> Array:
-        pieces = np.array_split(np.arange(len(X)), 1 + len(X) * X.design.size // MAX_PRODUCTS)
+        pieces = np.array_split(np.arange(len(X)), 1 + len(X) * X.basis.size // MAX_PRODUCTS)
         r2 = (X[rows].dot(rule.loadings) ** 2 / X[rows].quadratic(form) for rows in pieces)
         return np.concatenate(list(map(rule.of_correlations, r2)))
 

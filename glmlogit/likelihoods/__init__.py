@@ -20,8 +20,8 @@ LIKELIHOODS: dict[type[Family], type[Likelihood]] = {
 
 
 def likelihood_for(
-    family: Family, recipe: Recipe, design: WorkingBasis, rows: int, reference: Label | None = None
+    family: Family, recipe: Recipe, basis: WorkingBasis, rows: int, reference: Label | None = None
 ) -> Likelihood:
     """Return the family's likelihood for a model of this many rows."""
     kind = next(LIKELIHOODS[base] for base in type(family).__mro__ if base in LIKELIHOODS)
-    return kind.for_model(family, recipe, design, rows, reference)
+    return kind.for_model(family, recipe, basis, rows, reference)

@@ -103,7 +103,7 @@ class Likelihood(ABC):
     @cached_property
     def extent(self) -> Array:
         """How far a unit of each θ can move η, in the family's unit."""
-        return self.design.extent / self.family.unit
+        return self.basis.extent / self.family.unit
 
     @cached_property
     def equations(self) -> int:
@@ -114,21 +114,21 @@ class Likelihood(ABC):
     def intercepts(self) -> Array:
         """Marks the θ that the null model has, and that a penalty leaves alone."""
         position = np.arange(self.size)
-        return (position < self.design.layout.intercept) | (position >= self._all_slopes)
+        return (position < self.basis.layout.intercept) | (position >= self._all_slopes)
 
     @cached_property
     def levels(self) -> Array:
         """Marks the θ that shift whole levels of factors, or all rows, by the same amount."""
-        columns = factor_columns(self.design) & ~self.design.mixed
+        columns = factor_columns(self.basis) & ~self.basis.mixed
         return self.intercepts | np.resize(columns, self.size)
 
     @property
     def _all_slopes(self) -> int:
-        return self.equations * self.design.size
+        return self.equations * self.basis.size
 
     def slopes(self, theta: Array) -> Array:
         """Return the working coefficients of each linear predictor."""
-        return theta[: self.design.size]
+        return theta[: self.basis.size]
 
     def gradient_from_slopes(self, by_slopes: Array) -> Array:
         """Return a gradient by θ for one by `slopes`."""
@@ -136,7 +136,7 @@ class Likelihood(ABC):
 
     def coefficients(self, theta: Array) -> Array:
         """Return the user's coefficients β, along the first axis."""
-        return self.design.coefficients(theta[: self.design.size])
+        return self.basis.coefficients(theta[: self.basis.size])
 
     def by_coefficient(self, by_column: Array, cutpoint: Any) -> Array:
         """Return one value for each β, from one for each column of the model."""
@@ -144,7 +144,7 @@ class Likelihood(ABC):
 
     def expand_constraints(self, rows: Array) -> Array:
         """Return constraints on θ that put these constraints on every set of slopes."""
-        return np.c_[rows, np.zeros((len(rows), self.size - self.design.size))]
+        return np.c_[rows, np.zeros((len(rows), self.size - self.basis.size))]
 
     def lift(self, rows: Array) -> Array:
         return self.expand_constraints(rows)
@@ -171,7 +171,7 @@ class Likelihood(ABC):
     def start_on(self, blocks: Source[Block]) -> Array:
         """Return where a fit to these rows begins: the null model, less the mean offset."""
         theta = self.start()
-        if self.has_offset and self.design.layout.intercept:
+        if self.has_offset and self.basis.layout.intercept:
             total, rows = blocks.total(lambda b: (np.sum(np.asarray(b.offset)), len(b)))
             theta[0] -= total / rows
         return theta
@@ -186,9 +186,9 @@ class Likelihood(ABC):
     def tolerance(self, X: DesignMatrix, direction: Array) -> Array:
         """Return, for each row, the change in η along a direction that counts as none."""
         slopes = np.atleast_2d(self.slopes(direction))
-        largest = abs(self.design.raw(slopes)).max(axis=0)
-        floor = 1e-4 * self.design.reach(abs(slopes).max(axis=0))
-        return self.design.rounding * (X.magnitude(largest) + floor)
+        largest = abs(self.basis.raw(slopes)).max(axis=0)
+        floor = 1e-4 * self.basis.eta_bound(abs(slopes).max(axis=0))
+        return self.basis.rounding * (X.magnitude(largest) + floor)
 
     def blend(self, directions: Array) -> Array:
         """Return one direction that moves every margin that any of these moves."""
@@ -216,7 +216,7 @@ class Likelihood(ABC):
 
     def _constant(self, intercept: float | Array) -> Array:
         """Return working coefficients that give a constant η, or zeros without an intercept."""
-        first = np.arange(self.design.size) < self.design.layout.intercept
+        first = np.arange(self.basis.size) < self.basis.layout.intercept
         return np.multiply.outer(intercept, first)
 
 

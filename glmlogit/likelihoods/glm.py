@@ -32,13 +32,13 @@ class GlmLikelihood(SeparableLikelihood):
         cls,
         family: Family,
         recipe: Recipe,
-        design: WorkingBasis,
+        basis: WorkingBasis,
         rows: int,
         reference: Label | None,
     ) -> Likelihood:
         assert isinstance(family, GlmFamily)
         totals = recipe.outcome.totals_for(family)
-        return cls(family.for_outcome(totals, rows), design, totals, bool(recipe.spec.offsets))
+        return cls(family.for_outcome(totals, rows), basis, totals, bool(recipe.spec.offsets))
 
     @property
     def null_mean(self) -> float:
@@ -49,7 +49,7 @@ class GlmLikelihood(SeparableLikelihood):
 
     def start_on(self, blocks: Source[Block]) -> Array:
         family = self.family
-        intercept = self.design.layout.intercept
+        intercept = self.basis.layout.intercept
         is_rate = family.link_name == "log" and not family.predicts_probability
         if intercept and self.has_offset and is_rate:
             # The mean exposure keeps every row from starting high on the exponential.

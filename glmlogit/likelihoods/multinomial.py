@@ -43,7 +43,7 @@ class MultinomialLikelihood(SeparableLikelihood):
         cls,
         family: Family,
         recipe: Recipe,
-        design: WorkingBasis,
+        basis: WorkingBasis,
         rows: int,
         reference: Label | None,
     ) -> Likelihood:
@@ -52,7 +52,7 @@ class MultinomialLikelihood(SeparableLikelihood):
             raise FormulaError("A multinomial model takes no offset.")
         totals = recipe.outcome.totals
         position = reference_class(label(recipe.spec.formula.outcome), recipe.outcome, reference)
-        return cls(family.for_outcome(totals, rows), design, totals, reference=position)
+        return cls(family.for_outcome(totals, rows), basis, totals, reference=position)
 
     @cached_property
     def others(self) -> Array:
@@ -75,7 +75,7 @@ class MultinomialLikelihood(SeparableLikelihood):
         return {i * columns: f"{classes[k]} vs {reference}" for i, k in enumerate(self.others)}
 
     def slopes(self, theta: Array) -> Array:
-        slopes = np.zeros((self.family.classes, self.design.size))
+        slopes = np.zeros((self.family.classes, self.basis.size))
         slopes[self.others] = theta.reshape(len(self.others), -1)
         return slopes
 
@@ -84,7 +84,7 @@ class MultinomialLikelihood(SeparableLikelihood):
 
     def coefficients(self, theta: Array) -> Array:
         return np.concatenate(
-            [self.design.coefficients(t) for t in np.split(theta, len(self.others))]
+            [self.basis.coefficients(t) for t in np.split(theta, len(self.others))]
         )
 
     def by_coefficient(self, by_column: Array, cutpoint: Any) -> Array:
@@ -98,7 +98,7 @@ class MultinomialLikelihood(SeparableLikelihood):
 
     @cached_property
     def extent(self) -> Array:
-        return np.tile(self.design.extent, len(self.others))
+        return np.tile(self.basis.extent, len(self.others))
 
     @cached_property
     def intercepts(self) -> Array:
@@ -123,7 +123,7 @@ class MultinomialLikelihood(SeparableLikelihood):
         return loss.sum(), self.score_from_eta(X, score), grams
 
     def information(self, parts: Any) -> Array:
-        classes, size = len(self.others), self.design.size
+        classes, size = len(self.others), self.basis.size
         place = {k: i for i, k in enumerate(self.others.tolist())}
         information = np.zeros((classes, size, classes, size))
         for pair, part in zip(itertools.combinations(range(classes + 1), 2), parts, strict=True):
@@ -139,7 +139,7 @@ class MultinomialLikelihood(SeparableLikelihood):
 
         Most rows are soon classified with near certainty, so rows are sampled by their weight.
         """
-        size = self.design.size
+        size = self.basis.size
         share = max(ROWS_A_COLUMN * size, MIN_SAMPLE) / rows
 
         def of_block(block: Block) -> tuple[Gram, ...]:

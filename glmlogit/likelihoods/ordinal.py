@@ -39,7 +39,7 @@ class OrdinalLikelihood(SeparableLikelihood):
         cls,
         family: Family,
         recipe: Recipe,
-        design: WorkingBasis,
+        basis: WorkingBasis,
         rows: int,
         reference: Label | None,
     ) -> Likelihood:
@@ -47,7 +47,7 @@ class OrdinalLikelihood(SeparableLikelihood):
             raise FormulaError(
                 "An ordinal model's cutpoints are its intercepts: leave out the 0 or -1."
             )
-        return super().for_model(family, recipe, design, rows, reference)
+        return super().for_model(family, recipe, basis, rows, reference)
 
     @property
     def cutpoints(self) -> int:
@@ -67,10 +67,10 @@ class OrdinalLikelihood(SeparableLikelihood):
         return [f"Order of {outcome}: {order}. {above} favours the higher classes."]
 
     def _gaps(self, theta: Array) -> Array:
-        return np.concatenate([np.zeros_like(theta[:1]), theta[self.design.size :]])
+        return np.concatenate([np.zeros_like(theta[:1]), theta[self.basis.size :]])
 
     def slopes(self, theta: Array) -> Array:
-        return self._constant(self._gaps(theta)) - theta[: self.design.size]
+        return self._constant(self._gaps(theta)) - theta[: self.basis.size]
 
     def gradient_from_slopes(self, by_slopes: Array) -> Array:
         return np.r_[-by_slopes.sum(axis=0), by_slopes[1:, 0]]
@@ -79,10 +79,10 @@ class OrdinalLikelihood(SeparableLikelihood):
         return self._gaps(theta)[:, None] - self._location(X, offset, theta)
 
     def _location(self, X: DesignMatrix, offset: Array | None, theta: Array) -> Array:
-        return X.dot(theta[: self.design.size]) + (0 if offset is None else offset)
+        return X.dot(theta[: self.basis.size]) + (0 if offset is None else offset)
 
     def coefficients(self, theta: Array) -> Array:
-        beta = self.design.coefficients(theta[: self.design.size])
+        beta = self.basis.coefficients(theta[: self.basis.size])
         return np.concatenate([beta[1:], self._gaps(theta) - beta[0]])
 
     def by_coefficient(self, by_column: Array, cutpoint: Any) -> Array:
@@ -95,7 +95,7 @@ class OrdinalLikelihood(SeparableLikelihood):
 
     @cached_property
     def extent(self) -> Array:
-        return np.r_[self.design.extent, np.ones(self.family.classes - 2)]
+        return np.r_[self.basis.extent, np.ones(self.family.classes - 2)]
 
     def start(self) -> Array:
         cuts = self.family.link.link(np.cumsum(self.totals)[:-1] / sum(self.totals))

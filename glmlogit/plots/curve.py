@@ -87,7 +87,7 @@ def draw(
 def _default_bins(model: Model) -> int:
     """Return half the root of the number of rows, or of trials or events if they are more."""
     counted = sum(model.recipe.outcome.totals) if counts_observations(model) else 0
-    return int(np.clip(max(model.census.rows, counted) ** 0.5 / 2, 4, 20))
+    return int(np.clip(max(model.row_counts.rows, counted) ** 0.5 / 2, 4, 20))
 
 
 def _groups(model: Model, variable: str, by: str | None) -> Iterator[dict[str, Any]]:

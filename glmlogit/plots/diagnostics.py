@@ -29,7 +29,7 @@ def residuals(model: Model, bins: int | None, ax: Axes | None) -> Axes:
     if bins is not None:
         check_count("bins", bins, 1)
     # One trial's residual can only fall on one of two curves, which show nothing.
-    if bins or model.recipe.outcome.has_labels or model.census.rows > MAX_POINTS:
+    if bins or model.recipe.outcome.has_labels or model.row_counts.rows > MAX_POINTS:
         ax = _scatter(model, _binned(model, bins), "Binned residual (standard errors)", 1, ax)
         ax.axhline(-1.96, **canvas.GUIDE)
         ax.axhline(1.96, **canvas.GUIDE)
@@ -62,7 +62,7 @@ def _scatter(model: Model, points: Array, y_label: str, deviation: float, ax: Ax
 
 
 def _rows_left(model: Model) -> int:
-    return model.remaining_blocks.total(len) if model.estimate.limit else model.census.rows
+    return model.remaining_blocks.total(len) if model.estimate.limit else model.row_counts.rows
 
 
 def _check_rows_remain(model: Model, what: str) -> None:

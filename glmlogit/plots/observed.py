@@ -86,7 +86,7 @@ def counts_observations(model: Model) -> bool:
 
 
 def _observation_weight(model: Model) -> float:
-    return 1 if counts_observations(model) else model.recipe.outcome.size / model.census.rows
+    return 1 if counts_observations(model) else model.recipe.outcome.size / model.row_counts.rows
 
 
 def _starts(sizes: Array, least: float) -> list[int]:

@@ -79,7 +79,7 @@ def _on_weights(model: Model) -> list[Note]:
     if not weights.are_large(model):
         return []
     text = (
-        f"The weights are taken as counts: {counted(model.census.rows, 'row')} for "
+        f"The weights are taken as counts: {counted(model.row_counts.rows, 'row')} for "
         f"{counted(weights.total_weight(model), 'observation')}."
     )
     if covariance.kind_of(model).trusts_likelihood:

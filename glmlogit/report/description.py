@@ -96,7 +96,7 @@ def size(model: Model) -> str:
     """Return how many rows, trials and events were fitted, and which value is the event."""
     outcome = model.recipe.outcome
     is_weighted = model.options.weights is not None
-    parts = [counted(model.census.rows, "row")]
+    parts = [counted(model.row_counts.rows, "row")]
     if outcome.weights_are_trials and not is_weighted:  # proportions of unknown totals
         return parts[0]
     if outcome.has_trials:

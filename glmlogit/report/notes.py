@@ -9,9 +9,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.design.prepare import missing_by_column
 from glmlogit.effects.comparisons.sections import shown_profiles
 from glmlogit.errors import counted, having, listing
+from glmlogit.frame.rows import missing_by_column
 from glmlogit.frame.specification import GIVEN_AS_VALUES
 from glmlogit.inference import coefficients, covariance
 from glmlogit.inference.estimates import estimates_of
@@ -46,10 +46,10 @@ def is_profiled(model: Model, positions: Array) -> bool:
 
 
 def dropped(model: Model) -> Iterator[str]:
-    census = model.census
-    if census.dropped:
-        rows = counted(census.dropped, "row")
-        yield f"Left out {rows} with missing values: {missing_by_column(census.missing)}."
+    row_counts = model.row_counts
+    if row_counts.dropped:
+        rows = counted(row_counts.dropped, "row")
+        yield f"Left out {rows} with missing values: {missing_by_column(row_counts.missing)}."
 
 
 def _references(model: Model) -> Iterator[Note]:
@@ -87,11 +87,11 @@ def _is_unevenly_penalised(model: Model) -> bool:
     nodes = model.recipe.spec.formula.variables
     if model.options.standardize or all(node.calls("scale", "standardize") for node in nodes):
         return False
-    design = model.design
-    dense = design.layout.dense_raw
-    constant = dense[design.raw_extent[dense] <= 1e-6 * abs(design.centre)]
-    intercept = [0] if design.layout.intercept else []
-    ranges = np.delete(design.raw_extent, [*constant, *intercept])
+    basis = model.basis
+    dense = basis.layout.dense_raw
+    constant = dense[basis.raw_extent[dense] <= 1e-6 * abs(basis.centre)]
+    intercept = [0] if basis.layout.intercept else []
+    ranges = np.delete(basis.raw_extent, [*constant, *intercept])
     return bool(len(ranges) and ranges.max() >= UNEVEN_RANGES * ranges.min())
 
 

@@ -187,7 +187,7 @@ class EnsembleFit:
         formula = next(iter(ensemble.models.values())).formula
         return (
             f"One-vs-{'one' if ensemble.pairwise else 'rest'}: {formula}\n"
-            f"{counted(ensemble.prepared.census.rows, 'row')}, "
+            f"{counted(ensemble.prepared.row_counts.rows, 'row')}, "
             f"{counted(len(ensemble.models), 'binary fit')} "
             f"for the classes {listing(ensemble.classes, 10)}"
         )

@@ -56,7 +56,7 @@ class CoefficientMethods:
         >>> fit.update(". ~ . + I(balance / 100)").aliased
         ['I(balance / 100)']
         """
-        return [self._model.recipe.coding.names[j] for j in sorted(self._model.design.aliased)]
+        return [self._model.recipe.coding.names[j] for j in sorted(self._model.basis.aliased)]
 
     @numerical
     def tidy(self, level: float = 0.95, method: Method = None) -> pd.DataFrame:

@@ -18,7 +18,7 @@ class StatisticMethods:
         >>> fit.nobs
         10000
         """
-        return self._model.census.rows
+        return self._model.row_counts.rows
 
     @property
     @numerical

@@ -10,16 +10,16 @@ from glmlogit.formula.coding import Coding
 from glmlogit.storage.document import Field, compressed
 
 
-def write_design(design: WorkingBasis) -> dict[str, Any]:
+def write_design(basis: WorkingBasis) -> dict[str, Any]:
     return {
-        "centres": design.centre,
-        "extents": design.raw_extent,
-        "mixes": design.mixes,
-        "working_to_stored": compressed(design.basis),
-        "working_to_model": compressed(design.to_model),
-        "aliased": design.aliased,
-        "dependencies": compressed(design.null),
-        "tie_tolerance": design.rounding,
+        "centres": basis.centre,
+        "extents": basis.raw_extent,
+        "mixes": basis.mixes,
+        "working_to_stored": compressed(basis.to_raw),
+        "working_to_model": compressed(basis.to_model),
+        "aliased": basis.aliased,
+        "dependencies": compressed(basis.null),
+        "tie_tolerance": basis.rounding,
     }
 
 
@@ -41,7 +41,7 @@ def read_design(stored: Field, coding: Coding) -> WorkingBasis:
         layout,
         centre=stored["centres"].array(len(layout.dense)),
         raw_extent=stored["extents"].array(raw),
-        basis=matrix("working_to_stored", raw, size, raw != size or bool(mixes)),
+        to_raw=matrix("working_to_stored", raw, size, raw != size or bool(mixes)),
         to_model=matrix("working_to_model", columns, size, bool(aliased or mixes)),
         mixes=tuple(mixes),
         aliased=np.array(aliased, int),

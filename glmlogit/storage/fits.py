@@ -5,9 +5,9 @@ from typing import Any
 from glmlogit import errors
 from glmlogit.compute import files
 from glmlogit.compute.files import FilePath
-from glmlogit.design.prepare import RowCounts
 from glmlogit.errors import GlmError
 from glmlogit.families import family_named
+from glmlogit.frame.rows import RowCounts
 from glmlogit.likelihoods import likelihood_for
 from glmlogit.model import Model
 from glmlogit.storage import document
@@ -55,18 +55,18 @@ def _write_recipe(model: Model) -> dict[str, Any]:
 
 
 def _write_fit(model: Model) -> dict[str, Any]:
-    census = model.census
+    row_counts = model.row_counts
     kinds = {kind: name for name, kind in WARNINGS.items()}
     return {
         "rows": {
-            "fitted": census.rows,
-            "dropped": census.dropped,
-            "missing_by_column": census.missing,
-            "fractional_weights": census.fractional_weights,
+            "fitted": row_counts.rows,
+            "dropped": row_counts.dropped,
+            "missing_by_column": row_counts.missing,
+            "fractional_weights": row_counts.fractional_weights,
         },
         "warnings": [{"kind": kinds[type(note)], "message": str(note)} for note in model.notes],
         **{section.key: section.write(model) for section in SECTIONS if section.applies(model)},
-        "design": write_design(model.design),
+        "design": write_design(model.basis),
         "estimate": write_estimate(model),
     }
 
@@ -100,17 +100,17 @@ def load(path: FilePath) -> Model:
 def _read_model(file: Field) -> Model:
     options = read_options(file["call"])
     recipe = read_recipe(file, options)
-    design = read_design(file["design"], recipe.coding)
-    census = _read_census(file["rows"])
+    basis = read_design(file["design"], recipe.coding)
+    row_counts = _read_census(file["rows"])
     family = family_named(options.family, options.link)
-    likelihood = likelihood_for(family, recipe, design, census.rows, options.reference)
+    likelihood = likelihood_for(family, recipe, basis, row_counts.rows, options.reference)
     model = Model(
         formula=file["call"]["formula"].text(),
         options=options,
         recipe=recipe,
         likelihood=likelihood,
         estimate=read_estimate(file["estimate"], likelihood),
-        census=census,
+        row_counts=row_counts,
         training=None,
         penalty=read_penalty(file["estimate"]["penalty"], options),
         notes=list(file["warnings"].each(_read_warning)),

@@ -13,5 +13,5 @@ def test_only_the_columns_of_factors_are_levels(factor):
     model = fit_quietly(f"y ~ dummy + {factor} * x", data, Options())
     want = [name.startswith(factor) and ":" not in name for name in model.names]
     assert 0 < sum(want) < len(want)
-    assert model.design.is_level.tolist() == want
-    assert model.design.spelt_out.is_level.tolist() == want
+    assert model.basis.is_level.tolist() == want
+    assert model.basis.all_dense.is_level.tolist() == want

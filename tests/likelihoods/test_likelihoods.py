@@ -41,7 +41,7 @@ FITS = {
 @pytest.mark.parametrize("name", FITS)
 def test_the_gradient_and_information_are_derivatives_of_the_loss(name, data):
     model = FITS[name](data)._model
-    loss = model.data.loss
+    loss = model.loss
     theta = model.estimate.theta + 0.05
     moves = 1e-5 * np.eye(len(theta))
     with np.errstate(all="ignore"):
@@ -64,7 +64,7 @@ class Normal(Likelihood):
 
     @cached_property
     def extent(self):
-        return np.r_[self.design.extent, 1]
+        return np.r_[self.basis.extent, 1]
 
     def start(self):
         return np.zeros(self.size)
@@ -89,9 +89,9 @@ class Normal(Likelihood):
 @pytest.mark.parametrize("formula", ["n ~ x", "n ~ x + I(2 * x)"])
 def test_a_likelihood_needs_only_a_start_and_its_sums(formula, data):
     model = gl.glm(formula, data, family="poisson", penalty=1)._model
-    likelihood = Normal(model.family, model.design, model.likelihood.totals)
+    likelihood = Normal(model.family, model.basis, model.likelihood.totals)
     with np.errstate(all="ignore"):
-        loss, estimate = fit(Loss(likelihood, model.data.loss.blocks), FitControl(len(data)))
+        loss, estimate = fit(Loss(likelihood, model.data.rows.compact), FitControl(len(data)))
     line, (squares,), *_ = np.polyfit(data.x, data.n, 1, full=True)
     assert estimate.converged
     assert_allclose(loss.likelihood.coefficients(estimate.theta)[:2], line[::-1])

@@ -167,7 +167,7 @@ def test_only_some_of_many_infinite_estimates_are_profiled():
 
 def test_a_firth_fit_is_profiled_whatever_its_size():
     fit = gl.glm("y ~ rare", study(), method="firth")
-    huge = replace(fit._model, census=replace(fit._model.census, rows=10**9))
+    huge = replace(fit._model, row_counts=replace(fit._model.row_counts, rows=10**9))
     assert coefficients.affordable(huge).tolist() == [0, 1]
     pd.testing.assert_frame_equal(fit.summary().to_frame(), fit.tidy(method="profile"))
 

@@ -77,11 +77,11 @@ def compound_ratios(model: Model) -> list[Weights]:
 def _comparer(model: Model, redundant: set[int]) -> Comparer:
     """Return the comparer of the model without its redundant terms."""
     coding = model.recipe.coding
-    design = model.design
-    null = sparse.csc_array((len(coding.names), 0)) if design.null is None else design.null
-    counted = ~np.isin(coding.term_of_column[design.aliased], list(redundant))
-    extent = design.raw_extent[: design.layout.size]
-    if design.layout.contrasts is not None:
-        extent = extent @ abs(design.layout.contrasts)
+    basis = model.basis
+    null = sparse.csc_array((len(coding.names), 0)) if basis.null is None else basis.null
+    counted = ~np.isin(coding.term_of_column[basis.aliased], list(redundant))
+    extent = basis.raw_extent[: basis.layout.size]
+    if basis.layout.contrasts is not None:
+        extent = extent @ abs(basis.layout.contrasts)
     null = sparse.csr_array(null[:, np.flatnonzero(counted)])
     return Comparer(coding, null, np.where(extent > 0, extent, 1))

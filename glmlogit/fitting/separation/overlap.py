@@ -99,7 +99,7 @@ def _null_space(loss: Loss) -> tuple[Array, Array]:
     """Return the directions that these rows don't identify, and a coordinate to hold for each."""
     likelihood = separable(loss.likelihood)
     gram = likelihood.margin_gram(loss.blocks)
-    rounding = likelihood.design.rounding
+    rounding = likelihood.basis.rounding
     squares = np.maximum(gram.diagonal(), 0)
     noise = (1e-2 * rounding * likelihood.extent) ** 2 * loss.blocks.total(len)
     keep = independent_columns(gram, np.maximum(LOST_PIVOT * squares, noise))
@@ -107,7 +107,7 @@ def _null_space(loss: Loss) -> tuple[Array, Array]:
     # Most entries are really 0 or ±1, and making them so keeps unrelated levels apart. Their
     # error comes from rounding in the Gram matrix, and in any columns that were mixed.
     inverse, error = Cholesky(gram[np.ix_(keep, keep)]).inverse(), np.zeros_like(null)
-    mixed = np.resize(likelihood.design.mixed, len(gram))
+    mixed = np.resize(likelihood.basis.mixed, len(gram))
     error[keep] = 1e-14 * np.outer(abs(inverse) @ norms[keep], norms @ abs(null))
     error[keep] += rounding * np.outer(np.sqrt(inverse.diagonal()), (norms * mixed) @ abs(null))
     for exact in np.where(abs(null - null.round()) < 1e-9, null.round(), null), np.zeros_like(null):

@@ -58,13 +58,13 @@ def find_limit(loss: Loss, null: Array, theta: Array) -> RecessionDirection | No
     if null.shape[1] == likelihood.size:
         null = _centred(loss)
     working_set = WorkingSet(loss, null)
-    functionals = _without_noise(likelihood.coefficients, null, 10 * likelihood.design.rounding)
+    functionals = _without_noise(likelihood.coefficients, null, 10 * likelihood.basis.rounding)
     probe = likelihood.blend(null)
     working_set.draw(
         lambda b: np.where(likelihood.moves(b, probe), likelihood.margins(b, theta), np.inf)
     )
     while True:
-        cone = Cone(working_set.rows, likelihood.design.rounding)
+        cone = Cone(working_set.rows, likelihood.basis.rounding)
         if not cone.span.shape[1]:
             return None
         span, direction = (_cleaned(likelihood, null @ d) for d in (cone.span, cone.direction))
@@ -95,20 +95,20 @@ def _violated(likelihood: SeparableLikelihood, directions: list[Array], block: B
     for direction in directions:
         size = likelihood.extent @ abs(direction)
         worst = np.minimum(worst, likelihood.margins(block, direction / size))
-    return np.where(worst < -likelihood.design.rounding, worst, np.inf)
+    return np.where(worst < -likelihood.basis.rounding, worst, np.inf)
 
 
 def _centred(loss: Loss) -> Array:
     """Return a basis of all directions in which the slopes don't move the median row."""
 
     def median_row(block: Block) -> list[Array]:
-        design = block.X.design
+        design = block.X.basis
         raw = np.zeros(len(design.raw_extent))
         raw[design.dense_columns] = np.median(block.X.dense, axis=1) if len(block) else np.nan
         return [design.working(raw)]
 
     likelihood, basis = loss.likelihood, np.eye(loss.likelihood.size)
-    if likelihood.design.layout.intercept:
+    if likelihood.basis.layout.intercept:
         medians = np.nanmedian(loss.blocks.total(median_row), axis=0)
         for start in len(medians) * np.arange(likelihood.equations):
             basis[start, start + 1 : start + len(medians)] = -medians[1:]

@@ -25,7 +25,7 @@ def check_ties(loss: Loss, limit: RecessionDirection) -> None:
     likelihood = separable(loss.likelihood)
     direction = likelihood.blend(limit.span)
     hidden = _cancelled_terms(likelihood, direction)
-    slopes = abs(likelihood.design.raw(np.atleast_2d(likelihood.slopes(direction)))).max(axis=0)
+    slopes = abs(likelihood.basis.raw(np.atleast_2d(likelihood.slopes(direction)))).max(axis=0)
 
     def largest(block: Block) -> list[tuple[float, float]]:
         moves = _tied_moves(likelihood, limit, direction, block)
@@ -67,10 +67,10 @@ def _largest_first(
 
 def _cancelled_terms(likelihood: SeparableLikelihood, direction: Array) -> float:
     """Return the size of the terms of xᵀβ that centring and mixing the columns have cancelled."""
-    design, layout = likelihood.design, likelihood.design.layout
-    beta = design.coefficients(np.atleast_2d(likelihood.slopes(direction)).T)
-    size = abs(design.centre) @ abs(beta[layout.dense_model])
-    if design.mixes:
+    basis, layout = likelihood.basis, likelihood.basis.layout
+    beta = basis.coefficients(np.atleast_2d(likelihood.slopes(direction)).T)
+    size = abs(basis.centre) @ abs(beta[layout.dense_model])
+    if basis.mixes:
         raw = beta if layout.contrasts is None else layout.contrasts @ beta
-        size += design.raw_extent[: layout.size] @ abs(raw)
+        size += basis.raw_extent[: layout.size] @ abs(raw)
     return float(size.max())

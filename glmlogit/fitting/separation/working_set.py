@@ -76,7 +76,7 @@ class WorkingSet:
         )
         self.complete = not (len(self.keys) or offer.cut)
         rows = likelihood.margin_rows(offer.block, offer.sides)
-        noise = likelihood.design.rounding / 100 * (abs(rows) @ abs(self.null))
+        noise = likelihood.basis.rounding / 100 * (abs(rows) @ abs(self.null))
         rows = rows @ self.null
         self.rows = np.vstack([self.rows, np.where(abs(rows) > noise, rows, 0)])
         self.keys = np.r_[self.keys, offer.keys]

@@ -51,7 +51,7 @@ def _no_cluster_is_large(model: Model, parts: Source[ClusteredBlock], count: int
     likelihood, theta = model.likelihood, model.estimate.theta
     if not isinstance(likelihood, GlmLikelihood) or count <= FEW_EFFECTIVE * likelihood.size:
         return False
-    form = model.design.raw_form(statistics.inverse_information(model))
+    form = model.basis.raw_form(statistics.inverse_information(model))
 
     def leverages(part: ClusteredBlock) -> tuple[ClusterSums, ...]:
         hat = likelihood.working_weights(part.block, theta) * part.block.X.quadratic(form)
@@ -62,10 +62,10 @@ def _no_cluster_is_large(model: Model, parts: Source[ClusteredBlock], count: int
 
 def _grams_are_quicker(model: Model, count: int) -> bool:
     """With a large factor, a few clusters' sparse I_g are far less work than every row's xᵀa."""
-    design = model.design
-    entries = len(design.dense_columns) + len(design.layout.pieces)  # in each row
-    is_sparse = entries**2 < 4 * design.size and design.size > 4 * entries
-    is_few = count * design.size < model.census.rows
+    basis = model.basis
+    entries = len(basis.dense_columns) + len(basis.layout.pieces)  # in each row
+    is_sparse = entries**2 < 4 * basis.size and basis.size > 4 * entries
+    is_few = count * basis.size < model.row_counts.rows
     return isinstance(model.likelihood, GlmLikelihood) and is_sparse and is_few
 
 

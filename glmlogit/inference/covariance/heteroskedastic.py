@@ -42,8 +42,9 @@ class Heteroskedastic(CovarianceKind):
         cautions = sandwich.no_error_caution(model, found, "row", advice)
         if _is_frequency_table(model):
             cautions.append(
-                f"Robust errors take each of the {model.census.rows:,} rows as one unit, though "
-                "the data look like a frequency table.\nIf the weights count observations, use "
+                f"Robust errors take each of the {model.row_counts.rows:,} rows as one unit, "
+                "though the data look like a frequency table.\n"
+                "If the weights count observations, use "
                 "vcov='model', or give each observation its own row: "
                 "data.loc[data.index.repeat(counts)]."
             )
@@ -72,7 +73,7 @@ def _is_frequency_table(model: Model) -> bool:
     """A frequency table has whole weights, and one row for each outcome of each pattern."""
     if model.options.weights is None or model.recipe.outcome.weights_are_sizes:
         return False
-    if model.census.fractional_weights:
+    if model.row_counts.fractional_weights:
         return False
     sums = model.data.rows.blocks.total(
         lambda block: PatternSums.of(block, [], lambda rows: np.ones((1, len(rows))))

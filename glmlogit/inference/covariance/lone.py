@@ -26,7 +26,7 @@ ROUNDING = 1e-7  # relative to a direction's largest entry
 def of_rows(model: Model) -> Array:
     """Return the directions that one row identifies, one in each column."""
     inverse = _inverse(model, _gram(model.remaining_blocks))
-    form = model.design.raw_form(inverse)
+    form = model.basis.raw_form(inverse)
 
     def lone_rows(block: Block) -> list[Array]:
         rows = np.flatnonzero(block.X.quadratic(form) > NEARLY_ONE)
@@ -40,7 +40,7 @@ def of_clusters(model: Model, parts: Source[ClusteredBlock]) -> Array:
     """Return the directions that one cluster identifies, in any dimension, one in each column."""
     whole = _gram(parts.view(lambda part: part.block))
     inverse = _inverse(model, whole)
-    form = model.design.raw_form(inverse)
+    form = model.basis.raw_form(inverse)
     leverages = parts.total(lambda part: part.sums(part.block.X.quadratic(form)[None]))
     found = []
     for dimension, sums in enumerate(leverages):
@@ -89,7 +89,7 @@ def _grams(
 
 def _on_theta(model: Model, by_unit: list[Array]) -> Array:
     """Return each unit's directions for every set of slopes, scaled to move η by about 1."""
-    extent = model.design.extent[:, None]
+    extent = model.basis.extent[:, None]
     bases = [_echelon(basis * extent) for basis in by_unit if basis.size]
     if not bases:
         return np.zeros((model.likelihood.size, 0))

@@ -13,7 +13,7 @@ DENSE_SHARE = 0.1  # of a matrix's entries; with more that are not 0, dense prod
 
 def scorer(model: Model) -> Scorer:
     """Return the function that gives each row's score by η, which sums to zero at the estimate."""
-    return model.penalty.scorer(model.likelihood, model.data.loss.blocks, model.estimate.theta)
+    return model.penalty.scorer(model.likelihood, model.data.rows.compact, model.estimate.theta)
 
 
 def crossproduct(scores: sparse.csr_array) -> Array:

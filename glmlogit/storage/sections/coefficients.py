@@ -27,7 +27,7 @@ def read(file: Field, model: Model) -> Model:
     stored["names"].check(list(names) == flat_names(model), "the columns of the predictors")
     beta = stored["estimates"].array(len(names), finite=False)
     # An intercept is a difference, which may have lost the digits of its larger parts.
-    parts = abs(model.design.centre).max(initial=0) * abs(model.estimate.theta).max(initial=0)
+    parts = abs(model.basis.centre).max(initial=0) * abs(model.estimate.theta).max(initial=0)
     agree = np.isclose(beta, model.coefficients, 1e-8, 1e-12 * (1 + parts), equal_nan=True)
     stored["estimates"].check(agree.all(), "what estimate.parameters and the design give")
     model.remember(stored["std_errors"].array(len(names), finite=False), standard_errors)

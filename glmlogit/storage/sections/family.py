@@ -12,7 +12,7 @@ from glmlogit.storage.sections.base import Section
 def write(model: Model) -> dict[str, float]:
     """Return the family's fields that don't follow from the call and the outcome."""
     named = family_named(model.options.family, model.options.link)
-    initial = named.for_outcome(model.likelihood.totals, model.census.rows)
+    initial = named.for_outcome(model.likelihood.totals, model.row_counts.rows)
     fitted = asdict(model.family)
     return {name: value for name, value in fitted.items() if value != getattr(initial, name)}
 
