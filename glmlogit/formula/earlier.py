@@ -43,8 +43,7 @@ def _compare(compare: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
 
 
 EARLIER_FUNCTIONS: dict[str, Callable[..., Any]] = FUNCTIONS | {
-    "round": lambda x, digits=0: arithmetic.numpy_round(x, digits),
-    "np.round": lambda x, digits=0: arithmetic.numpy_round(x, digits),
+    **dict.fromkeys(["round", "np.round"], lambda x, digits=0: arithmetic.numpy_round(x, digits)),
     "^": arithmetic.elementwise(np.power),
     "%/%": arithmetic.elementwise(np.floor_divide),
     "log": _log,

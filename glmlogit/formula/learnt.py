@@ -14,6 +14,7 @@ from glmlogit.formula import bases
 from glmlogit.formula.arithmetic import as_constant, as_stored_in, combine, numbers
 from glmlogit.formula.bases import State
 from glmlogit.formula.factors import check_one_column, factor
+from glmlogit.formula.logic import is_factor
 from glmlogit.formula.sample import Sample, Tally
 
 
@@ -109,29 +110,27 @@ def _cut(x: Any, state: State) -> Any:
     return Factor(codes, (), "ordered").relabel(state["labels"])
 
 
-def _present(x: Factor) -> Factor:
-    return x[x.codes >= 0]
+def _tally(x: Sample, as_levels: Callable[[Any], Factor | None]) -> Tally | None:
+    """Count the levels in every part that `as_levels` makes a factor of."""
+
+    def of_part(values: Any) -> Tally | None:
+        check_order(values)
+        made = as_levels(values)
+        return None if made is None else Tally.of(made[made.codes >= 0])
+
+    return x.parts.total(of_part)
 
 
 def _levels(x: Sample) -> tuple[Any, ...]:
-    def tally(values: Any) -> Tally | None:
-        check_order(values)
-        return Tally.of(_present(factor(values))) if len(values) else None
-
-    if (found := x.parts.total(tally)) is None:
+    found = _tally(x, lambda values: factor(values) if len(values) else None)
+    if found is None:
         raise DataError("every value is missing")
-    return tuple(found.levels())
+    return found.levels()
 
 
 def _learn_codes(x: Sample) -> list[Any] | None:
     """Return the levels whose positions `as.numeric` gives, or None if the values are numbers."""
-
-    def tally(values: Any) -> Tally | None:
-        check_order(values)
-        counted = isinstance(values, Factor) and values.origin not in ("text", "logical")
-        return Tally.of(_present(values)) if counted else None
-
-    found = x.parts.total(tally)
+    found = _tally(x, lambda values: values if is_factor(values) else None)
     if found is None:
         return None
     levels = found.declared() or found.levels()  # as in R, a level with no rows keeps its place

@@ -50,7 +50,8 @@ def _is_na(value: Any) -> bool:
     return isinstance(value, float) and np.isnan(value)
 
 
-def _is_factor(value: Any) -> bool:
+def is_factor(value: Any) -> bool:
+    """Return whether R would call it a factor, and not a logical or character vector."""
     return isinstance(value, Factor) and value.origin not in ("logical", "text")
 
 
@@ -91,7 +92,7 @@ def comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
             truth = compare(_as_dates(a, b), _as_dates(b, a))
         elif is_ordering:
             truth = compare(*_ranks(a, b))
-        elif any(_is_text(v) or _is_factor(v) for v in (a, b)):
+        elif any(_is_text(v) or is_factor(v) for v in (a, b)):
             truth = compare(_same_label(a, b), True)
         else:
             truth = compare(as_stored_in(b, a), as_stored_in(a, b))
@@ -207,7 +208,7 @@ def ifelse(test: Any, yes: Any, no: Any, *, write: Callable[[Any], str] = text_o
 def check_branches(*branches: Any) -> None:
     """Refuse an `ifelse` that mixes a factor with numbers, where R takes the levels' positions."""
     has_numbers = any(not _is_text(branch) and not _is_na(branch) for branch in branches)
-    if has_numbers and any(map(_is_factor, branches)) and not any(map(_is_plain_text, branches)):
+    if has_numbers and any(map(is_factor, branches)) and not any(map(_is_plain_text, branches)):
         raise FormulaError(
             "it mixes a factor with numbers. Write as.character(f) for the factor's labels, "
             "as.numeric(as.character(f)) for them as numbers, or as.numeric(f) for their positions"
@@ -215,7 +216,7 @@ def check_branches(*branches: Any) -> None:
 
 
 def _is_plain_text(value: Any) -> bool:
-    return _is_text(value) and not _is_factor(value)
+    return _is_text(value) and not is_factor(value)
 
 
 def is_na(x: Any) -> Any:

@@ -13,15 +13,10 @@ from glmlogit.errors import FormulaError
 from glmlogit.formula import arithmetic, factors, logic
 from glmlogit.formula.arithmetic import combine, elementwise, is_column, numbers
 
-CONTRASTS = {
-    "contr.treatment": ContrastsRegistry.treatment,
-    "contr.sum": ContrastsRegistry.sum,
-    "contr.helmert": ContrastsRegistry.helmert,
-    "contr.poly": ContrastsRegistry.poly,
-    "contr.diff": ContrastsRegistry.diff,
-    "contr.SAS": ContrastsRegistry.SAS,
-}
-CONTRASTS |= {name.removeprefix("contr.").title(): contrast for name, contrast in CONTRASTS.items()}
+_CODINGS = ("treatment", "sum", "helmert", "poly", "diff", "SAS")
+# Each has R's spelling, as in contr.sum, and patsy's, as in Sum.
+CONTRASTS = {f"contr.{name}": getattr(ContrastsRegistry, name) for name in _CODINGS}
+CONTRASTS |= {name.title(): getattr(ContrastsRegistry, name) for name in _CODINGS}
 
 CONSTANTS: dict[str, Any] = {
     **dict.fromkeys(["TRUE", "True", "T"], True),
