@@ -39,7 +39,7 @@ class Cholesky:
         self.weakest = 0.0 if failed else (self.lower.diagonal() ** 2 / diagonal).min(initial=1)
         self.damping = 0.0
         while failed and self.damping < 1e6:
-            self.damping = 100 * self.damping or 1e-14
+            self.damping = max(100 * self.damping, 1e-14)
             scale = self.damping * np.where(diagonal == 0, 1, abs(diagonal))
             self.lower, failed = lapack.dpotrf(matrix + np.diag(scale), lower=True)
 
@@ -59,7 +59,8 @@ class Cholesky:
         if not self.block:
             return root.T @ root
         wide = np.empty((len(root), len(root) + len(self.pivots)))
-        wide[:, self.rest], wide[:, self.block] = root, -root @ self.slopes.T
+        wide[:, self.rest] = root
+        wide[:, self.block] = -root @ self.slopes.T
         inverse = wide.T @ wide.copy()  # a general product: mirroring a triangle this size is slow
         inverse[self.block, self.block].flat[:: len(self.pivots) + 1] += 1 / self.pivots
         return inverse
@@ -136,14 +137,16 @@ class Subspace:
     @classmethod
     def holding(cls, origin: Array, held: Array) -> "Subspace":
         """The coordinates that `held` marks stay as they are in `origin`."""
-        free, bound = np.flatnonzero(~held), np.flatnonzero(held)
+        free = np.flatnonzero(~held)
+        bound = np.flatnonzero(held)
         return cls(origin, free, bound, np.zeros((len(bound), len(free))))
 
     @classmethod
     def where(cls, rows: Array, values: Array, scale: Array) -> "Subspace":
         """The solutions of rows @ θ = values, for independent rows and θ of this scale."""
         q, r, order = qr(rows * scale, mode="economic", pivoting=True)
-        bound, free = order[: len(rows)], order[len(rows) :]
+        bound = order[: len(rows)]
+        free = order[len(rows) :]
         solved = solve_triangular(r[:, : len(rows)], np.c_[q.T @ values, r[:, len(rows) :]])
         solved *= scale[bound, None]
         origin = np.zeros(rows.shape[1])
@@ -154,7 +157,8 @@ class Subspace:
     def direction(self, move: Array) -> Array:
         """Return the change in θ for a change in the free coordinates."""
         change = np.empty((len(self.origin), *move.shape[1:]))
-        change[self.free], change[self.bound] = move, self.slopes @ move
+        change[self.free] = move
+        change[self.bound] = self.slopes @ move
         return change
 
     def point(self, coordinates: Array) -> Array:

@@ -18,7 +18,8 @@ def weighted_gram(columns: Array, w: Array, weighted: Array | None = None) -> Ar
         return cross_products(weighted, columns)
     if columns.size <= NARROW * SHORT:
         return (columns * w) @ columns.T
-    gram, w = np.zeros((len(columns),) * 2), np.sqrt(w) if symmetric else w
+    gram = np.zeros((len(columns),) * 2)
+    w = np.sqrt(w) if symmetric else w
     step = SHORT * max(CACHED // (SHORT * len(columns)), 16)
     room = np.empty((len(columns), min(step, len(w))))
     for start in range(0, len(w), step):
@@ -31,7 +32,8 @@ def weighted_gram(columns: Array, w: Array, weighted: Array | None = None) -> Ar
 def quadratic_forms(matrix: Array, columns: Array) -> Array:
     """Return xᵀAx for each row x of the data. A is symmetric, so its upper blocks are enough."""
     upper = np.triu(matrix) + np.triu(matrix, 1)
-    total, step = np.zeros(columns.shape[1]), max(NARROW, len(matrix) // 8)
+    total = np.zeros(columns.shape[1])
+    step = max(NARROW, len(matrix) // 8)
     for start in range(0, len(matrix), step):
         band = slice(start, start + step)
         total += np.einsum("ij,ij->j", upper[band, start:] @ columns[start:], columns[band])
@@ -42,7 +44,8 @@ def combinations(slopes: Array, columns: Array) -> Array:
     """Return slopes @ columns, in pieces small enough for BLAS's quicker routine."""
     if slopes.ndim == 1 or not 0 < slopes.size <= NARROW**2:
         return slopes @ columns
-    result, step = np.empty((len(slopes), columns.shape[1])), SMALL_PRODUCT // slopes.size
+    result = np.empty((len(slopes), columns.shape[1]))
+    step = SMALL_PRODUCT // slopes.size
     for start in range(0, columns.shape[1], step):
         np.matmul(slopes, columns[:, start : start + step], out=result[:, start : start + step])
     return result
@@ -52,11 +55,13 @@ def cross_products(left: Array, right: Array) -> Array:
     """Return left @ rightᵀ. BLAS is slow on a few long rows, so those are cut into short ones."""
     if left.ndim == 1:
         return cross_products(left[None], right)[0] if right.size > CACHED else right @ left
-    n, size = right.shape[1], len(left) * len(right)
+    n = right.shape[1]
+    size = len(left) * len(right)
     if size > NARROW**2 or size * n < SMALL_PRODUCT // 4 or n < SHORT:
         return left @ right.T
     length = max(SHORT, n // (MIN_RESULTS // size + 1)) if len(left) == 1 else SHORT
-    chunks, whole = n // length, n - n % length
+    chunks = n // length
+    whole = n - n % length
     a = left[:, :whole].reshape(-1, chunks, length).transpose(1, 0, 2)
     b = right[:, :whole].reshape(-1, chunks, length).transpose(1, 2, 0)
     products = np.add.reduce(a @ b)

@@ -26,7 +26,6 @@ from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError
 from glmlogit.fitting.objectives import Loss
-from glmlogit.likelihoods.base import factor_columns
 
 Recode = Callable[[Array], Array]
 
@@ -39,9 +38,11 @@ MAX_WEIGHT_RATIO = 1e10  # rounding in the heavy rows moves η by about 1e-17 ti
 
 def without_aliased(loss: Loss) -> Loss:
     """Return the loss on independent, well-conditioned columns: itself, if it has them."""
-    given, loss = loss, _orthogonalised(loss, levels_first=False)
-    plain, basis = given.likelihood.basis, loss.likelihood.basis
-    if not ((basis.mixed & factor_columns(basis)).any() or is_uncentred(plain)):
+    given = loss
+    loss = _orthogonalised(loss, levels_first=False)
+    plain = given.likelihood.basis
+    basis = loss.likelihood.basis
+    if not ((basis.mixed & _factor_columns(basis)).any() or is_uncentred(plain)):
         return loss
     # The formula's order has chosen what to drop. But a level that stays a plain indicator keeps
     # its separating direction exact, so mix the numbers instead.
@@ -52,13 +53,13 @@ def without_aliased(loss: Loss) -> Loss:
     plain = replace(plain, to_raw=to_raw, to_model=to_model, aliased=basis.aliased, null=basis.null)
     if centred := _centred(given.with_basis(plain)):
         return centred
-    if (basis.mixed & factor_columns(basis)).any():
+    if (basis.mixed & _factor_columns(basis)).any():
         return _orthogonalised(given.with_basis(plain), levels_first=True)
     return loss
 
 
 def is_uncentred(basis: WorkingBasis) -> bool:
-    """Return whether the design has numeric columns that no intercept has let be centred."""
+    """Return whether the design has numeric columns that are uncentred for want of an intercept."""
     return bool(len(basis.centre)) and not (basis.layout.intercept or basis.mixes)
 
 
@@ -70,18 +71,19 @@ def _centred(loss: Loss) -> Loss | None:
     basis = loss.likelihood.basis
     if not is_uncentred(basis):
         return None
-    gram, rows = _gram(loss.blocks, lambda block: np.ones(len(block))), loss.blocks.total(len)
-    means = loss.blocks.total(lambda block: block.X.tdot(np.ones(len(block)))) / rows
+    gram = _gram(loss.blocks, _ones)
+    rows = loss.blocks.total(len)
+    means = loss.blocks.total(lambda block: block.X.tdot(_ones(block))) / rows
     far = 2 * means**2 > gram.diagonal() / rows  # the mean is over a standard deviation from 0
     constant = _constant(loss, gram, means * rows)
     if constant is None:
         return None
-    columns = np.flatnonzero(far & (constant == 0) & ~factor_columns(basis))
+    columns = np.flatnonzero(far & (constant == 0) & ~_factor_columns(basis))
     if not len(columns):
         return None
-    recipes = np.eye(basis.size)[:, columns] - np.outer(constant, means[columns])
-    extents = _measure(loss, recipes, np.zeros(len(columns)))[1]
-    centred = _replaced(basis, columns, recipes, extents)
+    combinations = np.eye(basis.size)[:, columns] - np.outer(constant, means[columns])
+    extents = _measure(loss, combinations, np.zeros(len(columns)))[1]
+    centred = _replaced(basis, columns, combinations, extents)
     # Rounding is then measured against the centred columns, as it is with an intercept.
     entering = replace(centred, to_model=basis.to_model)
     better = _orthogonalised(loss.with_basis(entering), levels_first=True)
@@ -97,11 +99,10 @@ def _constant(loss: Loss, gram: Array, sums: Array) -> Array | None:
     # Levels and indicators come first, so that the ill-conditioned numbers need not take part.
     extent = loss.likelihood.basis.extent
     two_valued = abs(gram.diagonal() - extent * abs(sums)) <= 1e-9 * gram.diagonal()
-    for candidates in two_valued | factor_columns(loss.likelihood.basis), np.ones(len(gram), bool):
+    for candidates in two_valued | _factor_columns(loss.likelihood.basis), np.ones(len(gram), bool):
         constant = np.zeros(len(gram))
-        constant[candidates] = Cholesky(gram[np.ix_(candidates, candidates)]).solve(
-            sums[candidates]
-        )
+        factor = Cholesky(gram[np.ix_(candidates, candidates)])
+        constant[candidates] = factor.solve(sums[candidates])
         exact = abs(constant - constant.round()) * extent < 1e-9
         constant = np.where(exact, constant.round(), constant)
         if all(loss.blocks.map(partial(_is_one, constant))):
@@ -117,16 +118,17 @@ def check_weights(loss: Loss) -> None:
     """Refuse weights so uneven that rounding in the heavy rows swamps what only light ones show."""
 
     def weights(block: Block) -> Array:
-        return block.response.weighted(np.ones(len(block)))
+        return block.response.weighted(_ones(block))
 
     ranges = loss.blocks.total(
         lambda block: [(weights(block).min(initial=np.inf), weights(block).max(initial=0))]
     )
-    lightest, heaviest = np.min(ranges, axis=0)[0], np.max(ranges, axis=0)[1]
+    lightest = np.min(ranges, axis=0)[0]
+    heaviest = np.max(ranges, axis=0)[1]
     if heaviest <= MAX_WEIGHT_RATIO * lightest:
         return
     # The eigenvalues of (XᵀWX)⁻¹XᵀX are 1/w for the rows that each direction rests on.
-    unweighted = _gram(loss.blocks, lambda block: np.ones(len(block)))
+    unweighted = _gram(loss.blocks, _ones)
     inverses = Cholesky(_gram(loss.blocks, weights)).solve(unweighted).diagonal()
     if heaviest * inverses.mean() > MAX_WEIGHT_RATIO:
         raise DataError(
@@ -136,9 +138,22 @@ def check_weights(loss: Loss) -> None:
         )
 
 
+def _factor_columns(design: WorkingBasis) -> Array:
+    """Mark the working columns that belong to the intercept, or to terms of factors alone."""
+    layout = design.layout
+    raw = np.zeros(layout.size + 1)
+    for piece in layout.pieces:
+        raw[piece.columns] = piece.multiplier is None
+    raw[0] += layout.intercept
+    model = raw[:-1] if layout.contrasts is None else raw[:-1] @ abs(layout.contrasts)
+    return np.delete(model > 0, design.aliased)
+
+
 def _orthogonalised(loss: Loss, levels_first: bool) -> Loss:
+    """Return the loss with each weak column dropped, or replaced by its residual on the others."""
     basis = loss.likelihood.basis
-    gram, rows = _gram(loss.blocks, lambda block: np.ones(len(block))), loss.blocks.total(len)
+    gram = _gram(loss.blocks, _ones)
+    rows = loss.blocks.total(len)
     centred = np.zeros(basis.size + len(basis.aliased))
     centred[np.delete(np.arange(len(centred)), basis.aliased)] = np.sqrt(gram.diagonal())
     uncentred = centred.copy()
@@ -148,24 +163,25 @@ def _orthogonalised(loss: Loss, levels_first: bool) -> Loss:
         basis = loss.likelihood.basis
         columns = np.delete(np.arange(len(centred)), basis.aliased)
         floor = own_floor[columns]
-        order = np.argsort(~factor_columns(basis) & levels_first, kind="stable")
+        order = np.argsort(~_factor_columns(basis) & levels_first, kind="stable")
         least = np.maximum(WEAK_PIVOT * gram.diagonal(), floor**2)
-        weak, recipes = _residuals(gram[np.ix_(order, order)], least[order])
-        weak, recipes = order[weak], recipes[np.argsort(order)]
+        weak, combinations = _residuals(gram[np.ix_(order, order)], least[order])
+        weak = order[weak]
+        combinations = combinations[np.argsort(order)]
         if not len(weak):
             break
-        in_model = _to_model(basis) @ recipes
+        in_model = _to_model(basis) @ combinations
         floor = np.maximum(floor[weak], ROUNDING * (uncentred @ abs(in_model)))
-        norms, extents = _measure(loss, recipes, floor)
+        norms, extents = _measure(loss, combinations, floor)
         real = norms > floor
         growth = (centred @ abs(in_model))[real] / norms[real]
         rounding = min(max(basis.rounding, 1e-14 * growth.max(initial=0)), 1e-5)
-        basis = _replaced(basis, weak[real], recipes[:, real], extents[real])
+        basis = _replaced(basis, weak[real], combinations[:, real], extents[real])
         basis = _dropped(basis, weak[~real], columns[weak[~real]], in_model[:, ~real], centred)
         loss = loss.with_basis(replace(basis, rounding=rounding))
         if not real.any():
             break
-        gram = _gram(loss.blocks, lambda block: np.ones(len(block)))
+        gram = _gram(loss.blocks, _ones)
     return loss
 
 
@@ -179,23 +195,25 @@ def reweighted(
     gram = _gram(rows.blocks, partial(rows.likelihood.working_weights, theta=theta))
     gram[held] = gram[:, held] = 0
     gram[held, held] = 1
-    weak, recipes = _residuals(gram, WEAK_PIVOT * gram.diagonal())
+    weak, combinations = _residuals(gram, WEAK_PIVOT * gram.diagonal())
     if not len(weak):
         return None
 
     def recode(old: Array) -> Array:
         new = old.copy()
-        for slopes in np.split(
-            new[: len(gram) * rows.likelihood.equations], rows.likelihood.equations
-        ):
+        equations = rows.likelihood.equations
+        for slopes in np.split(new[: len(gram) * equations], equations):
             kept = slopes[weak]
-            slopes -= recipes @ kept
+            slopes -= combinations @ kept
             slopes[weak] = kept
         return new
 
-    return _replaced(
-        whole.likelihood.basis, weak, recipes, _measure(whole, recipes, np.zeros(len(weak)))[1]
-    ), recode
+    extents = _measure(whole, combinations, np.zeros(len(weak)))[1]
+    return _replaced(whole.likelihood.basis, weak, combinations, extents), recode
+
+
+def _ones(block: Block) -> Array:
+    return np.ones(len(block))
 
 
 def _gram(blocks: Source[Block], weights: Callable[[Block], Array]) -> Array:
@@ -205,22 +223,23 @@ def _gram(blocks: Source[Block], weights: Callable[[Block], Array]) -> Array:
 def _residuals(gram: Array, floor: Array) -> tuple[Array, Array]:
     """Return the weak columns, and each one minus its regression on the strong ones before it."""
     keep = independent_columns(gram, floor)
-    strong, weak = np.flatnonzero(keep), np.flatnonzero(~keep)
-    recipes = np.zeros((len(gram), len(weak)))
-    recipes[weak] = np.eye(len(weak))
+    strong = np.flatnonzero(keep)
+    weak = np.flatnonzero(~keep)
+    combinations = np.zeros((len(gram), len(weak)))
+    combinations[weak] = np.eye(len(weak))
     if len(weak) and len(strong):
         lower = cholesky(gram[np.ix_(strong, strong)], lower=True)
         projections = solve_triangular(lower, gram[np.ix_(strong, weak)], lower=True)
-        recipes[strong] = -solve_triangular(lower.T, projections * (strong[:, None] < weak))
-    return weak, recipes
+        combinations[strong] = -solve_triangular(lower.T, projections * (strong[:, None] < weak))
+    return weak, combinations
 
 
-def _measure(loss: Loss, recipes: Array, floor: Array) -> tuple[Array, Array]:
+def _measure(loss: Loss, combinations: Array, floor: Array) -> tuple[Array, Array]:
     """Return the norm and the largest absolute value of each combination of the columns."""
 
-    def measured(combinations: Array) -> tuple[Array, Array]:
+    def measured(chosen: Array) -> tuple[Array, Array]:
         def of_block(block: Block) -> list[list[tuple[Array, Array]]]:
-            values = map(block.X.dot, combinations.T)
+            values = map(block.X.dot, chosen.T)
             return [[(x @ x, abs(x).max(initial=0)) for x in values]]
 
         squares, largest = np.array(loss.blocks.total(of_block)).transpose(2, 0, 1)
@@ -228,9 +247,9 @@ def _measure(loss: Loss, recipes: Array, floor: Array) -> tuple[Array, Array]:
 
     # Nested factors alias hundreds of columns. One blend of them shows that all are at once.
     blend = generic_weights(len(floor)) / np.maximum(floor, 1e-140)
-    if len(floor) > 2 and measured(recipes @ blend[:, None])[0] < 1:
+    if len(floor) > 2 and measured(combinations @ blend[:, None])[0] < 1:
         return np.zeros(len(floor)), np.zeros(len(floor))
-    return measured(recipes)
+    return measured(combinations)
 
 
 def _or_identity(matrix: sparse.csc_array | None, size: int) -> sparse.csc_array:
@@ -241,22 +260,24 @@ def _to_model(basis: WorkingBasis) -> sparse.csc_array:
     return _or_identity(basis.to_model, basis.size)
 
 
-def _replaced(basis: WorkingBasis, columns: Array, recipes: Array, extents: Array) -> WorkingBasis:
+def _replaced(
+    basis: WorkingBasis, columns: Array, combinations: Array, extents: Array
+) -> WorkingBasis:
     """Return the design with these working columns replaced by combinations, stored as dense."""
     to_raw = _or_identity(basis.to_raw, basis.size)
     order = np.arange(basis.size)
     order[columns] = basis.size + np.arange(len(columns))
     to_model = sparse.hstack(
-        [_to_model(basis), sparse.csc_array(_to_model(basis) @ recipes)], "csc"
+        [_to_model(basis), sparse.csc_array(_to_model(basis) @ combinations)], "csc"
     )
+    extended = sparse.block_diag([to_raw, sparse.eye_array(len(columns))])
+    mix = (to_raw @ combinations).T
     return replace(
         basis,
         raw_extent=np.r_[basis.raw_extent, extents],
-        to_raw=sparse.csc_array(sparse.block_diag([to_raw, sparse.eye_array(len(columns))]))[
-            :, order
-        ],
+        to_raw=sparse.csc_array(extended)[:, order],
         to_model=sparse.csc_array(to_model)[:, order],
-        mixes=basis.mixes + ((to_raw @ recipes).T,) * bool(len(columns)),
+        mixes=(*basis.mixes, mix) if len(columns) else basis.mixes,
     )
 
 

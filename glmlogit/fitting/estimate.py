@@ -21,20 +21,24 @@ MAX_ROUNDS = 4  # of choosing better columns and solving again
 def fit(loss: Loss, control: FitControl) -> tuple[Loss, Optimum]:
     """Return the loss on the columns that were kept, and its minimum.
 
-    Each remedy returns the state as it is unless its own fault is present, so healthy data take
-    just the first run.
+    Each later stage changes nothing unless its own fault is present, so healthy data take just
+    the first run.
     """
     if loss.penalty.shrinks:
         return loss, _ridge(loss, control)
     state = FitState.after(loss, _first_run(loss, control, min_pivot=WEAK_PIVOT))
-    for remedy in _drop_aliased, _take_limit, *[_improve_columns] * MAX_ROUNDS, _go_to_boundary:
-        state = remedy(state, control)
+    state = _drop_aliased(state, control)
+    state = _take_limit(state, control)
+    for _ in range(MAX_ROUNDS):
+        state = _improve_columns(state, control)
+    state = _go_to_boundary(state)
     return state.whole, conclude(state)
 
 
 def _drop_aliased(state: FitState, control: FitControl) -> FitState:
-    """Start again on independent, centred columns, or go on if it was the weights that failed."""
-    given, run = state.whole, state.run
+    """Start again on independent, centred columns, or go on if only the weights were singular."""
+    given = state.whole
+    run = state.run
     if run.converged:
         return state
     singular = run.status == "singular" or not np.isfinite(run.point.value)
@@ -43,19 +47,17 @@ def _drop_aliased(state: FitState, control: FitControl) -> FitState:
     loss = aliasing.without_aliased(given)
     aliasing.check_weights(loss)
     if loss is not given or not np.isfinite(run.point.value):
-        return FitState.after(
-            loss, _first_run(loss, replace(control, start=None), min_pivot=LOST_PIVOT)
-        )
-    if singular:
-        run = control.minimise(loss, run.theta, _rules(loss, control, min_pivot=LOST_PIVOT)).after(
-            run
-        )
+        run = _first_run(loss, replace(control, start=None), min_pivot=LOST_PIVOT)
+    elif singular:
+        rules = _rules(loss, control, min_pivot=LOST_PIVOT)
+        run = control.minimise(loss, run.theta, rules).after(run)
     return FitState.after(loss, run)
 
 
 def _take_limit(state: FitState, control: FitControl) -> FitState:
     """Go over to the limiting model if the data are separated."""
-    loss, run = state.whole, state.run
+    loss = state.whole
+    run = state.run
     if run.converged or not _may_separate(loss):
         return state
     rest = overlap.overlapping_rows(loss, run, _rules(loss, control, min_pivot=LOST_PIVOT), control)
@@ -76,9 +78,10 @@ def _improve_columns(state: FitState, control: FitControl) -> FitState:
     return (better or state).continued(control)
 
 
-def _go_to_boundary(state: FitState, control: FitControl) -> FitState:
+def _go_to_boundary(state: FitState) -> FitState:
     """Follow a barrier to the edge of the link's range, if the optimum is not inside it."""
-    loss, run = state.loss, state.run
+    loss = state.loss
+    run = state.run
     if not boundary.is_bounded(loss) or boundary.ends_inside(loss, state.subspace, run):
         return state
     last, edge = boundary.optimum_on_edge(loss, state.subspace, run.point.theta)
@@ -132,10 +135,13 @@ def _limiting(
 ) -> FitState:
     """Fit the rows that separation leaves, unless the search for it has fitted just those."""
     if rest.run and rest.subspace and _all_set_aside(whole, limit, rest):
-        loss, subspace, last = rest.loss, rest.subspace, rest.run
+        loss = rest.loss
+        subspace = rest.subspace
+        last = rest.run
         held = np.isin(np.arange(len(limit.span)), subspace.bound)
     else:
-        loss, held = limit.loss(whole), limit.held(whole.extent)
+        loss = limit.loss(whole)
+        held = limit.held(whole.extent)
         subspace = Subspace.holding(_best_start(loss, run, rest), held)
         rules = replace(control.rules(loss), max_halvings=200, max_iterations=50)
         last = control.minimise(Restricted(loss, subspace), subspace.origin[subspace.free], rules)
@@ -143,7 +149,7 @@ def _limiting(
 
 
 def _best_start(loss: Loss, run: SolverResult, rest: OverlappingRows) -> Array:
-    """Without its outliers a fit may have got much further, or gone where they can't follow."""
+    """Return the lowest of the null model, the run's end, and the fit to the overlapping rows."""
     starts = [loss.null_start(), run.theta]
     if rest.run and rest.subspace:
         starts.append(rest.subspace.point(rest.run.theta))

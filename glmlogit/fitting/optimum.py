@@ -53,18 +53,22 @@ class FitState:
 
     def on_better_columns(self) -> "FitState | None":
         """Return the state on columns that suit the weights at θ, if these ones don't."""
-        likelihood, factor, limit = self.whole.likelihood, self.run.factor, self.limit
+        likelihood = self.whole.likelihood
+        factor = self.run.factor
+        limit = self.limit
         if factor and factor.weakest >= WEAK_PIVOT:
             return None
         if limit and likelihood.equations > 1:
             return None  # each class would hold other columns
         held = self.held[: likelihood.basis.size]
-        if not (better := aliasing.reweighted(self.whole, self.loss, self.theta, held)):
+        better = aliasing.reweighted(self.whole, self.loss, self.theta, held)
+        if not better:
             return None
         basis, recode = better
         whole = self.whole.with_basis(basis)
         loss = self.loss.with_basis(basis) if limit else whole
-        limit = limit and replace(limit, direction=recode(limit.direction), span=recode(limit.span))
+        if limit:
+            limit = replace(limit, direction=recode(limit.direction), span=recode(limit.span))
         return replace(self, whole=whole, loss=loss, theta=recode(self.theta), limit=limit)
 
     def continued(self, control: FitControl) -> "FitState":
@@ -75,7 +79,10 @@ class FitState:
 
 def conclude(state: FitState) -> Optimum:
     """Return the estimate at which the search has ended."""
-    loss, run, limit, held = state.loss, state.run, state.limit, state.held
+    loss = state.loss
+    run = state.run
+    limit = state.limit
+    held = state.held
     theta = state.subspace.point(run.theta) if limit else run.theta
     inverse = None if loss.penalty.shrinks else _inverse_information(state, theta, run.factor)
     if limit:  # how far the solver went along the span is arbitrary, so take that part out

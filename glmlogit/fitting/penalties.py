@@ -112,7 +112,7 @@ class Ridge(Penalty):
         information = point.information
         return replace(
             point,
-            value=point.value + point.theta @ gradient / 2,
+            value=point.value + float(point.theta @ gradient) / 2,
             gradient=point.gradient + gradient,
             information=None if information is None else information + self.matrix(likelihood),
         )

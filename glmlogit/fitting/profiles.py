@@ -63,7 +63,8 @@ class Profiler:
 
     def limits(self, row: Array, rise: float) -> tuple[float, float] | None:
         """Return the two values of row @ θ at which the minimum has this rise."""
-        lower, upper = self._limit(row, rise, -1), self._limit(row, rise, 1)
+        lower = self._limit(row, rise, -1)
+        upper = self._limit(row, rise, 1)
         return None if lower is None or upper is None else (lower, upper)
 
     def _limit(self, row: Array, rise: float, side: float) -> float | None:

@@ -14,7 +14,8 @@ from glmlogit.fitting.solver import Point, StoppingRules, minimise
 PILOT_SHARE = 1 / 16
 PILOT_ROWS_A_COEFFICIENT = 40
 MIN_ROWS_FOR_PILOT = 30_000
-MAX_PILOT_ROWS, MAX_PILOT_BYTES = 400_000, 40e6
+MAX_PILOT_ROWS = 400_000
+MAX_PILOT_BYTES = 40e6
 
 
 @dataclass(frozen=True)

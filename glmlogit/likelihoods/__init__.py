@@ -12,7 +12,7 @@ from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.likelihoods.multinomial import MultinomialLikelihood
 from glmlogit.likelihoods.ordinal import OrdinalLikelihood
 
-LIKELIHOODS: dict[type[Family], type[Likelihood]] = {
+LIKELIHOODS: dict[type, type[Likelihood]] = {
     GlmFamily: GlmLikelihood,
     Multinomial: MultinomialLikelihood,
     Ordinal: OrdinalLikelihood,

@@ -119,8 +119,7 @@ class Likelihood(ABC):
     @cached_property
     def levels(self) -> Array:
         """Marks the θ that shift whole levels of factors, or all rows, by the same amount."""
-        columns = factor_columns(self.basis) & ~self.basis.mixed
-        return self.intercepts | np.resize(columns, self.size)
+        return self.intercepts | np.resize(self.basis.is_level, self.size)
 
     @property
     def _all_slopes(self) -> int:
@@ -191,7 +190,7 @@ class Likelihood(ABC):
         return self.basis.rounding * (X.magnitude(largest) + floor)
 
     def blend(self, directions: Array) -> Array:
-        """Return one direction that moves every margin that any of these moves."""
+        """Return one direction that moves η in every row where any of these does."""
         sizes = self.extent @ abs(directions)
         return directions @ (generic_weights(len(sizes)) / sizes)
 
@@ -218,14 +217,3 @@ class Likelihood(ABC):
         """Return working coefficients that give a constant η, or zeros without an intercept."""
         first = np.arange(self.basis.size) < self.basis.layout.intercept
         return np.multiply.outer(intercept, first)
-
-
-def factor_columns(design: WorkingBasis) -> Array:
-    """Mark the working columns that belong to the intercept, or to terms of factors alone."""
-    layout = design.layout
-    raw = np.zeros(layout.size + 1)
-    for piece in layout.pieces:
-        raw[piece.columns] = piece.multiplier is None
-    raw[0] += layout.intercept
-    model = raw[:-1] if layout.contrasts is None else raw[:-1] @ abs(layout.contrasts)
-    return np.delete(model > 0, design.aliased)

@@ -114,7 +114,8 @@ class MultinomialLikelihood(SeparableLikelihood):
         return self.gradient_from_slopes(self._constant(shares - shares[self.reference]))
 
     def sums(self, block: Block, theta: Array, curvature: bool) -> tuple[float, Array, Any]:
-        X, response = block.X, block.response
+        X = block.X
+        response = block.response
         eta = self.family.possible(self.eta(X, None, theta), response)
         loss, score = self.family.terms(eta, response)
         # diag(p) − ppᵀ is a sum over pairs of classes, each with a weight that can't cancel.
@@ -123,7 +124,8 @@ class MultinomialLikelihood(SeparableLikelihood):
         return loss.sum(), self.score_from_eta(X, score), grams
 
     def information(self, parts: Any) -> Array:
-        classes, size = len(self.others), self.basis.size
+        classes = len(self.others)
+        size = self.basis.size
         place = {k: i for i, k in enumerate(self.others.tolist())}
         information = np.zeros((classes, size, classes, size))
         for pair, part in zip(itertools.combinations(range(classes + 1), 2), parts, strict=True):

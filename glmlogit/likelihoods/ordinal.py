@@ -102,7 +102,9 @@ class OrdinalLikelihood(SeparableLikelihood):
         return np.r_[self._constant(-cuts[0]), cuts[1:] - cuts[0]]
 
     def sums(self, block: Block, theta: Array, curvature: bool) -> tuple[float, Array, Any]:
-        X, y, classes = block.X, block.response.y.astype(np.intp), self.family.classes
+        X = block.X
+        y = block.response.y.astype(np.intp)
+        classes = self.family.classes
         edges = np.r_[-np.inf, self._gaps(theta), np.inf]
         ends = np.stack([edges.take(y + 1), edges.take(y)]) - self._location(X, block.offset, theta)
         loss, (by_upper, by_lower), (upper, lower, both) = self.family.terms(ends, block.response)

@@ -83,7 +83,8 @@ def _unit(rows: Array, tolerance: float) -> Array:
 
 def _reduce(rows: Array, tolerance: float) -> tuple[Array, Array, Array]:
     """Hold tied rows at 0 until some direction raises all the rest."""
-    span, rows = np.eye(rows.shape[1]), _unit(rows, 0)
+    span = np.eye(rows.shape[1])
+    rows = _unit(rows, 0)
     while len(live := _unit(rows @ span, 10 * tolerance)):
         direction, tied = _widest(live, tolerance)
         if direction is not None:
@@ -93,7 +94,7 @@ def _reduce(rows: Array, tolerance: float) -> tuple[Array, Array, Array]:
     return span, live, np.zeros(span.shape[1])
 
 
-def _widest(rows: Array, tolerance: float, lenses: int = 3) -> tuple[Array | None, Array]:
+def _widest(rows: Array, tolerance: float, magnifications: int = 3) -> tuple[Array | None, Array]:
     """Return the direction of widest margin, or else the rows that are tied."""
     size = rows.shape[1]
     if size == 1:
@@ -107,7 +108,8 @@ def _widest(rows: Array, tolerance: float, lenses: int = 3) -> tuple[Array | Non
         if (rows @ direction > 0.5).all():
             return direction, np.zeros(len(rows), bool)
     shares = nonnegative_fit(np.vstack([rows.T, np.ones(len(rows))]), np.r_[np.zeros(size), 1])
-    nearest, support = rows.T @ shares, shares > SUPPORT * shares.max()
+    nearest = rows.T @ shares
+    support = shares > SUPPORT * shares.max()
     margin = float(np.linalg.norm(nearest))
     if margin <= tolerance:
         return None, support
@@ -116,18 +118,21 @@ def _widest(rows: Array, tolerance: float, lenses: int = 3) -> tuple[Array | Non
     for direction in lstsq(touching, np.ones(len(touching)))[0], nearest / margin**2:
         if (rows @ direction > 0.1).all():
             return direction, support
-    if not lenses:
+    if not magnifications:
         return None, support
     # Least squares works with the square of the margin, so magnify one too thin for it.
     power = min(1e4, 1 / margin, 1e-5 / tolerance)
-    lens = np.eye(size) + power * np.outer(nearest, nearest) / margin**2
-    magnified, support = _widest(_unit(rows @ lens, 0), max(power, 1) * tolerance, lenses - 1)
-    return None if magnified is None else lens @ magnified, support
+    stretch = np.eye(size) + power * np.outer(nearest, nearest) / margin**2
+    magnified, support = _widest(
+        _unit(rows @ stretch, 0), max(power, 1) * tolerance, magnifications - 1
+    )
+    return None if magnified is None else stretch @ magnified, support
 
 
 def _projection(component: _Component, point: Array, exact: bool) -> Array:
     """Return the direction of the cone nearest the point, or if not `exact`, one near it."""
-    rows, inside = component.rows, component.direction
+    rows = component.rows
+    inside = component.direction
     if not len(rows) or not point.any():
         return point
     if not exact and len(point) > MANY:
@@ -140,15 +145,19 @@ def _signs(
     component: _Component, functionals: Array, tolerance: float
 ) -> tuple[Array, Array, list[Array]]:
     """By Farkas' lemma, a functional is never negative just if it is a positive sum of the rows."""
-    rows, inside = component.rows, functionals @ component.direction
+    rows = component.rows
+    inside = functionals @ component.direction
     if rows.shape[0] == rows.shape[1] == np.linalg.matrix_rank(rows):
         edges = np.linalg.inv(rows)
         along = functionals @ (edges / np.linalg.norm(edges, axis=0))
-        rises, falls = (along > tolerance).any(axis=1), (along < -tolerance).any(axis=1)
+        rises = (along > tolerance).any(axis=1)
+        falls = (along < -tolerance).any(axis=1)
         return rises, falls, list(edges.T) if (rises & falls).any() else []
     sign = np.where(inside < 0, -1, 1)
     signed = functionals * sign[:, None]
-    both, unknown, witnesses = np.zeros(len(sign), bool), np.ones(len(sign), bool), []
+    both = np.zeros(len(sign), bool)
+    unknown = np.ones(len(sign), bool)
+    witnesses = []
     batch = len(sign)
     while unknown.any():
         # One projection of a sum turns many functionals at once. Only one alone can be proved.
@@ -165,5 +174,6 @@ def _signs(
             witnesses.append(witness)
         else:
             batch = max(len(asked) // 4, 1)
-        both, unknown = both | turned, unknown & ~turned
+        both = both | turned
+        unknown = unknown & ~turned
     return both | (sign > 0), both | (sign < 0), witnesses

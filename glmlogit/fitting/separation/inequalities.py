@@ -14,7 +14,8 @@ def nonnegative_fit(matrix: Array, target: Array) -> Array:
     Few columns take part in the answer, so it starts with the first ones, and takes in the others
     only where they would help.
     """
-    shares, batch = np.zeros(matrix.shape[1]), 2 * len(matrix) + 200
+    shares = np.zeros(matrix.shape[1])
+    batch = 2 * len(matrix) + 200
     working = np.arange(len(shares)) < batch
     while True:
         shares[working] = _nonnegative_fit(matrix[:, working], target)
@@ -43,15 +44,10 @@ def hinge_fit(rows: Array, centre: Array) -> Array:
         for _ in range(MAX_STEPS):
             shortfall = 1 - rows @ d
             active = rows[shortfall > 0]
-            pull = active.T @ shortfall[shortfall > 0] - ridge * (d - centre)
-            step = Cholesky(active.T @ active + ridge * np.eye(len(d))).solve(pull)
-            d = (
-                d
-                + _best_length(
-                    shortfall, rows @ step, ridge * ((d - centre) @ step), ridge * (step @ step)
-                )
-                * step
-            )
+            descent = active.T @ shortfall[shortfall > 0] - ridge * (d - centre)
+            step = Cholesky(active.T @ active + ridge * np.eye(len(d))).solve(descent)
+            slope = ridge * ((d - centre) @ step)
+            d = d + _best_length(shortfall, rows @ step, slope, ridge * (step @ step)) * step
             if step @ step < 1e-6 * (d @ d):
                 break
         if (rows @ d > 0.9).all():
@@ -59,11 +55,12 @@ def hinge_fit(rows: Array, centre: Array) -> Array:
     return d
 
 
-def _best_length(shortfall: Array, rise: Array, offset: float, curvature: float) -> float:
+def _best_length(shortfall: Array, rise: Array, slope: float, curvature: float) -> float:
     """Find by bisection where the objective stops falling along a step."""
-    low, high = 0.0, 2.0
+    low = 0.0
+    high = 2.0
     for _ in range(20):
         t = (low + high) / 2
-        falling = rise @ np.maximum(shortfall - t * rise, 0) > offset + t * curvature
+        falling = rise @ np.maximum(shortfall - t * rise, 0) > slope + t * curvature
         low, high = (t, high) if falling else (low, t)
     return high

@@ -69,7 +69,9 @@ def overlapping_rows(
         rest = replace(loss, blocks=loss.blocks.view(lambda block: block[block.response.y > 0]))
         null = _null_space(rest)[0]
         return OverlappingRows(rest, null) if _unmoved(rest, null) else nothing
-    rest, theta, step = loss, run.theta, run.step
+    rest = loss
+    theta = run.theta
+    step = run.step
     for _ in range(MAX_GUESSES):
         lowest, highest = _margin_range(rest, step)
         if not highest > 0:
@@ -83,7 +85,8 @@ def overlapping_rows(
         subspace = Subspace.holding(theta, held)
         watched = replace(rules, diverges=partial(_diverges_within, rest, subspace))
         run = control.minimise(Restricted(rest, subspace), theta[subspace.free], watched)
-        theta, step = subspace.point(run.theta), subspace.direction(run.step)
+        theta = subspace.point(run.theta)
+        step = subspace.direction(run.step)
         if run.converged:
             return OverlappingRows(rest, null, subspace, run) if _unmoved(rest, null) else nothing
     return nothing
@@ -103,10 +106,12 @@ def _null_space(loss: Loss) -> tuple[Array, Array]:
     squares = np.maximum(gram.diagonal(), 0)
     noise = (1e-2 * rounding * likelihood.extent) ** 2 * loss.blocks.total(len)
     keep = independent_columns(gram, np.maximum(LOST_PIVOT * squares, noise))
-    null, norms = null_basis(gram, keep), np.sqrt(squares)
+    null = null_basis(gram, keep)
+    norms = np.sqrt(squares)
     # Most entries are really 0 or ±1, and making them so keeps unrelated levels apart. Their
     # error comes from rounding in the Gram matrix, and in any columns that were mixed.
-    inverse, error = Cholesky(gram[np.ix_(keep, keep)]).inverse(), np.zeros_like(null)
+    inverse = Cholesky(gram[np.ix_(keep, keep)]).inverse()
+    error = np.zeros_like(null)
     mixed = np.resize(likelihood.basis.mixed, len(gram))
     error[keep] = 1e-14 * np.outer(abs(inverse) @ norms[keep], norms @ abs(null))
     error[keep] += rounding * np.outer(np.sqrt(inverse.diagonal()), (norms * mixed) @ abs(null))

@@ -60,7 +60,7 @@ def find_limit(loss: Loss, null: Array, theta: Array) -> RecessionDirection | No
     working_set = WorkingSet(loss, null)
     functionals = _without_noise(likelihood.coefficients, null, 10 * likelihood.basis.rounding)
     probe = likelihood.blend(null)
-    working_set.draw(
+    working_set.extend(
         lambda b: np.where(likelihood.moves(b, probe), likelihood.margins(b, theta), np.inf)
     )
     while True:
@@ -70,17 +70,16 @@ def find_limit(loss: Loss, null: Array, theta: Array) -> RecessionDirection | No
         span, direction = (_cleaned(likelihood, null @ d) for d in (cone.span, cone.direction))
         margins = working_set.rows @ cone.direction
         narrowest = margins[margins > 1e-9 * margins.max(initial=0)].min(initial=np.inf)
-        if working_set.draw(
+        if working_set.extend(
             partial(_too_narrow, likelihood, direction, likelihood.blend(span), narrowest / 2)
         ):
             continue
         signs, witnesses = cone.signs(functionals)
-        if not working_set.draw(
+        if not working_set.extend(
             partial(_violated, likelihood, [null @ witness for witness in witnesses])
         ):
-            return (
-                RecessionDirection(direction / narrowest, span, signs) if direction.any() else None
-            )
+            break
+    return RecessionDirection(direction / narrowest, span, signs) if direction.any() else None
 
 
 def _too_narrow(
@@ -107,7 +106,8 @@ def _centred(loss: Loss) -> Array:
         raw[design.dense_columns] = np.median(block.X.dense, axis=1) if len(block) else np.nan
         return [design.working(raw)]
 
-    likelihood, basis = loss.likelihood, np.eye(loss.likelihood.size)
+    likelihood = loss.likelihood
+    basis = np.eye(loss.likelihood.size)
     if likelihood.basis.layout.intercept:
         medians = np.nanmedian(loss.blocks.total(median_row), axis=0)
         for start in len(medians) * np.arange(likelihood.equations):

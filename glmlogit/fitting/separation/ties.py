@@ -37,7 +37,7 @@ def check_ties(loss: Loss, limit: RecessionDirection) -> None:
         return
     # The error may be the direction's own, so correct it by least squares on the tied rows.
     working_set = WorkingSet(loss, np.eye(likelihood.size))
-    working_set.draw(partial(_largest_first, likelihood, limit, direction))
+    working_set.extend(partial(_largest_first, likelihood, limit, direction))
     free = ~limit.held(likelihood.extent)
     lengths = np.linalg.norm(working_set.rows[:, free], axis=0)
     columns = working_set.rows[:, free] / np.where(lengths > 0, lengths, 1)
@@ -67,7 +67,8 @@ def _largest_first(
 
 def _cancelled_terms(likelihood: SeparableLikelihood, direction: Array) -> float:
     """Return the size of the terms of xᵀβ that centring and mixing the columns have cancelled."""
-    basis, layout = likelihood.basis, likelihood.basis.layout
+    basis = likelihood.basis
+    layout = likelihood.basis.layout
     beta = basis.coefficients(np.atleast_2d(likelihood.slopes(direction)).T)
     size = abs(basis.centre) @ abs(beta[layout.dense_model])
     if basis.mixes:

@@ -22,38 +22,55 @@ Rank = Callable[[Block], Array]
 
 
 @dataclass(frozen=True)
-class _Offer:
-    """At most `most` margins, each as its row, its side, a key for its value, and its rank."""
+class _Candidates:
+    """At most `limit` margins, each as its row, its side, a key for its value, and its rank."""
 
     block: Block
     sides: Array
     keys: Array
     ranks: Array
-    most: int
-    cut: bool = False
+    limit: int
+    truncated: bool = False  # whether some were left out
 
-    def best(self, known: Array) -> "_Offer":
+    def best(self, known: Array) -> "_Candidates":
+        """Return the distinct margins of lowest rank, without those whose keys are known."""
         distinct, first = np.unique(self.keys, return_index=True)
         new = first[~np.isin(distinct, known)]
-        kept = new[np.argsort(self.ranks[new], kind="stable")[: self.most]]
-        sides, keys, ranks = self.sides[kept], self.keys[kept], self.ranks[kept]
-        return _Offer(
-            self.block[kept], sides, keys, ranks, self.most, self.cut or len(new) > self.most
+        kept = new[np.argsort(self.ranks[new], kind="stable")[: self.limit]]
+        sides = self.sides[kept]
+        keys = self.keys[kept]
+        ranks = self.ranks[kept]
+        return _Candidates(
+            self.block[kept],
+            sides,
+            keys,
+            ranks,
+            self.limit,
+            self.truncated or len(new) > self.limit,
         )
 
-    def __add__(self, other: "_Offer") -> "_Offer":
-        sides, keys = np.r_[self.sides, other.sides], np.r_[self.keys, other.keys]
-        block, ranks = join([self.block, other.block]), np.r_[self.ranks, other.ranks]
-        return _Offer(block, sides, keys, ranks, self.most, self.cut or other.cut).best(keys[:0])
+    def __add__(self, other: "_Candidates") -> "_Candidates":
+        sides = np.r_[self.sides, other.sides]
+        keys = np.r_[self.keys, other.keys]
+        block = join([self.block, other.block])
+        ranks = np.r_[self.ranks, other.ranks]
+        return _Candidates(
+            block, sides, keys, ranks, self.limit, self.truncated or other.truncated
+        ).best(keys[:0])
 
 
-def _offer(
-    likelihood: SeparableLikelihood, probe: Array, rank: Rank, most: int, known: Array, block: Block
-) -> _Offer:
+def _candidates(
+    likelihood: SeparableLikelihood,
+    probe: Array,
+    rank: Rank,
+    limit: int,
+    known: Array,
+    block: Block,
+) -> _Candidates:
     ranks = rank(block)
     sides, rows = np.nonzero(ranks < np.inf)
     keys = np.round(likelihood.margins(block, probe)[sides, rows] * 1e14)  # equal for equal margins
-    return _Offer(block[rows], sides, keys, ranks[sides, rows], most).best(known)
+    return _Candidates(block[rows], sides, keys, ranks[sides, rows], limit).best(known)
 
 
 class WorkingSet:
@@ -61,23 +78,26 @@ class WorkingSet:
 
     def __init__(self, loss: Loss, null: Array) -> None:
         size = null.shape[1]
-        self.loss, self.null, self.complete = loss, null, False
-        self.rows, self.keys = np.zeros((0, size)), np.zeros(0)
-        self.most = max(WORKING_ROWS, min(2 * size**2, MAX_ENTRIES // size), 2 * size)
+        self.loss = loss
+        self.null = null
+        self.complete = False
+        self.rows = np.zeros((0, size))
+        self.keys = np.zeros(0)
+        self.limit = max(WORKING_ROWS, min(2 * size**2, MAX_ENTRIES // size), 2 * size)
 
-    def draw(self, rank: Rank) -> bool:
+    def extend(self, rank: Rank) -> bool:
         """Take in the new margins of lowest finite rank. Return whether there was any."""
         if self.complete:
             return False
         likelihood = separable(self.loss.likelihood)
         probe = likelihood.blend(self.null)
-        offer = self.loss.blocks.total(
-            partial(_offer, likelihood, probe, rank, self.most, self.keys)
+        found = self.loss.blocks.total(
+            partial(_candidates, likelihood, probe, rank, self.limit, self.keys)
         )
-        self.complete = not (len(self.keys) or offer.cut)
-        rows = likelihood.margin_rows(offer.block, offer.sides)
+        self.complete = not (len(self.keys) or found.truncated)
+        rows = likelihood.margin_rows(found.block, found.sides)
         noise = likelihood.basis.rounding / 100 * (abs(rows) @ abs(self.null))
         rows = rows @ self.null
         self.rows = np.vstack([self.rows, np.where(abs(rows) > noise, rows, 0)])
-        self.keys = np.r_[self.keys, offer.keys]
-        return bool(len(offer.keys))
+        self.keys = np.r_[self.keys, found.keys]
+        return bool(len(found.keys))
