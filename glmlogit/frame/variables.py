@@ -26,7 +26,7 @@ class Span(NamedTuple):
     centre: float
 
 
-Scan = dict[int | str | None, Any]
+Scan = dict[Any, Any]  # see `scan_variable`
 
 
 def scan_variable(spec: Specification, node: Node, table: Columns) -> Scan:
