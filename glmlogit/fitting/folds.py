@@ -10,7 +10,7 @@ from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.recipe import Recipe
 from glmlogit.errors import DataError, check_count
-from glmlogit.inference.clusters import keys_of
+from glmlogit.frame.clusters import keys_of
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
-"""Rows that are not independent: their clusters' keys, and sums within clusters."""
+"""Rows that are not independent: sums within their clusters."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,35 +11,17 @@ from scipy import sparse
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
-from glmlogit.data.columns import Column, Columns, as_factor
 from glmlogit.design.blocks import Block
-from glmlogit.frame.specification import crossed
+from glmlogit.frame.clusters import combined
+from glmlogit.frame.clusters import keys_of as keys_of
 
 FEW_CLUSTERS = 20
-
-
-def cluster_keys(column: Column) -> Array:
-    """Return a number for each row's label that is the same in every part of the data."""
-    factor = as_factor(column)
-    codes, used = pd.factorize(factor.codes)
-    labels = np.array([str(factor.levels[code]) for code in used.tolist()], object)
-    return pd.util.hash_array(labels, categorize=False)[codes]
-
-
-def keys_of(table: Columns, name: str) -> Array:
-    """Return the keys of the clusters that `name` asks for: a column, or columns as in "a:b"."""
-    return _combined([cluster_keys(table[column]) for column in crossed(name, table.columns)])
-
-
-def _combined(keys: Sequence[Array]) -> Array:
-    """Return a key for each combination. Hashing at each step makes the labels' order count."""
-    return reduce(lambda earlier, key: pd.util.hash_array(earlier) + key, keys)
 
 
 def partitions(keys: Sequence[Array]) -> Iterator[Array]:
     """Yield the keys of each dimension's clusters, then of each pair's intersections, and so on."""
     for subset in _subsets(len(keys)):
-        yield _combined([keys[v] for v in subset])
+        yield combined([keys[v] for v in subset])
 
 
 def _subsets(dimensions: int) -> list[tuple[int, ...]]:

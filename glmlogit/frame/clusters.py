@@ -1,0 +1,29 @@
+"""Numbers that identify each row's cluster, whichever part of the data the row is in."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Column, Columns, as_factor
+from glmlogit.frame.specification import crossed
+
+
+def cluster_keys(column: Column) -> Array:
+    """Return a number for each row's label that is the same in every part of the data."""
+    factor = as_factor(column)
+    codes, used = pd.factorize(factor.codes)
+    labels = np.array([str(factor.levels[code]) for code in used.tolist()], object)
+    return pd.util.hash_array(labels, categorize=False)[codes]
+
+
+def keys_of(table: Columns, name: str) -> Array:
+    """Return the keys of the clusters that `name` asks for: a column, or columns as in "a:b"."""
+    return combined([cluster_keys(table[column]) for column in crossed(name, table.columns)])
+
+
+def combined(keys: Sequence[Array]) -> Array:
+    """Return a key for each combination. Hashing at each step makes the labels' order count."""
+    return reduce(lambda earlier, key: pd.util.hash_array(earlier) + key, keys)
