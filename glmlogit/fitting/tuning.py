@@ -1,11 +1,10 @@
-"""Choosing the ridge penalty by cross-validation, and the coefficients along the way."""
+"""Choosing the ridge penalty by cross-validation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.progress import tracked
@@ -19,8 +18,6 @@ from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.folds import split
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.path import BARRIER, Path, penalty_grid, with_strength
-from glmlogit.fitting.penalties import Ridge
-from glmlogit.model import Model
 
 FOLDS = 5
 SEED = 0
@@ -116,16 +113,3 @@ def _edge_warnings(best: float, penalties: list[float]) -> list[Warning]:
             f"It is the {reason}."
         )
     ]
-
-
-def ridge_path(model: Model) -> pd.DataFrame:
-    """Return the coefficients, one row for each penalty: those of the search, if there was one."""
-    blocks = model.data.rows.tables.transform(partial(model.recipe.block, model.data.basis))
-    ridge = replace(model.penalty, strength=0.0) if model.penalty.shrinks else Ridge()
-    loss = Loss(replace(model.likelihood, design=model.data.basis), blocks, ridge)
-    loss = with_barrier(loss, BARRIER)
-    penalties = model.search["penalty"] if model.search else penalty_grid(loss)
-    path = Path([loss], FitControl(model.row_counts.rows, model.options.solver))
-    steps = tracked(penalties, "Following the path", model.options.progress)
-    rows = [loss.likelihood.coefficients(*path.at(penalty)) for penalty in steps]
-    return pd.DataFrame(rows, pd.Index(penalties, name="penalty"), model.names.view())

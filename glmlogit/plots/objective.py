@@ -9,9 +9,9 @@ from scipy import special
 
 from glmlogit.compute.linalg import Array
 from glmlogit.errors import GlmError, check_probability, listing, suggestion
-from glmlogit.fitting import tuning
 from glmlogit.inference import profile as profiles
 from glmlogit.inference.covariance import standard_errors
+from glmlogit.inference.paths import ridge_path
 from glmlogit.model import Model
 from glmlogit.plots import canvas, captions
 
@@ -90,7 +90,7 @@ def path(model: Model, ax: Axes | None) -> Axes:
     slopes = np.flatnonzero(model.term_of_coefficient >= 0)
     if not len(slopes):
         raise GlmError("The model has no coefficient for a penalty to shrink.")
-    table = tuning.ridge_path(model)
+    table = ridge_path(model)
     penalties = table.index.to_numpy()
     paths = table.to_numpy()
     sizes = abs(model.coefficients) if model.penalty.shrinks else abs(paths).max(axis=0)
