@@ -1,7 +1,5 @@
 """The quick ways of coding long text columns give what pandas' own coding gives."""
 
-import functools
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,8 +19,7 @@ def column(values, dtype, seed=0):
 
 def check(series):
     got = as_series(read_column(series, "g")).to_numpy(object, na_value=None)
-    tidy = functools.lru_cache(typed=True)(strings.tidy)
-    assert got.tolist() == list(map(tidy, series.to_numpy(object, na_value=None)))
+    assert got.tolist() == list(map(strings.tidy, series.to_numpy(object, na_value=None)))
 
 
 @pytest.mark.parametrize("storage", ["python", "pyarrow"])
