@@ -60,7 +60,7 @@ class FittingMethods:
 
     @property
     def penalty(self) -> float | None:
-        """The ridge's λ, as given or as cross-validation chose it.
+        """The penalty's λ, as given or as cross-validation chose it.
 
         >>> fit.update(penalty=2).penalty
         2.0

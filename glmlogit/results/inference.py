@@ -34,7 +34,7 @@ class InferenceMethods:
         """Return a test of each term: in sequence (1), after the others (2), or last of all (3).
 
         The default test is the likelihood ratio, or Wald's for a fit with robust errors. Then,
-        and for a quasi family, the statistic is F.
+        and with an estimated dispersion, the statistic is F.
 
         >>> fit.anova().round(2)
                  df  statistic  p_value

@@ -43,7 +43,7 @@ class StatisticMethods:
     @property
     @numerical
     def df_residual(self) -> float:
-        """The rows less the estimated coefficients (their effective number, for a ridge fit).
+        """The rows less the estimated coefficients (their effective number, if shrunk).
 
         >>> fit.df_residual
         9997
@@ -92,7 +92,7 @@ class StatisticMethods:
     @property
     @numerical
     def dispersion(self) -> float:
-        """Pearson's estimate for a quasi family, and 1 for the others.
+        """Pearson's estimate if the family has a free dispersion, and otherwise 1.
 
         >>> round(fit.update(family="quasibinomial").dispersion, 2)
         0.7

@@ -50,7 +50,8 @@ def loads(content: bytes) -> Any:
         raise ValueError(f"{constant} is not JSON")
 
     def integer(digits: str) -> int:
-        if abs(value := int(digits)) > sys.float_info.max:
+        value = int(digits)
+        if abs(value) > sys.float_info.max:
             raise ValueError("a number is too large for floating point")
         return value
 
@@ -67,7 +68,7 @@ def compressed(matrix: Any) -> dict[str, Any] | None:
 
 @dataclass(frozen=True)
 class Field:
-    """A value in the file, and the way to it, which every complaint names."""
+    """A value in the file, and its path, which every error message names."""
 
     value: Any
     path: str = ""
@@ -158,5 +159,6 @@ class Field:
         starts = self["starts"].each(Field.whole, None if width is None else width + 1)
         rising = starts[:1] == (0,) and starts[-1] == len(rows) and list(starts) == sorted(starts)
         self["starts"].check(rising, "a list that rises from 0 to the number of values")
-        parts = self["values"].array(len(rows)), np.array(rows, int), np.array(starts, int)
+        values = self["values"].array(len(rows))
+        parts = (values, np.array(rows, int), np.array(starts, int))
         return sparse.csc_array(parts, (height, len(starts) - 1))

@@ -1,5 +1,5 @@
-"""Fits that earlier releases saved, which every later release must open.
+"""A saved fit of each kind and version, which every later release must open.
 
-Never write one of these files again. For a new version of the format or a new kind of model, add
-a file, with its predictions for the rows of `new_rows.csv` in `expected.json`.
+Never write a file of a released version again. For a new kind of fit, add it to `KINDS` in
+write.py and run that script.
 """

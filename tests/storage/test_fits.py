@@ -4,7 +4,6 @@ import copy
 import json
 import os
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,28 +12,9 @@ from numpy.testing import assert_allclose
 
 import glmlogit as gl
 from tests.helpers import study
+from tests.saved.write import KINDS, SAVED
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-SAVED = Path(__file__).parents[1] / "saved"
-BREAKS = [0, 40, np.inf]
-KINDS = {
-    "logistic": lambda d: gl.glm("y ~ x * g + ns(age, 3)", d),
-    "grouped": lambda d: gl.glm("cbind(visits, site) ~ poly(x, 2)", d, link="probit"),
-    "separated": lambda d: gl.glm("y ~ x + rare + I(2 * x)", d),
-    "boundary": lambda d: gl.glm("y ~ x", d, link="log"),
-    "firth": lambda d: gl.glm("y ~ scale(x) + rare", d, method="firth"),
-    "ridge": lambda d: gl.glm("y ~ . - site - visits", d, penalty="cv"),
-    "standardised": lambda d: gl.glm("y ~ x + age", d, penalty=9, standardize=True, cluster="site"),
-    "clustered": lambda d: gl.glm("y ~ cut(age, BREAKS) + g", d, "poisson", cluster="site"),
-    "quasipoisson": lambda d: gl.glm("visits ~ C(g, contr.sum) + offset(x)", d, "quasipoisson"),
-    "sandwich": lambda d: gl.glm("visits ~ x + g", d, "quasipoisson", vcov="HC1"),
-    "nested": lambda d: gl.glm("y ~ x + g", d, cluster="g"),
-    "combined": lambda d: gl.glm("y ~ x + I(site < 3)", d, cluster="site:rare"),
-    "collinear": lambda d: gl.glm("y ~ age + I(age + 1e-5 * x)", d),
-    "multinomial": lambda d: gl.multinomial("g ~ bs(x, 4)", d, reference="b", weights="site"),
-    "ordinal": lambda d: gl.ordinal("g ~ I(x - mean(x))", d, order=["c", "a", "b"]),
-    "one_vs_rest": lambda d: gl.one_vs_rest("g ~ x", d).models["b"],
-}
 
 
 def reloaded(fit, folder):
@@ -62,7 +42,7 @@ def test_a_fit_comes_back_exactly(kind, tmp_path):
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in SAVED.glob("*.v*.json")))
-def test_files_from_earlier_releases_still_predict(name):
+def test_every_kept_file_still_predicts(name):
     fit, rows = gl.load(SAVED / name), pd.read_csv(SAVED / "new_rows.csv")
     expected = json.loads((SAVED / "expected.json").read_text())[name]
     assert_allclose(fit.predict(rows), expected["response"], rtol=1e-8)
