@@ -11,7 +11,6 @@ from glmlogit.report import numbers
 
 R_SQUARED = {
     "r2": "R²",
-    "r2_adjusted": "Adjusted R²",
     "r2_deviance": "Deviance R²",
     "r2_mcfadden": "McFadden's pseudo-R²",
     "r2_nagelkerke": "Nagelkerke's pseudo-R²",
