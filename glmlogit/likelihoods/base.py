@@ -118,8 +118,11 @@ class Likelihood(ABC):
 
     @cached_property
     def levels(self) -> Array:
-        """Marks the θ that shift whole levels of factors, or all rows, by the same amount."""
-        return self.intercepts | np.resize(self.basis.is_level, self.size)
+        """Marks the intercepts, and each θ that moves just one level of a factor."""
+        indicators = self.basis.is_level
+        if self.basis.to_raw is not None:  # a contrast, such as a sum's, moves several
+            indicators = indicators & (np.diff(self.basis.to_raw.indptr) == 1)
+        return self.intercepts | np.resize(indicators, self.size)
 
     @property
     def _all_slopes(self) -> int:
