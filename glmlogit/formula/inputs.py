@@ -124,7 +124,7 @@ def ranked_columns(nodes: Iterable[Node]) -> set[str]:
 Scan = dict[tuple[str, str], tuple[Tally | None, bool]]
 
 
-def survey(table: Columns, names: Iterable[str], ranked: set[str]) -> Scan:
+def scan(table: Columns, names: Iterable[str], ranked: set[str]) -> Scan:
     """Return each column's name and kind in one part.
 
     With them go its labels, if they are `ranked`, and whether they are mixed.
@@ -151,7 +151,7 @@ def _all_levels(column: Factor) -> Tally:
 
 
 def decide(found: Scan) -> dict[str, Input]:
-    """Return the inputs, from the sum of `survey` over all parts."""
+    """Return the inputs, from the sum of `scan` over all parts."""
     inputs: dict[str, Input] = {}
     for (name, kind), (tally, mixed) in found.items():
         if name in inputs:

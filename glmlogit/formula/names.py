@@ -17,7 +17,7 @@ from glmlogit.errors import FormulaError, listing, suggestion
 from glmlogit.formula.arithmetic import as_constant
 from glmlogit.formula.learnt import LEARNERS
 from glmlogit.formula.syntax import Node, name_node, quote
-from glmlogit.formula.terms import Revised
+from glmlogit.formula.update import Revised
 from glmlogit.formula.vocabulary import ADVICE, CONSTANTS, FUNCTIONS, METHODS, SYNONYMS
 
 IN_INDEX = " It is in the index: use reset_index() to make it a column."

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import formulaic
 from formulaic.errors import FormulaicError
@@ -34,31 +33,6 @@ class Formula:
         return f"{self.outcome.text} ~ {' + '.join(start + self.summands()) or '1'}"
 
 
-class Revised(str):
-    """The text of a formula that `update` made.
-
-    `typed` holds the names in the terms that the user added, and `kept` those in the terms that
-    came from the old formula. `idle` holds the terms to remove that the model didn't have.
-    """
-
-    typed: frozenset[str]
-    kept: frozenset[str]
-    idle: Sequence[Node]
-
-    def __new__(
-        cls,
-        text: str,
-        typed: frozenset[str] = frozenset(),
-        kept: frozenset[str] = frozenset(),
-        idle: Sequence[Node] = (),
-    ) -> Self:
-        revised = super().__new__(cls, text)
-        revised.typed = typed
-        revised.kept = kept
-        revised.idle = idle
-        return revised
-
-
 def label(variable: Node) -> str:
     """Return a variable's name in the table of coefficients."""
     if variable.calls("{"):
@@ -84,10 +58,10 @@ def sides(text: str) -> tuple[Node, list[tuple[str, Node]]]:
 
 
 def has_dot(text: str) -> bool:
-    return "." in text and any(_uses_dot(summand) for _, summand in sides(text)[1])
+    return "." in text and any(uses_dot(summand) for _, summand in sides(text)[1])
 
 
-def _uses_dot(root: Node) -> bool:
+def uses_dot(root: Node) -> bool:
     return any(node.kind == "dot" for node in root.walk())
 
 
@@ -95,51 +69,15 @@ def _uses_dot(root: Node) -> bool:
 def parse(text: str, dot: tuple[str, ...] = ()) -> Formula:
     """Return the formula, with `.` standing for the columns in `dot`."""
     outcome, summands = sides(text)
-    return _Algebra([name_node(name) for name in dot]).expand(outcome, summands)
+    return expand(outcome, summands, [name_node(name) for name in dot])
 
 
-def updated(old: Formula, text: str) -> Revised:
-    """Return the formula that `text` makes of an old one, where `.` is the old side."""
-    outcome, summands = sides("." + text if text.lstrip().startswith("~") else text)
-    dot = [Parser(summand).expression() for summand in old.summands()]
-    inherits = any(_uses_dot(summand) for _, summand in summands)
-    if inherits and not old.intercept:
-        summands = [("+", Node("literal", 0, "0")), *summands]
-
-    def expand(summands: list[tuple[str, Node]]) -> Formula:
-        return _Algebra(dot).expand(_with_outcome(outcome, old.outcome), summands)
-
-    new = expand(summands)
-    present = set(old.summands())
-
-    def removes_nothing(i: int) -> bool:
-        sign, node = summands[i]
-        if sign == "+" or node.kind == "literal" or node.text in present:
-            return False
-        return str(expand(summands[:i])) == str(expand(summands[: i + 1]))
-
-    idle = [node for i, (_, node) in enumerate(summands) if removes_nothing(i)]
-    known = {node.text for node in (*old.variables, *old.offsets)}
-    kept = [node for node in (*new.variables, *new.offsets) if inherits and node.text in known]
-    if outcome.kind == "dot":
-        kept.append(Parser(old.outcome.text).expression())
-    typed = _names(outcome, *(node for sign, node in summands if sign == "+"))
-    return Revised(str(new), typed, _names(*kept), idle)
+def expand(outcome: Node, summands: Sequence[tuple[str, Node]], dot: Sequence[Node]) -> Formula:
+    """Return the formula of these signed summands, with `.` standing for the terms in `dot`."""
+    return _Algebra(dot).expand(outcome, summands)
 
 
-def _names(*nodes: Node) -> frozenset[str]:
-    return frozenset(n.value for node in nodes for n in node.walk() if n.kind in ("name", "call"))
-
-
-def _with_outcome(new: Node, old: Node) -> Node:
-    if new.kind == "dot":
-        return old
-    if _uses_dot(new):
-        raise FormulaError(f"Write the new outcome in full, not as {new.text!r}.")
-    return new
-
-
-def _expanded(text: str) -> list[tuple[int, ...]]:
+def _terms_of(text: str) -> list[tuple[int, ...]]:
     """Return the terms that formulaic makes of placeholders, each with its variables in order."""
     try:
         terms = formulaic.Formula(f"y ~ 1 {text}").rhs
@@ -158,10 +96,10 @@ def _joined(left: str, operator: str, right: str) -> str:
     if not right:
         return "" if operator == ":" else left
     if operator == "%in%":  # formulaic's own would add the right side's main effects
-        variables = sorted({v for term in _expanded(f"+ {right}") for v in term})
+        variables = sorted({v for term in _terms_of(f"+ {right}") for v in term})
         return f"({left} : {' : '.join(f'v{v}' for v in variables)})"
     text = f"({left} {operator} {right})"
-    return "" if operator == "-" and not _expanded(f"+ {text}") else text
+    return "" if operator == "-" and not _terms_of(f"+ {text}") else text
 
 
 def _is_condition(node: Node) -> bool:
@@ -183,7 +121,7 @@ class _Algebra:
 
     def expand(self, outcome: Node, summands: Sequence[tuple[str, Node]]) -> Formula:
         parts = [(sign, self._rewrite(node, sign == "+")[0]) for sign, node in summands]
-        terms = _expanded(" ".join(f"{sign} {text}" for sign, text in parts if text))
+        terms = _terms_of(" ".join(f"{sign} {text}" for sign, text in parts if text))
         return self._assemble(outcome, sorted(terms, key=len))
 
     def _assemble(self, outcome: Node, terms: list[tuple[int, ...]]) -> Formula:

@@ -18,7 +18,8 @@ from glmlogit.formula.coding import Variable
 from glmlogit.formula.evaluate import Evaluator, union
 from glmlogit.formula.names import Names, columns_of
 from glmlogit.formula.syntax import Node
-from glmlogit.formula.terms import Formula, Revised, label
+from glmlogit.formula.terms import Formula, label
+from glmlogit.formula.update import Revised, updated
 
 GIVEN_AS_VALUES = ("(trials)", "(weights)", "(offset)", "(cluster)")  # their columns' names
 NAMELESS = re.compile(r"(Unnamed: \d+(\.\d+)*)?")  # as pandas reads an empty heading
@@ -100,7 +101,7 @@ class Specification:
         for name in self.roles.cluster_columns:
             check_distinct(f"The cluster {name!r}", table[name])
         names = columns_of(*self.predictors)
-        return inputs.survey(table, names, inputs.ranked_columns(self.predictors))
+        return inputs.scan(table, names, inputs.ranked_columns(self.predictors))
 
     def select(self, table: Columns) -> Selection:
         """Return the complete rows that have some weight."""
@@ -282,4 +283,4 @@ def _without_outcome(formula: Formula) -> tuple[Formula, list[Warning]]:
     if outcome not in formula.summands():
         return formula, []
     note = DataWarning(f"The outcome {outcome} is also on the right side, and was dropped there.")
-    return terms.parse(terms.updated(formula, f". ~ . - {outcome}")), [note]
+    return terms.parse(updated(formula, f". ~ . - {outcome}")), [note]

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 
 from glmlogit.errors import GlmError, check_choice, suggestion
 from glmlogit.families import GLM_FAMILIES
-from glmlogit.formula.terms import updated
+from glmlogit.formula.update import updated
 from glmlogit.model import Model
 from glmlogit.pipeline import fit_model
 from glmlogit.results.coefficients import CoefficientMethods

@@ -1,0 +1,74 @@
+"""A formula that is written in terms of an old one, as in `. ~ . + age - sex`."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from glmlogit.errors import FormulaError
+from glmlogit.formula.syntax import Node, Parser
+from glmlogit.formula.terms import Formula, expand, sides, uses_dot
+
+
+class Revised(str):
+    """The text of a formula that `update` made.
+
+    `typed` holds the names in the terms that the user added, and `kept` those in the terms that
+    came from the old formula. `idle` holds the terms to remove that the model didn't have.
+    """
+
+    typed: frozenset[str]
+    kept: frozenset[str]
+    idle: Sequence[Node]
+
+    def __new__(
+        cls,
+        text: str,
+        typed: frozenset[str] = frozenset(),
+        kept: frozenset[str] = frozenset(),
+        idle: Sequence[Node] = (),
+    ) -> Self:
+        revised = super().__new__(cls, text)
+        revised.typed = typed
+        revised.kept = kept
+        revised.idle = idle
+        return revised
+
+
+def updated(old: Formula, text: str) -> Revised:
+    """Return the formula that `text` makes of an old one, where `.` is the old side."""
+    outcome, summands = sides("." + text if text.lstrip().startswith("~") else text)
+    dot = [Parser(summand).expression() for summand in old.summands()]
+    inherits = any(uses_dot(summand) for _, summand in summands)
+    if inherits and not old.intercept:
+        summands = [("+", Node("literal", 0, "0")), *summands]
+
+    new_outcome = _with_outcome(outcome, old.outcome)
+    new = expand(new_outcome, summands, dot)
+    present = set(old.summands())
+
+    def removes_nothing(i: int) -> bool:
+        sign, node = summands[i]
+        if sign == "+" or node.kind == "literal" or node.text in present:
+            return False
+        before = expand(new_outcome, summands[:i], dot)
+        after = expand(new_outcome, summands[: i + 1], dot)
+        return str(before) == str(after)
+
+    idle = [node for i, (_, node) in enumerate(summands) if removes_nothing(i)]
+    known = {node.text for node in (*old.variables, *old.offsets)}
+    kept = [node for node in (*new.variables, *new.offsets) if inherits and node.text in known]
+    if outcome.kind == "dot":
+        kept.append(Parser(old.outcome.text).expression())
+    typed = _names(outcome, *(node for sign, node in summands if sign == "+"))
+    return Revised(str(new), typed, _names(*kept), idle)
+
+
+def _names(*nodes: Node) -> frozenset[str]:
+    return frozenset(n.value for node in nodes for n in node.walk() if n.kind in ("name", "call"))
+
+
+def _with_outcome(new: Node, old: Node) -> Node:
+    if new.kind == "dot":
+        return old
+    if uses_dot(new):
+        raise FormulaError(f"Write the new outcome in full, not as {new.text!r}.")
+    return new
