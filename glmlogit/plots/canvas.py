@@ -95,11 +95,11 @@ def legend(ax: Axes, entries: Sequence[Entry], title: str = "", beside: bool = F
         text.set(text=label, **LITERAL)
 
 
-def note(ax: Axes, *sentences: str) -> None:
+def note(ax: Axes, *sentences: str, width: int | None = None) -> None:
     """Say under the plot what a reader must know to read it. The title stays the user's."""
     if not sentences:
         return
-    width = max(int(ax.bbox.width / ax.figure.dpi * 17), 60)  # characters in so many inches
+    width = width or max(int(ax.bbox.width / ax.figure.dpi * 17), 60)  # 17 characters an inch
     ax.annotate(
         textwrap.fill(" ".join(sentences), width),
         (0.5, 0),

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 ROW_INCHES = 0.24
 NOTE_INCHES = 0.12  # for each line
+NOTE_WIDTH = 68  # characters: the columns of text leave the Axes narrower than they start
 INDENT_POINTS = 10
 GAP_POINTS = 12  # between columns
 MAX_TICKS = 7
@@ -57,7 +58,7 @@ def draw(forest: Forest, ax: Axes | None) -> Axes:
     _draw_findings(ax, forest.findings, forest.is_ratio)
     _write_labels(ax, forest.rows)
     _write_cells(ax, forest.rows, forest.headers)
-    canvas.note(ax, *forest.notes)
+    canvas.note(ax, *forest.notes, width=NOTE_WIDTH)
     if is_new:
         ax.figure.figure.set_figheight(height(ax))
     return ax
