@@ -21,8 +21,10 @@ from glmlogit.design.recipe import Recipe
 from glmlogit.effects import prediction
 from glmlogit.errors import GlmError, check_choice, listing, warn
 from glmlogit.evaluation import classification, labelled
+from glmlogit.families import family_named
 from glmlogit.families.response import Response
-from glmlogit.frame import outcome as outcomes
+from glmlogit.frame.outcome import TwoLabels
+from glmlogit.frame.outcome_scan import ClassReader
 from glmlogit.frame.specification import Selection
 from glmlogit.model import Model
 from glmlogit.options import Options
@@ -48,7 +50,9 @@ class Ensemble:
 def fit_ensemble(formula: str, data: Any, options: Options, pairwise: bool) -> Ensemble:
     dataset, options, spec, notes = read_call(formula, data, options, {})
     tables, strict = dataset.tables(spec.columns), options.missing == "raise"
-    prepared = prepare(spec, outcomes.Wanted("classes"), tables, bool(options.penalty), strict)
+    prepared = prepare(
+        spec, ClassReader(family_named(options.family)), tables, bool(options.penalty), strict
+    )
     classes, models = prepared.recipe.outcome.classes, {}
     contests = (
         itertools.combinations(range(len(classes)), 2)
@@ -85,8 +89,7 @@ def _contest(prepared: Prepared, other: int | None, event: int) -> Prepared:
     recipe, rows = prepared.recipe, prepared.rows
     classes, totals = recipe.outcome.classes, recipe.outcome.totals
     against = [k for k in range(len(classes)) if k != event] if other is None else [other]
-    binary = outcomes.Outcome(
-        "classes",
+    binary = TwoLabels(
         totals=(sum(totals[k] for k in against), totals[event]),
         classes=(
             f"not {classes[event]}" if len(against) > 1 else classes[against[0]],

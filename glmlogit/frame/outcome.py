@@ -47,9 +47,6 @@ class Outcome(ABC):
     has_trials: ClassVar[bool] = False  # a row holds the successes of several trials
     can_collapse: ClassVar[bool] = True  # rows with equal predictors can be fitted as their sum
 
-    def __new__(cls, *args, **kwargs):  # until ensembles.py names TwoLabels
-        return object.__new__(_Named if cls is Outcome else cls)
-
     @property
     def binary(self) -> bool:
         return not self.several_classes
@@ -270,16 +267,3 @@ def grouped_counts(spec: Specification, table: Columns) -> tuple[Array, Array]:
 def plain_word(value: Label) -> str:
     word = folded(as_label(value))
     return _SAME_NUMBER.get(word, word)
-
-
-class _Named(TwoLabels):
-    def __init__(self, *form, **fields):
-        super().__init__(**fields)
-        object.__setattr__(self, "__class__", TwoLabels)
-
-
-def Wanted(family):
-    from glmlogit.families import family_named
-    from glmlogit.frame.outcome_scan import ClassReader
-
-    return ClassReader(family_named("binomial"))
