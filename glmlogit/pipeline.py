@@ -17,15 +17,9 @@ from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.prepare import Prepared, prepare
 from glmlogit.design.recipe import Recipe
 from glmlogit.errors import (
-    BoundaryWarning,
-    ConvergenceWarning,
-    DataWarning,
     FormulaError,
     GlmError,
-    SeparationWarning,
     caller,
-    counted,
-    listing,
     warn,
 )
 from glmlogit.families import family_named
@@ -37,7 +31,7 @@ from glmlogit.fitting.penalties import penalty_for
 from glmlogit.formula.names import inherited
 from glmlogit.frame.outcome_scan import reader_for
 from glmlogit.frame.specification import Roles, Specification, specify
-from glmlogit.inference import covariance, matching, overdispersion, separation, weights
+from glmlogit.inference import checks, weights
 from glmlogit.likelihoods.base import Likelihood
 from glmlogit.model import FitData, Model
 from glmlogit.options import Options
@@ -138,9 +132,7 @@ def fit_prepared(
         model = fitted(False)
         if options.sampling_weights is None and weights.contradict_counts(model):
             model = fitted(True)
-    if errors:
-        model.notes.extend(_cautions(model))
-    model.notes.extend(_warnings(model))
+    model.notes.extend(checks.warnings_of(model, inference=errors))
     return model
 
 
@@ -176,59 +168,8 @@ def _estimated(formula: str, prepared: Prepared, options: Options, dataset: Data
     )
 
 
-def _cautions(model: Model) -> list[Warning]:
-    """Return the reasons to doubt the standard errors, or the ratios."""
-    robust = [DataWarning(message) for message in covariance.cautions(model)]
-    others = weights.cautions(model) + overdispersion.cautions(model) + matching.cautions(model)
-    return robust + others
-
-
 def likelihood_for(
     options: Options, recipe: Recipe, design: WorkingBasis, rows: int = 1
 ) -> Likelihood:
     family = family_named(options.family, options.link)
     return likelihoods.likelihood_for(family, recipe, design, rows, options.reference)
-
-
-def _warnings(model: Model) -> list[Warning]:
-    notes: list[Warning] = []
-    estimate = model.estimate
-    if len(model.design.aliased):
-        names = [model.recipe.coding.names[j] for j in sorted(model.design.aliased)]
-        notes.append(
-            DataWarning(
-                f"Aliased, and so not estimated: {listing(names)}. Each is constant, or a "
-                "combination of the columns before it."
-            )
-        )
-    if estimate.limit:
-        notes.append(SeparationWarning(separation.diagnosis(model)[2]))
-    if estimate.boundary:
-        edge, likelihood = estimate.boundary, model.single("A boundary")
-        rows = model.remaining_blocks.total(lambda block: int(edge.rows(likelihood, block).sum()))
-        value = (
-            {"log": "1", "identity": "0 or 1"}[model.family.link_name]
-            if likelihood.family.predicts_probability
-            else "0"
-        )
-        # A profile rests on the likelihood, which robust errors distrust.
-        remedy = (
-            "confint(method='profile')"
-            if covariance.kind_of(model).trusts_likelihood
-            else "bootstrap()"
-        )
-        notes.append(
-            BoundaryWarning(
-                f"The optimum is on the boundary of the {model.family.link_name} link's range: the "
-                f"fitted value is {value} in {counted(rows, 'row')}. The estimates are right, but "
-                f"standard errors take those rows as fixed. Use {remedy}."
-            )
-        )
-    if not estimate.converged:
-        notes.append(
-            ConvergenceWarning(
-                f"The fit did not converge in {counted(len(estimate.trace), 'iteration')}, so the "
-                "estimates can't be trusted. Try solver='irls', a simpler model, or penalty=."
-            )
-        )
-    return notes

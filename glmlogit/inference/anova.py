@@ -14,7 +14,7 @@ from glmlogit.compute.progress import tracked
 from glmlogit.errors import ConvergenceWarning, DataWarning, GlmError, check_choice, warn
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.refit import Refit
-from glmlogit.inference import hypotheses, statistics, wald
+from glmlogit.inference import hypotheses, statistics
 from glmlogit.inference.covariance import check_likelihood, kind_of
 from glmlogit.inference.estimates import estimates_of
 from glmlogit.inference.hypotheses import TestResult
@@ -57,12 +57,10 @@ class Submodel:
         return Loss(loss.likelihood, loss.blocks)
 
     def deviance(self) -> float:
-        model, rise = self.model, self.refit.rise
-        if model.firth:
-            rise = (
-                self.loss(self.refit.theta, False).value
-                - self.loss(model.estimate.theta, False).value
-            )
+        model = self.model
+        rise = self.refit.rise
+        if model.firth:  # the refit's rise includes the penalty's
+            rise = self.loss.value(self.refit.theta) - self.loss.value(model.estimate.theta)
         return statistics.deviance(model) + 2 * rise
 
 
@@ -72,7 +70,10 @@ def chosen_test(model: Model, test: str | None) -> str:
     if test == "F" and not model.family.estimates_dispersion:
         raise GlmError("An F test needs an estimated dispersion. Use a quasi family, or test='lr'.")
     if test == "Chisq" and model.family.estimates_dispersion:
-        raise GlmError("A quasi fit has F tests, which allow for its dispersion. Use test='F'.")
+        raise GlmError(
+            f"The {model.family.label} family has F tests, which allow for its dispersion. "
+            "Use test='F'."
+        )
     test = R_TESTS.get(test, test) if isinstance(test, str) else test
     check_choice("test", test, (None, "lr", "wald", "score"))
     model.check_unpenalised("A test of terms")
@@ -80,12 +81,13 @@ def chosen_test(model: Model, test: str | None) -> str:
         check_likelihood(model, "A likelihood-ratio test" if test == "lr" else "A score test")
     if test == "score" and model.firth:
         raise GlmError("A Firth fit has no score test. Use test='lr', which keeps its penalty.")
-    return test or ("wald" if not kind_of(model).trusts_likelihood else "lr")
+    return test or ("lr" if kind_of(model).trusts_likelihood else "wald")
 
 
 def compare(small: Submodel, large: Submodel, test: str, scale: Model | None = None) -> list[float]:
-    """Return df, statistic and p-value. A quasi model's dispersion comes from `scale`."""
-    df, model = len(small.rows) - len(large.rows), large.model
+    """Return df, statistic and p-value. An estimated dispersion comes from `scale`."""
+    df = len(small.rows) - len(large.rows)
+    model = large.model
     if not df:
         return [0, np.nan, np.nan]
     if test == "wald":
@@ -95,10 +97,10 @@ def compare(small: Submodel, large: Submodel, test: str, scale: Model | None = N
         if not kind_of(model).trusts_likelihood:
             return _robust_test(small, large.rows, float(np.maximum(statistic, 0)))
         statistic *= statistics.dispersion(model)
+    elif test == "score":
+        statistic = _score(small, large)
     else:
-        statistic = (
-            _score(small, large) if test == "score" else 2 * (small.refit.rise - large.refit.rise)
-        )
+        statistic = 2 * (small.refit.rise - large.refit.rise)
     return tested(scale or model, df, float(np.maximum(statistic, 0)))
 
 
@@ -109,7 +111,7 @@ def _robust_test(small: Submodel, given: Array, statistic: float) -> list[float]
 
 
 def tested(model: Model, df: float, statistic: float) -> list[float]:
-    """Refer a statistic on the deviance's scale to chi-square, or for a quasi model to F."""
+    """Refer a statistic on the deviance's scale to chi-square, or to F if φ is estimated."""
     if not model.family.estimates_dispersion:
         return [df, statistic, special.chdtrc(df, statistic)]
     f = np.divide(statistic / df, statistics.dispersion(model))
@@ -118,12 +120,14 @@ def tested(model: Model, df: float, statistic: float) -> list[float]:
 
 def _score(small: Submodel, large: Submodel) -> float:
     """Rao's statistic: the larger model's squared score at the smaller one's estimate."""
-    loss, theta = small.loss, small.refit.theta
+    loss = small.loss
+    theta = small.refit.theta
     score = loss(theta, False).gradient
     information = loss.likelihood.expected_information(loss.blocks, theta)
     if len(large.rows):
         subspace = Subspace.where(large.rows, large.values, 1 / loss.extent)
-        score, information = subspace.gradient(score), subspace.information(information)
+        score = subspace.gradient(score)
+        information = subspace.information(information)
     return float(score @ Cholesky(information).solve(score))
 
 
@@ -142,7 +146,8 @@ def _table(
 def anova(model: Model, kind: Any, test: str | None) -> pd.DataFrame:
     kind = {"I": 1, "II": 2, "III": 3}.get(kind, kind) if isinstance(kind, str) else kind
     check_choice("type", kind, (1, 2, 3))
-    test, terms = chosen_test(model, test), range(len(model.recipe.coding.terms))
+    test = chosen_test(model, test)
+    terms = range(len(model.recipe.coding.terms))
     submodels: dict[tuple[int, ...], Submodel] = {}
 
     def without(*dropped: int) -> Submodel:
@@ -163,16 +168,15 @@ def anova(model: Model, kind: Any, test: str | None) -> pd.DataFrame:
 
 
 def drop1(model: Model, test: str | None) -> pd.DataFrame:
-    test, whole = (
-        chosen_test(model, test),
-        Submodel.zero(model, hypotheses.without_terms(model, [])),
-    )
+    test = chosen_test(model, test)
+    whole = Submodel.zero(model, hypotheses.without_terms(model, []))
     terms = [term for term in range(len(model.recipe.coding.terms)) if not _containing(model, term)]
     rows = []
     for term in tracked(terms, "Testing", model.options.progress):
         small = Submodel.zero(model, hypotheses.without_terms(model, [term]))
         deviance = small.deviance()
-        aic = statistics.aic(model) + deviance - statistics.deviance(model) - 2 * len(small.rows)
+        parameters = statistics.parameters(model) - len(small.rows)
+        aic = -2 * statistics.loglik_at(model, deviance) + 2 * parameters
         rows.append([*compare(small, whole, test), deviance, aic])
     return _table(model, terms, rows, [*COLUMNS, "deviance", "aic"])
 
@@ -181,9 +185,9 @@ def drop1(model: Model, test: str | None) -> pd.DataFrame:
 def against_null(model: Model) -> list[float] | None:
     """Return df, statistic and p-value of the test of every term at once, if there is one."""
     df = model.likelihood.size - int(model.likelihood.intercepts.sum())
-    if model.penalty or not df:
+    if model.penalty.shrinks or not df:
         return None
-    if not (not kind_of(model).trusts_likelihood or model.firth):
+    if kind_of(model).trusts_likelihood and not model.firth:
         return tested(
             model, df, max(statistics.null_deviance(model) - statistics.deviance(model), 0)
         )
@@ -196,7 +200,7 @@ def against_null(model: Model) -> list[float] | None:
 def null_denominator(model: Model) -> float:
     """Return the second df of `against_null`'s F; infinite if its statistic is chi-square."""
     if kind_of(model).trusts_likelihood:
-        return wald.wald_df(model)
+        return estimates_of(model).df.overall
     rows = _null(model).rows
     return estimates_of(model).df.of_test(rows, rows[:0])
 

@@ -57,7 +57,8 @@ class Bootstrap:
     def confint(self, level: float = 0.95) -> pd.DataFrame:
         """Return percentile intervals: NaN if over 5% of the draws are. Infinite draws count."""
         check_probability("level", level)
-        tails, huge = [(1 - level) / 2, (1 + level) / 2], 1e300
+        tails = [(1 - level) / 2, (1 + level) / 2]
+        huge = 1e300  # stands in for infinity, which quantile() can't interpolate
         limits = self.draws.clip(-huge, huge).quantile(tails).T
         limits = limits.mask(limits > huge / 1e20, np.inf).mask(limits < -huge / 1e20, -np.inf)
         limits.loc[self.draws.isna().mean() > MAX_LOST] = np.nan
@@ -84,7 +85,8 @@ def bootstrap(model: Model, n: int, seed: int) -> Bootstrap:
             "Every resample of separated data is separated too, so the bootstrap has nothing to "
             "measure. Use the profile intervals, or fit with method='firth' or penalty=."
         )
-    data, design = model.data, model.data.design
+    data = model.data
+    design = data.design
     data.rows.tables.check_room(24 * (len(design.centre) + 4) * model.census.rows, "The bootstrap")
     blocks = list(data.rows.tables.map(partial(model.recipe.block, design)))
     unit, resample = _resampler(
@@ -93,7 +95,9 @@ def bootstrap(model: Model, n: int, seed: int) -> Bootstrap:
     ends = np.cumsum([0, *map(len, blocks)])
     loss = replace(data.loss, likelihood=replace(model.likelihood, design=design))
     start = model.estimate.theta if design is model.design else None
-    plan, draws, separated = FitControl(model.census.rows, model.options.solver, start=start), [], 0
+    plan = FitControl(model.census.rows, model.options.solver, start=start)
+    draws = []
+    separated = 0
     for rng in tracked(np.random.default_rng(seed).spawn(n), "Resampling", model.options.progress):
         response = resample(rng)
         drawn = [
@@ -131,7 +135,9 @@ def _warn_of_losses(missing: pd.Series, separated: int, n: int) -> None:
 
 def _refitted(model: Model, loss: Loss, plan: FitControl) -> tuple[Array, bool]:
     """Return a resample's coefficients, NaN where they would mean something else than the fit's."""
-    if isinstance(likelihood := loss.likelihood, OrdinalLikelihood):
+    likelihood = loss.likelihood
+    if likelihood.cutpoints:
+        assert isinstance(likelihood, OrdinalLikelihood)
         count = partial(np.bincount, minlength=likelihood.family.classes)
         present = loss.blocks.total(lambda block: count(block.response.y)) > 0
         if not present.all():
@@ -183,16 +189,16 @@ def _drawn(block: Block, response: Response) -> Block:
 
 def _resampler(model: Model, response: Response) -> tuple[str, Resampler]:
     """Resample what the fit's standard errors take as independent."""
-    clusters, rows = model.recipe.spec.roles.cluster, len(response.y)
-    counts_observations = not (
-        not kind_of(model).trusts_likelihood
-        or model.family.estimates_dispersion
+    kind = kind_of(model)
+    clusters = kind.clusters
+    counts_observations = kind.trusts_likelihood and not (
+        model.family.estimates_dispersion
         or model.recipe.outcome.rate
         or model.census.fractional_weights
     )
     if counts_observations and response.size is not None:
         return "observations", partial(_observations, response)
-    unit = np.arange(rows)
+    unit = np.arange(len(response.y))
     if clusters:
         keys = model.data.rows.tables.map(lambda table: [keys_of(table, c) for c in clusters])
         unit = units(model.recipe, list(keys))

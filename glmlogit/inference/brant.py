@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 from scipy.linalg import block_diag
 
-from glmlogit.compute.linalg import Array, Cholesky
+from glmlogit.compute.linalg import Array, Cholesky, orthonormal_rows
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import Gram
 from glmlogit.errors import DataWarning, GlmError, warn
@@ -31,7 +31,9 @@ def brant_test(model: Model) -> pd.DataFrame:
     model.check_unpenalised("Brant's test")
     if not kind_of(model).trusts_likelihood:
         raise GlmError("Brant's test would ignore this fit's robust errors. Fit without them.")
-    cuts, coding, design = len(model.likelihood.totals) - 1, model.recipe.coding, model.design
+    cuts = model.likelihood.cutpoints
+    coding = model.recipe.coding
+    design = model.design
     if cuts < 2 or design.size < 2:
         raise GlmError("Brant's test needs three or more classes, and a term.")
     thetas = np.concatenate([_binary_fit(model, cut) for cut in range(cuts)])
@@ -42,7 +44,7 @@ def brant_test(model: Model) -> pd.DataFrame:
     def test(slopes: Array) -> list[float]:
         if not len(slopes):
             return [0, np.nan, np.nan]
-        basis = np.linalg.qr((slopes / design.extent).T).Q.T * design.extent
+        basis = orthonormal_rows(slopes, design.extent)[0]
         rows = np.kron(np.diff(np.eye(cuts), axis=0), basis)
         statistic = rows @ thetas @ Cholesky(rows @ covariance @ rows.T).solve(rows @ thetas)
         return [len(rows), statistic, special.chdtrc(len(rows), statistic)]
@@ -64,7 +66,8 @@ def _at_or_below(cut: int, block: Block) -> Block:
 
 def _binary_fit(model: Model, cut: int) -> Array:
     """Return the θ of P(y ≤ cut)."""
-    totals, has_offset = model.likelihood.totals, model.likelihood.has_offset
+    totals = model.likelihood.totals
+    has_offset = model.likelihood.has_offset
     sides = sum(totals[cut + 1 :]), sum(totals[: cut + 1])
     blocks = model.data.loss.blocks.transform(partial(_at_or_below, cut))
     loss = Loss(GlmLikelihood(_family(model), model.design, sides, has_offset), blocks)
@@ -84,15 +87,14 @@ def _covariance(model: Model) -> Array:
     For j ≤ k, the indicators' covariance is F[j]·(1 − F[k]). The binary fits' own F may cross,
     and would then give a matrix that is no covariance.
     """
-    link, cuts = _family(model).link, range(len(model.likelihood.totals) - 1)
+    link = _family(model).link
+    cuts = range(model.likelihood.cutpoints)
     pairs = list(itertools.combinations_with_replacement(cuts, 2))
 
     def of_block(block: Block) -> tuple[Gram, ...]:
         eta = model.eta(block)
-        over_below, over_above = (
-            link.minus_log_mean(eta)[1],
-            -link.minus_log_complement(eta)[1],
-        )  # f/F and f/(1 − F)
+        over_below = link.minus_log_mean(eta)[1]  # f/F
+        over_above = -link.minus_log_complement(eta)[1]  # f/(1 − F)
         weights = (block.response.weighted(over_above[j] * over_below[k]) for j, k in pairs)
         return tuple(map(block.X.gram, weights))
 

@@ -14,13 +14,8 @@ from glmlogit.inference.covariance import check_likelihood, kind_of
 from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model
 
-RATIOS = {
-    ("binomial", "logit"): "odds_ratio",
-    ("multinomial", "logit"): "odds_ratio",
-    ("ordinal", "logit"): "odds_ratio",
-    ("binomial", "log"): "risk_ratio",
-    ("poisson", "log"): "rate_ratio",
-}
+MAX_PROFILED = 20  # infinite estimates in a summary
+PROFILE_SECONDS = 0.05  # for one pass over the rows for each of them
 
 
 def profiled(model: Model, method: str | None) -> Array:
@@ -28,9 +23,9 @@ def profiled(model: Model, method: str | None) -> Array:
     check_choice("method", method, (None, "wald", "profile"))
     if method == "profile":
         check_likelihood(model, "A profile interval")
-    if not kind_of(model).trusts_likelihood or model.penalty:
+    if not kind_of(model).trusts_likelihood or model.penalty.shrinks:
         return np.zeros(0, int)
-    everywhere = method == "profile" or (method is None and model.firth)
+    everywhere = method == "profile" or (method is None and model.penalty.prefers_profile)
     return np.flatnonzero(~model.aliased & (everywhere | ~np.isfinite(model.coefficients)))
 
 
@@ -38,9 +33,8 @@ def intervals(model: Model, level: float, positions: Array) -> Array:
     """Return Wald limits, with profile limits at these positions."""
     half = estimates_of(model).coefficient_errors.half_width(level)
     limits = np.c_[model.coefficients - half, model.coefficients + half]
-    for j in tracked(
-        positions.tolist(), "Profiling", len(positions) > 0 and model.options.progress
-    ):
+    progress = len(positions) > 0 and model.options.progress
+    for j in tracked(positions.tolist(), "Profiling", progress):
         limits[j] = profile.interval(model, j, float(level))
     return limits
 
@@ -66,24 +60,25 @@ def affordable(model: Model) -> Array:
     Of infinite estimates it takes at most 20, and fewer where a pass over the rows is costly.
     """
     wanted = profiled(model, None)
-    if model.firth:
+    if model.penalty.prefers_profile:
         return wanted
-    rows, dense, size = model.census.rows, len(model.design.centre), model.likelihood.size
+    rows = model.census.rows
+    dense = len(model.design.centre)
+    size = model.likelihood.size
     equations = model.likelihood.equations**2
     a_pass = 2e-4 + rows * equations * (2e-8 + 1e-9 * dense + 2e-11 * dense**2) + 1e-11 * size**3
     infinite = wanted[np.isinf(model.coefficients[wanted])]
-    return np.setdiff1d(wanted, infinite[min(20, int(0.05 / a_pass)) :])
+    return np.setdiff1d(wanted, infinite[min(MAX_PROFILED, int(PROFILE_SECONDS / a_pass)) :])
+
+
+def ratio_names(model: Model) -> tuple[str, ...]:
+    """Return what exp(β) may be called in this model, the best name first."""
+    return model.family.ratios(model.recipe.outcome.has_labels, model.likelihood.has_offset)
 
 
 def ratio_name(model: Model) -> str | None:
     """Return what exp(β) is called in this model, if it has a name."""
-    if model.family.link_name == "log" and model.recipe.outcome.form == "classes":
-        return (
-            "rate_ratio"
-            if model.family.is_poisson and model.likelihood.has_offset
-            else "risk_ratio"
-        )
-    return RATIOS.get((model.family.name.removeprefix("quasi"), model.family.link_name))
+    return next(iter(ratio_names(model)), None)
 
 
 def units(model: Model, per: Mapping[str, float] | None) -> Array:
@@ -112,8 +107,8 @@ def units(model: Model, per: Mapping[str, float] | None) -> Array:
 def ratios(
     model: Model, name: str, level: float, method: str | None, per: Mapping[str, float] | None
 ) -> pd.DataFrame:
-    either = name == "rate_ratio" and model.family.is_poisson and model.family.link_name == "log"
-    if (own := ratio_name(model)) != name and not either:
+    if name not in ratio_names(model):
+        own = ratio_name(model)
         instead = f"{own}s()" if own else "tidy() or marginal_effects()"
         raise GlmError(
             f"A {model.family.name} model with the {model.family.link_name} link has no "

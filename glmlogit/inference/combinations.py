@@ -6,7 +6,8 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.progress import tracked
-from glmlogit.inference import coefficients, profile, wald
+from glmlogit.inference import coefficients, profile
+from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model, remembered
 
 Weights = Mapping[int, float]  # by the position of a coefficient; those that are absent are 0
@@ -23,7 +24,8 @@ def tidy(model: Model, rows: Sequence[Weights], level: float, profiled: Array) -
     """
     table = coefficients.tidy(model, level, profiled)
     single = table[["estimate", "conf_low", "conf_high", "p_value"]].to_numpy().tolist()
-    keyed, values = [key_of(model, row) for row in rows], []
+    keyed = [key_of(model, row) for row in rows]
+    values = []
     compound = _compound(model, [key for key, _ in keyed if len(key) > 1], level, profiled)
     for key, unit in keyed:
         estimate, low, high, p_value = single[key[0][0]] if len(key) == 1 else compound[key]
@@ -60,7 +62,8 @@ def _compound(
         return {}
     rows = np.array([in_theta(model, dict(key)) for key in keys])
     estimates = np.array([_estimate(model, key, row) for key, row in zip(keys, rows, strict=True)])
-    errors, finite = wald.errors(model, rows), np.where(np.isinf(estimates), np.nan, estimates)
+    errors = estimates_of(model).errors(rows)
+    finite = np.where(np.isinf(estimates), np.nan, estimates)
     half = errors.half_width(level)
     values = np.c_[estimates, finite - half, finite + half, errors.p_value(finite)].tolist()
     # Under separation only the unbounded estimates are profiled, unless all were asked for.

@@ -22,11 +22,9 @@ def _by_row(
 
     def of_block(block: Block) -> Array:
         values = function(block)
-        return (
-            np.where(limit.certain(model.likelihood, block).any(axis=0), settled, values)
-            if limit
-            else values
-        )
+        if not limit:
+            return values
+        return np.where(limit.certain(model.likelihood, block).any(axis=0), settled, values)
 
     return model.by_row(of_block, what, width=3)
 
@@ -42,24 +40,27 @@ def residuals(model: Model, kind: str) -> pd.Series:
 
 
 def influence(model: Model) -> pd.DataFrame:
-    likelihood, theta = model.single("Influence"), model.estimate.theta
-    inverse = statistics.inverse_information(model)
-    if model.firth:
-        inverse = Cholesky(likelihood.expected_information(model.data.loss.blocks, theta)).inverse()
-    form, phi, (rows, df) = (
-        model.design.raw_form(inverse),
-        statistics.dispersion(model),
-        statistics.limiting_size(model),
-    )
+    """Return each row's leverage h, Cook's distance and standardised deviance residual.
+
+    With Pearson's residual r and p parameters, Cook's distance is r²h / (φp(1 − h)²).
+    """
+    likelihood = model.single("Influence")
+    inverse = None
+    if model.firth:  # the fit's own information includes the penalty's
+        information = likelihood.expected_information(model.data.loss.blocks, model.estimate.theta)
+        inverse = Cholesky(information).inverse()
+    leverages = statistics.leverages(model, inverse)
+    phi = statistics.dispersion(model)
+    rows, df = statistics.limiting_size(model)
 
     def of_block(block: Block) -> Array:
-        hat = likelihood.working_weights(block, theta) * block.X.quadratic(form)
-        eta, left = model.eta(block), np.where(hat < 1 - 1e-10, 1 - hat, np.nan)
-        pearson, deviance = (
-            likelihood.family.residuals(eta, block.response, k) for k in ("pearson", "deviance")
-        )
-        cook = (pearson / left) ** 2 * hat / (phi * (rows - df))
-        return np.stack([np.minimum(hat, 1), cook, deviance / np.sqrt(phi * left)])
+        hat = leverages(block)
+        complement = np.where(hat < 1 - 1e-10, 1 - hat, np.nan)
+        eta = model.eta(block)
+        pearson = likelihood.family.residuals(eta, block.response, "pearson")
+        deviance = likelihood.family.residuals(eta, block.response, "deviance")
+        cook = (pearson / complement) ** 2 * hat / (phi * (rows - df))
+        return np.stack([np.minimum(hat, 1), cook, deviance / np.sqrt(phi * complement)])
 
     values = _by_row(model, of_block, "Influence")
     return pd.DataFrame(values.T, fitted_index(model), INFLUENCE, copy=False)
@@ -68,12 +69,14 @@ def influence(model: Model) -> pd.DataFrame:
 def vif(model: Model) -> pd.DataFrame:
     """Return Fox and Monette's generalised variance inflation of each term's finite estimates."""
     model.check_unpenalised("Variance inflation")
-    if model.family.name == "multinomial":
-        raise GlmError("Variance inflation is not defined for a multinomial model.")
+    if model.likelihood.compared_classes:
+        raise GlmError(f"Variance inflation is not defined for a {model.family.label} model.")
     kept = (model.term_of_coefficient >= 0) & np.isfinite(model.coefficients)
-    terms, to_beta = model.term_of_coefficient[kept], model.likelihood.coefficients
+    terms = model.term_of_coefficient[kept]
+    to_beta = model.likelihood.coefficients
     variance = to_beta(to_beta(statistics.inverse_information(model)).T)[np.ix_(kept, kept)]
-    precision, rows = Cholesky(variance).inverse(), []
+    precision = Cholesky(variance).inverse()
+    rows = []
     for term in range(len(model.recipe.coding.terms)):
         own = np.ix_(terms == term, terms == term)
         log_gvif = np.linalg.slogdet(variance[own])[1] + np.linalg.slogdet(precision[own])[1]

@@ -25,7 +25,7 @@ from glmlogit.model import Model
 class TestResult:
     """A chi-square `statistic` on `df` degrees of freedom, and its `p_value`.
 
-    With robust errors the statistic is F, on `df` and `df_denominator`. A Wald test of one
+    With robust errors, or for a measured outcome, it is F, on `df` and `df_denominator`. A Wald test of one
     equation also has the `estimate` of its left side minus its right, with its `std_error`.
     """
 
@@ -153,7 +153,8 @@ def wald_test(model: Model, hypothesis: str | Sequence[str]) -> TestResult:
     named = [term for term in terms if term is not None]
     equations = [text for text, term in zip(texts, terms, strict=True) if term is None]
     estimates = estimates_of(model)
-    if kind_of(model).trusts_likelihood and not model.family.has_likelihood:
+    is_quasi = model.recipe.outcome.has_events and not model.family.has_likelihood
+    if is_quasi and kind_of(model).trusts_likelihood:  # documented as chi-square, as in R's car
         estimates = replace(estimates, df=DegreesOfFreedom())
     return joint_test(estimates, equations, without_terms(model, named))
 

@@ -15,6 +15,7 @@ from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError, GlmError
 from glmlogit.inference import anova, statistics
 from glmlogit.inference.anova import Submodel
+from glmlogit.inference.covariance import kind_of
 from glmlogit.model import Model
 
 
@@ -24,7 +25,7 @@ def compare_fits(models: Sequence[Model], test: str | None) -> pd.DataFrame:
     kinds = {(m.family.name, m.family.link_name, m.options.method) for m in models}
     if len(kinds) > 1:
         raise DataError("The models are not nested: their families, links or methods differ.")
-    if len({(m.options.vcov, m.recipe.spec.roles.cluster) for m in models}) > 1:
+    if len({kind_of(m).key for m in models}) > 1:
         raise GlmError(
             "The models have different vcov= or cluster=, as given or as their weights called "
             "for. Give them all the same."
@@ -63,7 +64,8 @@ def _shared_rows(small: Model, large: Model) -> Source[tuple[Block, Block]]:
             f"The models were fitted on different rows ({small.census.rows:,} and "
             f"{large.census.rows:,}).{advice}"
         )
-    dataset, spec = large.data.dataset, large.recipe.spec
+    dataset = large.data.dataset
+    spec = large.recipe.spec
     if small.recipe.spec.roles.weights == "(weights)" != spec.roles.weights:
         raise DataError("Give both models their weights in the same way: by name, or as values.")
     if absent := [name for name in small.recipe.spec.columns if name not in dataset.names]:
@@ -81,22 +83,20 @@ def _shared_rows(small: Model, large: Model) -> Source[tuple[Block, Block]]:
         lambda pair: small.remaining(Block(pair[0].X, pair[1].response, pair[0].offset))
     )
     again = statistics.deviance_at(small.likelihood, blocks, small.estimate.theta)
-    if not np.isclose(
-        again * _weight_ratio(large, small), statistics.deviance(small), rtol=1e-8, atol=1e-6
-    ):
+    again *= _weight_ratio(large, small)
+    if not np.isclose(again, statistics.deviance(small), rtol=1e-8, atol=1e-6 * small.family.scale):
         raise DataError(f"The models were fitted on different rows, outcomes or weights.{advice}")
     return pairs
 
 
 def _as_submodel(small: Model, large: Model, pairs: Source[tuple[Block, Block]]) -> Submodel:
     """Regress the smaller model's columns, and the difference of offsets, on the larger one's."""
+    unit = large.family.unit
 
     def shift(a: Block, b: Block) -> Array:
-        return (
-            np.zeros(len(a))
-            + (0 if a.offset is None else a.offset)
-            - (0 if b.offset is None else b.offset)
-        )
+        """The difference of offsets, in the unit of η."""
+        first, second = (np.zeros(len(x)) if x.offset is None else x.offset for x in (a, b))
+        return (first - second) / unit
 
     def products(pair: tuple[Block, Block]) -> tuple[object, Array]:
         a, b = pair
@@ -109,11 +109,8 @@ def _as_submodel(small: Model, large: Model, pairs: Source[tuple[Block, Block]])
 
     def misfit(pair: tuple[Block, Block]) -> list[float]:
         a, b = pair
-        return [
-            abs(a.X.dot(blend) + shift(a, b) - b.X.dot(coordinates @ np.r_[blend, 1])).max(
-                initial=0
-            )
-        ]
+        residual = a.X.dot(blend) + shift(a, b) - b.X.dot(coordinates @ np.r_[blend, 1])
+        return [abs(residual).max(initial=0)]
 
     rounding = max(small.design.rounding, large.design.rounding)
     if max(pairs.total(misfit)) > max(1e-6, 100 * rounding):
@@ -125,4 +122,4 @@ def _as_submodel(small: Model, large: Model, pairs: Source[tuple[Block, Block]])
     rows = null_space((span / np.linalg.norm(span, axis=0)).T).T
     rows = np.where(abs(rows) > 1e-11, rows, 0) * extent
     lifted = large.likelihood.lift(rows)
-    return Submodel(large, lifted, np.resize(rows @ coordinates[:, -1], len(lifted)))
+    return Submodel(large, lifted, np.resize(rows @ coordinates[:, -1] * unit, len(lifted)))

@@ -57,7 +57,8 @@ def _profiler(model: Model) -> Profiler:
 @remembered
 def _firth_coefficients(model: Model, method: Callable[..., Any], value: float) -> dict[bytes, Any]:
     """Return a method of the profiler for every coefficient at once, so that threads share them."""
-    profiler, rows = _profiler(model), list(model.combinations[~model.aliased])
+    profiler = _profiler(model)
+    rows = list(model.combinations[~model.aliased])
     found = side_by_side(profiler.loss, lambda row: method(profiler, row, value), rows)
     waited_for = tracked(rows, "Profiling", model.options.progress)
     return {row.tobytes(): result for row, result in zip(waited_for, found, strict=True)}
@@ -101,7 +102,8 @@ def interval(model: Model, j: int, level: float) -> tuple[float, float]:
 
 def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
     """Return the two values at which the likelihood-ratio test has p = 1 − level."""
-    estimate, cutoff = target.estimate, float(special.ndtri((1 + level) / 2))
+    estimate = target.estimate
+    cutoff = float(special.ndtri((1 + level) / 2))
     if np.isnan(statistics.dispersion(model)):
         return np.nan, np.nan
     if np.isnan(estimate):
@@ -119,15 +121,16 @@ def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
     low, near = _root(model, target, -1, cutoff, estimate - width, width, None)
     # A skew that stretches one side shrinks the other, and bends the other estimates alike.
     stretch = (estimate - low) / width
-    first, near = (
-        (estimate + width / stretch, near) if 0.8 < stretch < 1.25 else (estimate + width, None)
-    )
-    return low, _root(model, target, 1, cutoff, first, width, near)[0]
+    if not 0.8 < stretch < 1.25:
+        stretch = 1
+        near = None
+    return low, _root(model, target, 1, cutoff, estimate + width / stretch, width, near)[0]
 
 
 def _inside(model: Model, target: Target, cutoff: float) -> tuple[float, Array]:
     """Return a value in an infinite estimate's interval, with its θ: far along the direction."""
-    estimate, loss = model.estimate, model.data.loss
+    estimate = model.estimate
+    loss = model.data.loss
     assert estimate.limit
     most = estimate.value + statistics.dispersion(model) * cutoff**2 / 2
     points = (estimate.theta + t * estimate.limit.direction for t in 2.0 ** np.arange(60))
@@ -146,7 +149,8 @@ def _root(
 ) -> tuple[float, Array | None]:
     """Solve z(b) = cutoff by Newton's method inside a bracket. z is nearly straight in b."""
     inner, outer = target.estimate, side * np.inf
-    gain, failures = ROUGH if near is None else EXACT, 0
+    gain = ROUGH if near is None else EXACT
+    failures = 0
     for _ in range(100):
         z, refit = _held_at(model, target, b, near, gain)
         # An unfinished refit is too high, so it can show that b is inside, but not outside.
@@ -165,7 +169,9 @@ def _root(
             new = (inner + outer) / 2 if np.isfinite(inner + outer) else b + outwards * stride
         if abs(outer - inner) < 1e-10 * min(abs(inner), stride):  # the link's range ends here
             return float(inner), None
-        b, stride, gain = new, 2 * stride, EXACT
+        b = new
+        stride *= 2
+        gain = EXACT
         near = refit.theta if z < 3 * cutoff else near
     return float(inner if np.isfinite(outer) and np.isfinite(inner) else side * np.inf), None
 
@@ -174,7 +180,8 @@ def curve(model: Model, j: int, values: Array) -> Array:
     """Return the likelihood-ratio statistic for βⱼ at each of these values."""
     check_likelihood(model, "A profile")
     target = Target.coefficient(model, j)
-    roots, near = [], None
+    roots = []
+    near = None
     for b in values:
         z, refit = _held_at(model, target, b, near, EXACT)
         roots.append(z)

@@ -12,38 +12,45 @@ from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.design.layout import lay_out
 from glmlogit.design.matrix import DesignMatrix
+from glmlogit.families.glm import GlmFamily
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.objectives import Loss
 from glmlogit.formula.coding import Coding
 from glmlogit.likelihoods.base import Likelihood
-from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model, remembered
 
 MAX_SIZE_FOR_EFFECTIVE_DF = 3_000  # above this, the trace would cost more than the fit did
 
 
-def _has_classes(model: Model) -> bool:
-    """Whether each row has one outcome, so that the saturated log-likelihood is 0."""
-    return model.recipe.outcome.form == "classes" and not model.family.is_poisson
+def models_classes(model: Model) -> bool:
+    """Return whether the model gives the probabilities of classes, rather than a count's mean."""
+    return model.family.predicts_probability or model.recipe.outcome.several_classes
+
+
+def _is_saturated_at_zero(model: Model) -> bool:
+    """Return whether each row is in one class, so that the saturated log-likelihood is 0."""
+    return model.recipe.outcome.has_labels and models_classes(model)
 
 
 def deviance_at(likelihood: Likelihood, blocks: Source[Block], theta: Array) -> float:
-    if not isinstance(likelihood, GlmLikelihood):
+    if not likelihood.has_one_predictor:
         return 2 * float(Loss(likelihood, blocks)(theta, False).value)
+    family = likelihood.family
+    assert isinstance(family, GlmFamily)
 
     def of_block(block: Block) -> float:
-        return likelihood.family.deviances(
-            likelihood.eta(block.X, block.offset, theta), block.response
-        ).sum()
+        eta = likelihood.eta(block.X, block.offset, theta)
+        return family.deviances(eta, block.response).sum()
 
     return float(blocks.total(of_block))
 
 
 @remembered
 def deviance(model: Model) -> float:
-    estimate, theta = model.estimate, model.estimate.theta
-    if _has_classes(model) and not (model.firth or estimate.boundary):
+    estimate = model.estimate
+    theta = estimate.theta
+    if _is_saturated_at_zero(model) and not (model.firth or estimate.boundary):
         penalty = model.penalty.value(model.likelihood, model.data.loss.blocks, theta)
         return max(2 * (estimate.value - penalty), 0.0)
     return deviance_at(model.likelihood, model.remaining_blocks, theta)
@@ -52,8 +59,9 @@ def deviance(model: Model) -> float:
 @remembered
 def null_deviance(model: Model) -> float:
     """Return the deviance with only the intercept and the offset, whichever the model has."""
-    intercept, totals = model.design.layout.intercept, np.array(model.likelihood.totals)
-    if _has_classes(model) and intercept and not model.likelihood.has_offset:
+    intercept = model.design.layout.intercept
+    totals = np.array(model.likelihood.totals)
+    if _is_saturated_at_zero(model) and intercept and not model.likelihood.has_offset:
         return -2 * float(totals @ np.log(totals / totals.sum()))
     design = WorkingBasis(
         lay_out(Coding((), (), intercept)), np.zeros(int(intercept)), np.ones(int(intercept))
@@ -65,7 +73,8 @@ def null_deviance(model: Model) -> float:
             block, X=DesignMatrix(design, block.X.dense[: int(intercept)], (), block.X.dense[:0])
         )
 
-    blocks, theta = model.data.rows.blocks.view(stripped), likelihood.start()
+    blocks = model.data.rows.blocks.view(stripped)
+    theta = likelihood.start()
     if intercept and likelihood.has_offset:
         theta = fit(Loss(likelihood, blocks), FitControl(model.census.rows))[1].theta
     return deviance_at(likelihood, blocks, theta)
@@ -73,26 +82,26 @@ def null_deviance(model: Model) -> float:
 
 @remembered
 def saturated_loglik(model: Model) -> float:
-    if _has_classes(model):
+    if _is_saturated_at_zero(model):
         return 0.0
     family = model.single("The saturated model").family
-    return (
-        np.nan
-        if family.estimates_dispersion
-        else model.data.rows.blocks.total(lambda b: family.saturated(b.response))
-    )
+    if not family.has_likelihood:
+        return np.nan
+    return float(model.data.rows.blocks.total(lambda block: family.saturated(block.response)))
+
+
+def loglik_at(model: Model, deviance: float) -> float:
+    """Return the log-likelihood of a model of the same rows that has this deviance."""
+    rows = model.census.rows
+    return model.family.loglik(deviance, saturated_loglik(model), rows, model.recipe.outcome.size)
 
 
 def loglik(model: Model) -> float:
-    return (
-        np.nan
-        if model.family.estimates_dispersion
-        else saturated_loglik(model) - deviance(model) / 2
-    )
+    return loglik_at(model, deviance(model))
 
 
 def inverse_information(model: Model) -> Array:
-    """Return the inverse information of θ, with a ridge's penalty added to it first."""
+    """Return the inverse information of θ, with any penalty's matrix added to it first."""
     if model.estimate.inverse is not None:
         return model.estimate.inverse
     likelihood = model.likelihood
@@ -110,9 +119,9 @@ def leverages(model: Model, inverse: Array | None = None) -> Callable[[Block], A
 
 @remembered
 def rank(model: Model) -> float:
-    """Return the number of parameters; for a ridge fit, the trace of the hat matrix."""
+    """Return the number of parameters; for a shrunk fit, their effective number."""
     size = model.likelihood.size
-    if not model.penalty:
+    if not model.penalty.shrinks:
         return size
     if size > MAX_SIZE_FOR_EFFECTIVE_DF:
         return np.nan
@@ -120,12 +129,8 @@ def rank(model: Model) -> float:
 
 
 def observations(model: Model) -> float:
-    """Return the n of the degrees of freedom and BIC. As in R, class models count weights."""
-    return (
-        model.census.rows
-        if isinstance(model.likelihood, GlmLikelihood)
-        else sum(model.likelihood.totals)
-    )
+    """Return the n of the degrees of freedom and BIC."""
+    return model.likelihood.observations(model.census.rows)
 
 
 def df_residual(model: Model) -> float:
@@ -136,12 +141,17 @@ def df_null(model: Model) -> float:
     return observations(model) - int(model.likelihood.intercepts.sum())
 
 
+def parameters(model: Model) -> float:
+    """Return the number that AIC and BIC count, which includes an estimated dispersion."""
+    return rank(model) + model.family.nuisance_parameters
+
+
 def aic(model: Model) -> float:
-    return -2 * loglik(model) + 2 * rank(model)
+    return -2 * loglik(model) + 2 * parameters(model)
 
 
 def bic(model: Model) -> float:
-    return -2 * loglik(model) + float(np.log(observations(model))) * rank(model)
+    return -2 * loglik(model) + float(np.log(observations(model))) * parameters(model)
 
 
 @remembered
@@ -156,7 +166,8 @@ def limiting_size(model: Model) -> tuple[int, float]:
 @remembered
 def pearson_ratio(model: Model) -> float:
     """Return Pearson's chi-square over its degrees of freedom."""
-    family, df = model.single("Pearson's statistic").family, limiting_size(model)[1]
+    family = model.single("Pearson's statistic").family
+    df = limiting_size(model)[1]
 
     def of_block(block: Block) -> float:
         return (family.residuals(model.eta(block), block.response, "pearson") ** 2).sum()
@@ -168,13 +179,18 @@ def dispersion(model: Model) -> float:
     return pearson_ratio(model) if model.family.estimates_dispersion else 1.0
 
 
+def r_squared(model: Model) -> dict[str, float]:
+    """Return the family's measures of R². They count each trial, so grouping changes nothing."""
+    outcome = model.recipe.outcome
+    n = model.census.rows if outcome.rate else outcome.size  # an exposure is no sample size
+    if models_classes(model):
+        null_loglik = -ungrouped_null(model) / 2
+    else:
+        null_loglik = loglik_at(model, null_deviance(model))
+    return model.family.r_squared(deviance(model), null_deviance(model), null_loglik, n)
+
+
 def glance(model: Model) -> dict[str, float]:
-    """Return the fit's statistics. Pseudo-R² counts each trial, so grouping doesn't change it."""
-    totals, gain = np.array(model.likelihood.totals), null_deviance(model) - deviance(model)
-    counts = model.family.is_poisson
-    null, n = (null_deviance(model), totals[0]) if counts else (ungrouped_null(model), totals.sum())
-    n = model.census.rows if model.recipe.outcome.rate else n  # an exposure is no sample size
-    null_loglik = saturated_loglik(model) - null_deviance(model) / 2 if counts else -null / 2
     return {
         "nobs": model.census.rows,
         "deviance": deviance(model),
@@ -185,20 +201,19 @@ def glance(model: Model) -> dict[str, float]:
         "aic": aic(model),
         "bic": bic(model),
         "dispersion": dispersion(model),
-        "r2_mcfadden": float(np.divide(gain, -2 * null_loglik)),
-        "r2_nagelkerke": float(np.expm1(-gain / n) / np.expm1(2 * null_loglik / n)),
+        **r_squared(model),
     }
 
 
 @remembered
 def ungrouped_null(model: Model) -> float:
     """Return the null deviance that the data would have with one row for each trial."""
-    if _has_classes(model):
+    if not model.recipe.outcome.has_trials:
         return null_deviance(model)
-    family = model.single("Pseudo-R²").family
 
     def within_rows(block: Block) -> float:
-        events, others = family.counts(block.response)
+        events = block.response.y
+        others = (1 if block.response.trials is None else block.response.trials) - events
         entropy = special.entr(events) + special.entr(others) - special.entr(events + others)
         return block.response.weighted(entropy).sum()
 

@@ -13,8 +13,8 @@ from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
 from glmlogit.design.prepare import Prepared
-from glmlogit.errors import DataWarning
 from glmlogit.frame.outcome import Outcome
+from glmlogit.inference import statistics
 from glmlogit.inference.clusters import keys_of
 from glmlogit.inference.patterns import ROWS_A_PATTERN_IN_A_TABLE, PatternSums
 from glmlogit.model import Model, remembered
@@ -30,7 +30,7 @@ BY_DEFAULT = "The weights are taken as sampling weights, so the standard errors 
 def may_be_sampling_weights(options: Options, outcome: Outcome) -> bool:
     """Return whether the fit leaves open what its weights are.
 
-    Trials and exposures are what they are. A ridge has no errors, and its λ is on the weights' own
+    Trials and exposures are what they are. A shrunk fit has no errors, and its λ is on the weights' own
     scale. `vcov="model"` asks for R's answer.
     """
     if options.weights is None or options.penalty or outcome.weights_are_sizes:
@@ -45,9 +45,10 @@ def are_large(model: Model) -> bool:
 
 @remembered
 def total_weight(model: Model) -> float:
-    if model.recipe.outcome.form == "grouped":  # its totals count trials
+    outcome = model.recipe.outcome
+    if outcome.has_trials and not outcome.weights_are_trials:  # its totals count trials
         return float(model.data.rows.blocks.total(_weight))
-    return model.recipe.outcome.size
+    return outcome.size
 
 
 def _weight(block: Block) -> float:
@@ -65,7 +66,8 @@ def contradict_counts(model: Model) -> bool:
         return False
     sums = _pattern_sums(model)
     by_pattern = np.add.reduceat(sums.sums, sums.starts, axis=1)
-    patterns, classes = by_pattern.shape[1], (len(by_pattern) - 2) // 2
+    patterns = by_pattern.shape[1]
+    classes = (len(by_pattern) - 2) // 2
     rows, squares = by_pattern[:2].sum(axis=1)
     if model.options.robust and not model.options.cluster and rows > MAX_REPEATS * len(sums.keys):
         return True  # the user has said that each row is one unit
@@ -85,18 +87,22 @@ def _is_table(sums: PatternSums) -> bool:
     lists an outcome once for each of their combinations that has it. So in most patterns, the
     commonest outcomes tie, or reach the same full number of rows.
     """
-    repeats, starts = sums.sums[0], sums.starts
-    outcomes, full = np.diff(starts, append=len(repeats)), repeats.max()
+    repeats = sums.sums[0]
+    starts = sums.starts
+    outcomes = np.diff(starts, append=len(repeats))
+    full = repeats.max()
     if full == 1:
         return bool(outcomes.mean() >= ROWS_A_PATTERN_IN_A_TABLE)
-    most, rows = np.maximum.reduceat(repeats, starts), np.add.reduceat(repeats, starts)
+    most = np.maximum.reduceat(repeats, starts)
+    rows = np.add.reduceat(repeats, starts)
     tie = (most > 1) & (np.add.reduceat(repeats == most.repeat(outcomes), starts) > 1)
     is_full = (most == full) & (rows.max() > full)  # or else all patterns just have as many rows
     return bool(np.mean(tie | is_full) > 0.5)
 
 
 def _pattern_sums(model: Model) -> PatternSums:
-    light, names = model.without_rows, model.recipe.spec.roles.cluster
+    light = model.without_rows
+    names = model.recipe.spec.roles.cluster
 
     def of_table(table: Columns) -> PatternSums | None:
         if not len(table):
@@ -113,7 +119,7 @@ def _summands(model: Model, block: Block) -> Array:
     response = block.response
     expected = response.size * model.family.mean(model.linear_predictor(block.X, block.offset))
     observed: Array = response.weighted(response.y)
-    if not model.family.is_poisson:
+    if statistics.models_classes(model):
         observed = response.class_counts(len(model.recipe.outcome.classes))
         expected = (
             np.stack([response.size - expected, expected]) if expected.ndim == 1 else expected
@@ -125,7 +131,8 @@ def _summands(model: Model, block: Block) -> Array:
 
 def rescaled(prepared: Prepared) -> Prepared:
     """Return the data with weights that average 1, and with the outcome's totals without them."""
-    outcome, rows = prepared.recipe.outcome, prepared.rows
+    outcome = prepared.recipe.outcome
+    rows = prepared.rows
 
     def sums(block: Block) -> tuple[float, Array]:
         return _weight(block), outcome.tally(block.response)
@@ -150,30 +157,3 @@ def rescaled(prepared: Prepared) -> Prepared:
         recipe=replace(prepared.recipe, outcome=outcome),
         rows=replace(rows, blocks=blocks, compact=compact),
     )
-
-
-def cautions(model: Model) -> list[Warning]:
-    """Return a warning if the weights chose the errors, or are trials that aren't whole."""
-    options, outcome = model.options, model.recipe.outcome
-    if outcome.sampled and options.vcov_by_default and not options.cluster:
-        evidence = (
-            "they are not whole numbers"
-            if model.census.fractional_weights
-            else "the many observations of a row would not all have one outcome"
-        )
-        message = (
-            f"{BY_DEFAULT}\n"
-            f"They can't be counts of observations: {evidence}. vcov='HC1' says so without this "
-            "warning, and vcov='model' takes them as counts, as R does."
-        )
-        return [DataWarning(message)]
-    trusts_trials = options.vcov_by_default and not (
-        options.robust or model.family.estimates_dispersion or model.penalty
-    )
-    if outcome.form == "proportion" and model.census.fractional_weights and trusts_trials:
-        message = (
-            "The weights are taken as numbers of trials, though some are not whole numbers.\n"
-            "For survey or propensity weights, use vcov='HC1' or cluster=."
-        )
-        return [DataWarning(message)]
-    return []

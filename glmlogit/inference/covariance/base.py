@@ -52,6 +52,11 @@ class CovarianceKind(ABC):
         """The dimensions within which rows may be dependent."""
         return ()
 
+    @property
+    def key(self) -> tuple[object, ...]:
+        """What two fits must share for their errors to be of one kind."""
+        return type(self), self.options.vcov, self.clusters
+
     @abstractmethod
     def estimate(self, model: Model, bread: Array) -> Covariance:
         """Return the covariance with its degrees of freedom, given the inverse information."""

@@ -3,19 +3,22 @@
 import numpy as np
 
 from glmlogit.errors import DataWarning
+from glmlogit.inference import statistics
 from glmlogit.model import Model
 
 MIN_SETS = 10
 MIN_OBSERVATIONS_A_SET = 8  # in pairs, the odds ratio tends to the square of the true one
 
 
-def cautions(model: Model) -> list[Warning]:
+def check(model: Model) -> list[Warning]:
     """Return a warning for each term of factors with many levels and few observations in each."""
-    coding, outcome = model.recipe.coding, model.recipe.outcome
-    has_no_trials = outcome.form == "proportion" and model.options.weights is None
-    observations = sum(outcome.counts)
-    if model.family.is_poisson or model.penalty or has_no_trials:
+    if not statistics.models_classes(model) or model.penalty.shrinks:
         return []
+    coding = model.recipe.coding
+    outcome = model.recipe.outcome
+    if outcome.weights_are_trials and model.options.weights is None:  # the trials are unknown
+        return []
+    observations = sum(outcome.counts)
     if observations >= MIN_OBSERVATIONS_A_SET * (len(coding.names) + 1):
         return []
     estimated = np.delete(coding.term_of_column, model.design.aliased)

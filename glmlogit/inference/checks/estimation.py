@@ -1,0 +1,46 @@
+"""Estimates that are not a plain optimum: aliased, on a boundary, or not converged."""
+
+import numpy as np
+
+from glmlogit.errors import BoundaryWarning, ConvergenceWarning, DataWarning, counted, listing
+from glmlogit.inference.covariance import kind_of
+from glmlogit.model import Model
+
+
+def aliasing(model: Model) -> list[Warning]:
+    if not len(model.design.aliased):
+        return []
+    names = [model.recipe.coding.names[j] for j in sorted(model.design.aliased)]
+    message = (
+        f"Aliased, and so not estimated: {listing(names)}. Each is constant, or a combination of "
+        "the columns before it."
+    )
+    return [DataWarning(message)]
+
+
+def boundary(model: Model) -> list[Warning]:
+    edge = model.estimate.boundary
+    if not edge:
+        return []
+    likelihood = model.single("A boundary")
+    family = likelihood.family
+    rows = model.remaining_blocks.total(lambda block: int(edge.rows(likelihood, block).sum()))
+    ends = family.mean(np.array([end for end in family.bounds if end is not None], float))
+    value = " or ".join(f"{end:g}" for end in ends)
+    remedy = "confint(method='profile')" if kind_of(model).trusts_likelihood else "bootstrap()"
+    message = (
+        f"The optimum is on the boundary of the {family.link_name} link's range: the fitted value "
+        f"is {value} in {counted(rows, 'row')}. The estimates are right, but standard errors take "
+        f"those rows as fixed. Use {remedy}."
+    )
+    return [BoundaryWarning(message)]
+
+
+def convergence(model: Model) -> list[Warning]:
+    if model.estimate.converged:
+        return []
+    message = (
+        f"The fit did not converge in {counted(len(model.estimate.trace), 'iteration')}, so the "
+        "estimates can't be trusted. Try solver='irls', a simpler model, or penalty=."
+    )
+    return [ConvergenceWarning(message)]

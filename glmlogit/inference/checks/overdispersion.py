@@ -1,0 +1,120 @@
+"""Whether counts vary more than the standard errors of a Poisson or binomial model assume."""
+
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Columns
+from glmlogit.design.blocks import Block
+from glmlogit.errors import DataWarning
+from glmlogit.inference import statistics
+from glmlogit.inference.covariance import kind_of
+from glmlogit.model import Model, remembered
+
+NOTABLE, STRONG = 1.25, 2.0  # ratios of the variance to the model's
+SCREENED_ROWS = 10_000  # a larger fit in memory is first checked on about so many
+
+
+def trusts_variance(model: Model) -> bool:
+    """Return whether the fit has standard errors that take V(μ) as the outcome's variance."""
+    if model.family.estimates_dispersion or model.penalty.shrinks:
+        return False
+    return kind_of(model).trusts_likelihood
+
+
+def assumes_none(model: Model) -> bool:
+    """Return whether the outcome could be overdispersed without the errors allowing for it."""
+    return not model.recipe.outcome.has_labels and trusts_variance(model)
+
+
+def is_notable(ratio: float, df: float) -> bool:
+    return bool(ratio > NOTABLE and special.chdtrc(df, ratio * df) < 0.01)
+
+
+@remembered
+def ratio(model: Model) -> float | None:
+    """Return Pearson's statistic over its df, if it is clearly above 1."""
+    if not assumes_none(model) or _damped_ratio(model) <= NOTABLE:
+        return None
+    # A row of a frequency table has the degrees of freedom of all its observations.
+    rows, df = statistics.limiting_size(model)
+    weight = _sums(model)[2]
+    observations = max(rows, weight)
+    pooled_df = df + observations - rows
+    pearson = np.divide(statistics.pearson_ratio(model) * df * observations, weight * pooled_df)
+    return float(pearson) if is_notable(pearson, pooled_df) else None
+
+
+def check(model: Model) -> list[Warning]:
+    """Return a warning of strong overdispersion. A healthy fit pays for little of a pass."""
+    if not assumes_none(model) or _passes_screen(model) or _damped_ratio(model) <= STRONG:
+        return []
+    found = ratio(model)
+    return [DataWarning(message(model, found))] if found and found > STRONG else []
+
+
+def message(model: Model, ratio: float) -> str:
+    families = " or ".join(map(repr, model.single("Overdispersion").family.overdispersed))
+    remedy = f"family={families}, or robust errors" if families else "robust errors"
+    return (
+        f"The outcome is overdispersed: Pearson's statistic is {ratio:,.2f} times its df, so the "
+        "intervals are too narrow and the p-values too small.\n"
+        f"Use {remedy} with vcov='HC1' or cluster=."
+    )
+
+
+def _passes_screen(model: Model) -> bool:
+    """Return whether an even sample of a large fit's rows shows nothing notable."""
+    tables = model.data.rows.tables
+    step = model.census.rows // SCREENED_ROWS
+    if step < 2 or not tables.resident:
+        return False
+
+    def sample(table: Columns) -> Block:
+        return model.remaining(model.block(table.take(np.arange(0, len(table), step))))
+
+    squares, variances = _summed(model, tables.view(sample))[:2]
+    return bool(squares < NOTABLE * variances)
+
+
+def _damped_ratio(model: Model) -> float:
+    """Return an estimate of the dispersion in which rows that expect few events count for less.
+
+    One event where 0.001 were expected adds 1,000 to Pearson's statistic, and next to nothing to
+    the variance of the estimates. An outcome that is all 0 and 1 has no dispersion to estimate.
+    """
+    squares, variances, weight, above_one = _sums(model)
+    rows, df = statistics.limiting_size(model)
+    if not (above_one and df > 0):
+        return 0.0
+    observations = max(rows, weight)
+    return float(squares / variances * observations / (df + observations - rows))
+
+
+@remembered
+def _sums(model: Model) -> Array:
+    compact = model.data.rows.compact  # quicker to read, but of no use if it has pooled rows
+    is_whole = compact.resident and compact.total(len) == model.census.rows
+    return _summed(model, compact.view(model.remaining) if is_whole else model.remaining_blocks)
+
+
+def _summed(model: Model, blocks: Source[Block]) -> Array:
+    sums: Array = blocks.total(partial(_block_sums, model))
+    return sums
+
+
+def _block_sums(model: Model, block: Block) -> Array:
+    """Sum (y − μ)²/(V + 1), V/(V + 1) and the weights, and count the outcomes above 1."""
+    response = block.response
+    mean = model.family.mean(model.eta(block))
+    trials = 1 if response.trials is None else response.trials
+    expected = trials * mean
+    variance = trials * model.single("Overdispersion").family.variance(mean)
+    weight = response.weighted(np.ones(len(block)))
+    damped = weight / (variance + 1)
+    above_one = np.count_nonzero(response.y > 1.001)  # a rate times its exposure has rounding
+    squares = (response.y - expected) ** 2
+    return np.array([damped @ squares, damped @ variance, weight.sum(), above_one])

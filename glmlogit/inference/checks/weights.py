@@ -1,0 +1,34 @@
+"""Weights whose meaning the call left open, and the fit had to decide."""
+
+from glmlogit.errors import DataWarning
+from glmlogit.inference.checks.overdispersion import trusts_variance
+from glmlogit.inference.covariance import kind_of
+from glmlogit.inference.weights import BY_DEFAULT
+from glmlogit.model import Model
+
+
+def check(model: Model) -> list[Warning]:
+    """Return a warning if the weights chose the errors, or are trials that aren't whole."""
+    if model.options.weights is None or not model.options.vcov_by_default:
+        return []
+    outcome = model.recipe.outcome
+    is_fractional = model.census.fractional_weights
+    if outcome.sampled and not kind_of(model).clusters:
+        evidence = (
+            "they are not whole numbers"
+            if is_fractional
+            else "the many observations of a row would not all have one outcome"
+        )
+        message = (
+            f"{BY_DEFAULT}\n"
+            f"They can't be counts of observations: {evidence}. vcov='HC1' says so without this "
+            "warning, and vcov='model' takes them as counts, as R does."
+        )
+        return [DataWarning(message)]
+    if outcome.weights_are_trials and is_fractional and trusts_variance(model):
+        message = (
+            "The weights are taken as numbers of trials, though some are not whole numbers.\n"
+            "For survey or propensity weights, use vcov='HC1' or cluster=."
+        )
+        return [DataWarning(message)]
+    return []
