@@ -38,9 +38,3 @@ def direction(model: Model) -> pd.Series:
         diverging(model), model.likelihood.coefficients(model.estimate.limit.direction), 0
     )
     return pd.Series(beta / abs(beta).max(), model.names.view(), name="direction")
-
-
-def __getattr__(name: str) -> object:
-    from glmlogit.inference.checks import separation
-
-    return getattr(separation, name)

@@ -30,8 +30,8 @@ BY_DEFAULT = "The weights are taken as sampling weights, so the standard errors 
 def may_be_sampling_weights(options: Options, outcome: Outcome) -> bool:
     """Return whether the fit leaves open what its weights are.
 
-    Trials and exposures are what they are. A shrunk fit has no errors, and its λ is on the weights' own
-    scale. `vcov="model"` asks for R's answer.
+    Trials and exposures are what they are. A shrunk fit has no errors, and its λ is on the
+    weights' own scale. `vcov="model"` asks for R's answer.
     """
     if options.weights is None or options.penalty or outcome.weights_are_sizes:
         return False
@@ -129,6 +129,10 @@ def _summands(model: Model, block: Block) -> Array:
     return np.vstack([np.ones(len(block)), squares, residuals, expected])
 
 
+def _divide_weights(unit: float, block: Block) -> Block:
+    return block.reweighted(np.full(len(block), 1 / unit))
+
+
 def rescaled(prepared: Prepared) -> Prepared:
     """Return the data with weights that average 1, and with the outcome's totals without them."""
     outcome = prepared.recipe.outcome
@@ -147,9 +151,7 @@ def rescaled(prepared: Prepared) -> Prepared:
         unweighted_totals=tuple(counts.tolist()),
     )
 
-    def scaled(block: Block) -> Block:
-        return block.reweighted(np.full(len(block), 1 / unit))
-
+    scaled = partial(_divide_weights, unit)
     compact = rows.compact.transform(scaled)
     blocks = compact if rows.blocks is rows.compact else rows.blocks.view(scaled)
     return replace(

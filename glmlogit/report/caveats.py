@@ -6,7 +6,8 @@ A `DataWarning` states its fact on the first line, and any advice to the analyst
 from dataclasses import dataclass, replace
 
 from glmlogit.errors import BoundaryWarning, ConvergenceWarning, SeparationWarning, counted
-from glmlogit.inference import covariance, overdispersion, separation, weights
+from glmlogit.inference import covariance, weights
+from glmlogit.inference.checks import overdispersion, separation
 from glmlogit.model import Model
 
 NOT_CONVERGED = "The fit did not converge, so its estimates can't be trusted."

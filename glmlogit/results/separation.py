@@ -4,6 +4,7 @@ import pandas as pd
 
 from glmlogit.compute.threads import numerical
 from glmlogit.inference import separation
+from glmlogit.inference.checks.separation import diagnosis
 from glmlogit.model import Model
 
 
@@ -24,7 +25,7 @@ class Separation:
     @property
     def kind(self) -> str:
         """`"complete"` if every row is predicted perfectly, else `"quasi-complete"`."""
-        return separation.diagnosis(self._model)[0]
+        return diagnosis(self._model)[0]
 
     @property
     @numerical
@@ -43,4 +44,4 @@ class Separation:
         return separation.direction(self._model)
 
     def __repr__(self) -> str:
-        return separation.diagnosis(self._model)[2]
+        return diagnosis(self._model)[2]

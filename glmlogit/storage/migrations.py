@@ -3,7 +3,7 @@
 import numpy as np
 
 from glmlogit.formula.inputs import are_mixed
-from glmlogit.inference import overdispersion
+from glmlogit.inference.checks import overdispersion
 from glmlogit.storage.document import Field
 
 

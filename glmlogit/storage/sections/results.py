@@ -11,7 +11,8 @@ import numpy as np
 
 from glmlogit.compute.progress import tracked
 from glmlogit.effects.comparisons.sections import shown_profiles
-from glmlogit.inference import anova, overdispersion, profile, separation, statistics, weights
+from glmlogit.inference import anova, profile, statistics, weights
+from glmlogit.inference.checks import overdispersion, separation
 from glmlogit.inference.counts import BINARY, level_counts
 from glmlogit.inference.covariance import (
     Covariance,
