@@ -17,8 +17,9 @@ def _as_given(column: Column) -> Any:
 
 def augment(model: Model) -> pd.DataFrame:
     """Return the model's columns on the fitted rows, with results beside them."""
-    names, tables = model.recipe.spec.columns, model.data.rows.tables
-    tables.check_room(8 * (len(names) + 6) * model.census.rows, "augment()")
+    names = model.recipe.spec.columns
+    tables = model.data.rows.tables
+    tables.check_room(8 * (len(names) + 6) * model.row_counts.rows, "augment()")
 
     def of_table(table: Columns) -> pd.DataFrame:
         return pd.DataFrame({name: _as_given(table[name]) for name in names})
@@ -32,4 +33,6 @@ def augment(model: Model) -> pd.DataFrame:
     else:
         results = {"fitted": fitted, "residual": residuals(model, "deviance"), **influence(model)}
     # A result never replaces one of the user's columns.
-    return data.assign(**{"." * (k in names) + k: v.to_numpy() for k, v in results.items()})
+    for name, values in results.items():
+        data[f".{name}" if name in names else name] = values.to_numpy()
+    return data

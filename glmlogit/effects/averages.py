@@ -13,9 +13,9 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Memory, Source
 from glmlogit.data.columns import Columns, Label, as_factor
-from glmlogit.design.matrix import DesignMatrix
 from glmlogit.effects import prediction
 from glmlogit.effects.focal import check_column, set_to
+from glmlogit.effects.predictor import Predictor
 from glmlogit.effects.slopes import needs_aliased
 from glmlogit.errors import DataError, GlmError
 from glmlogit.formula.sample import Tally
@@ -27,46 +27,34 @@ MAX_GROUPS = 1_000
 Summand = Callable[[Columns, Array], Array]
 
 
-def predicted(model: Model, table: Columns, weight: Array) -> Array:
-    X, offset = model.recipe.predictors(model.design, table)
+def predicted(predictor: Predictor, table: Columns, weight: Array) -> Array:
+    """Return the summand of the predictions, which is NaN if one needs an aliased coefficient."""
+    model = predictor.model
+    X, offset = model.recipe.predictors(model.basis, table)
     unknown = prediction.unidentified(model, X).any()
-    return _summed(model, X, offset, weight) * (np.nan if unknown else 1)
+    return predictor.total(X, offset, weight) * (np.nan if unknown else 1)
 
 
-def _summed(model: Model, X: DesignMatrix, offset: Array | None, weight: Array) -> Array:
-    eta, family = model.linear_predictor(X, offset), model.family
-    lines = [
-        np.r_[mean @ weight, model.likelihood.pull(X, family.mean_gradient(eta, k) * weight)]
-        for k, mean in enumerate(np.atleast_2d(family.mean(eta)))
-    ]
-    return np.array(lines)
+def at_values(
+    predictor: Predictor, values: Mapping[str, Any], table: Columns, weight: Array
+) -> Array:
+    """Return the summand of the predictions with some columns set to one value each."""
+    return predicted(predictor, set_to(table, values), weight)
 
 
-def changes(model: Model, name: str, values: Sequence[Any], table: Columns, weight: Array) -> Array:
-    """Return the summand of each later value less the first's, under the identity link.
-
-    There a difference can be estimable even if the two predictions are not.
-    """
-    sides = (model.recipe.predictors(model.design, set_to(table, {name: v})) for v in values)
+def changes(
+    predictor: Predictor, name: str, values: Sequence[Any], table: Columns, weight: Array
+) -> Array:
+    """Return the summand of each later value less the first's, for a predictor that `is_linear`."""
+    model = predictor.model
+    sides = (model.recipe.predictors(model.basis, set_to(table, {name: v})) for v in values)
     reference, offset = next(sides)
-    base = _summed(model, reference, offset, weight)
-    lines = [
-        (_summed(model, X, offset, weight) - base) * (np.nan if needs_aliased(X, reference) else 1)
-        for X, offset in sides
-    ]
+    base = predictor.total(reference, offset, weight)
+    lines = []
+    for X, offset in sides:
+        change = predictor.total(X, offset, weight) - base
+        lines.append(change * (np.nan if needs_aliased(X, reference) else 1))
     return np.array(lines)
-
-
-def at_values(model: Model, values: Mapping[str, Any], table: Columns, weight: Array) -> Array:
-    return predicted(model, set_to(table, values), weight)
-
-
-def without_offsets(model: Model) -> Model:
-    """Return the model that predicts for one unit of exposure, even if a term uses its column."""
-    spec = model.recipe.spec
-    formula, roles = replace(spec.formula, offsets=()), replace(spec.roles, offset=())
-    spec = replace(spec, formula=formula, roles=roles)
-    return replace(model, recipe=replace(model.recipe, spec=spec))
 
 
 @dataclass(frozen=True)
@@ -92,11 +80,14 @@ class Population:
         return replace(self, tables=Memory(firsts[:1]))
 
     def average(self, summands: Sequence[Summand]) -> Array:
+        """Return each summand's weighted mean, or an empty array if there are no rows."""
+
         def of_table(table: Columns) -> tuple[Array, float] | None:
             if not len(table):
                 return None
             size = self.model.recipe.outcome.response(self.model.recipe.spec, table).size
-            weight, table = np.ones(len(table)) if size is None else size, set_to(table, self.at)
+            weight = np.ones(len(table)) if size is None else size
+            table = set_to(table, self.at)
             if self.by_exposure and (offset := self.model.recipe.spec.offset(table)) is not None:
                 weight = weight * np.exp(offset)
             return np.array([summand(table, weight) for summand in summands]), weight.sum()
@@ -154,15 +145,18 @@ def present_levels(tables: Source[Columns], name: str) -> tuple[Label, ...]:
 
 
 def groups_of(model: Model, by: list[str]) -> tuple[Source[Columns], dict[str, Sequence[Any]]]:
-    spec, tables = model.recipe.spec, model.data.rows.tables
+    """Return the fitted rows with the `by` columns, and the levels of each of those."""
+    spec = model.recipe.spec
+    tables = model.data.rows.tables
     if set(by) - set(spec.columns):
         dataset = prediction.new_data(model.data.dataset, by)
         tables = dataset.tables(list(dict.fromkeys(spec.columns + by)))
         tables = tables.transform(spec.select).view(attrgetter("table"))
 
     groups: dict[str, Sequence[Any]] = {name: present_levels(tables, name) for name in by}
-    for name in (name for name in by if not groups[name]):
-        raise DataError(f"by={name!r} is missing in every fitted row.")
+    for name, levels in groups.items():
+        if not levels:
+            raise DataError(f"by={name!r} is missing in every fitted row.")
     if np.prod([len(levels) for levels in groups.values()], dtype=float) > MAX_GROUPS:
         raise DataError(
             f"by= makes more than {MAX_GROUPS:,} groups. Bin the column first, or use at=."

@@ -3,41 +3,33 @@
 import itertools
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmlogit.data.columns import as_label
-from glmlogit.effects.averages import column_names, populations, without_offsets
+from glmlogit.effects.averages import column_names, populations
 from glmlogit.effects.focal import FocalVariable, degree
-from glmlogit.effects.marginal import Results, check_not_exposure, lever_effects, levers_of
+from glmlogit.effects.marginal import Results, check_not_exposure, effects_of, focal_variables
+from glmlogit.effects.predictor import LinkScale
 from glmlogit.errors import DataWarning, GlmError, SeparationWarning, listing, warn
-from glmlogit.families.poisson import Poisson
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import quote
 from glmlogit.inference.coefficients import ratio_name
 from glmlogit.model import Model
 
 
-def on_link_scale(model: Model) -> Model:
-    """Return the model that predicts η itself: under separation, the limiting model's."""
-    limit = model.estimate.limit
-    limit = limit and replace(limit, direction=0 * limit.direction)
-    return replace(
-        model,
-        likelihood=replace(model.single("A contrast"), family=Poisson("identity")),
-        estimate=replace(model.estimate, limit=limit, boundary=None),
-    )
-
-
 def contrast(model: Model, variable: Any, by: Any, at: Any, level: float) -> pd.DataFrame:
-    linear, limit = without_offsets(on_link_scale(model)), model.estimate.limit
-    levers, results = _comparable(model, variable, by, at), Results(model)
+    """Return average differences in η, as ratios exp(difference) where those have a name."""
+    model.single("A contrast")
+    predictor = LinkScale(model).without_offsets()
+    limit = model.estimate.limit
+    focals = _comparable(model, variable, by, at)
+    results = Results(model)
     for population in populations(model, by, at):
-        for x in levers:
-            for label, lines in lever_effects(linear, population, x, "difference"):
+        for x in focals:
+            for label, lines in effects_of(predictor, population, x, "difference"):
                 finite = not limit or limit.leaves_finite(lines[:, 1:])
                 key = [*population.settings, ("term", label)]
                 results.add(key, lines * (1 if finite else np.nan))
@@ -58,25 +50,25 @@ def _comparable(model: Model, variable: Any, by: Any, at: Any) -> list[FocalVari
     If the user named no column, those that have no such ratio are left out instead.
     """
     groups = [] if by is None else column_names("by", by)
-    levers = levers_of(model, variable, "contrast")
-    check_not_exposure(model, levers)
+    focals = focal_variables(model, variable, "contrast")
+    check_not_exposure(model, focals)
     if variable is None:
-        modified = [x for x in levers if all(interacts(model, x.name, g) for g in groups)]
-        levers = modified or levers
-    for x, group in itertools.product(levers, groups):
+        modified = [x for x in focals if all(interacts(model, x.name, g) for g in groups)]
+        focals = modified or focals
+    for x, group in itertools.product(focals, groups):
         if not interacts(model, x.name, group):
             raise _no_interaction(x.name, group)
-    curves = [x for x in levers if _needs_values(model, x, at)]
+    curves = [x for x in focals if _needs_values(model, x, at)]
     if not curves:
-        return levers
+        return focals
     name = curves[0].name
     advice = f"Name the values to compare, as in contrast({{{name!r}: {_examples(curves[0])}}})."
-    if variable is not None or len(curves) == len(levers):
+    if variable is not None or len(curves) == len(focals):
         reason = "enters as a curve" if curves[0].smooth else "has neither a slope nor a few levels"
         raise GlmError(f"{name!r} {reason}, so it has no single ratio. {advice}")
     left_out = [x.name for x in curves]
     warn(DataWarning(f"Left out {listing(left_out)}: a curve has no single ratio. {advice}"))
-    return [x for x in levers if x.name not in left_out]
+    return [x for x in focals if x.name not in left_out]
 
 
 def interacts(model: Model, name: str, other: str) -> bool:

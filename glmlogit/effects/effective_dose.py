@@ -18,9 +18,9 @@ from glmlogit.effects.averages import (
     populations,
     predicted,
 )
-from glmlogit.effects.contrasts import on_link_scale
-from glmlogit.effects.focal import FocalVariable, lever
+from glmlogit.effects.focal import FocalVariable, focal_variable
 from glmlogit.effects.marginal import Results, on_scale
+from glmlogit.effects.predictor import LinkScale, predictor_of
 from glmlogit.effects.slopes import slope
 from glmlogit.errors import (
     DataError,
@@ -35,7 +35,7 @@ from glmlogit.formula.syntax import quote
 from glmlogit.inference import wald
 from glmlogit.model import Model
 
-MAX_DOUBTS = 6  # in one warning
+MAX_PROBLEMS = 6  # in one warning
 
 
 class _NoSolution(GlmError):
@@ -49,15 +49,18 @@ def solve(
     model.binomial("solve()")
     check_choice("compare", compare, (None, "difference", "ratio"))
     several = pd.api.types.is_list_like(p)
-    for probability in (probabilities := (list(p) if several else [p]) or [p]):
+    probabilities = list(p) if several else [p]
+    for probability in probabilities or [p]:  # an empty list is refused too
         check_probability("p", probability)
-    if not (x := lever(model, variable)).smooth:
+    x = focal_variable(model, variable)
+    if not x.smooth:
         raise GlmError(f"solve() needs a number with a slope, and {variable!r} is not one.")
     groups = populations(model, None, _with_groups(model, variable, by, at))
     cases = list(itertools.product(groups, probabilities))
     lines, limits = _solutions(cases, x, level)
     if compare:
-        cases, lines = cases[len(probabilities) :], _compared(lines, len(probabilities), compare)
+        cases = cases[len(probabilities) :]
+        lines = _compared(lines, len(probabilities), compare)
     results = Results(model, log=compare == "ratio")
     for (population, probability), line in zip(cases, lines, strict=True):
         label = ("p", probability) if several else ("term", variable)
@@ -108,33 +111,36 @@ def _solutions(
 ) -> tuple[Array, Array]:
     """Return each solution with its gradient, and its limits: NaN where there is none."""
     lines = np.full((len(cases), 1 + cases[0][0].model.likelihood.size), np.nan)
-    limits, doubts = np.full((len(cases), 2), np.nan), []
+    limits = np.full((len(cases), 2), np.nan)
+    problems = []
     for i, (population, p) in enumerate(cases):
         where = "".join(f"With {having(*setting)}: " for setting in population.settings)
         try:
             lines[i], limits[i] = _solution(population, x, p, level)
         except _NoSolution as error:
-            doubts.append(f"{where}{error}")
+            problems.append(f"{where}{error}")
         if np.isinf(limits[i]).all():
-            doubts.append(f"{where}The slope of {x.name!r} may be 0, so there are no limits.")
+            problems.append(f"{where}The slope of {x.name!r} may be 0, so there are no limits.")
         elif lines[i, 0] < x.range[0] or lines[i, 0] > x.range[1]:
             span = f"{x.range[0]:.4g} to {x.range[1]:.4g}"
-            doubts.append(f"{where}{lines[i, 0]:.4g} is outside the data's {x.name!r} ({span}).")
-    if np.isnan(lines[:, 0]).all() and doubts:
-        raise GlmError(doubts[0])
-    if doubts:
-        warn(DataWarning(" ".join(list(dict.fromkeys(doubts))[:MAX_DOUBTS])))
+            problems.append(f"{where}{lines[i, 0]:.4g} is outside the data's {x.name!r} ({span}).")
+    if np.isnan(lines[:, 0]).all() and problems:
+        raise GlmError(problems[0])
+    if problems:
+        warn(DataWarning(" ".join(list(dict.fromkeys(problems))[:MAX_PROBLEMS])))
     return lines, limits
 
 
 def _solution(
     population: Population, x: FocalVariable, p: float, level: float
 ) -> tuple[Array, list[float]]:
+    """Return the root with its gradient, −(∂p/∂θ)/(∂p/∂x), and its limits."""
     model = population.model
+    predictor = predictor_of(model)
     if {x.name, *population.at} >= set(model.recipe.predictor_columns):
         population = population.one_row()  # all give the same prediction
-    doubtful = model.estimate.limit or len(model.design.aliased)
-    if doubtful and np.isnan(population.average([partial(slope, model, x)])).any():
+    doubtful = model.estimate.limit or len(model.basis.aliased)
+    if doubtful and np.isnan(population.average([partial(slope, predictor, x)])).any():
         raise _NoSolution(
             f"Separation makes the slope of {x.name!r} infinite. Use method='firth'."
             if model.estimate.limit
@@ -142,8 +148,8 @@ def _solution(
         )
     root = _crossing(population, x, p)
     there = replace(population, at={**population.at, x.name: root})
-    slopes = [partial(slope, scaled, x) for scaled in (model, on_link_scale(model))]
-    mean, steepness, rate = there.average([partial(predicted, model), *slopes])[:, 0]
+    slopes = [partial(slope, scaled, x) for scaled in (predictor, LinkScale(model))]
+    mean, steepness, rate = there.average([partial(predicted, predictor), *slopes])[:, 0]
     if abs(mean[0] - p) > 1e-4 * p * (1 - p):
         raise _NoSolution(f"The probability jumps past {p} where {x.name!r} is {root:.4g}.")
     line = np.r_[root, -mean[1:] / steepness[0]]
@@ -161,7 +167,8 @@ def _limits(
     If η is straight in the column, these are the estimate ± z standard errors. If it is straight
     in the log of the column, they are those limits for the log, and so stay above zero.
     """
-    model, family = population.model, population.model.binomial("solve()")
+    model = population.model
+    family = model.binomial("solve()")
     eta = family.link.link(mean[:1])
     errors = wald.errors(model, mean[None, 1:], _about(population, x))
     half = errors.half_width(level) / family.mean_gradient(eta)
@@ -176,7 +183,9 @@ def _limits(
 
 
 def _excess(population: Population, x: FocalVariable, p: float, *values: float) -> Array:
-    summands = [partial(at_values, population.model, {x.name: float(v)}) for v in values]
+    """Return the average prediction less p, at each of these values of the column."""
+    predictor = predictor_of(population.model)
+    summands = [partial(at_values, predictor, {x.name: float(v)}) for v in values]
     return population.average(summands)[:, 0, 0] - p
 
 
@@ -187,7 +196,9 @@ def _root(excess: Callable[..., Array], bracket: Any, x: FocalVariable) -> float
 
 
 def _crossing(population: Population, x: FocalVariable, p: float) -> float:
-    excess, grid = partial(_excess, population, x, p), np.linspace(*x.range, 17)
+    """Return the one value of the column at which the average prediction is p."""
+    excess = partial(_excess, population, x, p)
+    grid = np.linspace(*x.range, 17)
     brackets = [grid[i : i + 2] for i in np.flatnonzero(np.diff(excess(*grid) > 0))]
     if len(brackets) > 1:
         near = " and ".join(f"{bracket.mean():.4g}" for bracket in brackets[:3])
@@ -202,13 +213,14 @@ def _crossing(population: Population, x: FocalVariable, p: float) -> float:
 def _beyond(
     x: FocalVariable, excess: Callable[..., Array], sides: list[int]
 ) -> Iterator[tuple[float, float]]:
-    """Yield brackets outside the lever's range, the nearest first."""
-    (low, high), inside = x.range, excess(x.range[0])[0] > 0
+    """Yield brackets outside the column's range, the nearest first."""
+    low, high = x.range
+    sign_inside = 1 if excess(low)[0] > 0 else -1
     for power in range(-2, 40):
         reach = x.spread * 2.0**power
         for end, value in (high, high + reach), (low, low - reach), (low, low / 2.0 ** (power + 3)):
             try:
-                if np.sign(value - end) in sides and excess(value)[0] * (1 if inside else -1) < 0:
+                if np.sign(value - end) in sides and excess(value)[0] * sign_inside < 0:
                     yield end, value
             except DataError:  # a term such as log(x) has no value there
                 continue

@@ -85,12 +85,12 @@ def _as_date(text: str, name: str, column: Dates) -> Any:
         raise GlmError(f"{name!r} holds dates or durations, and {text!r} is not one.") from None
 
 
-def _flows(node: Node, name: str) -> bool:
+def _depends_smoothly(node: Node, name: str) -> bool:
     """Return whether a small change in the column reaches the node's value."""
     if node.kind == "column":
         return bool(node.value == name)
     return not node.calls(*STEPS, "is.na", "notna") and any(
-        _flows(child, name) for child in node.children
+        _depends_smoothly(child, name) for child in node.children
     )
 
 
@@ -115,19 +115,21 @@ def _degree(node: Node, name: str) -> float:
     return np.inf
 
 
-def lever(model: Model, name: Any) -> FocalVariable:
+def focal_variable(model: Model, name: Any) -> FocalVariable:
+    """Return how a column enters the model: by a slope, by levels, or by neither."""
     check_column(model, name)
-    return _lever(model, name)
+    return _focal_variable(model, name)
 
 
 @remembered
-def _lever(model: Model, name: str) -> FocalVariable:
-    spec, tables = model.recipe.spec, model.data.rows.tables
+def _focal_variable(model: Model, name: str) -> FocalVariable:
+    spec = model.recipe.spec
+    tables = model.data.rows.tables
     pairs = zip(spec.formula.variables, model.recipe.coding.variables, strict=True)
     users = [(node, x) for node, x in pairs if name in columns_of(node)]
     numeric = [node for node, x in users if not x.levels] + spec.offsets
-    flows = any(_flows(node, name) for node in numeric)
-    alone = len(users) == 1 and not flows and name not in columns_of(*spec.offsets)
+    differentiable = any(_depends_smoothly(node, name) for node in numeric)
+    alone = len(users) == 1 and not differentiable and name not in columns_of(*spec.offsets)
     if alone and (by_term := _through_one_term(model, name, *users[0])):
         return by_term
     values = tables.view(lambda table: _present(table[name]))
@@ -139,7 +141,7 @@ def _lever(model: Model, name: str) -> FocalVariable:
     for recoded in (x for node, x in users if _is_recoded(node)):
         if settings and settings.keys() == recoded.places.keys():
             settings = {level: level for level in _reference_first(recoded)}
-    if Factor in kinds or not flows:
+    if Factor in kinds or not differentiable:
         return FocalVariable(name, settings, smooth=False)
     sample = Sample(values)
     is_factor = any(

@@ -1,5 +1,6 @@
 """Marginal means and effects, with standard errors by the delta method."""
 
+import datetime
 import itertools
 import math
 from collections import defaultdict
@@ -24,9 +25,9 @@ from glmlogit.effects.averages import (
     column_names,
     populations,
     predicted,
-    without_offsets,
 )
-from glmlogit.effects.focal import FocalVariable, lever
+from glmlogit.effects.focal import FocalVariable, focal_variable
+from glmlogit.effects.predictor import Predictor, predictor_of
 from glmlogit.effects.slopes import slope
 from glmlogit.errors import (
     DataWarning,
@@ -48,7 +49,8 @@ class Results:
     """Collects estimates with their gradients, and gives the table with delta-method errors."""
 
     def __init__(self, model: Model, log: bool = False) -> None:
-        self.model, self.log = model, log
+        self.model = model
+        self.log = log  # whether the estimates are logarithms of what the table shows
         self.keys: list[Key] = []
         self.lines: list[Array] = []
         self.rows_about: dict[tuple[str, ...] | None, list[int]] = defaultdict(list)
@@ -72,8 +74,10 @@ class Results:
         """Return the estimates with their limits, and perhaps the tests of no effect."""
         if not self.lines:
             raise GlmError("The model has no variable whose effect could be averaged.")
-        estimate, errors = np.array(self.lines)[:, 0], self.errors()
-        se, half = errors.std_error, errors.half_width(level)
+        estimate = np.array(self.lines)[:, 0]
+        errors = self.errors()
+        se = errors.std_error
+        half = errors.half_width(level)
         values = np.c_[estimate, se, estimate - half, estimate + half]
         if self.log:
             values = np.c_[np.exp(estimate), np.exp(estimate) * se, np.exp(values[:, 2:])]
@@ -109,21 +113,29 @@ def marginal_effects(
     model: Model, variable: Any, scale: str, by: Any, at: Any, level: float, rate: bool = False
 ) -> pd.DataFrame:
     check_choice("scale", scale, SCALES)
-    if scale == "odds_ratio" and (model.family.is_poisson or rate):
-        raise GlmError("A count or a rate has no odds. Use scale='ratio'.")
-    levers, results = levers_of(model, variable), Results(model, log=scale != "difference")
-    predictor = _of_rates(model, levers, rate)
+    if scale == "odds_ratio" and _mean_range(model, rate) != (0, 1):
+        what = "rate" if rate else model.family.mean_name
+        raise GlmError(f"The {what} has no odds: only a probability does. Use scale='ratio'.")
+    focals = focal_variables(model, variable)
+    results = Results(model, log=scale != "difference")
+    predictor = _predictor(model, focals, rate)
     for population in populations(model, by, at, rate):
-        for x in tracked(levers, "Averaging", model.options.progress):
-            for label, lines in lever_effects(predictor, population, x, scale):
+        for x in tracked(focals, "Averaging", model.options.progress):
+            for label, lines in effects_of(predictor, population, x, scale):
                 results.add([*population.settings, ("term", label)], lines, (x.name,))
     results.warn_of_gaps()
     return results.table(level, tests=True)
 
 
-def has_exposure(model: Model) -> bool:
+def _mean_range(model: Model, rate: bool) -> tuple[float, float]:
+    """Return the range of what is averaged. A rate has no upper end."""
+    lowest, highest = model.family.mean_range
+    return lowest, np.inf if rate else highest
+
+
+def _has_exposure(model: Model) -> bool:
     """Return whether the offset is the log of something that the mean is proportional to."""
-    return model.family.link_name == "log" and bool(model.recipe.spec.offsets)
+    return model.family.link.is_log and bool(model.recipe.spec.offsets)
 
 
 def _is_weighted_rate(model: Model) -> bool:
@@ -131,23 +143,23 @@ def _is_weighted_rate(model: Model) -> bool:
     return model.recipe.outcome.rate and not model.recipe.spec.offsets
 
 
-def _of_rates(model: Model, levers: list[FocalVariable], rate: bool) -> Model:
-    """Return the model whose predictions are averaged: with `rate`, those for a unit's exposure."""
+def _predictor(model: Model, focals: list[FocalVariable], rate: bool) -> Predictor:
+    """Return the predictor to average: with `rate`, that for one unit of exposure."""
     check_choice("rate", rate, (False, True))
     if not rate or _is_weighted_rate(model):
-        return model
-    if not has_exposure(model):
+        return predictor_of(model)
+    if not _has_exposure(model):
         raise GlmError(
             "rate=True needs a model with the log link and an exposure, as in "
             "'claims ~ zone + offset(log(years))'."
         )
-    check_not_exposure(model, levers)
-    return without_offsets(model)
+    check_not_exposure(model, focals)
+    return predictor_of(model).without_offsets()
 
 
-def check_not_exposure(model: Model, levers: list[FocalVariable]) -> None:
+def check_not_exposure(model: Model, focals: list[FocalVariable]) -> None:
     in_terms = columns_of(*model.recipe.spec.formula.variables)
-    for x in levers:
+    for x in focals:
         if x.name not in in_terms:
             raise GlmError(
                 f"{x.name!r} is only in the offset, which is held fixed here. To estimate its "
@@ -155,21 +167,25 @@ def check_not_exposure(model: Model, levers: list[FocalVariable]) -> None:
             )
 
 
-def levers_of(model: Model, variable: Any, method: str = "marginal_effects") -> list[FocalVariable]:
+def focal_variables(
+    model: Model, variable: Any, method: str = "marginal_effects"
+) -> list[FocalVariable]:
     """Return the columns that the user named, or else all that can be moved without values."""
     if isinstance(variable, Mapping):
         return [_chosen(model, name, values) for name, values in variable.items()]
     if variable is not None:
-        return [lever(model, name) for name in column_names("variable", variable)]
-    levers = [lever(model, name) for name in columns_of(*model.recipe.spec.formula.variables)]
-    if left_out := [x.name for x in levers if not (x.smooth or x.settings)]:
+        return [focal_variable(model, name) for name in column_names("variable", variable)]
+    focals = [
+        focal_variable(model, name) for name in columns_of(*model.recipe.spec.formula.variables)
+    ]
+    if left_out := [x.name for x in focals if not (x.smooth or x.settings)]:
         warn(
             DataWarning(
                 f"Left out {listing(left_out)}, with neither a slope nor a few levels. Name the "
                 f"values to compare, as in {method}({{{left_out[0]!r}: [a, b]}})."
             )
         )
-    return [x for x in levers if x.name not in left_out]
+    return [x for x in focals if x.name not in left_out]
 
 
 def _chosen(model: Model, name: str, values: Any) -> FocalVariable:
@@ -187,44 +203,71 @@ def on_scale(scale: str, mean: Array) -> tuple[Array, Array, Array]:
     return np.log(mean / (1 - mean)), 1 / variance, (2 * mean - 1) / variance**2
 
 
-def lever_effects(
-    model: Model, population: Population, x: FocalVariable, scale: str
+def effects_of(
+    predictor: Predictor, population: Population, x: FocalVariable, scale: str
 ) -> list[tuple[str, Array]]:
+    """Return the column's slope, or each level's difference from the first, with their labels."""
     if x.has_slope:
-        return [(x.name, lines) for lines in _slope(model, population, x, scale)]
+        return [(x.name, lines) for lines in _slope(predictor, population, x, scale)]
     settings = _settings(x, "marginal_effects")
     if len(settings) < 2:
         raise GlmError(f"An effect of {x.name!r} needs two or more values to compare.")
-    labels = [x.name if x.smooth else f"{x.term or x.name}[T.{level}]" for level in settings]
-    effects = _differences(model, population, x.name, list(settings.values()), scale)
+    labels = [_label(x, level) for level in settings]
+    effects = _differences(predictor, population, x.name, list(settings.values()), scale)
     return list(zip(labels[1:], effects, strict=False))
 
 
+def _label(x: FocalVariable, level: Any) -> str:
+    """Return the name of a level's effect, in the form of a coefficient's name."""
+    if x.smooth:
+        return x.name
+    if isinstance(level, datetime.datetime | np.datetime64):
+        moment = pd.Timestamp(level)
+        level = moment.date() if moment == moment.normalize() else moment
+    return f"{x.term or x.name}[T.{level}]"
+
+
+def _check_positive(model: Model, scale: str, means: Array) -> None:
+    if scale == "ratio" and model.family.mean_range[0] < 0 and (means <= 0).any():
+        raise GlmError(
+            f"A ratio needs means above 0, and one is {np.nanmin(means):.4g}. "
+            "Use scale='difference'."
+        )
+
+
 def _differences(
-    model: Model, population: Population, name: str, values: list[Any], scale: str
+    predictor: Predictor, population: Population, name: str, values: list[Any], scale: str
 ) -> list[Array]:
     """Return each later value's average less the first's, unless the population is empty."""
-    if scale == "difference" and model.family.link_name == "identity":
-        averages = population.average([partial(changes, model, name, values)])
+    if scale == "difference" and predictor.is_linear:
+        averages = population.average([partial(changes, predictor, name, values)])
         return list(averages[0]) if len(averages) else []
-    means = population.average([partial(at_values, model, {name: value}) for value in values])
+    means = population.average([partial(at_values, predictor, {name: value}) for value in values])
     if not len(means):
         return []
+    _check_positive(predictor.model, scale, means[..., 0])
     value, derivative, _ = on_scale(scale, means[..., :1])
     means = np.concatenate([value, derivative * means[..., 1:]], axis=-1)
     return list(means[1:] - means[0])
 
 
-def _slope(model: Model, population: Population, x: FocalVariable, scale: str) -> list[Array]:
+def _slope(
+    predictor: Predictor, population: Population, x: FocalVariable, scale: str
+) -> list[Array]:
     """Return the slope of the average on this scale, unless the population is empty."""
-    summands: list[Summand] = [partial(slope, model, x)]
+    summands: list[Summand] = [partial(slope, predictor, x)]
     if scale != "difference":
-        summands.append(partial(predicted, model))
-    if not len(averages := population.average(summands)):
+        summands.append(partial(predicted, predictor))
+    averages = population.average(summands)
+    if not len(averages):
         return []
     lines, mean = averages[0], averages[-1]
+    _check_positive(predictor.model, scale, mean[:, 0])
     _, first, second = on_scale(scale, mean[:, :1])
-    return [first * lines + np.c_[np.zeros(len(lines)), second * lines[:, :1] * mean[:, 1:]]]
+    # On the scale f the slope is f′(μ)s, and its gradient is f′(μ)∇s + f″(μ)s∇μ.
+    scaled = first * lines
+    scaled[:, 1:] += second * lines[:, :1] * mean[:, 1:]
+    return [scaled]
 
 
 def _settings(x: FocalVariable, method: str) -> dict[Any, Any]:
@@ -241,36 +284,37 @@ def marginal_means(
     model: Model, variable: Any, by: Any, at: Any, level: float, rate: bool = False
 ) -> pd.DataFrame:
     """Return the average prediction at every combination of the columns' levels or values."""
-    levers = [] if variable is None else levers_of(model, variable)
-    names = [x.name for x in levers]
+    focals = [] if variable is None else focal_variables(model, variable)
+    names = [x.name for x in focals]
     if not names or len(set(names)) < len(names):
         raise GlmError("marginal_means needs one or more columns, each named once.")
     if isinstance(at, Mapping):
         if isinstance(variable, Mapping) and (twice := at.keys() & names):
             raise GlmError(f"The values of {listing(twice)} are given twice. Take them out of at=.")
-        levers = [_chosen(model, x.name, at[x.name]) if x.name in at else x for x in levers]
+        focals = [_chosen(model, x.name, at[x.name]) if x.name in at else x for x in focals]
         at = {name: values for name, values in at.items() if name not in names}
-    predictor, results = _of_rates(model, levers, rate), Results(model)
-    keys, values = _grid(levers)
+    predictor = _predictor(model, focals, rate)
+    results = Results(model)
+    keys, values = _grid(focals)
     for population in populations(model, by, at, rate):
         means = population.average([partial(at_values, predictor, cell) for cell in values])
         about = *names, *population.group, *population.at
         for key, lines in zip(keys, means, strict=False):
             results.add([*population.settings, *key], lines, about)
     results.warn_of_gaps()
-    unbounded = model.family.is_poisson or rate
-    return _within_range(results.table(level), "ratio" if unbounded else "odds_ratio")
+    return _within_range(results.table(level), *_mean_range(model, rate))
 
 
-def _grid(levers: list[FocalVariable]) -> tuple[list[Key], list[dict[str, Any]]]:
+def _grid(focals: list[FocalVariable]) -> tuple[list[Key], list[dict[str, Any]]]:
     """Return each combination of the columns' settings: its labels, and the columns' values."""
-    settings = [_settings(x, "marginal_means") for x in levers]
-    if len(levers) > 1 and (size := math.prod(map(len, settings))) > MAX_GROUPS:
+    settings = [_settings(x, "marginal_means") for x in focals]
+    if len(focals) > 1 and (size := math.prod(map(len, settings))) > MAX_GROUPS:
         raise GlmError(
             f"These columns have {size:,} combinations, and the limit is {MAX_GROUPS:,}. Name "
-            f"fewer values, as in marginal_means({{{levers[0].name!r}: [a, b], ...}})."
+            f"fewer values, as in marginal_means({{{focals[0].name!r}: [a, b], ...}})."
         )
-    headings, names = [x.term or x.name for x in levers], [x.name for x in levers]
+    headings = [x.term or x.name for x in focals]
+    names = [x.name for x in focals]
     labels = itertools.product(*settings)
     values = itertools.product(*(setting.values() for setting in settings))
     return (
@@ -279,11 +323,14 @@ def _grid(levers: list[FocalVariable]) -> tuple[list[Key], list[dict[str, Any]]]
     )
 
 
-def _within_range(table: pd.DataFrame, scale: str) -> pd.DataFrame:
+def _within_range(table: pd.DataFrame, lowest: float, highest: float) -> pd.DataFrame:
     """Where a mean's limits would be impossible values, make them on the log or logit scale."""
+    if np.isinf(lowest):
+        return table
+    scale = "ratio" if np.isinf(highest) else "odds_ratio"
     mean, _, low, high = table.to_numpy().T
     centre, derivative, _ = on_scale(scale, mean)
     limits = centre + derivative * (np.stack([low, high]) - mean)
     limits = np.exp(limits) if scale == "ratio" else special.expit(limits)
-    low, high = np.where((low < 0) | ((high > 1) & (scale != "ratio")), limits, [low, high])
+    low, high = np.where((low < lowest) | (high > highest), limits, [low, high])
     return table.assign(conf_low=low, conf_high=high)

@@ -14,6 +14,7 @@ from glmlogit.data.sources import open_data
 from glmlogit.data.sources.base import Dataset
 from glmlogit.data.sources.frames import from_series
 from glmlogit.design.matrix import DesignMatrix
+from glmlogit.effects.predictor import Predictor, predictor_of
 from glmlogit.errors import (
     DataError,
     DataWarning,
@@ -26,7 +27,6 @@ from glmlogit.errors import (
 )
 from glmlogit.formula.names import IN_INDEX
 from glmlogit.inference.wald import Errors, row_errors
-from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model, fitted_index
 
 ByRow = Callable[[DesignMatrix, Array | None], Array]
@@ -46,10 +46,6 @@ class Gaps:
 
 
 STRICT = Gaps()
-
-
-def mean(model: Model, X: DesignMatrix, offset: Array | None) -> Array:
-    return model.family.mean(model.linear_predictor(X, offset))
 
 
 def unidentified(model: Model, X: DesignMatrix) -> Array:
@@ -88,7 +84,7 @@ def on_table(
         usable = model.recipe.scorable(scored)
         rows = rows[usable]
         scored = scored.take(usable)
-    X, offset = model.recipe.predictors(model.design, scored)
+    X, offset = model.recipe.predictors(model.basis, scored)
     values = function(X, offset)
     unknown = unidentified(model, X)
     values[..., unknown] = np.nan
@@ -143,65 +139,65 @@ def frame(columns: Sequence[Any], values: Array, index: pd.Index) -> pd.DataFram
 
 def predict(model: Model, data: Any, kind: str, threshold: float = 0.5, gaps: Gaps = STRICT) -> Any:
     check_choice("type", kind, ("response", "link", "class"))
-    name, classes = model.outcome_name, model.recipe.outcome.classes
+    name = model.outcome_name
+    classes = model.recipe.outcome.classes
     if kind == "class":
-        return for_rows(
-            model, data, classifier(model, threshold), partial(as_labels, classes, name), gaps
-        )
-    function = partial(Model.linear_predictor if kind == "link" else mean, model.without_rows)
-    if isinstance(model.likelihood, GlmLikelihood):
-        return for_rows(model, data, function, partial(_series, name), gaps)
-    cuts = (
-        model.names[1 - len(classes) :]
-        if kind == "link" and model.family.name == "ordinal"
-        else None
-    )
-    return for_rows(model, data, function, partial(frame, classes if cuts is None else cuts), gaps)
+        classify = classifier(model, threshold)
+        return for_rows(model, data, classify, partial(as_labels, classes, name), gaps)
+    predictor = predictor_of(model.without_rows)
+    cutpoints = model.likelihood.cutpoints
+    wrap: Wrap
+    if model.likelihood.has_one_predictor:
+        wrap = partial(_series, name)
+    elif kind == "link" and cutpoints:
+        wrap = partial(frame, list(model.names[-cutpoints:]))
+    else:
+        wrap = partial(frame, classes)
+    return for_rows(model, data, predictor.eta if kind == "link" else predictor.mean, wrap, gaps)
 
 
 def classifier(model: Model, threshold: float) -> ByRow:
     """Return the function that gives the number of each row's predicted class."""
     check_probability("threshold", threshold, closed=True)
-    if model.recipe.outcome.binary:
+    if not model.recipe.outcome.several_classes:
         model.binomial("A predicted class")
-    return partial(_class_numbers, model.without_rows, threshold)
+    return partial(_class_numbers, predictor_of(model.without_rows), threshold)
 
 
-def _class_numbers(model: Model, threshold: float, X: DesignMatrix, offset: Array | None) -> Array:
-    p = mean(model, X, offset)
+def _class_numbers(
+    predictor: Predictor, threshold: float, X: DesignMatrix, offset: Array | None
+) -> Array:
+    p = predictor.mean(X, offset)
     return 1.0 * (p > threshold if p.ndim == 1 else p.argmax(axis=0))
 
 
 def predict_interval(model: Model, data: Any, level: float, kind: str, gaps: Gaps = STRICT) -> Any:
     check_choice("type", kind, ("response", "link"))
     model.single("predict_interval")
-    if model.penalty:
-        warn(DataWarning("A ridge fit has no standard errors, so its limits are NaN."))
+    if model.penalty.shrinks:
+        label = model.penalty.label
+        warn(DataWarning(f"A {label} fit has no standard errors, so its limits are NaN."))
     check_probability("level", level)
-    function = partial(_interval, model.without_rows, row_errors(model), level, kind)
+    function = partial(_interval, predictor_of(model.without_rows), row_errors(model), level, kind)
     return for_rows(model, data, function, partial(frame, INTERVAL_COLUMNS), gaps)
 
 
 def _interval(
-    model: Model,
+    predictor: Predictor,
     errors_of: Callable[[DesignMatrix], Errors],
     level: float,
     kind: str,
     X: DesignMatrix,
     offset: Array | None,
 ) -> Array:
-    eta, family = model.linear_predictor(X, offset), model.family
+    """Return estimates, standard errors and limits. A mean's limits are those of η, transformed."""
+    eta = predictor.eta(X, offset)
     errors = errors_of(X)
-    se, z = np.where(np.isinf(eta), np.nan, errors.std_error), errors.critical_value(level)
-    limits = np.stack([eta - z * se, eta + z * se])
+    se = np.where(np.isinf(eta), np.nan, errors.std_error)
+    half = errors.critical_value(level) * se
+    limits = np.stack([eta - half, eta + half])
     if kind == "link":
         return np.vstack([eta, se, limits])
-    if family.link_name == "sqrt":
-        limits = np.maximum(limits * np.sign(eta), 0)  # the square turns back up below zero
-    return np.vstack(
-        [
-            family.mean(eta),
-            se * abs(family.mean_gradient(eta, 0)),
-            np.sort(family.mean(limits), axis=0),
-        ]
-    )
+    limits = predictor.mean_at(predictor.model.family.link.on_branch(limits, eta))
+    se_of_mean = se * abs(predictor.derivative(eta, 0))
+    return np.vstack([predictor.mean_at(eta), se_of_mean, np.sort(limits, axis=0)])

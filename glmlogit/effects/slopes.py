@@ -7,6 +7,7 @@ from glmlogit.data.columns import Columns
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.effects import prediction
 from glmlogit.effects.focal import FocalVariable
+from glmlogit.effects.predictor import Predictor
 from glmlogit.errors import DataError, GlmError
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import Node
@@ -18,33 +19,40 @@ TOLERANCE = 1e-6  # between the slopes from two steps, relative
 ROUNDING = 1e-15
 
 
-def slope(model: Model, x: FocalVariable, table: Columns, weight: Array) -> Array:
-    """Return, for each outcome, the weighted sum of the rows' slopes and its gradient by θ."""
-    if not isinstance(values := table[x.name], np.ndarray):
+def slope(predictor: Predictor, x: FocalVariable, table: Columns, weight: Array) -> Array:
+    """Return, for each outcome, the weighted sum of the rows' slopes and its gradient by θ.
+
+    With r = ∂η/∂x, a row's slope is μ′r, and its gradient is μ′·∂r/∂θ + μ″r·∂η/∂θ. The rate r comes
+    from differences of η, which bends far less than the mean does.
+    """
+    model = predictor.model
+    likelihood = model.likelihood
+    values = table[x.name]
+    if not isinstance(values, np.ndarray):
         raise GlmError(f"at= needs numbers for {x.name!r}.")
     step = _steps(model, x, table)
     up, down = values + step, values - step
-    likelihood, family, width = model.likelihood, model.family, np.nan_to_num(up - down, nan=1)
-    X, offset = model.recipe.predictors(model.design, table)
+    width = np.nan_to_num(up - down, nan=1)
+    X, offset = model.recipe.predictors(model.basis, table)
     sides = [
-        model.recipe.predictors(model.design, table.assign({x.name: moved}), table)
+        model.recipe.predictors(model.basis, table.assign({x.name: moved}), table)
         for moved in (up, down)
     ]
-    # Only η is differenced, since it bends far less than the mean does.
+    above, below = (side[0] for side in sides)
     higher, lower = (likelihood.eta(*side, model.estimate.theta) for side in sides)
-    eta, rate = model.linear_predictor(X, offset), (higher - lower) / width
-    nudge = STEP * family.unit / np.maximum(abs(np.atleast_2d(rate)).max(axis=0), 1e-150)
+    rate = (higher - lower) / width
+    eta = predictor.eta(X, offset)
+    h = STEP * model.family.unit / np.maximum(abs(np.atleast_2d(rate)).max(axis=0), 1e-150)
     lines = []
     for k in range(1 if eta.ndim == 1 else len(model.recipe.outcome.classes)):
         here, ahead, behind = (
-            family.mean_gradient(eta + t * nudge * rate, k) * weight for t in (0, 1, -1)
+            predictor.derivative(eta + t * h * rate, k) * weight for t in (0, 1, -1)
         )
-        rise, fall = (likelihood.pull(side[0], here / width) for side in sides)
-        gradient = rise - fall + likelihood.pull(X, (ahead - behind) / (2 * nudge))
-        lines.append(np.r_[(here * rate).sum(), gradient])
-    above, below = sides[0][0], sides[1][0]
+        through_rate = likelihood.pull(above, here / width) - likelihood.pull(below, here / width)
+        through_eta = likelihood.pull(X, (ahead - behind) / (2 * h))
+        lines.append(np.r_[(here * rate).sum(), through_rate + through_eta])
     unknown = needs_aliased(above, below, width / (x.spread or 1))
-    if family.link_name != "identity":  # the slope then depends on the prediction too
+    if not predictor.is_linear:  # the slope then depends on the prediction too
         unknown = unknown or bool(prediction.unidentified(model, X).any())
     return np.array(lines) * (np.nan if unknown or _is_infinite(model, above, below) else 1)
 
@@ -55,9 +63,9 @@ def needs_aliased(first: DesignMatrix, second: DesignMatrix, distance: Array | f
     The change can be estimable where η itself is not. `distance` is the size of the move, in
     standard deviations.
     """
-    if not len(first.design.aliased):
+    if not len(first.basis.aliased):
         return False
-    probe = first.design.null_probe
+    probe = first.basis.null_probe
     change = first.raw_dot(probe) - second.raw_dot(probe)
     rounding = 1e-11 * (first.magnitude(probe) + second.magnitude(probe))
     return bool((abs(change) > 1e-6 * distance + rounding).any())
@@ -67,7 +75,8 @@ def _is_infinite(model: Model, above: DesignMatrix, below: DesignMatrix) -> bool
     """Return whether η changes between the two sides by a multiple of a diverging coefficient."""
     if not (limit := model.estimate.limit):
         return False
-    likelihood, probe = model.likelihood, model.likelihood.blend(limit.span)
+    likelihood = model.likelihood
+    probe = likelihood.blend(limit.span)
     higher, lower = (likelihood.eta(X, None, probe) for X in (above, below))
     return bool((abs(higher - lower) > likelihood.tolerance(above, probe)).any())
 
@@ -90,7 +99,8 @@ def _steps(model: Model, x: FocalVariable, table: Columns) -> Array:
 
 def _refined(model: Model, x: FocalVariable, node: Node, table: Columns, step: Array) -> Array:
     """Shrink each row's step until a smaller one gives the same slope of this term."""
-    values, step = np.asarray(table[x.name], float), step.copy()
+    values = np.asarray(table[x.name], float)
+    step = step.copy()
 
     def term(rows: Array, moved: Array) -> Array:
         some = table.take(rows)
@@ -108,9 +118,11 @@ def _refined(model: Model, x: FocalVariable, node: Node, table: Columns, step: A
     here = term(rows, values[rows])
     secant = abs((term(rows, far) - here) / (far - values[rows])).max(axis=0)
     secant = np.where(np.isfinite(secant), secant, 0)
-    height, coarse = abs(here).max(axis=0), quotient(rows, step[rows])
+    height = abs(here).max(axis=0)
+    coarse = quotient(rows, step[rows])
     while len(rows):
-        h, size = step[rows] / SHRINK, abs(values[rows])
+        h = step[rows] / SHRINK
+        size = abs(values[rows])
         fine = quotient(rows, h)
         steepness = abs(fine).max(axis=0)
         rounding = ROUNDING * (height + size * steepness) / h
@@ -119,7 +131,8 @@ def _refined(model: Model, x: FocalVariable, node: Node, table: Columns, step: A
         smallest = 100 * ROUNDING * np.where(size > 0, size, min(x.spread, 1) or 1)
         if (stuck := again & (h < smallest)).any():
             raise _no_slope(x.name, is_jump=np.isfinite(steepness[stuck]).all())
-        rows, coarse, height, secant = rows[again], fine[:, again], height[again], secant[again]
+        rows, height, secant = rows[again], height[again], secant[again]
+        coarse = fine[:, again]
         step[rows] = h[again]
     return step
 

@@ -12,7 +12,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Column, Columns, Dates, Factor, Label, as_factor, as_label
 from glmlogit.effects.averages import present_levels
-from glmlogit.effects.focal import MAX_VALUES, FocalVariable, lever
+from glmlogit.effects.focal import MAX_VALUES, FocalVariable, focal_variable
 from glmlogit.errors import GlmError
 from glmlogit.formula.syntax import Node
 from glmlogit.model import Model
@@ -134,7 +134,7 @@ class DateAxis(Axis):
 
 
 def axis_for(model: Model, name: str) -> Axis:
-    x = lever(model, name)
+    x = focal_variable(model, name)
     tables = model.data.rows.tables
     kinds = tables.total(lambda table: {type(table.columns[name]): 1})
     if Dates in kinds:

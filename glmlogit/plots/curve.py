@@ -12,7 +12,8 @@ import numpy as np
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import as_label
 from glmlogit.effects import averages
-from glmlogit.effects.focal import check_column, lever
+from glmlogit.effects.focal import check_column, focal_variable
+from glmlogit.effects.predictor import predictor_of
 from glmlogit.errors import GlmError, check_count, check_probability, listing
 from glmlogit.evaluation.calibration import wilson
 from glmlogit.families.links import Link
@@ -102,7 +103,7 @@ def _groups(model: Model, variable: str, by: str | None) -> Iterator[dict[str, A
             f"This {model.family.label} fit already has a curve for each class, so it takes no "
             f"by=. Draw a plot for each group, with at={{{by!r}: ...}}."
         )
-    for value in values_of(model.data.rows.tables, lever(model, by)):
+    for value in values_of(model.data.rows.tables, focal_variable(model, by)):
         yield {by: value}
 
 
@@ -154,7 +155,9 @@ def _averaged(
 ) -> list[Array]:
     model = population.model
     about = [name, *population.at]
-    predictor = averages.without_offsets(model) if population.by_exposure else model
+    predictor = predictor_of(model)
+    if population.by_exposure:
+        predictor = predictor.without_offsets()
     means = population.average([partial(averages.at_values, predictor, {name: v}) for v in values])
     return [_with_limits(model, outcome, about, level) for outcome in means.swapaxes(0, 1)]
 

@@ -87,3 +87,13 @@ def test_a_plain_contrast_is_the_coefficients_ratio(d, options):
     fit = gl.glm("y ~ x + g", d, **options)
     ratios = fit.risk_ratios() if "family" in options else fit.odds_ratios()
     pd.testing.assert_frame_equal(fit.contrast(), ratios[1:], rtol=1e-7, check_index_type=False)
+
+
+@pytest.mark.parametrize("form", [pd.Timestamp, np.datetime64, str])
+def test_a_date_is_labelled_without_midnight(d, form):
+    d["day"] = pd.to_datetime(d.g.map({"a": "2020-01-01", "b": "2020-02-01", "c": "2020-03-01"}))
+    fit = gl.glm("y ~ x + C(day)", d)
+    days = {"day": [form("2020-01-01"), form("2020-03-01")]}
+    assert list(fit.marginal_effects(days).index) == ["day[T.2020-03-01]"]
+    assert list(fit.contrast(days).index) == ["day[T.2020-03-01]"]
+    close(fit.contrast(days).iloc[0, 0], np.exp(fit.coef.iloc[-1]))

@@ -1,0 +1,78 @@
+"""The mean of a row and its gradient, from which every prediction, average and slope is made."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.design.matrix import DesignMatrix
+from glmlogit.model import Model
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """The mean μ = g⁻¹(η), with η = Xθ + offset.
+
+    A model that predicts in another way overrides these methods, and `predictor_of` chooses it.
+    """
+
+    model: Model
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether μ is η itself. A difference can then be estimable where its two means are not."""
+        return self.model.family.link.is_identity
+
+    def eta(self, X: DesignMatrix, offset: Array | None) -> Array:
+        return self.model.linear_predictor(X, offset)
+
+    def mean_at(self, eta: Array) -> Array:
+        """Return μ, or one row of probabilities for each class."""
+        return self.model.family.mean(eta)
+
+    def derivative(self, eta: Array, outcome: int) -> Array:
+        """Return ∂μ/∂η, for the mean or for one class's probability."""
+        return self.model.family.mean_gradient(eta, outcome)
+
+    def mean(self, X: DesignMatrix, offset: Array | None) -> Array:
+        return self.mean_at(self.eta(X, offset))
+
+    def total(self, X: DesignMatrix, offset: Array | None, weight: Array) -> Array:
+        """Return a line for each outcome: Σwμ, and then its gradient Σw·∂μ/∂η·∂η/∂θ."""
+        eta = self.eta(X, offset)
+        lines = []
+        for outcome, mean in enumerate(np.atleast_2d(self.mean_at(eta))):
+            gradient = self.model.likelihood.pull(X, self.derivative(eta, outcome) * weight)
+            lines.append(np.r_[mean @ weight, gradient])
+        return np.array(lines)
+
+    def without_offsets(self) -> Self:
+        """Return the predictor for one unit of exposure, even if a term uses its column."""
+        recipe = self.model.recipe
+        formula = replace(recipe.spec.formula, offsets=())
+        roles = replace(recipe.spec.roles, offset=())
+        spec = replace(recipe.spec, formula=formula, roles=roles)
+        return replace(self, model=replace(self.model, recipe=replace(recipe, spec=spec)))
+
+
+class LinkScale(Predictor):
+    """Predicts η itself. Under separation that is the limiting model's η, which is finite."""
+
+    @property
+    def is_linear(self) -> bool:
+        return True
+
+    def eta(self, X: DesignMatrix, offset: Array | None) -> Array:
+        return self.model.likelihood.eta(X, offset, self.model.estimate.theta)
+
+    def mean_at(self, eta: Array) -> Array:
+        return eta
+
+    def derivative(self, eta: Array, outcome: int) -> Array:
+        return np.ones_like(eta)
+
+
+def predictor_of(model: Model) -> Predictor:
+    """Return what predicts this model's outcome, on the outcome's own scale."""
+    return Predictor(model)
