@@ -10,25 +10,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmlogit.call import read_call
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.progress import tracked
 from glmlogit.compute.threads import numerical
 from glmlogit.data.columns import Label
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
-from glmlogit.design.prepare import ModelFrame, Prepared, prepare
+from glmlogit.design.prepare import FitData, ModelFrame
 from glmlogit.design.recipe import Recipe
 from glmlogit.effects import prediction
 from glmlogit.errors import GlmError, check_choice, listing, warn
 from glmlogit.evaluation import classification, labelled
-from glmlogit.families import family_named
 from glmlogit.families.response import Response
 from glmlogit.frame.outcome import TwoLabels
 from glmlogit.frame.outcome_scan import ClassReader
 from glmlogit.frame.specification import Selection
 from glmlogit.model import Model
 from glmlogit.options import Options
-from glmlogit.pipeline import fit_prepared, read_call
+from glmlogit.pipeline import fit_data, prepare
 
 FAR = 1e9  # beyond any finite score, so that distances along a separating direction rank first
 
@@ -37,7 +37,7 @@ FAR = 1e9  # beyond any finite score, so that distances along a separating direc
 class Ensemble:
     """Binary models on one shared design, keyed by their class, or by their pair of classes."""
 
-    prepared: Prepared
+    prepared: FitData
     models: dict[Any, Model]
     pairwise: bool
 
@@ -48,11 +48,9 @@ class Ensemble:
 
 @numerical
 def fit_ensemble(formula: str, data: Any, options: Options, pairwise: bool) -> Ensemble:
-    dataset, options, spec, notes = read_call(formula, data, options, {})
-    tables, strict = dataset.tables(spec.columns), options.missing == "raise"
-    prepared = prepare(
-        spec, ClassReader(family_named(options.family)), tables, bool(options.penalty), strict
-    )
+    call = read_call(formula, data, options)
+    options = call.options
+    prepared = prepare(call, call.tables(), ClassReader(options.model_family()))
     classes, models = prepared.recipe.outcome.classes, {}
     contests = (
         itertools.combinations(range(len(classes)), 2)
@@ -62,9 +60,9 @@ def fit_ensemble(formula: str, data: Any, options: Options, pairwise: bool) -> E
     for other, event in tracked(list(contests), "Fitting", options.progress):
         key = classes[event] if other is None else (classes[other], classes[event])
         quiet = replace(options, event=classes[event], progress=False)
-        model = fit_prepared(formula, _contest(prepared, other, event), quiet, dataset)
+        model = fit_data(replace(call, options=quiet, notes=()), _contest(prepared, other, event))
         models[key] = replace(model, ensemble=("one_vs_one" if pairwise else "one_vs_rest", key))
-    for note in notes + prepared.notes + _merged_notes(models):
+    for note in [*call.notes, *prepared.notes, *_merged_notes(models)]:
         warn(note)
     return Ensemble(prepared, models, pairwise)
 
@@ -84,7 +82,7 @@ def _merged_notes(models: Mapping[Any, Model]) -> list[Warning]:
     ]
 
 
-def _contest(prepared: Prepared, other: int | None, event: int) -> Prepared:
+def _contest(prepared: FitData, other: int | None, event: int) -> FitData:
     """Return the data of one binary model: an event class against another, or against the rest."""
     recipe, rows = prepared.recipe, prepared.rows
     classes, totals = recipe.outcome.classes, recipe.outcome.totals
@@ -105,13 +103,14 @@ def _contest(prepared: Prepared, other: int | None, event: int) -> Prepared:
     recode = partial(_recoded, other, event)
     compact = rows.compact.transform(recode)
     blocks = compact if rows.blocks is rows.compact else rows.blocks.view(recode)
-    census = replace(prepared.census, rows=selections.view(attrgetter("table")).total(len))
-    return Prepared(
+    row_counts = replace(prepared.row_counts, rows=selections.view(attrgetter("table")).total(len))
+    return FitData(
         replace(recipe, outcome=binary),
-        prepared.design,
+        prepared.basis,
         ModelFrame(selections, blocks, compact),
-        census,
+        row_counts,
         [],
+        prepared.dataset,
     )
 
 
@@ -130,7 +129,7 @@ def _recoded(other: int | None, event: int, block: Block) -> Block:
 
 def _score(model: Model, X: DesignMatrix, offset: Array | None) -> Array:
     """Return η, with an infinite one replaced by a large number that grows with its distance."""
-    X = X.under(model.design)
+    X = X.with_basis(model.basis)
     eta = model.linear_predictor(X, offset)
     if limit := model.estimate.limit:
         eta = np.where(
@@ -179,7 +178,7 @@ class _Judge:
         return p / p.sum(axis=0)
 
     def links(self, X: DesignMatrix, offset: Array | None) -> Array:
-        return np.array([m.linear_predictor(X.under(m.design), offset) for m in self.models])
+        return np.array([m.linear_predictor(X.with_basis(m.basis), offset) for m in self.models])
 
 
 def _judge(ensemble: Ensemble) -> tuple[_Judge, Model]:
@@ -188,7 +187,7 @@ def _judge(ensemble: Ensemble) -> tuple[_Judge, Model]:
     reader = replace(
         models[0],
         recipe=prepared.recipe,
-        likelihood=replace(models[0].likelihood, design=prepared.design),
+        likelihood=replace(models[0].likelihood, basis=prepared.basis),
     )
     return _Judge(models, len(ensemble.classes), ensemble.pairwise), reader
 
@@ -214,7 +213,7 @@ def predict(
         return prediction.for_rows(reader, data, function, wrap, gaps)
     rows = ensemble.prepared.rows
     rows.blocks.check_room(
-        8 * len(ensemble.models) * ensemble.prepared.census.rows, "A prediction for each row"
+        8 * len(ensemble.models) * ensemble.prepared.row_counts.rows, "A prediction for each row"
     )
     return wrap(
         np.concatenate(list(rows.blocks.map(lambda b: function(b.X, b.offset))), axis=-1),

@@ -4,19 +4,19 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
+from glmlogit.call import Call
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
-from glmlogit.data.sources.base import Dataset
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
-from glmlogit.design.prepare import ModelFrame, RowCounts
+from glmlogit.design.prepare import FitData
 from glmlogit.design.recipe import Recipe
 from glmlogit.errors import GlmError
 from glmlogit.families.base import Family
@@ -27,26 +27,13 @@ from glmlogit.fitting.optimum import Optimum
 from glmlogit.fitting.penalties import Penalty
 from glmlogit.fitting.refit import Refitter
 from glmlogit.formula.terms import label
+from glmlogit.frame.rows import RowCounts
 from glmlogit.likelihoods.base import Likelihood
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.options import Options
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-
-@dataclass(frozen=True)
-class FitData:
-    """What only a fit that still has its rows can offer."""
-
-    dataset: Dataset
-    rows: ModelFrame
-    loss: Loss
-    basis: WorkingBasis  # as it was before any column was dropped
-
-    @property
-    def design(self):  # old name
-        return self.basis  # old name
 
 
 @dataclass(frozen=True)
@@ -80,12 +67,9 @@ class Model:
         return self.training
 
     @property
-    def design(self):  # old name
-        return self.likelihood.basis  # old name
-
-    @property
-    def census(self):  # old name
-        return self.row_counts  # old name
+    def call(self) -> Call:
+        """The call that fits the model again, to other rows or with changes."""
+        return Call(self.formula, self.recipe.spec, self.options, self.data.dataset)
 
     @cached_property
     def loss(self) -> Loss:
@@ -103,15 +87,11 @@ class Model:
     def outcome_name(self) -> str:
         return label(self.recipe.spec.formula.outcome)
 
-    @property
-    def firth(self) -> bool:
-        return self.options.method == "firth"
-
     def single(self, what: str) -> GlmLikelihood:
-        """Return the likelihood of a binomial or Poisson model, and refuse the others."""
-        if not isinstance(self.likelihood, GlmLikelihood):
+        """Return the likelihood of a model with one linear predictor, and refuse the others."""
+        if not self.likelihood.has_one_predictor:
             raise GlmError(f"{what} is not defined for a {self.family.name} model.")
-        return self.likelihood
+        return cast(GlmLikelihood, self.likelihood)
 
     def binomial(self, what: str) -> GlmFamily:
         if not (family := self.single(what).family).predicts_probability:
@@ -132,15 +112,6 @@ class Model:
             raise GlmError(
                 f"{what} is not valid for a {self.penalty.label} fit, whose estimates are shrunk "
                 "on purpose. Use fit.bootstrap() or fit.cross_validate(), or fit without penalty=."
-            )
-
-    def check_likelihood(self, what: str) -> None:
-        """Refuse a method that trusts the likelihood, if the user has said not to."""
-        self.check_unpenalised(what)
-        if self.options.robust:
-            raise GlmError(
-                f"{what} rests on the likelihood, and would ignore this fit's robust standard "
-                "errors. Use the Wald version, or fit without vcov= and cluster=."
             )
 
     @cached_property

@@ -8,13 +8,13 @@ import numpy as np
 
 from glmlogit.errors import GlmError, check_choice, described
 from glmlogit.families import family_named
-from glmlogit.families.ordinal import Ordinal
+from glmlogit.families.base import Family
+from glmlogit.frame.specification import Roles
 
 Solver = Literal["auto", "irls", "gradient"]
 Vcov = Literal["model", "HC0", "HC1", "HC2", "HC3"]
 Missing = Literal["drop", "raise"]
 Penalty = float | Literal["cv"] | None
-CLASS_MODELS = ("multinomial", "ordinal")
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,13 @@ class Options:
     standardize: bool = False
     vcov_by_default: bool = False
     sampling_weights: bool | None = None
+
+    def model_family(self) -> Family:
+        return family_named(self.family, self.link)
+
+    @property
+    def roles(self) -> Roles:
+        return Roles(self.trials, self.weights, self.offset or (), self.cluster or ())
 
     @property
     def robust(self) -> bool:
@@ -77,18 +84,21 @@ class Options:
         check_choice("missing", self.missing, get_args(Missing))
         check_choice("progress", self.progress, (None, True, False))
         check_choice("standardize", self.standardize, (True, False))
-        if self.family in CLASS_MODELS:
-            check_choice("link", self.link, (None, *Ordinal.links))
-        elif not family_named(self.family, self.link).canonical and self.method == "firth":
-            raise GlmError("method='firth' is for the logit link. For other links, use penalty=.")
+        family = self.model_family()
         self._check_penalty()
-        if self.method == "firth" and self.family != "binomial":
-            raise GlmError(f"method='firth' is for the binomial family, not {self.family}.")
-        if self.method == "firth" and self.penalty:
-            raise GlmError("method='firth' has a penalty of its own, and takes no penalty=.")
-        if self.vcov in ("HC2", "HC3") and (self.cluster or self.family in CLASS_MODELS):
+        if self.method == "firth":
+            self._check_firth(family)
+        if self.vcov in ("HC2", "HC3") and (self.cluster or not family.has_leverage):
             what = "clusters" if self.cluster else f"a {self.family} model"
             raise GlmError(f"vcov={self.vcov!r} is not defined for {what}. Use 'HC0' or 'HC1'.")
+
+    def _check_firth(self, family: Family) -> None:
+        if not family_named(self.family).allows_firth:
+            raise GlmError(f"method='firth' is for the binomial family, not {self.family}.")
+        if not family.allows_firth:
+            raise GlmError("method='firth' is for the logit link. For other links, use penalty=.")
+        if self.penalty:
+            raise GlmError("method='firth' has a penalty of its own, and takes no penalty=.")
 
     def _check_penalty(self) -> None:
         penalty = self.penalty

@@ -12,7 +12,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Memory
 from glmlogit.data.parts import count_blocks
 from glmlogit.design.blocks import Block, join
-from glmlogit.design.prepare import Prepared
+from glmlogit.design.prepare import FitData
 from glmlogit.frame.groups import number_groups
 
 VECTORS_A_ROW = 6  # beside the design: outcome, trials, weight, offset, group and position
@@ -55,7 +55,7 @@ class GroupedRows:
         return result
 
 
-def group_rows(data: Prepared, columns: Sequence[str], what: str) -> GroupedRows:
+def group_rows(data: FitData, columns: Sequence[str], what: str) -> GroupedRows:
     """Return the rows grouped by these columns, which must be among those that the fit reads.
 
     `what` names the model, in the refusal of data that doesn't fit in memory.

@@ -28,12 +28,6 @@ class DesignMatrix:
     cells: tuple[Array, ...]
     multipliers: Array
 
-    @property
-    def design(self):  # old name
-        return self.basis  # old name
-
-    under = property(lambda self: self.with_basis)  # old name
-
     def __len__(self) -> int:
         return self.dense.shape[1]
 

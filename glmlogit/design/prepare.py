@@ -1,4 +1,4 @@
-"""From the user's data to blocks that are ready to fit: scan the frame, then encode it."""
+"""From the model frame to blocks that are ready to fit."""
 
 import math
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from glmlogit.compute.products import NARROW
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
 from glmlogit.data.parts import join_labels
+from glmlogit.data.sources.base import Dataset
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block, collapse
 from glmlogit.design.centring import centred_basis
@@ -18,8 +19,8 @@ from glmlogit.design.layout import ColumnLayout, lay_out
 from glmlogit.design.recipe import Recipe
 from glmlogit.errors import DataError
 from glmlogit.frame.outcome_scan import OutcomeReader
-from glmlogit.frame.rows import RowCounts, missing_by_column  # noqa: F401
-from glmlogit.frame.scan import FrameScan, scan_frame
+from glmlogit.frame.rows import RowCounts
+from glmlogit.frame.scan import FrameScan
 from glmlogit.frame.specification import Selection, Specification
 from glmlogit.frame.variables import check_size
 
@@ -50,8 +51,6 @@ class ModelFrame:
             self, blocks=self.blocks.view(partial(Block.with_basis, basis=basis)), compact=compact
         )
 
-    under = property(lambda self: self.with_basis)  # old name
-
     def index(self) -> pd.Index:
         return join_labels(list(self.tables.map(attrgetter("index"))))
 
@@ -63,40 +62,34 @@ class ModelFrame:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class FitData:
+    """The rows of a fit, and all that was learnt in preparing them.
+
+    `basis` has all of the model's columns. A fitted model keeps `rows` in its own basis, which may
+    have fewer. `dataset` holds the user's other columns too.
+    """
+
     recipe: Recipe
     basis: WorkingBasis
     rows: ModelFrame
     row_counts: RowCounts
     notes: list[Warning]
-
-    @property
-    def design(self):  # old name
-        return self.basis  # old name
-
-    @property
-    def census(self):  # old name
-        return self.row_counts  # old name
+    dataset: Dataset
 
 
-def prepare(
-    spec: Specification,
-    reader: OutcomeReader,
-    tables: Source[Columns],
-    penalised: bool,
-    strict: bool,
-) -> Prepared:
-    """Return the data ready to fit. If `strict`, a missing value is an error."""
-    scan = scan_frame(spec, reader, tables, strict)
+def encode(
+    spec: Specification, scan: FrameScan, reader: OutcomeReader, dataset: Dataset, penalised: bool
+) -> FitData:
+    """Return the frame as blocks, unless the model is past a limit on its size."""
     labelled_rows = scan.row_counts.rows if scan.outcome.has_labels and not penalised else None
     check_size(scan.coding, reader.equations(scan.outcome), labelled_rows)
 
     recipe = Recipe(spec, scan.outcome, scan.coding)
-    basis, rows = _encode(recipe, scan)
-    return Prepared(recipe, basis, rows, scan.row_counts, scan.notes)
+    basis, rows = _blocks(recipe, scan)
+    return FitData(recipe, basis, rows, scan.row_counts, scan.notes, dataset)
 
 
-def _encode(recipe: Recipe, scan: FrameScan) -> tuple[WorkingBasis, ModelFrame]:
+def _blocks(recipe: Recipe, scan: FrameScan) -> tuple[WorkingBasis, ModelFrame]:
     tables = scan.selections.view(attrgetter("table"))
     rows = scan.row_counts.rows
     layout = lay_out(recipe.coding)

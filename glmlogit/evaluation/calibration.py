@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import special
 from scipy.linalg import null_space
 
+from glmlogit.call import read_call
 from glmlogit.compute.linalg import Array
 from glmlogit.effects.prediction import INTERVAL_COLUMNS
 from glmlogit.errors import (
@@ -24,7 +25,7 @@ from glmlogit.inference.hypotheses import TestResult
 from glmlogit.inference.wald import coefficient_errors
 from glmlogit.model import Model
 from glmlogit.options import Options
-from glmlogit.pipeline import fit_quietly
+from glmlogit.pipeline import fit_rows
 
 MAX_BINS, MAX_CLUSTERED_BINS = 10**6, 1_000
 
@@ -136,7 +137,8 @@ def calibration_line(model: Model, data: Any, level: float) -> pd.DataFrame:
     y, n = np.repeat([False, True], len(log_odds)), ranking.counts.ravel()
     frame = pd.DataFrame({"y": y, "n": n, "log_odds": np.tile(log_odds, 2), **clusters})[n > 0]
     options = Options(weights="n", vcov="model", cluster=tuple(clusters) or None, progress=False)
-    lines = [fit_quietly(f, frame, options) for f in ("y ~ offset(log_odds)", "y ~ log_odds")]
+    calls = [read_call(f, frame, options) for f in ("y ~ offset(log_odds)", "y ~ log_odds")]
+    lines = [fit_rows(call, call.tables()) for call in calls]
     if lines[1].estimate.limit:
         warn(SeparationWarning("The predictions rank these rows perfectly: the slope is infinite."))
     estimate = np.array([line.coefficients[-1] for line in lines])

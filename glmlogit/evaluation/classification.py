@@ -88,7 +88,7 @@ def decision_boundary(model: Model, threshold: float) -> pd.Series:
         return direction(model).rename("boundary")
     plane = pd.Series(np.nan_to_num(model.coefficients), model.names.view(), name="boundary")
     cut = float(family.link.link(np.array(threshold)))
-    if not model.design.layout.intercept:
+    if not model.basis.layout.intercept:
         plane = plane.reindex(plane.index.insert(0, "Intercept"), fill_value=0.0)
     plane.iloc[0] -= cut
     return plane

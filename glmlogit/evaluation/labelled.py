@@ -9,10 +9,10 @@ from typing import Any
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
-from glmlogit.design.prepare import missing_by_column
 from glmlogit.design.recipe import Recipe
 from glmlogit.effects import prediction
 from glmlogit.errors import DataError, DataWarning, counted, warn
+from glmlogit.frame.rows import missing_by_column
 from glmlogit.frame.specification import Roles, crossed
 from glmlogit.model import Model
 
@@ -63,7 +63,7 @@ def _roles(recipe: Recipe, columns: Collection[str], clustered: bool) -> Roles:
 
 
 def _checked_block(model: Model, recipe: Recipe, table: Columns) -> Block:
-    X, offset = recipe.predictors(model.design, table)
+    X, offset = recipe.predictors(model.basis, table)
     if (unknown := prediction.unidentified(model, X)).any():
         raise DataError(
             f"The fit can't predict {table.cite(unknown, [])}, which need an aliased "

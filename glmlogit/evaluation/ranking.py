@@ -12,8 +12,9 @@ from glmlogit.compute.sums import Source
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError, DataWarning, counted, warn
 from glmlogit.evaluation import labelled
+from glmlogit.frame.clusters import keys_of
 from glmlogit.inference import statistics
-from glmlogit.inference.clusters import FEW_CLUSTERS, keys_of
+from glmlogit.inference.clusters import FEW_CLUSTERS
 from glmlogit.model import Model
 
 
@@ -77,7 +78,7 @@ def ranked(model: Model, blocks: Source[Block]) -> Ranking:
     order = eta.argsort()
     lower, upper = (rising := eta[order])[:-1], rising[1:]
     # BLAS may round identical rows differently, depending on where they fall in a block.
-    rounding = 1e-3 * model.design.rounding * (family.unit + np.minimum(abs(lower), abs(upper)))
+    rounding = 1e-3 * model.basis.rounding * (family.unit + np.minimum(abs(lower), abs(upper)))
     apart = (upper - lower > rounding) | (np.isinf(rounding) & (upper > lower))
     starts = np.flatnonzero(np.r_[True, apart])
     return Ranking(family.mean(rising[starts]), eta, counts, order, starts, scale)

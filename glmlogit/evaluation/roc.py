@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from glmlogit.compute.linalg import Array
-from glmlogit.design.prepare import join_labels
+from glmlogit.data.parts import join_labels
 from glmlogit.errors import DataError, GlmError, check_probability
 from glmlogit.evaluation import labelled
 from glmlogit.evaluation.ranking import Dependence, Ranking, judged, judged_rows

@@ -14,14 +14,14 @@ from glmlogit.evaluation import classification
 from glmlogit.fitting.folds import split
 from glmlogit.formula.evaluate import Evaluator
 from glmlogit.model import Model
-from glmlogit.pipeline import fit_tables
+from glmlogit.pipeline import fit_rows
 
 
 def cross_validate(model: Model, count: int, seed: int, threshold: float) -> pd.DataFrame:
     prediction.classifier(model, threshold)
     model.check_own_outcome("cross-validation")
     tables, recipe = model.data.rows.tables, model.recipe
-    folds = split(recipe, tables, model.census.rows, count, seed)
+    folds = split(recipe, tables, model.row_counts.rows, count, seed)
     options = replace(model.options, progress=False)
     rows, unseen, separated = [], 0, 0
     for fold in tracked(range(count), "Cross-validating", model.options.progress):
@@ -29,8 +29,8 @@ def cross_validate(model: Model, count: int, seed: int, threshold: float) -> pd.
         spec = replace(recipe.spec, evaluator=evaluator, fallback=recipe.coding.variables)
         training = tables.view(partial(folds.training, fold))
         try:
-            inner = fit_tables(
-                model.formula, spec, options, model.data.dataset, training, errors=False
+            inner = fit_rows(
+                replace(model.call, spec=spec, options=options), training, inference=False
             )
             held = tables.view(partial(folds.held_out, fold))
             blocks = held.transform(partial(_predictable, inner.without_rows))

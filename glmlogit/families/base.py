@@ -55,6 +55,7 @@ class Family(ABC):
     range_link: ClassVar[Link] = LINKS["logit"]  # maps that range onto the whole line
     estimates_dispersion: ClassVar[bool] = False
     has_likelihood: ClassVar[bool] = True
+    has_leverage: ClassVar[bool] = False  # whether a row has one hat value
 
     def for_outcome(self, totals: Totals, rows: int) -> Self:
         """Return the family with what it takes from the outcome, such as its unit."""

@@ -34,6 +34,7 @@ class GlmFamily(Family):
     mean_range: ClassVar[tuple[float, float]] = (0, np.inf)
     range_link: ClassVar[Link] = LINKS["log"]
     estimates_dispersion: ClassVar[bool] = True
+    has_leverage: ClassVar[bool] = True
     overdispersed: ClassVar[tuple[str, ...]] = ()  # the families for data that vary more
 
     @abstractmethod

@@ -59,7 +59,7 @@ class Loss:
 
     def with_basis(self, basis: WorkingBasis) -> "Loss":
         blocks = self.blocks.transform(partial(Block.with_basis, basis=basis))
-        return replace(self, likelihood=replace(self.likelihood, design=basis), blocks=blocks)
+        return replace(self, likelihood=replace(self.likelihood, basis=basis), blocks=blocks)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ class Penalty:
     shrinks: ClassVar[bool] = False  # biased on purpose, so without standard errors or tests
     keeps_finite: ClassVar[bool] = False  # whether it rules out infinite estimates
     prefers_profile: ClassVar[bool] = False  # whether tests and limits profile it by default
+    enters_tests: ClassVar[bool] = False  # whether tests compare penalised likelihoods
     needs_information: ClassVar[bool] = False  # whether its value depends on the information
 
     def __bool__(self) -> bool:
@@ -142,6 +143,7 @@ class Firth(Penalty):
     label = "Firth"
     keeps_finite = True
     prefers_profile = True
+    enters_tests = True
     needs_information = True
 
     @property

@@ -11,7 +11,7 @@ from glmlogit.compute.progress import tracked
 from glmlogit.compute.sums import Memory, Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block, merge
-from glmlogit.design.prepare import Prepared
+from glmlogit.design.prepare import FitData
 from glmlogit.errors import DataWarning
 from glmlogit.fitting.boundary import with_barrier
 from glmlogit.fitting.control import FitControl
@@ -35,7 +35,7 @@ class PenaltySearch:
     notes: list[Warning]
 
 
-def choose_penalty(prepared: Prepared, given: Loss, control: FitControl) -> PenaltySearch:
+def choose_penalty(prepared: FitData, given: Loss, control: FitControl) -> PenaltySearch:
     loss = with_barrier(given, BARRIER)
     likelihood = loss.likelihood
     training, held = _fold_blocks(prepared)
@@ -80,7 +80,7 @@ def choose_penalty(prepared: Prepared, given: Loss, control: FitControl) -> Pena
     )
 
 
-def _fold_blocks(prepared: Prepared) -> tuple[list[Source[Block]], list[Source[Block]]]:
+def _fold_blocks(prepared: FitData) -> tuple[list[Source[Block]], list[Source[Block]]]:
     """Return each fold's training rows, and its held-out rows."""
     recipe = prepared.recipe
     tables = prepared.rows.tables

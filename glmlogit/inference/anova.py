@@ -59,7 +59,7 @@ class Submodel:
     def deviance(self) -> float:
         model = self.model
         rise = self.refit.rise
-        if model.firth:  # the refit's rise includes the penalty's
+        if model.penalty.enters_tests:  # the refit's rise includes the penalty's
             rise = self.loss.value(self.refit.theta) - self.loss.value(model.estimate.theta)
         return statistics.deviance(model) + 2 * rise
 
@@ -79,7 +79,7 @@ def chosen_test(model: Model, test: str | None) -> str:
     model.check_unpenalised("A test of terms")
     if test in ("lr", "score"):
         check_likelihood(model, "A likelihood-ratio test" if test == "lr" else "A score test")
-    if test == "score" and model.firth:
+    if test == "score" and model.penalty.enters_tests:
         raise GlmError("A Firth fit has no score test. Use test='lr', which keeps its penalty.")
     return test or ("lr" if kind_of(model).trusts_likelihood else "wald")
 
@@ -187,7 +187,7 @@ def against_null(model: Model) -> list[float] | None:
     df = model.likelihood.size - int(model.likelihood.intercepts.sum())
     if model.penalty.shrinks or not df:
         return None
-    if kind_of(model).trusts_likelihood and not model.firth:
+    if kind_of(model).trusts_likelihood and not model.penalty.enters_tests:
         return tested(
             model, df, max(statistics.null_deviance(model) - statistics.deviance(model), 0)
         )

@@ -25,7 +25,7 @@ from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.folds import units
 from glmlogit.fitting.objectives import Loss
-from glmlogit.inference.clusters import keys_of
+from glmlogit.frame.clusters import keys_of
 from glmlogit.inference.covariance import kind_of
 from glmlogit.likelihoods.ordinal import OrdinalLikelihood
 from glmlogit.model import Model
@@ -86,16 +86,18 @@ def bootstrap(model: Model, n: int, seed: int) -> Bootstrap:
             "measure. Use the profile intervals, or fit with method='firth' or penalty=."
         )
     data = model.data
-    design = data.design
-    data.rows.tables.check_room(24 * (len(design.centre) + 4) * model.census.rows, "The bootstrap")
-    blocks = list(data.rows.tables.map(partial(model.recipe.block, design)))
+    basis = data.basis
+    data.rows.tables.check_room(
+        24 * (len(basis.centre) + 4) * model.row_counts.rows, "The bootstrap"
+    )
+    blocks = list(data.rows.tables.map(partial(model.recipe.block, basis)))
     unit, resample = _resampler(
         model, join([replace(b, X=b.X[np.arange(0)], offset=None) for b in blocks]).response
     )
     ends = np.cumsum([0, *map(len, blocks)])
-    loss = replace(data.loss, likelihood=replace(model.likelihood, design=design))
-    start = model.estimate.theta if design is model.design else None
-    plan = FitControl(model.census.rows, model.options.solver, start=start)
+    loss = replace(model.loss, likelihood=replace(model.likelihood, basis=basis))
+    start = model.estimate.theta if basis is model.basis else None
+    plan = FitControl(model.row_counts.rows, model.options.solver, start=start)
     draws = []
     separated = 0
     for rng in tracked(np.random.default_rng(seed).spawn(n), "Resampling", model.options.progress):
@@ -143,14 +145,14 @@ def _refitted(model: Model, loss: Loss, plan: FitControl) -> tuple[Array, bool]:
         if not present.all():
             return _refitted_on_classes(model, likelihood, loss, plan, present)
     fitted, estimate = fit(loss, plan)
-    design = fitted.likelihood.design
+    basis = fitted.likelihood.basis
     coefficients = replace(model, likelihood=fitted.likelihood, estimate=estimate).coefficients
-    if (lost := ~np.isin(design.aliased, model.design.aliased)).any():
+    if (lost := ~np.isin(basis.aliased, model.basis.aliased)).any():
         # Without a reference level, the other levels would be compared with one of themselves.
-        assert design.null is not None
-        null = design.null.toarray()[:, lost]
+        assert basis.null is not None
+        null = basis.null.toarray()[:, lost]
         rounding = 1e-8 * abs(null)  # the intercept's share cancels, for a column of zeros
-        touched = (abs(design.uncentred(null)) > rounding).any(axis=1)
+        touched = (abs(basis.uncentred(null)) > rounding).any(axis=1)
         coefficients = np.where(
             fitted.likelihood.by_coefficient(touched, touched[0]), np.nan, coefficients
         )
@@ -194,7 +196,7 @@ def _resampler(model: Model, response: Response) -> tuple[str, Resampler]:
     counts_observations = kind.trusts_likelihood and not (
         model.family.estimates_dispersion
         or model.recipe.outcome.rate
-        or model.census.fractional_weights
+        or model.row_counts.fractional_weights
     )
     if counts_observations and response.size is not None:
         return "observations", partial(_observations, response)

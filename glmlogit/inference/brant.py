@@ -33,7 +33,7 @@ def brant_test(model: Model) -> pd.DataFrame:
         raise GlmError("Brant's test would ignore this fit's robust errors. Fit without them.")
     cuts = model.likelihood.cutpoints
     coding = model.recipe.coding
-    design = model.design
+    design = model.basis
     if cuts < 2 or design.size < 2:
         raise GlmError("Brant's test needs three or more classes, and a term.")
     thetas = np.concatenate([_binary_fit(model, cut) for cut in range(cuts)])
@@ -69,10 +69,10 @@ def _binary_fit(model: Model, cut: int) -> Array:
     totals = model.likelihood.totals
     has_offset = model.likelihood.has_offset
     sides = sum(totals[cut + 1 :]), sum(totals[: cut + 1])
-    blocks = model.data.loss.blocks.transform(partial(_at_or_below, cut))
-    loss = Loss(GlmLikelihood(_family(model), model.design, sides, has_offset), blocks)
+    blocks = model.data.rows.compact.transform(partial(_at_or_below, cut))
+    loss = Loss(GlmLikelihood(_family(model), model.basis, sides, has_offset), blocks)
     fitted, estimate = fit(loss, FitControl(blocks.total(len)))
-    if estimate.limit or not estimate.converged or fitted.likelihood.design is not model.design:
+    if estimate.limit or not estimate.converged or fitted.likelihood.basis is not model.basis:
         name = model.names[cut + 1 - len(totals)]
         raise GlmError(
             f"Brant's test fits each cut alone, and at {name} an estimate is infinite, or nearly "
@@ -98,6 +98,6 @@ def _covariance(model: Model) -> Array:
         weights = (block.response.weighted(over_above[j] * over_below[k]) for j, k in pairs)
         return tuple(map(block.X.gram, weights))
 
-    grams = dict(zip(pairs, map(Gram.matrix, model.data.loss.blocks.total(of_block)), strict=True))
+    grams = dict(zip(pairs, map(Gram.matrix, model.data.rows.compact.total(of_block)), strict=True))
     bread = block_diag(*(Cholesky(grams[k, k]).inverse() for k in cuts))
     return bread @ np.block([[grams[min(j, k), max(j, k)] for k in cuts] for j in cuts]) @ bread

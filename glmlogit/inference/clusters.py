@@ -13,7 +13,6 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.design.blocks import Block
 from glmlogit.frame.clusters import combined
-from glmlogit.frame.clusters import keys_of as keys_of
 
 FEW_CLUSTERS = 20
 

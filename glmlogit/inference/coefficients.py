@@ -62,8 +62,8 @@ def affordable(model: Model) -> Array:
     wanted = profiled(model, None)
     if model.penalty.prefers_profile:
         return wanted
-    rows = model.census.rows
-    dense = len(model.design.centre)
+    rows = model.row_counts.rows
+    dense = len(model.basis.centre)
     size = model.likelihood.size
     equations = model.likelihood.equations**2
     a_pass = 2e-4 + rows * equations * (2e-8 + 1e-9 * dense + 2e-11 * dense**2) + 1e-11 * size**3

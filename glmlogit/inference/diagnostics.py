@@ -46,8 +46,8 @@ def influence(model: Model) -> pd.DataFrame:
     """
     likelihood = model.single("Influence")
     inverse = None
-    if model.firth:  # the fit's own information includes the penalty's
-        information = likelihood.expected_information(model.data.loss.blocks, model.estimate.theta)
+    if model.penalty.enters_tests:  # the fit's own information includes the penalty's
+        information = likelihood.expected_information(model.data.rows.compact, model.estimate.theta)
         inverse = Cholesky(information).inverse()
     leverages = statistics.leverages(model, inverse)
     phi = statistics.dispersion(model)

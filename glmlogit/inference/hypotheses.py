@@ -67,10 +67,10 @@ def without_terms(model: Model, terms: Sequence[int]) -> Array:
 
 def _constraints(model: Model, hypothesis: Array) -> Array:
     """Return what the data can test of a hypothesis on the model's columns, as rows on θ."""
-    design = model.design
-    if design.null is not None and len(design.aliased) and len(hypothesis):
+    basis = model.basis
+    if basis.null is not None and len(basis.aliased) and len(hypothesis):
         # An aliased column can stand in for a dropped one, which leaves less to test.
-        null = design.null.toarray()
+        null = basis.null.toarray()
         loose = np.where(
             abs(hypothesis @ null) > 1e-9 * (abs(hypothesis) @ abs(null)), hypothesis @ null, 0
         )
@@ -84,8 +84,8 @@ def _constraints(model: Model, hypothesis: Array) -> Array:
             else scaled
         )
         hypothesis = np.vstack([hypothesis[~tied], testable @ (hypothesis[tied] / scale)])
-    return model.likelihood.lift(
-        hypothesis if design.to_model is None else hypothesis @ design.to_model
+    return model.likelihood.expand_constraints(
+        hypothesis if basis.to_model is None else hypothesis @ basis.to_model
     )
 
 

@@ -50,7 +50,7 @@ def _weight_ratio(model: Model, other: Model) -> float:
 
 def _compare(small: Model, large: Model, test: str, largest: Model) -> list[float]:
     reduced = _as_submodel(small, large, _shared_rows(small, large))
-    if test == "lr" and not large.firth and len(reduced.rows):
+    if test == "lr" and not large.penalty.enters_tests and len(reduced.rows):
         rise = max(statistics.deviance(small) - statistics.deviance(large), 0)
         return anova.tested(largest, len(reduced.rows), rise)
     return anova.compare(reduced, Submodel.zero(large, reduced.rows[:0]), test, largest)
@@ -59,10 +59,10 @@ def _compare(small: Model, large: Model, test: str, largest: Model) -> list[floa
 def _shared_rows(small: Model, large: Model) -> Source[tuple[Block, Block]]:
     """Return both models' blocks on the larger one's rows, if those are the smaller one's too."""
     advice = " Drop the rows with missing values first, and fit both models to what is left."
-    if small.census.rows != large.census.rows:
+    if small.row_counts.rows != large.row_counts.rows:
         raise DataError(
-            f"The models were fitted on different rows ({small.census.rows:,} and "
-            f"{large.census.rows:,}).{advice}"
+            f"The models were fitted on different rows ({small.row_counts.rows:,} and "
+            f"{large.row_counts.rows:,}).{advice}"
         )
     dataset = large.data.dataset
     spec = large.recipe.spec
@@ -105,21 +105,21 @@ def _as_submodel(small: Model, large: Model, pairs: Source[tuple[Block, Block]])
 
     gram, cross = pairs.total(products)
     coordinates = Cholesky(gram.matrix()).solve(cross)
-    blend = generic_weights(small.design.size) / small.design.extent
+    blend = generic_weights(small.basis.size) / small.basis.extent
 
     def misfit(pair: tuple[Block, Block]) -> list[float]:
         a, b = pair
         residual = a.X.dot(blend) + shift(a, b) - b.X.dot(coordinates @ np.r_[blend, 1])
         return [abs(residual).max(initial=0)]
 
-    rounding = max(small.design.rounding, large.design.rounding)
+    rounding = max(small.basis.rounding, large.basis.rounding)
     if max(pairs.total(misfit)) > max(1e-6, 100 * rounding):
         raise DataError(
             f"The models are not nested: {large.formula!r} doesn't contain {small.formula!r}."
         )
-    extent = large.design.extent
+    extent = large.basis.extent
     span = coordinates[:, :-1] * extent[:, None]
     rows = null_space((span / np.linalg.norm(span, axis=0)).T).T
     rows = np.where(abs(rows) > 1e-11, rows, 0) * extent
-    lifted = large.likelihood.lift(rows)
+    lifted = large.likelihood.expand_constraints(rows)
     return Submodel(large, lifted, np.resize(rows @ coordinates[:, -1] * unit, len(lifted)))

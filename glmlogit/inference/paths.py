@@ -18,7 +18,7 @@ def ridge_path(model: Model) -> pd.DataFrame:
     """Return the coefficients, one row for each penalty: those of the search, if there was one."""
     blocks = model.data.rows.tables.transform(partial(model.recipe.block, model.data.basis))
     ridge = replace(model.penalty, strength=0.0) if model.penalty.shrinks else Ridge()
-    loss = Loss(replace(model.likelihood, design=model.data.basis), blocks, ridge)
+    loss = Loss(replace(model.likelihood, basis=model.data.basis), blocks, ridge)
     loss = with_barrier(loss, BARRIER)
     penalties = model.search["penalty"] if model.search else penalty_grid(loss)
     path = Path([loss], FitControl(model.row_counts.rows, model.options.solver))

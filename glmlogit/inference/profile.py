@@ -51,7 +51,7 @@ def _held_at(
 
 @remembered
 def _profiler(model: Model) -> Profiler:
-    return Profiler.at(model.data.loss, model.estimate)
+    return Profiler.at(model.loss, model.estimate)
 
 
 @remembered
@@ -72,7 +72,10 @@ def _firth(model: Model, target: Target, method: Callable[..., Any], value: floa
 
 @remembered
 def _at_zero(model: Model, target: Target) -> tuple[float, bool]:
-    if model.firth and (rise := _firth(model, target, Profiler.rise, 0.0)) is not None:
+    if (
+        model.penalty.needs_information
+        and (rise := _firth(model, target, Profiler.rise, 0.0)) is not None
+    ):
         return float(np.sqrt(2 * max(rise, 0))), True
     z, refit = _held_at(model, target, 0.0, None, EXACT)
     return z, refit.converged
@@ -108,7 +111,9 @@ def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
         return np.nan, np.nan
     if np.isnan(estimate):
         return -np.inf, np.inf
-    if model.firth and (found := _firth(model, target, Profiler.limits, cutoff**2 / 2)):
+    if model.penalty.needs_information and (
+        found := _firth(model, target, Profiler.limits, cutoff**2 / 2)
+    ):
         return found
     unit = float((abs(target.row) / model.likelihood.extent).max())
     if np.isinf(estimate):
@@ -130,7 +135,7 @@ def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
 def _inside(model: Model, target: Target, cutoff: float) -> tuple[float, Array]:
     """Return a value in an infinite estimate's interval, with its θ: far along the direction."""
     estimate = model.estimate
-    loss = model.data.loss
+    loss = model.loss
     assert estimate.limit
     most = estimate.value + statistics.dispersion(model) * cutoff**2 / 2
     points = (estimate.theta + t * estimate.limit.direction for t in 2.0 ** np.arange(60))

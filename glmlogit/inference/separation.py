@@ -5,8 +5,8 @@ import pandas as pd
 
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns
+from glmlogit.data.parts import join_labels
 from glmlogit.design.blocks import Block
-from glmlogit.design.prepare import join_labels
 from glmlogit.model import Model
 
 

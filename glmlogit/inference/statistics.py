@@ -50,8 +50,8 @@ def deviance_at(likelihood: Likelihood, blocks: Source[Block], theta: Array) -> 
 def deviance(model: Model) -> float:
     estimate = model.estimate
     theta = estimate.theta
-    if _is_saturated_at_zero(model) and not (model.firth or estimate.boundary):
-        penalty = model.penalty.value(model.likelihood, model.data.loss.blocks, theta)
+    if _is_saturated_at_zero(model) and not (model.penalty.enters_tests or estimate.boundary):
+        penalty = model.penalty.value(model.likelihood, model.data.rows.compact, theta)
         return max(2 * (estimate.value - penalty), 0.0)
     return deviance_at(model.likelihood, model.remaining_blocks, theta)
 
@@ -59,24 +59,24 @@ def deviance(model: Model) -> float:
 @remembered
 def null_deviance(model: Model) -> float:
     """Return the deviance with only the intercept and the offset, whichever the model has."""
-    intercept = model.design.layout.intercept
+    intercept = model.basis.layout.intercept
     totals = np.array(model.likelihood.totals)
     if _is_saturated_at_zero(model) and intercept and not model.likelihood.has_offset:
         return -2 * float(totals @ np.log(totals / totals.sum()))
-    design = WorkingBasis(
+    basis = WorkingBasis(
         lay_out(Coding((), (), intercept)), np.zeros(int(intercept)), np.ones(int(intercept))
     )
-    likelihood = replace(model.likelihood, design=design)
+    likelihood = replace(model.likelihood, basis=basis)
 
     def stripped(block: Block) -> Block:
         return replace(
-            block, X=DesignMatrix(design, block.X.dense[: int(intercept)], (), block.X.dense[:0])
+            block, X=DesignMatrix(basis, block.X.dense[: int(intercept)], (), block.X.dense[:0])
         )
 
     blocks = model.data.rows.blocks.view(stripped)
     theta = likelihood.start()
     if intercept and likelihood.has_offset:
-        theta = fit(Loss(likelihood, blocks), FitControl(model.census.rows))[1].theta
+        theta = fit(Loss(likelihood, blocks), FitControl(model.row_counts.rows))[1].theta
     return deviance_at(likelihood, blocks, theta)
 
 
@@ -92,7 +92,7 @@ def saturated_loglik(model: Model) -> float:
 
 def loglik_at(model: Model, deviance: float) -> float:
     """Return the log-likelihood of a model of the same rows that has this deviance."""
-    rows = model.census.rows
+    rows = model.row_counts.rows
     return model.family.loglik(deviance, saturated_loglik(model), rows, model.recipe.outcome.size)
 
 
@@ -105,7 +105,7 @@ def inverse_information(model: Model) -> Array:
     if model.estimate.inverse is not None:
         return model.estimate.inverse
     likelihood = model.likelihood
-    information = likelihood.expected_information(model.data.loss.blocks, model.estimate.theta)
+    information = likelihood.expected_information(model.data.rows.compact, model.estimate.theta)
     return Cholesky(information + model.penalty.matrix(likelihood)).inverse()
 
 
@@ -113,7 +113,7 @@ def leverages(model: Model, inverse: Array | None = None) -> Callable[[Block], A
     """Return the function that gives rows' hat values w·xᵀI⁻¹x, by the model's I⁻¹ or this one."""
     likelihood = model.single("Leverage")
     theta = model.estimate.theta
-    form = model.design.raw_form(inverse_information(model) if inverse is None else inverse)
+    form = model.basis.raw_form(inverse_information(model) if inverse is None else inverse)
     return lambda block: likelihood.working_weights(block, theta) * block.X.quadratic(form)
 
 
@@ -130,7 +130,7 @@ def rank(model: Model) -> float:
 
 def observations(model: Model) -> float:
     """Return the n of the degrees of freedom and BIC."""
-    return model.likelihood.observations(model.census.rows)
+    return model.likelihood.observations(model.row_counts.rows)
 
 
 def df_residual(model: Model) -> float:
@@ -158,7 +158,7 @@ def bic(model: Model) -> float:
 def limiting_size(model: Model) -> tuple[int, float]:
     """Return the rows and the residual degrees of freedom of the limiting model."""
     if not (limit := model.estimate.limit):
-        return model.census.rows, model.census.rows - rank(model)
+        return model.row_counts.rows, model.row_counts.rows - rank(model)
     rows = model.remaining_blocks.total(len)
     return rows, rows - rank(model) + limit.span.shape[1]
 
@@ -182,7 +182,7 @@ def dispersion(model: Model) -> float:
 def r_squared(model: Model) -> dict[str, float]:
     """Return the family's measures of R². They count each trial, so grouping changes nothing."""
     outcome = model.recipe.outcome
-    n = model.census.rows if outcome.rate else outcome.size  # an exposure is no sample size
+    n = model.row_counts.rows if outcome.rate else outcome.size  # an exposure is no sample size
     if models_classes(model):
         null_loglik = -ungrouped_null(model) / 2
     else:
@@ -192,7 +192,7 @@ def r_squared(model: Model) -> dict[str, float]:
 
 def glance(model: Model) -> dict[str, float]:
     return {
-        "nobs": model.census.rows,
+        "nobs": model.row_counts.rows,
         "deviance": deviance(model),
         "df_residual": df_residual(model),
         "null_deviance": null_deviance(model),

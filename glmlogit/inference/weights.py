@@ -4,6 +4,7 @@ Weights that are no counts, such as a survey's or inverse propensities, are call
 here. Only their ratios mean anything, so they are scaled to a mean of 1 and need robust errors.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -12,10 +13,10 @@ import numpy as np
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
-from glmlogit.design.prepare import Prepared
+from glmlogit.design.prepare import FitData
+from glmlogit.frame.clusters import keys_of
 from glmlogit.frame.outcome import Outcome
 from glmlogit.inference import statistics
-from glmlogit.inference.clusters import keys_of
 from glmlogit.inference.patterns import ROWS_A_PATTERN_IN_A_TABLE, PatternSums
 from glmlogit.model import Model, remembered
 from glmlogit.options import Options
@@ -25,6 +26,20 @@ MIN_DF = 20  # with fewer patterns to spare, a poor model and sampling weights l
 MIN_PEARSON_RATIO = 10
 MAX_REPEATS = 10  # of the same predictors and outcome, on average
 BY_DEFAULT = "The weights are taken as sampling weights, so the standard errors are robust (HC1)."
+
+
+def with_default_errors(
+    estimate: Callable[[FitData, Options], Model], data: FitData, options: Options
+) -> Model:
+    """Return the model, with robust errors if the weights turn out not to be counts."""
+    options = options.as_given()
+    if not may_be_sampling_weights(options, data.recipe.outcome):
+        return estimate(data, options.settled(None))
+    if not (data.row_counts.fractional_weights or options.sampling_weights):
+        model = estimate(data, options.settled(False))
+        if options.sampling_weights is False or not contradict_counts(model):
+            return model
+    return estimate(rescaled(data), options.settled(True))
 
 
 def may_be_sampling_weights(options: Options, outcome: Outcome) -> bool:
@@ -40,7 +55,7 @@ def may_be_sampling_weights(options: Options, outcome: Outcome) -> bool:
 
 def are_large(model: Model) -> bool:
     """Return whether the weights average so much that taking them for counts needs a check."""
-    return total_weight(model) > LARGE_WEIGHT * model.census.rows
+    return total_weight(model) > LARGE_WEIGHT * model.row_counts.rows
 
 
 @remembered
@@ -62,7 +77,7 @@ def contradict_counts(model: Model) -> bool:
     pattern's events and non-events cancel, and Pearson's statistic is near its df. Under sampling
     weights they add up like independent numbers, and it is about the mean weight times its df.
     """
-    if not are_large(model) or model.census.rows * len(model.likelihood.totals) < MIN_DF:
+    if not are_large(model) or model.row_counts.rows * len(model.likelihood.totals) < MIN_DF:
         return False
     sums = _pattern_sums(model)
     by_pattern = np.add.reduceat(sums.sums, sums.starts, axis=1)
@@ -133,7 +148,7 @@ def _divide_weights(unit: float, block: Block) -> Block:
     return block.reweighted(np.full(len(block), 1 / unit))
 
 
-def rescaled(prepared: Prepared) -> Prepared:
+def rescaled(prepared: FitData) -> FitData:
     """Return the data with weights that average 1, and with the outcome's totals without them."""
     outcome = prepared.recipe.outcome
     rows = prepared.rows
@@ -142,7 +157,7 @@ def rescaled(prepared: Prepared) -> Prepared:
         return _weight(block), outcome.tally(block.response)
 
     weight, counts = rows.blocks.total(sums)
-    unit = float(weight) / prepared.census.rows
+    unit = float(weight) / prepared.row_counts.rows
     outcome = replace(
         outcome,
         totals=tuple(total / unit for total in outcome.totals),

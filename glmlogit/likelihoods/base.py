@@ -30,15 +30,11 @@ class Likelihood(ABC):
     """`totals` are the outcome's, from which the null model follows."""
 
     family: Family
-    design: WorkingBasis  # old name
+    basis: WorkingBasis
     totals: tuple[float, ...]
     has_offset: bool = False
 
     has_one_predictor: ClassVar[bool] = False  # whether a row has one η, and so one residual
-
-    @property
-    def basis(self):  # old name
-        return self.design  # old name
 
     @classmethod
     def for_model(

@@ -10,7 +10,7 @@ from scipy import special
 from glmlogit.compute.linalg import Array
 from glmlogit.errors import GlmError, check_probability, listing, suggestion
 from glmlogit.inference import profile as profiles
-from glmlogit.inference.covariance import standard_errors
+from glmlogit.inference.covariance import check_likelihood, standard_errors
 from glmlogit.inference.paths import ridge_path
 from glmlogit.model import Model
 from glmlogit.plots import canvas, captions
@@ -25,7 +25,7 @@ NAMED_PATHS = 8
 def profile(model: Model, term: Any, level: float, ax: Axes | None) -> Axes:
     from scipy.interpolate import PchipInterpolator
 
-    model.check_likelihood("A profile")
+    check_likelihood(model, "A profile")
     check_probability("level", level)
     j = _position(model, term)
     cutoff = special.ndtri((1 + level) / 2)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from glmlogit.compute.progress import tracked
 from glmlogit.formula.names import columns_of
 from glmlogit.model import Model
-from glmlogit.pipeline import fit_tables
+from glmlogit.pipeline import fit_rows
 
 
 def crude_models(model: Model) -> Iterator[Model]:
@@ -16,7 +16,7 @@ def crude_models(model: Model) -> Iterator[Model]:
     """
     model.check_own_outcome("crude table")
     spec = model.recipe.spec
-    training = model.data
+    call = model.call
     groups: dict[frozenset[str], list[int]] = {}
     for v in (term[0] for term in spec.formula.terms if len(term) == 1):
         groups.setdefault(frozenset(columns_of(spec.formula.variables[v])), []).append(v)
@@ -29,4 +29,5 @@ def crude_models(model: Model) -> Iterator[Model]:
             terms=tuple((v,) for v in range(len(group))),
         )
         alone = replace(spec, formula=formula)
-        yield fit_tables(str(formula), alone, options, training.dataset, training.rows.tables)
+        crude = replace(call, formula=str(formula), spec=alone, options=options)
+        yield fit_rows(crude, model.data.rows.tables)

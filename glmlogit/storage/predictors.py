@@ -19,7 +19,6 @@ from glmlogit.frame.outcome_scan import reader_for
 from glmlogit.frame.specification import Specification, specify
 from glmlogit.frame.variables import check_size
 from glmlogit.options import Options
-from glmlogit.pipeline import roles
 from glmlogit.storage.document import Field
 from glmlogit.storage.outcome import read_outcome
 
@@ -96,7 +95,7 @@ def _resolved(call: Field, options: Options, earlier: bool) -> Specification:
     # A column that is only taken out, as in `. - id`, must exist but is no part of the dot.
     columns = {n.value: False for n in removed if n.kind == "name" and n.value not in constants}
     columns |= dict.fromkeys(call["columns"].each(Field.text), True)
-    return specify(text, columns, roles(options), constants, trusted=False, earlier=earlier)[0]
+    return specify(text, columns, options.roles, constants, trusted=False, earlier=earlier)[0]
 
 
 def _in_saved_order(spec: Specification, predictors: Field) -> Specification:

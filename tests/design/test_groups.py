@@ -35,7 +35,7 @@ def grouped(data, columns, formula="y ~ x + g"):
     dataset = open_data(data)
     spec, _ = specify(formula, dataset.names, Roles(cluster=tuple(columns)), {})
     reader = reader_for(family_named("binomial"))
-    ready = prepare(spec, reader, dataset.tables(spec.columns), False, False)
+    ready = prepare(spec, reader, dataset, dataset.tables(spec.columns), False, False)
     return group_rows(ready, columns, "This model")
 
 

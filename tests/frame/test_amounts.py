@@ -25,7 +25,7 @@ def prepared(columns, support=ANY, formula="y ~ 1", event=None):
     roles = Roles(weights="w" if "w" in columns else None)
     spec, _ = specify(formula, dataset.names, roles, {})
     reader = reader_for(SimpleNamespace(support=support, label="test"), event)
-    return prepare(spec, reader, dataset.tables(spec.columns), False, False)
+    return prepare(spec, reader, dataset, dataset.tables(spec.columns), False, False)
 
 
 @pytest.mark.parametrize("several_parts", [False, True])

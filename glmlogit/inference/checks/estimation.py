@@ -8,9 +8,9 @@ from glmlogit.model import Model
 
 
 def aliasing(model: Model) -> list[Warning]:
-    if not len(model.design.aliased):
+    if not len(model.basis.aliased):
         return []
-    names = [model.recipe.coding.names[j] for j in sorted(model.design.aliased)]
+    names = [model.recipe.coding.names[j] for j in sorted(model.basis.aliased)]
     message = (
         f"Aliased, and so not estimated: {listing(names)}. Each is constant, or a combination of "
         "the columns before it."

@@ -21,7 +21,7 @@ def check(model: Model) -> list[Warning]:
     observations = sum(outcome.counts)
     if observations >= MIN_OBSERVATIONS_A_SET * (len(coding.names) + 1):
         return []
-    estimated = np.delete(coding.term_of_column, model.design.aliased)
+    estimated = np.delete(coding.term_of_column, model.basis.aliased)
     notes: list[Warning] = []
     for t, term in enumerate(coding.terms):
         variables = [coding.variables[v] for v in term]

@@ -69,7 +69,7 @@ def message(model: Model, ratio: float) -> str:
 def _passes_screen(model: Model) -> bool:
     """Return whether an even sample of a large fit's rows shows nothing notable."""
     tables = model.data.rows.tables
-    step = model.census.rows // SCREENED_ROWS
+    step = model.row_counts.rows // SCREENED_ROWS
     if step < 2 or not tables.resident:
         return False
 
@@ -97,7 +97,7 @@ def _damped_ratio(model: Model) -> float:
 @remembered
 def _sums(model: Model) -> Array:
     compact = model.data.rows.compact  # quicker to read, but of no use if it has pooled rows
-    is_whole = compact.resident and compact.total(len) == model.census.rows
+    is_whole = compact.resident and compact.total(len) == model.row_counts.rows
     return _summed(model, compact.view(model.remaining) if is_whole else model.remaining_blocks)
 
 

@@ -31,7 +31,7 @@ def check(model: Model) -> list[Warning]:
 def diagnosis(model: Model) -> tuple[str, int, str]:
     """Return the kind of separation, the number of perfectly predicted rows, and the message."""
     settled, causes = _causes(model)
-    left = model.census.rows - settled
+    left = model.row_counts.rows - settled
     kind = "quasi-complete" if left else "complete"
     facts = f"{kind.capitalize()} separation: {_why(model, settled, causes)}, so {_what(model)}.\n"
     if settled and left and np.isfinite(model.coefficients).any():
@@ -44,11 +44,11 @@ def diagnosis(model: Model) -> tuple[str, int, str]:
 
 def _causes(model: Model) -> tuple[int, list[_Cause]]:
     """Count the settled rows: in all, in each cell of the factors, and along some columns."""
-    design = model.design
+    basis = model.basis
     coding = model.recipe.coding
     if not model.likelihood.has_one_predictor:
         return int(model.data.rows.blocks.total(lambda b: settled_rows(model, b).sum())), []
-    layout = design.layout
+    layout = basis.layout
     sizes = {piece.grouping: len(piece.columns) for piece in layout.pieces}
     numeric = [
         i for i, j in enumerate(layout.dense_model) if diverging(model)[j] and layout.dense[i]
@@ -77,7 +77,7 @@ def _causes(model: Model) -> tuple[int, list[_Cause]]:
     highs = np.max(ranges, axis=0)[:, 1]
     for i, low, high in zip(numeric, lows.T, highs.T, strict=True):
         name = coding.names[layout.dense_model[i]]
-        centre = design.centre[i]
+        centre = basis.centre[i]
         causes.append(_thresholds(name, low + centre, high + centre, states))
     settled = int(states[1:].sum())
     whole = [found for found in causes if sum(cause.rows for cause in found) == settled]
@@ -126,7 +126,7 @@ def _why(model: Model, settled: int, causes: list[_Cause]) -> str:
     if not settled:
         return f"{subject} rule{s} out some classes of {model.outcome_name} in some rows"
     rows = counted(settled, "row")
-    share = f"all {rows}" if settled == model.census.rows else rows
+    share = f"all {rows}" if settled == model.row_counts.rows else rows
     return f"{subject} predict{s} {model.outcome_name} perfectly in {share}"
 
 

@@ -12,7 +12,7 @@ def check(model: Model) -> list[Warning]:
     if model.options.weights is None or not model.options.vcov_by_default:
         return []
     outcome = model.recipe.outcome
-    is_fractional = model.census.fractional_weights
+    is_fractional = model.row_counts.fractional_weights
     if outcome.sampled and not kind_of(model).clusters:
         evidence = (
             "they are not whole numbers"

@@ -12,12 +12,12 @@ from glmlogit.compute.sums import Memory, Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError, counted, listing
+from glmlogit.frame.clusters import keys_of
 from glmlogit.inference import statistics
 from glmlogit.inference.clusters import (
     FEW_CLUSTERS,
     ClusteredBlock,
     ClusterSums,
-    keys_of,
     multiway,
     partitions,
 )

@@ -96,7 +96,7 @@ def _on_theta(model: Model, by_unit: list[Array]) -> Array:
     scaled = np.hstack(bases)
     scaled /= abs(scaled).max(axis=0)
     scaled[abs(scaled) < ROUNDING] = 0
-    return model.likelihood.lift(scaled.T).T / model.likelihood.extent[:, None]
+    return model.likelihood.expand_constraints(scaled.T).T / model.likelihood.extent[:, None]
 
 
 def _echelon(basis: Array) -> Array:

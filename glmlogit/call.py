@@ -1,0 +1,79 @@
+"""The user's call, checked, and with its names resolved against the data."""
+
+from collections import ChainMap
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Columns
+from glmlogit.data.sources import open_data
+from glmlogit.data.sources.base import Dataset
+from glmlogit.errors import FormulaError, GlmError, caller
+from glmlogit.formula.names import inherited
+from glmlogit.frame.specification import Specification, specify
+from glmlogit.options import Options
+
+MAX_NAMES = 10  # a longer list holds one value for each row
+
+
+@dataclass(frozen=True)
+class Call:
+    """`notes` are the warnings about the formula."""
+
+    formula: str
+    spec: Specification
+    options: Options
+    dataset: Dataset
+    notes: tuple[Warning, ...] = ()
+
+    def tables(self) -> Source[Columns]:
+        """Return the columns that the model reads, in parts."""
+        return self.dataset.tables(self.spec.columns)
+
+
+def read_call(formula: str, data: Any, options: Options, borrowed: Mapping[str, Any] = {}) -> Call:
+    """Return the call. `borrowed` holds what an earlier fit's formula took from its caller."""
+    if not isinstance(formula, str):
+        raise FormulaError(
+            f"The formula comes first, and is text such as 'y ~ x', not {type(formula).__name__}."
+        )
+    dataset, options = _as_columns(open_data(data).showing(options.progress), options)
+    options.check()
+    frame = caller()[0]
+    visible = ChainMap(frame.f_locals, frame.f_globals)
+    namespace = visible.new_child(inherited(formula, borrowed, visible))
+    spec, notes = specify(
+        formula, dataset.names, options.roles, namespace, in_index=dataset.in_index
+    )
+    one_line = formula.replace("\n", " ").strip()
+    return Call(one_line, spec, options, dataset.snapshot(spec.columns), tuple(notes))
+
+
+def _as_columns(dataset: Dataset, options: Options) -> tuple[Dataset, Options]:
+    """Make a column of each argument that holds values, and a tuple of each list of names."""
+    changes: dict[str, Any] = {}
+    for role in "trials", "weights", "offset", "cluster":
+        value = getattr(options, role)
+        if value is None:
+            continue
+        several = role in ("offset", "cluster")
+        if several and _lists_names(value):
+            changes[role] = tuple(dict.fromkeys(value) if role == "cluster" else value)
+            continue
+        if not isinstance(value, str):
+            dataset = dataset.with_column(f"({role})", value)
+            value = f"({role})"
+        changes[role] = (value,) if several else value
+    if options.order is not None:
+        if isinstance(options.order, str | set) or not np.iterable(options.order):
+            raise GlmError("order= must list the outcome's values, from lowest to highest.")
+        changes["order"] = tuple(options.order)
+    return dataset, replace(options, **changes)
+
+
+def _lists_names(value: Any) -> bool:
+    is_short = isinstance(value, list | tuple) and len(value) < MAX_NAMES
+    return is_short and all(isinstance(name, str) for name in value)
