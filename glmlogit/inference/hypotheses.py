@@ -25,8 +25,9 @@ from glmlogit.model import Model
 class TestResult:
     """A chi-square `statistic` on `df` degrees of freedom, and its `p_value`.
 
-    With robust errors, or for a measured outcome, it is F, on `df` and `df_denominator`. A Wald test of one
-    equation also has the `estimate` of its left side minus its right, with its `std_error`.
+    With robust errors, or for a measured outcome, the statistic is F, on `df` and
+    `df_denominator`. A Wald test of one equation also has the `estimate` of its left side minus
+    its right, with its `std_error`.
     """
 
     __test__ = False  # not a test case, whatever its name suggests to pytest
@@ -154,7 +155,7 @@ def wald_test(model: Model, hypothesis: str | Sequence[str]) -> TestResult:
     equations = [text for text, term in zip(texts, terms, strict=True) if term is None]
     estimates = estimates_of(model)
     is_quasi = model.recipe.outcome.has_events and not model.family.has_likelihood
-    if is_quasi and kind_of(model).trusts_likelihood:  # documented as chi-square, as in R's car
+    if is_quasi and kind_of(model).trusts_likelihood:  # documented as chi-square
         estimates = replace(estimates, df=DegreesOfFreedom())
     return joint_test(estimates, equations, without_terms(model, named))
 

@@ -12,7 +12,6 @@ from glmlogit.design.blocks import Block
 from glmlogit.inference import statistics
 from glmlogit.inference.clusters import ClusteredBlock, ClusterSums, stacked_grams
 from glmlogit.inference.degrees_of_freedom import FEW_EFFECTIVE
-from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model
 
 MAX_SUMS = 20_000_000  # clusters × coefficients in one pass over the rows
@@ -49,7 +48,7 @@ def effective_clusters(
 def _no_cluster_is_large(model: Model, parts: Source[ClusteredBlock], count: int) -> bool:
     """A shortcut: Σ share² is at most the largest share, and no share exceeds its leverage."""
     likelihood, theta = model.likelihood, model.estimate.theta
-    if not isinstance(likelihood, GlmLikelihood) or count <= FEW_EFFECTIVE * likelihood.size:
+    if not likelihood.has_one_predictor or count <= FEW_EFFECTIVE * likelihood.size:
         return False
     form = model.basis.raw_form(statistics.inverse_information(model))
 
@@ -66,7 +65,7 @@ def _grams_are_quicker(model: Model, count: int) -> bool:
     entries = len(basis.dense_columns) + len(basis.layout.pieces)  # in each row
     is_sparse = entries**2 < 4 * basis.size and basis.size > 4 * entries
     is_few = count * basis.size < model.row_counts.rows
-    return isinstance(model.likelihood, GlmLikelihood) and is_sparse and is_few
+    return model.likelihood.has_one_predictor and is_sparse and is_few
 
 
 def _variances_by_gram(
@@ -102,7 +101,7 @@ def _variances_by_row(
 
 def _information_root(model: Model, block: Block) -> Array:
     """Return R, with rows on the last axis, where RᵀR is a row's expected information about η."""
-    if isinstance(model.likelihood, GlmLikelihood):
+    if model.likelihood.has_one_predictor:
         return np.sqrt(model.likelihood.working_weights(block, model.estimate.theta))[None, None]
     eta, family = model.eta(block), model.family
     if limit := model.estimate.limit:
