@@ -51,16 +51,19 @@ def fit_ensemble(formula: str, data: Any, options: Options, pairwise: bool) -> E
     call = read_call(formula, data, options)
     options = call.options
     prepared = prepare(call, call.tables(), ClassReader(options.model_family()))
-    classes, models = prepared.recipe.outcome.classes, {}
-    contests = (
+    classes = prepared.recipe.outcome.classes
+    models = {}
+    pairs = (
         itertools.combinations(range(len(classes)), 2)
         if pairwise
         else ((None, k) for k in range(len(classes)))
     )
-    for other, event in tracked(list(contests), "Fitting", options.progress):
+    for other, event in tracked(list(pairs), "Fitting", options.progress):
         key = classes[event] if other is None else (classes[other], classes[event])
         quiet = replace(options, event=classes[event], progress=False)
-        model = fit_data(replace(call, options=quiet, notes=()), _contest(prepared, other, event))
+        model = fit_data(
+            replace(call, options=quiet, notes=()), _binary_data(prepared, other, event)
+        )
         models[key] = replace(model, ensemble=("one_vs_one" if pairwise else "one_vs_rest", key))
     for note in [*call.notes, *prepared.notes, *_merged_notes(models)]:
         warn(note)
@@ -73,16 +76,15 @@ def _merged_notes(models: Mapping[Any, Model]) -> list[Warning]:
     for key, model in models.items():
         for note in model.notes:
             by_kind.setdefault(type(note), {}).setdefault(key, note)
-    return [
-        kind(
-            f"In the model{'s' * (len(found) > 1)} for {listing(found)} (see .models). "
-            f"{next(iter(found.values()))}"
-        )
-        for kind, found in by_kind.items()
-    ]
+    merged = []
+    for kind, found in by_kind.items():
+        noun = "model" if len(found) == 1 else "models"
+        first = next(iter(found.values()))
+        merged.append(kind(f"In the {noun} for {listing(found)} (see .models). {first}"))
+    return merged
 
 
-def _contest(prepared: FitData, other: int | None, event: int) -> FitData:
+def _binary_data(prepared: FitData, other: int | None, event: int) -> FitData:
     """Return the data of one binary model: an event class against another, or against the rest."""
     recipe, rows = prepared.recipe, prepared.rows
     classes, totals = recipe.outcome.classes, recipe.outcome.totals
@@ -146,7 +148,7 @@ def _length(model: Model) -> float:
 
 
 @dataclass(frozen=True)
-class _Judge:
+class _Classifier:
     """What prediction needs of an ensemble, without its rows."""
 
     models: list[Model]
@@ -154,6 +156,7 @@ class _Judge:
     pairwise: bool
 
     def scores(self, X: DesignMatrix, offset: Array | None) -> Array:
+        """Return a score for each class. The most votes win, and the sum of η breaks a tie."""
         scores = np.array([_score(model, X, offset) for model in self.models])
         if not self.pairwise:
             return scores
@@ -172,7 +175,8 @@ class _Judge:
 
     def probabilities(self, X: DesignMatrix, offset: Array | None) -> Array:
         """Return each class's probability against the rest, scaled to add up to 1."""
-        scores, link = self.scores(X, offset), self.models[0].single("One-vs-rest").family.link
+        scores = self.scores(X, offset)
+        link = self.models[0].single("One-vs-rest").family.link
         log_p = -link.minus_log_mean(scores.ravel())[0].reshape(scores.shape)
         p = np.exp(log_p - log_p.max(axis=0))
         return p / p.sum(axis=0)
@@ -181,15 +185,16 @@ class _Judge:
         return np.array([m.linear_predictor(X.with_basis(m.basis), offset) for m in self.models])
 
 
-def _judge(ensemble: Ensemble) -> tuple[_Judge, Model]:
-    """Return the judge, and a model that reads rows under the shared design."""
-    models, prepared = [model.without_rows for model in ensemble.models.values()], ensemble.prepared
+def _classifier(ensemble: Ensemble) -> tuple[_Classifier, Model]:
+    """Return the classifier, and a model that reads rows under the shared design."""
+    models = [model.without_rows for model in ensemble.models.values()]
+    prepared = ensemble.prepared
     reader = replace(
         models[0],
         recipe=prepared.recipe,
         likelihood=replace(models[0].likelihood, basis=prepared.basis),
     )
-    return _Judge(models, len(ensemble.classes), ensemble.pairwise), reader
+    return _Classifier(models, len(ensemble.classes), ensemble.pairwise), reader
 
 
 def predict(
@@ -200,14 +205,14 @@ def predict(
         raise GlmError(
             "One-vs-one votes, and has no probabilities. Use type='class', or gl.multinomial."
         )
-    judge, reader = _judge(ensemble)
+    classifier, reader = _classifier(ensemble)
     function, wrap = {
         "class": (
-            judge.winners,
+            classifier.winners,
             partial(prediction.as_labels, ensemble.classes, reader.outcome_name),
         ),
-        "response": (judge.probabilities, partial(prediction.frame, ensemble.classes)),
-        "link": (judge.links, partial(prediction.frame, list(ensemble.models))),
+        "response": (classifier.probabilities, partial(prediction.frame, ensemble.classes)),
+        "link": (classifier.links, partial(prediction.frame, list(ensemble.models))),
     }[kind]
     if data is not None:
         return prediction.for_rows(reader, data, function, wrap, gaps)
@@ -222,11 +227,11 @@ def predict(
 
 
 def confusion(ensemble: Ensemble, data: Any) -> pd.DataFrame:
-    judge, reader = _judge(ensemble)
+    classifier, reader = _classifier(ensemble)
     blocks = ensemble.prepared.rows.compact if data is None else labelled.blocks_of(reader, data)
     counts = blocks.total(
         lambda b: classification.cross_table(
-            b.response, judge.winners(b.X, b.offset), judge.classes
+            b.response, classifier.winners(b.X, b.offset), classifier.classes
         )
     )
     return classification.confusion_frame(counts, ensemble.classes)

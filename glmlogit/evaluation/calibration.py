@@ -51,7 +51,8 @@ def _judged(model: Model, data: Any) -> tuple[Ranking, Dependence]:
 
 
 def _bins(ranking: Ranking, dependence: Dependence, count: int) -> Bins:
-    sizes, events = ranking.totals.sum(axis=0), ranking.totals[1]
+    sizes = ranking.totals.sum(axis=0)
+    events = ranking.totals[1]
     units = sizes / dependence.dispersion if dependence.keys else sizes  # of the mean weight
     ranks = np.linspace(0, 1, min(count, MAX_BINS) + 1)[1:] * (units.sum() - 1)
     # A type 7 quantile lies at or after the order statistic at the floor of its rank.
@@ -69,8 +70,10 @@ def _covariance(ranking: Ranking, dependence: Dependence, bins: Bins, rate: Arra
 
 
 def wilson(events: Array, n: Array, level: float = 0.95) -> tuple[Array, Array]:
+    """Return Wilson's score limits for a proportion."""
     z = special.ndtri((1 + level) / 2)
-    centre, half = events + z**2 / 2, z * np.sqrt(events * (n - events) / n + z**2 / 4)
+    centre = events + z**2 / 2
+    half = z * np.sqrt(events * (n - events) / n + z**2 / 4)
     return ((centre - half) / (n + z**2)).clip(0, 1), ((centre + half) / (n + z**2)).clip(0, 1)
 
 
@@ -79,7 +82,8 @@ def calibration(model: Model, data: Any, count: int) -> pd.DataFrame:
     check_count("bins", count, 1)
     ranking, dependence = _judged(model, data)
     bins = _bins(ranking, dependence, count)
-    rate, effect = bins.events / bins.n, np.full(len(bins.n), dependence.dispersion)
+    rate = bins.events / bins.n
+    effect = np.full(len(bins.n), dependence.dispersion)
     if dependence.keys:
         variance = _covariance(ranking, dependence, bins, rate[bins.of_prediction]).diagonal()
         varies = (rate > 0) & (rate < 1)
@@ -106,7 +110,8 @@ def hosmer_lemeshow(model: Model, groups: int, data: Any = None) -> TestResult:
         raise DataError(
             "The Hosmer-Lemeshow test needs three or more groups of distinct fitted values."
         )
-    df, uncertain = len(bins.n) - 2 * (data is None), bins.events != bins.expected
+    df = len(bins.n) - 2 if data is None else len(bins.n)
+    uncertain = bins.events != bins.expected
     sd = np.sqrt(bins.expected * (1 - bins.expected / bins.n) * dependence.dispersion)
     z = np.where(uncertain, (bins.events - bins.expected) / sd, 0)
     if not (dependence.keys and sd.all()):
@@ -134,7 +139,8 @@ def calibration_line(model: Model, data: Any, level: float) -> pd.DataFrame:
             "fit, use method='firth' or penalty=."
         )
     clusters = {f"cluster{v}": np.tile(key, 2) for v, key in enumerate(dependence.keys)}
-    y, n = np.repeat([False, True], len(log_odds)), ranking.counts.ravel()
+    y = np.repeat([False, True], len(log_odds))
+    n = ranking.counts.ravel()
     frame = pd.DataFrame({"y": y, "n": n, "log_odds": np.tile(log_odds, 2), **clusters})[n > 0]
     options = Options(weights="n", vcov="model", cluster=tuple(clusters) or None, progress=False)
     calls = [read_call(f, frame, options) for f in ("y ~ offset(log_odds)", "y ~ log_odds")]

@@ -10,6 +10,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.design.blocks import Block
 from glmlogit.effects import prediction
+from glmlogit.effects.predictor import Predictor, predictor_of
 from glmlogit.errors import DataError, GlmError, check_probability
 from glmlogit.evaluation.labelled import blocks_of
 from glmlogit.evaluation.ranking import ranked
@@ -31,7 +32,8 @@ def confusion_frame(counts: Array, classes: Any) -> pd.DataFrame:
 
 
 def _confusion(model: Model, blocks: Source[Block], threshold: float) -> Array:
-    classify, classes = prediction.classifier(model, threshold), len(model.recipe.outcome.classes)
+    classify = prediction.classifier(model, threshold)
+    classes = len(model.recipe.outcome.classes)
     counts = blocks.total(lambda b: cross_table(b.response, classify(b.X, b.offset), classes))
     if not counts.any():
         raise DataError("The data has no complete row to judge the predictions on.")
@@ -45,30 +47,34 @@ def confusion(model: Model, data: Any, threshold: float) -> pd.DataFrame:
 
 
 def metrics(model: Model, blocks: Source[Block], threshold: float) -> pd.Series:
-    counts, light = _confusion(model, blocks, threshold), model.without_rows
-    log_loss, brier = blocks.total(partial(_losses, light)) / counts.sum()
+    counts = _confusion(model, blocks, threshold)
+    predictor = predictor_of(model.without_rows)
+    log_loss, brier = blocks.total(partial(_losses, predictor)) / counts.sum()
     accuracy = counts.trace() / counts.sum()
-    if not model.recipe.outcome.binary:
+    if model.recipe.outcome.several_classes:
         return pd.Series({"accuracy": accuracy, "log_loss": log_loss, "brier": brier})
     specificity, sensitivity = counts.diagonal() / counts.sum(axis=1)
-    values = (
-        accuracy,
-        sensitivity,
-        specificity,
-        counts[1, 1] / counts[:, 1].sum(),
-        log_loss,
-        brier / 2,
+    return pd.Series(
+        {
+            "accuracy": accuracy,
+            "sensitivity": sensitivity,
+            "specificity": specificity,
+            "precision": counts[1, 1] / counts[:, 1].sum(),
+            "log_loss": log_loss,
+            "brier": brier / 2,  # of the event alone, where the sum ran over both classes
+            "auc": ranked(model, blocks).auc(),
+        }
     )
-    names = ["accuracy", "sensitivity", "specificity", "precision", "log_loss", "brier", "auc"]
-    return pd.Series([*values, ranked(model, blocks).auc()], names)
 
 
-def _losses(model: Model, block: Block) -> Array:
-    eta = model.linear_predictor(block.X, block.offset)
-    p = model.family.mean(eta)
+def _losses(predictor: Predictor, block: Block) -> Array:
+    """Return the sums over observations of −log p(y), and of Σₖ (pₖ − [y = k])²."""
+    eta = predictor.eta(block.X, block.offset)
+    p = predictor.mean_at(eta)
     if p.ndim == 1:
-        family = model.binomial("Log loss")
-        link, inside = family.link, family.inside(eta)
+        family = predictor.model.binomial("Log loss")
+        link = family.link
+        inside = family.inside(eta)
         losses = np.stack([link.minus_log_complement(inside)[0], link.minus_log_mean(inside)[0]])
         p = np.stack([1 - p, p])
         losses = np.where(np.isinf(eta), -np.log(p), losses)

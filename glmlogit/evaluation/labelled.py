@@ -1,7 +1,7 @@
 """Rows with known outcomes, fitted or new, on which predictions can be judged."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
+from glmlogit.design.prepare import ModelFrame
 from glmlogit.design.recipe import Recipe
 from glmlogit.effects import prediction
 from glmlogit.errors import DataError, DataWarning, counted, warn
@@ -17,24 +18,13 @@ from glmlogit.frame.specification import Roles, crossed
 from glmlogit.model import Model
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """Rows as tables, as blocks part for part, and as compactly as possible."""
-
-    tables: Source[Columns]
-    blocks: Source[Block]
-    compact: Source[Block]
-    clusters: tuple[str, ...]
-
-
-def rows_of(model: Model, data: Any, clustered: bool = True) -> Labelled:
-    """Return the fitted rows, or the complete new ones with any weights and clusters they have."""
-    spec = model.recipe.spec
+def rows_of(model: Model, data: Any, clusters: tuple[str, ...] = ()) -> ModelFrame:
+    """Return the fitted rows, or the complete new ones with any weights and these clusters."""
     if data is None:
-        rows = model.data.rows
-        return Labelled(rows.tables, rows.blocks, rows.compact, spec.roles.cluster)
+        return model.data.rows
     dataset = prediction.new_data(data, [])
-    spec = replace(spec, roles=_roles(model.recipe, dataset.names, clustered))
+    roles = replace(_roles(model.recipe, dataset.names), cluster=clusters)
+    spec = replace(model.recipe.spec, roles=roles)
     parts = prediction.new_data(dataset, spec.columns).tables(spec.columns).transform(spec.select)
     dropped, missing = parts.total(lambda part: (part.dropped_count, part.missing))
     if dropped:
@@ -44,22 +34,31 @@ def rows_of(model: Model, data: Any, clustered: bool = True) -> Labelled:
                 f"values: {missing_by_column(missing)}."
             )
         )
-    tables, recipe = parts.view(attrgetter("table")), replace(model.recipe, spec=spec)
+    tables = parts.view(attrgetter("table"))
+    recipe = replace(model.recipe, spec=spec)
     blocks = tables.transform(partial(_checked_block, model.without_rows, recipe))
-    return Labelled(tables, blocks, blocks, spec.roles.cluster)
+    return ModelFrame(parts, blocks, blocks)
 
 
-def _roles(recipe: Recipe, columns: Collection[str], clustered: bool) -> Roles:
+def clusters_of(model: Model, data: Any) -> tuple[str, ...]:
+    """Return the fit's dimensions of clustering, less those whose columns new data lacks."""
+    roles = model.recipe.spec.roles
+    if data is None:
+        return roles.cluster
+    columns = set(prediction.new_data(data, []).names)
+    plain = set(roles.cluster) - set(roles.combined)
+    return tuple(name for name in roles.cluster if set(crossed(name, plain)) <= columns)
+
+
+def _roles(recipe: Recipe, columns: Collection[str]) -> Roles:
+    """Return the roles for new rows, which need weights only where those are the trials."""
     roles = recipe.spec.roles
     if roles.trials == "(trials)" and roles.trials not in columns:
         raise DataError(
             "The trials came as values, so new rows have none. Fit with a column's name."
         )
-    weighted = recipe.outcome.form == "proportion" or roles.weights in columns
-    plain = set(roles.cluster) - set(roles.combined)
-    present = (name for name in roles.cluster if set(crossed(name, plain)) <= set(columns))
-    cluster = tuple(present) if clustered else ()
-    return replace(roles, cluster=cluster, weights=roles.weights if weighted else None)
+    weighted = recipe.outcome.weights_are_trials or roles.weights in columns
+    return roles if weighted else replace(roles, weights=None)
 
 
 def _checked_block(model: Model, recipe: Recipe, table: Columns) -> Block:
@@ -73,4 +72,4 @@ def _checked_block(model: Model, recipe: Recipe, table: Columns) -> Block:
 
 
 def blocks_of(model: Model, data: Any) -> Source[Block]:
-    return rows_of(model, data, clustered=False).compact
+    return rows_of(model, data).compact

@@ -10,10 +10,12 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.design.blocks import Block
+from glmlogit.design.prepare import ModelFrame
+from glmlogit.effects.predictor import predictor_of
 from glmlogit.errors import DataError, DataWarning, counted, warn
 from glmlogit.evaluation import labelled
 from glmlogit.frame.clusters import keys_of
-from glmlogit.inference import statistics
+from glmlogit.inference import covariance, statistics
 from glmlogit.inference.clusters import FEW_CLUSTERS
 from glmlogit.model import Model
 
@@ -62,11 +64,13 @@ class Dependence:
 
 
 def ranked(model: Model, blocks: Source[Block]) -> Ranking:
-    family, light = model.binomial("A ranking by probability"), model.without_rows
+    """Sort the rows by η. Predictions that differ only by rounding count as tied."""
+    family = model.binomial("A ranking by probability")
+    predictor = predictor_of(model.without_rows)
     blocks.check_room(64 * blocks.total(len), "A ranking by probability, as for the AUC,")
 
     def of_block(block: Block) -> Array:
-        eta = light.linear_predictor(block.X, block.offset)
+        eta = predictor.eta(block.X, block.offset)
         return np.vstack([eta, block.response.class_counts(2)])
 
     rows = np.concatenate(list(blocks.map(of_block)), axis=1)
@@ -76,46 +80,56 @@ def ranked(model: Model, blocks: Source[Block]) -> Ranking:
     scale = max(len(eta) / counts.sum(), 1)  # weights may have been scaled to be small
     counts *= scale
     order = eta.argsort()
-    lower, upper = (rising := eta[order])[:-1], rising[1:]
+    rising = eta[order]
+    lower, upper = rising[:-1], rising[1:]
     # BLAS may round identical rows differently, depending on where they fall in a block.
     rounding = 1e-3 * model.basis.rounding * (family.unit + np.minimum(abs(lower), abs(upper)))
     apart = (upper - lower > rounding) | (np.isinf(rounding) & (upper > lower))
     starts = np.flatnonzero(np.r_[True, apart])
-    return Ranking(family.mean(rising[starts]), eta, counts, order, starts, scale)
+    return Ranking(predictor.mean_at(rising[starts]), eta, counts, order, starts, scale)
 
 
 def judged(model: Model, data: Any) -> tuple[Ranking, Dependence]:
     """Return the ranking of the fitted rows or of new ones, and how they depend on each other."""
-    return judged_rows(model, labelled.rows_of(model, data), merged=not _by_sandwich(model))
+    clusters = labelled.clusters_of(model, data)
+    rows = labelled.rows_of(model, data, clusters)
+    ranking = ranked(model, rows.blocks if _by_sandwich(model) else rows.compact)
+    return ranking, dependence_of(model, ranking, rows, clusters)
 
 
 def _by_sandwich(model: Model) -> bool:
     """Whether the spread must come from the rows. A quasi fit's weights may have any scale."""
-    weighted = model.options.weights is not None and model.recipe.outcome.form != "proportion"
-    return model.options.robust or (model.family.estimates_dispersion and weighted)
+    if not covariance.kind_of(model).trusts_likelihood:
+        return True
+    weighted = model.options.weights is not None and not model.recipe.outcome.weights_are_trials
+    return weighted and model.family.estimates_dispersion
 
 
-def judged_rows(model: Model, rows: labelled.Labelled, merged: bool) -> tuple[Ranking, Dependence]:
-    """If `merged`, rows with the same predictors may have been made one."""
-    ranking, keys = ranked(model, rows.compact if merged else rows.blocks), _clusters(rows)
-    single = model.recipe.outcome.form == "classes"
-    if single and model.options.weights is None:
-        return ranking, Dependence(keys)  # one trial can't be overdispersed
+def dependence_of(
+    model: Model, ranking: Ranking, rows: ModelFrame, clusters: tuple[str, ...]
+) -> Dependence:
+    """Return how the ranked rows depend on each other."""
+    keys = _cluster_keys(rows, clusters)
+    one_trial = model.recipe.outcome.has_labels
+    if one_trial and model.options.weights is None:
+        return Dependence(keys)  # one trial can't be overdispersed
     if _by_sandwich(model):
         each_row = [np.arange(len(ranking.eta), dtype=np.uint64)]
-        mean_weight = ranking.counts.sum() / len(ranking.eta) if single else 1.0
-        return ranking, Dependence(keys or each_row, mean_weight)
+        mean_weight = ranking.counts.sum() / len(ranking.eta) if one_trial else 1.0
+        return Dependence(keys or each_row, mean_weight)
     scale = ranking.scale if model.family.estimates_dispersion else 1
-    return ranking, Dependence([], statistics.dispersion(model) * scale)
+    return Dependence([], statistics.dispersion(model) * scale)
 
 
-def _clusters(rows: labelled.Labelled) -> list[Array]:
+def _cluster_keys(rows: ModelFrame, clusters: tuple[str, ...]) -> list[Array]:
+    """Return each row's cluster, in each dimension that has more than one."""
     found = []
-    for name in rows.clusters:
+    for name in clusters:
         keys = np.concatenate(list(rows.tables.map(partial(keys_of, name=name))))
         if (count := len(pd.unique(keys))) < FEW_CLUSTERS:
             effect = "are taken as independent" if count == 1 else "may give too narrow limits"
             values = counted(count, "value")
             warn(DataWarning(f"The rows have only {values} of {name!r}, and {effect}."))
-        found += [keys] * (count > 1)
+        if count > 1:
+            found.append(keys)
     return found

@@ -1,7 +1,6 @@
 """The ROC curve, the area under it, and the test between two areas."""
 
 from dataclasses import dataclass, replace
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,9 @@ import pandas as pd
 from scipy import special
 
 from glmlogit.compute.linalg import Array
-from glmlogit.data.parts import join_labels
 from glmlogit.errors import DataError, GlmError, check_probability
 from glmlogit.evaluation import labelled
-from glmlogit.evaluation.ranking import Dependence, Ranking, judged, judged_rows
+from glmlogit.evaluation.ranking import Dependence, Ranking, dependence_of, judged, ranked
 from glmlogit.inference.clusters import covariance_of_sums
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.model import Model
@@ -58,7 +56,8 @@ def _std_error(counts: Array, deviations: Array, dependence: Dependence) -> floa
 def roc(model: Model, data: Any, level: float) -> Roc:
     check_probability("level", level)
     ranking, dependence = judged(model, data)
-    se, auc = _std_error(ranking.counts, _deviations(ranking), dependence), ranking.auc()
+    se = _std_error(ranking.counts, _deviations(ranking), dependence)
+    auc = ranking.auc()
     half = special.ndtri((1 + level) / 2) * se
     low, high = np.clip([auc - half, auc + half], 0, 1).tolist()
     others, events = (np.r_[0, n.cumsum()] for n in ranking.totals)
@@ -72,21 +71,26 @@ def roc(model: Model, data: Any, level: float) -> Roc:
 
 def roc_test(models: tuple[Model, Model], data: Any) -> TestResult:
     """Return DeLong's paired test of the second model's area less the first's."""
-    rows = [labelled.rows_of(model, data) for model in models]
-    judgements = (judged_rows(m, own, merged=False) for m, own in zip(models, rows, strict=True))
-    (first, second), dependences = zip(*judgements, strict=True)
-    labels = [join_labels(list(own.tables.map(attrgetter("index")))) for own in rows]
+    clusters = [labelled.clusters_of(model, data) for model in models]
+    rankings, dependences, labels = [], [], []
+    for model, names in zip(models, clusters, strict=True):
+        rows = labelled.rows_of(model, data, names)
+        ranking = ranked(model, rows.blocks)
+        rankings.append(ranking)
+        dependences.append(dependence_of(model, ranking, rows, names))
+        labels.append(rows.index())
+    first, second = rankings
     if not (labels[0].equals(labels[1]) and np.allclose(first.counts, second.counts)):
         raise DataError(
             "The two fits must be judged on the same rows, with the same event and weights. Drop "
             "the rows with missing values first."
         )
-    if rows[0].clusters and rows[1].clusters and set(rows[0].clusters) != set(rows[1].clusters):
+    if all(clusters) and set(clusters[0]) != set(clusters[1]):
         raise GlmError("The two fits have different cluster=. Give them the same.")
     # The more cautious of the two fits decides.
     _, dependence = max(
-        zip(rows, dependences, strict=True),
-        key=lambda fit: (len(fit[0].clusters), len(fit[1].keys), fit[1].dispersion),
+        zip(clusters, dependences, strict=True),
+        key=lambda fit: (len(fit[0]), len(fit[1].keys), fit[1].dispersion),
     )
     se = _std_error(second.counts, _deviations(second) - _deviations(first), dependence)
     difference = second.auc() - first.auc()

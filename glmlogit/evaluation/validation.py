@@ -20,10 +20,12 @@ from glmlogit.pipeline import fit_rows
 def cross_validate(model: Model, count: int, seed: int, threshold: float) -> pd.DataFrame:
     prediction.classifier(model, threshold)
     model.check_own_outcome("cross-validation")
-    tables, recipe = model.data.rows.tables, model.recipe
+    tables = model.data.rows.tables
+    recipe = model.recipe
     folds = split(recipe, tables, model.row_counts.rows, count, seed)
     options = replace(model.options, progress=False)
-    rows, unseen, separated = [], 0, 0
+    rows = []
+    unseen = separated = 0
     for fold in tracked(range(count), "Cross-validating", model.options.progress):
         evaluator = Evaluator(fallback=recipe.spec.evaluator.learnt)
         spec = replace(recipe.spec, evaluator=evaluator, fallback=recipe.coding.variables)
@@ -37,28 +39,27 @@ def cross_validate(model: Model, count: int, seed: int, threshold: float) -> pd.
             rows.append(classification.metrics(inner, blocks, threshold))
         except DataError as error:
             raise DataError(f"In fold {fold + 1} of {count}: {error}") from None
-        unseen, separated = (
-            unseen + held.total(len) - blocks.total(len),
-            separated + bool(inner.estimate.limit),
-        )
+        unseen += held.total(len) - blocks.total(len)
+        separated += bool(inner.estimate.limit)
     if unseen:
-        message = (
-            f"The metrics leave out {counted(unseen, 'row')} that the other folds can't predict"
+        warn(
+            DataWarning(
+                f"The metrics leave out {counted(unseen, 'row')} that the other folds can't "
+                "predict, as when a level occurs in one fold only."
+            )
         )
-        warn(DataWarning(message + ", as when a level occurs in one fold only."))
     if separated:
-        message = (
-            f"The fit was separated in {separated} of {count} folds, and predicted 0 or 1 there."
-        )
         warn(
             SeparationWarning(
-                message + " One wrong certainty makes the log loss infinite; use penalty=."
+                f"The fit was separated in {separated} of {count} folds, and predicted 0 or 1 "
+                "there. One wrong certainty makes the log loss infinite; use penalty=."
             )
         )
     return pd.DataFrame(rows, pd.RangeIndex(1, count + 1, name="fold"))
 
 
 def _predictable(model: Model, table: Columns) -> Block:
+    """Return the held-out rows that need no unseen level and no aliased coefficient."""
     recipe = model.recipe
     for node, variable in zip(recipe.spec.formula.variables, recipe.coding.variables, strict=True):
         if variable.levels:
