@@ -43,7 +43,9 @@ class Predictor:
         eta = self.eta(X, offset)
         lines = []
         for outcome, mean in enumerate(np.atleast_2d(self.mean_at(eta))):
-            gradient = self.model.likelihood.pull(X, self.derivative(eta, outcome) * weight)
+            gradient = self.model.likelihood.score_from_eta(
+                X, self.derivative(eta, outcome) * weight
+            )
             lines.append(np.r_[mean @ weight, gradient])
         return np.array(lines)
 

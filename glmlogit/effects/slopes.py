@@ -48,9 +48,9 @@ def slope(predictor: Predictor, x: FocalVariable, table: Columns, weight: Array)
         here, ahead, behind = (
             predictor.derivative(eta + t * h * rate, k) * weight for t in (0, 1, -1)
         )
-        through_rate = likelihood.pull(above, here / width) - likelihood.pull(below, here / width)
-        through_eta = likelihood.pull(X, (ahead - behind) / (2 * h))
-        lines.append(np.r_[(here * rate).sum(), through_rate + through_eta])
+        rise, fall = (likelihood.score_from_eta(side, here / width) for side in (above, below))
+        through_eta = likelihood.score_from_eta(X, (ahead - behind) / (2 * h))
+        lines.append(np.r_[(here * rate).sum(), rise - fall + through_eta])
     unknown = needs_aliased(above, below, width / (x.spread or 1))
     if not predictor.is_linear:  # the slope then depends on the prediction too
         unknown = unknown or bool(prediction.unidentified(model, X).any())

@@ -11,9 +11,6 @@ from glmlogit.families.links import LINKS, Link
 from glmlogit.families.response import Response
 
 Totals = tuple[float, ...]
-BINOMIAL = ("binomial", "quasibinomial")
-POISSON = ("poisson", "quasipoisson")
-QUASI = ("quasibinomial", "quasipoisson")
 
 
 @dataclass(frozen=True)
@@ -79,10 +76,6 @@ class Family(ABC):
     def information_unit(self) -> float:
         """How much information about η amounts to that of one observation."""
         return 1.0
-
-    @property
-    def is_poisson(self) -> bool:
-        return self.name in POISSON
 
     @property
     def link(self) -> Link:

@@ -30,9 +30,6 @@ class Penalty:
     enters_tests: ClassVar[bool] = False  # whether tests compare penalised likelihoods
     needs_information: ClassVar[bool] = False  # whether its value depends on the information
 
-    def __bool__(self) -> bool:
-        return self.shrinks
-
     @property
     def description(self) -> str:
         """A note for the reader of a table of the estimates."""

@@ -40,16 +40,11 @@ class Outcome(ABC):
     weight_unit: float = 1.0
     unweighted_totals: Totals = ()  # only under sampling weights
 
-    form: ClassVar[str]
     has_labels: ClassVar[bool] = False  # each row has one of `classes`, rather than a number
     several_classes: ClassVar[bool] = False  # each class gets a probability of its own
     has_events: ClassVar[bool] = True  # rows mark or count events, whose number a table can show
     has_trials: ClassVar[bool] = False  # a row holds the successes of several trials
     can_collapse: ClassVar[bool] = True  # rows with equal predictors can be fitted as their sum
-
-    @property
-    def binary(self) -> bool:
-        return not self.several_classes
 
     @property
     def is_bounded(self) -> bool:
@@ -112,7 +107,6 @@ class Outcome(ABC):
 class Labels(Outcome):
     """Each row has one of `classes`, and `totals` has the weight of each."""
 
-    form = "classes"
     has_labels = True
 
     def _look_up(self, factor: Factor) -> Array:
@@ -174,7 +168,6 @@ class SeveralLabels(Labels):
 class GroupedCounts(Outcome):
     """Successes out of trials. `totals` are the failures and the successes."""
 
-    form = "grouped"
     has_trials = True
 
     def _read(self, spec: Specification, table: Columns, weight: Array | None) -> Response:
@@ -184,7 +177,6 @@ class GroupedCounts(Outcome):
 class Proportions(Outcome):
     """Shares of successes, weighted by their trials. `totals` are the failures and successes."""
 
-    form = "proportion"
     has_trials = True
 
     @property
@@ -200,8 +192,6 @@ class Proportions(Outcome):
 class Counts(Outcome):
     """Counts of events, or rates weighted by their exposure. `totals` are Σw and Σwy."""
 
-    form = "count"
-
     def _read(self, spec: Specification, table: Columns, weight: Array | None) -> Response:
         y = non_negative(spec, table)
         return _times_size(y, weight) if self.rate else Response(y.copy(), weight=weight)
@@ -214,7 +204,6 @@ class Amounts(Outcome):
     weighting: str = "precision"
     support: Support = field(kw_only=True)
 
-    form = "amount"
     has_events = False
     can_collapse = False  # the dispersion needs the spread within each pattern
 

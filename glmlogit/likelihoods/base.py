@@ -144,12 +144,6 @@ class Likelihood(ABC):
         """Return constraints on θ that put these constraints on every set of slopes."""
         return np.c_[rows, np.zeros((len(rows), self.size - self.basis.size))]
 
-    def lift(self, rows: Array) -> Array:
-        return self.expand_constraints(rows)
-
-    def pull(self, X: DesignMatrix, by_eta: Array) -> Array:
-        return self.score_from_eta(X, by_eta)
-
     def row_scores(self, X: DesignMatrix, by_eta: Array) -> sparse.csr_array:
         """Return each row's gradient by the slopes, for its gradient by η."""
         return X.sparse(by_eta)
