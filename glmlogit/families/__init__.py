@@ -3,6 +3,7 @@
 from glmlogit.errors import check_choice
 from glmlogit.families.base import Family
 from glmlogit.families.binomial import Binomial, QuasiBinomial
+from glmlogit.families.gaussian import Gaussian
 from glmlogit.families.glm import GlmFamily
 from glmlogit.families.multinomial import Multinomial
 from glmlogit.families.ordinal import Ordinal
@@ -13,6 +14,7 @@ GLM_FAMILIES: dict[str, type[GlmFamily]] = {
     "quasibinomial": QuasiBinomial,
     "poisson": Poisson,
     "quasipoisson": QuasiPoisson,
+    "gaussian": Gaussian,
 }
 CLASS_FAMILIES: dict[str, type[Family]] = {"multinomial": Multinomial, "ordinal": Ordinal}
 
