@@ -21,7 +21,9 @@ from glmlogit.results.inference import Test
 def glm(
     formula: str,
     data: Any,
-    family: Literal["binomial", "quasibinomial", "poisson", "quasipoisson"] = "binomial",
+    family: Literal[
+        "binomial", "quasibinomial", "poisson", "quasipoisson", "gaussian"
+    ] = "binomial",
     *,
     link: Literal["logit", "probit", "cloglog", "cauchit", "log", "identity", "sqrt"] | None = None,
     trials: Any = None,

@@ -6,13 +6,14 @@ import pandas as pd
 import pytest
 
 import glmlogit as gl
+from glmlogit.call import read_call
 from glmlogit.data import parts
-from glmlogit.data.sources import open_data, stored
+from glmlogit.data.sources import stored
 from glmlogit.design.groups import group_rows
-from glmlogit.design.prepare import prepare
 from glmlogit.families import family_named
 from glmlogit.frame.outcome_scan import reader_for
-from glmlogit.frame.specification import Roles, specify
+from glmlogit.options import Options
+from glmlogit.pipeline import prepare
 from tests.helpers import sample
 
 
@@ -32,10 +33,9 @@ def panel():
 
 
 def grouped(data, columns, formula="y ~ x + g"):
-    dataset = open_data(data)
-    spec, _ = specify(formula, dataset.names, Roles(cluster=tuple(columns)), {})
+    call = read_call(formula, data, Options(cluster=list(columns)))
     reader = reader_for(family_named("binomial"))
-    ready = prepare(spec, reader, dataset, dataset.tables(spec.columns), False, False)
+    ready = prepare(call, call.tables(), reader)
     return group_rows(ready, columns, "This model")
 
 

@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 
 import glmlogit as gl
+from glmlogit.call import read_call
 from glmlogit.data import parts
-from glmlogit.data.sources import open_data
-from glmlogit.design.prepare import prepare
 from glmlogit.families.base import Support
 from glmlogit.frame.outcome_scan import reader_for
-from glmlogit.frame.specification import Roles, specify
+from glmlogit.options import Options
+from glmlogit.pipeline import prepare
 
 ANY = Support("amounts", negative=True)
 NOT_NEGATIVE = Support("amounts", advice="Use another family.")
@@ -21,11 +21,10 @@ POSITIVE = Support("amounts", zero=False, advice="Use another family.")
 
 
 def prepared(columns, support=ANY, formula="y ~ 1", event=None):
-    dataset = open_data(pd.DataFrame(columns))
-    roles = Roles(weights="w" if "w" in columns else None)
-    spec, _ = specify(formula, dataset.names, roles, {})
+    options = Options(weights="w" if "w" in columns else None)
+    call = read_call(formula, pd.DataFrame(columns), options)
     reader = reader_for(SimpleNamespace(support=support, label="test"), event)
-    return prepare(spec, reader, dataset, dataset.tables(spec.columns), False, False)
+    return prepare(call, call.tables(), reader)
 
 
 @pytest.mark.parametrize("several_parts", [False, True])

@@ -197,7 +197,7 @@ def test_nothing_that_the_user_edits_reaches_the_fit(d):
     "options, message",
     [
         ({"family": "binomal"}, "'binomial'"),
-        ({"family": "gaussian"}, "not one of"),
+        ({"family": "cauchy"}, "not one of"),
         ({"link": "sqrt"}, "not one of"),
         ({"vcov": "hc1"}, "'HC1'"),
         ({"weights": "K"}, "'k'"),
