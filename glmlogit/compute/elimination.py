@@ -1,0 +1,428 @@
+"""Least squares on factors with many levels, by eliminating the largest.
+
+Z has a column for each level of each factor, or a few if the factor has slopes. Each row is in one
+level, so the first factor's part D of the information is block diagonal:
+
+    ZᵀWZ + ridge·I = ⎡D   B⎤
+                     ⎣Bᵀ  E⎦
+
+With KᵀK = D⁻¹ and F = KB, what remains is the Schur complement S = E − FᵀF. It is factorised if it
+is small, and otherwise solved by conjugate gradients, which need only products with E and F.
+
+Several vectors stand in the columns of an array. Blocks have the shape (width, width, levels).
+"""
+
+import copy
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import splu
+
+from glmlogit.compute.linalg import Array
+
+Operator = Callable[[Array], Array]
+
+SMALL = 150  # a Schur complement of this size is quicker to factorise than to iterate on
+MAX_DENSE = 5000  # and one of this size takes 200 MB
+FIRST_STEPS, MORE_STEPS, LAST_STEPS = 30, 300, 8  # of conjugate gradients, by each method
+DAMPING = 1e-10  # the share of its diagonal that lets a singular complement be factorised
+DENSE_SHARE = 0.025  # with this share of entries, a dense product is the quicker
+CHUNK = 2**20  # entries of a dense product that are held at once
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Each row's level, from 0. A level has `width` adjacent columns of Z."""
+
+    codes: Array
+    levels: int
+    width: int = 1
+
+    @property
+    def size(self) -> int:
+        return self.levels * self.width
+
+
+def connected_sets(groupings: Sequence[Grouping]) -> Array:
+    """Number the first grouping's levels by the set that rows join them to through the others."""
+    first, *others = groupings
+    if not others:
+        return np.arange(first.levels)
+    starts = np.cumsum([grouping.levels for grouping in groupings])
+    ends = np.concatenate([g.codes + start for g, start in zip(others, starts, strict=False)])
+    edges = np.ones(len(ends), bool), (np.tile(first.codes, len(others)), ends)
+    graph = sparse.coo_array(edges, shape=(starts[-1], starts[-1]))
+    return connected_components(graph, directed=False)[1][: first.levels]
+
+
+class GroupDesign:
+    """Z as an operator. The first grouping is the one eliminated, so it should be the largest.
+
+    `columns` and `values` say where each row's entries are, and what they are. Both have the shape
+    (total width, rows), and the values are 1 until `with_values` gives others.
+    """
+
+    def __init__(self, groupings: Sequence[Grouping]) -> None:
+        self.groupings = groupings
+        self.first = groupings[0]
+        self.starts = np.cumsum([0, *(grouping.size for grouping in groupings)]).tolist()
+        self.size = self.starts[-1]
+        self.columns = np.array(
+            [
+                grouping.codes.astype(np.intp) * grouping.width + (start + j)
+                for grouping, start in zip(groupings, self.starts, strict=False)
+                for j in range(grouping.width)
+            ]
+        )
+        self.values = np.ones(self.columns.shape)
+        self.members = [_by_row(self.values[:1], g.codes[None], g.levels).T for g in groupings]
+        self.members[0] = self.members[0].tocsr()  # quicker, and it gives each level's rows
+        self.border = _BorderPattern(self) if len(groupings) > 1 else None
+
+    def with_values(self, values: Array) -> Self:
+        design = copy.copy(self)
+        design.values = values
+        return design
+
+    def dot(self, coefficients: Array) -> Array:
+        if coefficients.ndim > 1:
+            return _by_row(self.values, self.columns, self.size) @ coefficients
+        return np.einsum("jn,jn->n", self.values, coefficients.take(self.columns))
+
+    def tdot(self, v: Array) -> Array:
+        if v.ndim > 1:
+            return _by_row(self.values, self.columns, self.size).T @ v
+        weighted, sums = iter(self.values * v), np.empty(self.size)
+        for members, part in zip(self.members, self.split(sums), strict=True):
+            for column in part.T:
+                column[:] = members @ next(weighted)
+        return sums
+
+    def level_sums(self, values: Array) -> Array:
+        """Return sums over the last axis, which is of rows, within the first grouping's levels."""
+        sums = [self.members[0] @ row for row in values.reshape(-1, values.shape[-1])]
+        return np.reshape(sums, (*values.shape[:-1], -1))
+
+    def split(self, coefficients: Array) -> list[Array]:
+        """Return each grouping's coefficients, with the shape (levels, width)."""
+        parts = zip(self.groupings, itertools.pairwise(self.starts), strict=True)
+        return [coefficients[start:stop].reshape(-1, g.width) for g, (start, stop) in parts]
+
+
+class _BorderPattern:
+    """Where B has entries: one for each row and each pair of its columns, so some coincide."""
+
+    def __init__(self, design: GroupDesign) -> None:
+        first, rows = design.first, design.columns.shape[1]
+        own, others = design.columns[: first.width], design.columns[first.width :] - first.size
+        by_column = _by_row(np.ones(own.shape), own, first.size).T.tocsr()
+        self.rows = by_column.indices
+        self.slots = np.repeat(np.arange(first.size) % first.width, np.diff(by_column.indptr))
+        self.places = self.slots * rows + self.rows  # in a flattened array of the first's values
+        self.columns = others
+        self.shape = first.size, design.size - first.size
+        self.indices = others.astype(np.int32).take(self.rows, 1).T.ravel()
+        self.indptr = by_column.indptr * len(others)
+
+    def matrix(self, own: Array, others: Array) -> sparse.csr_array:
+        """Return the sum over rows of the products of the first's values and the others'."""
+        entries = own.take(self.places) * others.take(self.rows, 1)
+        return sparse.csr_array((entries.T.ravel(), self.indices, self.indptr), self.shape)
+
+
+class Elimination:
+    """The information ZᵀWZ + ridge·I, ready for solving.
+
+    Without a ridge it is singular if there are several groupings. `solve` then returns one of the
+    solutions, which all have the same fitted values.
+    """
+
+    def __init__(self, design: GroupDesign, w: Array, ridge: float = 0.0) -> None:
+        self.design = design
+        self.w = w
+        self.ridge = ridge
+        width = design.first.width
+        self.own, self.others = design.values[:width], design.values[width:]
+        self.weighted = self.own * w
+        blocks = design.level_sums(self.weighted[:, None] * self.own)
+        self.root = inverse_root(blocks + ridge * np.eye(width)[..., None])  # K
+        self.rest = design.size - design.first.size
+        self.factorised = 0 < self.rest <= SMALL
+
+    def project(self, v: Array, tolerance: float = 1e-10) -> Array:
+        """Return the residuals of the weighted regression of each column of v on Z."""
+        coefficients = self.solve(self.design.tdot((v.T * self.w).T), tolerance)
+        return v - self.design.dot(coefficients)
+
+    def solve(self, b: Array, tolerance: float = 1e-10) -> Array:
+        """Return x, where information @ x = b. The tolerance is for the residual, relative to b."""
+        first = self.design.first
+        columns = b.reshape(len(b), -1)
+        by_level = first.levels, first.width, -1
+        own = np.einsum("jkg,gkc->gjc", self.root, columns[: first.size].reshape(by_level))
+        own, others = own.reshape(first.size, -1), columns[first.size :]
+        if self.rest:
+            size = (own**2).sum(axis=0) + (others**2 / self._diagonal).sum(axis=0)
+            others = self._solve_rest(others - self._border.T @ own, tolerance**2 * size)
+            own = own - self._border @ others
+        own = np.einsum("kjg,gkc->gjc", self.root, own.reshape(by_level))
+        return np.concatenate([own.reshape(first.size, -1), others]).reshape(b.shape)
+
+    def _solve_rest(self, b: Array, allowed: Array) -> Array:
+        """Solve Sx = b. Each method costs more to set up than the last, and needs fewer steps."""
+        if self.factorised and self.ridge:
+            return self._solve_directly(b)
+
+        def iterate(x: Array, F: Any, precondition: Operator, steps: int) -> tuple[Array, bool]:
+            transposed = F.T
+            return conjugate_gradients(
+                lambda x: self._corner @ x - transposed @ (F @ x),
+                precondition,
+                b,
+                x,
+                lambda residual: (residual**2 / self._diagonal).sum(axis=0) <= allowed,
+                steps,
+            )
+
+        x, solved = np.zeros_like(b), False
+        if not self.factorised:
+            x, solved = iterate(x, self._border, lambda r: r / self._diagonal, FIRST_STEPS)
+        if not (solved or self.factorised or self.ridge):  # few rows join the levels
+            x, solved = iterate(x, self._merged_border, lambda r: r / self._pivots, MORE_STEPS)
+        if not solved:
+            self.factorised = True
+            allowed = allowed / 1e6  # S may be ill-conditioned, and these digits are cheap
+            x, _ = iterate(x, self._border, self._solve_directly, LAST_STEPS)
+        return x
+
+    @cached_property
+    def _border(self) -> sparse.csr_array:
+        """F."""
+        assert self.design.border
+        root = self.root.take(self.design.first.codes, -1)
+        return self.design.border.matrix(times(root, self.weighted), self.others)
+
+    @cached_property
+    def _corner(self) -> sparse.csr_array:
+        """E."""
+        assert self.design.border
+        columns, weighted = self.design.border.columns, self.others * self.w
+        if len(columns) == 1:
+            squares = np.bincount(columns[0], weighted[0] * self.others[0], self.rest)
+            return _diagonal_matrix(squares + self.ridge)
+        Z = _by_row(self.others, columns, self.rest)
+        products = Z.T.tocsr() @ _by_row(weighted, columns, self.rest)
+        return products + _diagonal_matrix(np.full(self.rest, self.ridge))
+
+    @cached_property
+    def _diagonal(self) -> Array:
+        """E's diagonal as a column, with 1 for a level that has no weight."""
+        diagonal = self._corner.diagonal()
+        return np.where(diagonal > 0, diagonal, 1)[:, None]
+
+    @cached_property
+    def _pivots(self) -> Array:
+        """S's diagonal as a column, kept above 0."""
+        explained = self._merged_border.power(2).sum(axis=0)[:, None]
+        return np.maximum(self._diagonal - explained, 1e-6 * self._diagonal)
+
+    @cached_property
+    def _merged_border(self) -> sparse.csr_array:
+        border = self._border.copy()
+        border.sum_duplicates()
+        return border
+
+    @cached_property
+    def _compact_border(self) -> Array | sparse.csr_array:
+        """F in the form that is quickest to multiply by a matrix."""
+        border = self._border
+        entries = border.shape[0] * border.shape[1]
+        full = entries <= min(border.nnz / DENSE_SHARE, 16 * CHUNK)
+        return border.toarray() if full else self._merged_border
+
+    def _schur(self) -> Array | sparse.csr_array:
+        border, corner = self._compact_border, self._corner
+        if not self.ridge:
+            corner = corner + _diagonal_matrix(DAMPING * self._diagonal[:, 0])
+        products = border.T @ border
+        return (
+            corner.toarray() - products if isinstance(products, np.ndarray) else corner - products
+        )
+
+    @cached_property
+    def _factor(self) -> "_DenseFactor | _BlockFactor":
+        self.factorised = True
+        schur = self._schur()
+        if not isinstance(schur, np.ndarray):
+            sets = connected_components(schur, directed=False)[1]
+            if np.bincount(sets).max() < self.rest / 2 or self.rest > MAX_DENSE:
+                return _BlockFactor(schur, sets)
+        return _DenseFactor(dense(schur))
+
+    @cached_property
+    def _sparse_solve(self) -> Operator:
+        schur = sparse.csc_array(self._schur())
+        factor = splu(schur, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        return factor.solve
+
+    def _solve_directly(self, b: Array) -> Array:
+        if self.ridge or self.rest <= SMALL or isinstance(self._compact_border, np.ndarray):
+            return self._factor.solve(b)
+        return self._sparse_solve(b)
+
+    # What follows needs a ridge, and no connected set with over MAX_DENSE of S's columns.
+
+    def log_determinant(self) -> float:
+        eliminated = -2 * np.log(self.root.diagonal()).sum()
+        return float(eliminated + (self._factor.log_determinant if self.rest else 0))
+
+    def inverse_at_rows(self) -> Array:
+        """Return the inverse's entries between each row's own columns: (width, width, rows)."""
+        first, pattern = self.design.first, self.design.border
+        own = np.einsum("jkg,jlg->klg", self.root, self.root)  # D⁻¹
+        if pattern is None:
+            return own.take(first.codes, -1)
+        corner = self._factor.inverse
+        root = self.root.take(first.codes, -1)
+        cross = -np.einsum("kjn,kln->jln", root, self._border_times(corner))  # −D⁻¹BS⁻¹
+        # The first block is D⁻¹ + D⁻¹BS⁻¹BᵀD⁻¹, and B is a sum over the rows.
+        product = self.design.level_sums(times(cross, self.others)[:, None] * self.weighted)
+        own = own - np.einsum("jkg,klg->jlg", product, own)
+        others = _entries(corner, pattern.columns[:, None], pattern.columns)
+        upper = np.concatenate([own.take(first.codes, -1), cross], axis=1)
+        return np.concatenate([upper, np.concatenate([cross.swapaxes(0, 1), others], axis=1)])
+
+    def _border_times(self, matrix: Array | sparse.csr_array) -> Array:
+        """Return F @ matrix where the rows have entries: (first's width, others', rows)."""
+        pattern, border = self.design.border, self._compact_border
+        assert pattern
+        entries = np.empty(len(pattern.indices))
+        width = self.rest if isinstance(matrix, np.ndarray) else np.diff(matrix.indptr).max()
+        cuts = [*range(0, pattern.shape[0], max(CHUNK // width, 1)), pattern.shape[0]]
+        for start, stop in itertools.pairwise(cuts):
+            within = slice(pattern.indptr[start], pattern.indptr[stop])
+            rows = np.repeat(np.arange(stop - start), np.diff(pattern.indptr[start : stop + 1]))
+            entries[within] = _entries(border[start:stop] @ matrix, rows, pattern.indices[within])
+        by_row = np.empty((len(self.own), len(self.others), len(self.w)))
+        by_row[pattern.slots, :, pattern.rows] = entries.reshape(len(pattern.rows), -1)
+        return by_row
+
+
+class _DenseFactor:
+    """A positive definite matrix. Its results are NaN if rounding has made it indefinite."""
+
+    def __init__(self, matrix: Array) -> None:
+        lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+        self.lower = lower * np.nan if failed else lower
+        self.log_determinant = 2 * np.log(self.lower.diagonal()).sum()
+
+    def solve(self, b: Array) -> Array:
+        return lapack.dpotrs(self.lower, b, lower=True)[0]
+
+    @property
+    def inverse(self) -> Array:
+        inverse = lapack.dpotri(self.lower, lower=True)[0]
+        inverse += np.tril(inverse, -1).T
+        return inverse.T  # the same, but in the order that products want
+
+
+class _BlockFactor:
+    """A matrix whose columns fall into unconnected `sets`, as they do when groups are nested."""
+
+    def __init__(self, matrix: sparse.csr_array, sets: Array) -> None:
+        order, sizes = np.argsort(sets, kind="stable"), np.bincount(sets)
+        self.log_determinant = 0.0
+        pieces = []
+        for size in np.unique(sizes):
+            members = order[sizes[sets[order]] == size].reshape(-1, size)
+            rows, columns = np.broadcast_arrays(members[:, :, None], members[:, None])
+            blocks = _entries(matrix, rows, columns)
+            sign, logs = np.linalg.slogdet(blocks)
+            blocks[sign <= 0] = np.nan
+            self.log_determinant += logs.sum()
+            pieces.append((np.linalg.inv(blocks).ravel(), rows.ravel(), columns.ravel()))
+        values, rows, columns = map(np.concatenate, zip(*pieces, strict=True))
+        self.inverse = sparse.csr_array((values, (rows, columns)), matrix.shape)
+
+    def solve(self, b: Array) -> Array:
+        return self.inverse @ b
+
+
+def joined_columns(sets: Array, groupings: Sequence[Grouping]) -> Array:
+    """Return how many columns each connected set has, beside those of the first grouping."""
+    columns = np.zeros(sets.max() + 1, int)
+    for grouping in groupings[1:]:
+        set_of_level = np.full(grouping.levels, -1)
+        set_of_level[grouping.codes] = sets[groupings[0].codes]
+        columns += grouping.width * np.bincount(set_of_level + 1, minlength=len(columns) + 1)[1:]
+    return columns
+
+
+def inverse_root(blocks: Array) -> Array:
+    """Return the inverse of each block's Cholesky factor, with a row of 0 for a lost pivot."""
+    width = len(blocks)
+    root = np.zeros_like(blocks)
+    for j in range(width):
+        lower = times(root[:j], blocks[j])  # row j of the factor, before the diagonal
+        pivot = blocks[j, j] - (lower**2).sum(axis=0)
+        root[j] = -np.einsum("kg,klg->lg", lower, root[:j])
+        root[j, j] = 1
+        root[j] /= np.sqrt(np.where(pivot > 1e-14 * blocks[j, j], pivot, np.inf))
+    return root
+
+
+def times(matrices: Array, vectors: Array) -> Array:
+    """Return each small matrix times its vector. The last axis of both numbers them."""
+    return np.einsum("jkn,kn->jn", matrices, vectors)
+
+
+def dense(matrix: Array | sparse.csr_array) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def conjugate_gradients(
+    operator: Operator, precondition: Operator, b: Array, x: Array, done: Operator, steps: int
+) -> tuple[Array, bool]:
+    """Improve each column of x until its residual is `done`. Return x, and whether all are."""
+    residual = b - operator(x) if x.any() else b
+    direction, previous = np.zeros_like(b), np.ones(b.shape[1])
+    for _ in range(steps):
+        active = ~done(residual)
+        if not active.any():
+            return x, True
+        preconditioned = precondition(residual) * active
+        product = np.where(active, (residual * preconditioned).sum(axis=0), 1)
+        direction = preconditioned + direction * (active * product / previous)
+        image = operator(direction)
+        curvature = (direction * image).sum(axis=0)
+        length = product / np.where(curvature > 0, curvature, np.inf)
+        x = x + length * direction
+        residual = residual - length * image
+        previous = product
+    return x, bool(done(residual).all())
+
+
+def _entries(matrix: Array | sparse.csr_array, rows: Array, columns: Array) -> Array:
+    if isinstance(matrix, np.ndarray):
+        return matrix.take(rows * matrix.shape[1] + columns)
+    rows, columns = np.broadcast_arrays(rows, columns)
+    return np.reshape(matrix[rows.flatten(), columns.flatten()], rows.shape)
+
+
+def _by_row(values: Array, columns: Array, size: int) -> sparse.csr_array:
+    """Return the matrix whose row i has `values[:, i]` in `columns[:, i]`."""
+    width, rows = columns.shape
+    starts = np.arange(0, width * rows + 1, width, dtype=np.int32)
+    indices = columns.T.astype(np.int32, order="C").ravel()
+    return sparse.csr_array((values.T.ravel(), indices, starts), (rows, size))
+
+
+def _diagonal_matrix(diagonal: Array) -> sparse.csr_array:
+    return _by_row(diagonal[None], np.arange(len(diagonal))[None], len(diagonal))
