@@ -3,6 +3,7 @@
 from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from glmlogit.data.sources.base import Dataset
 from glmlogit.errors import FormulaError, GlmError, caller
 from glmlogit.formula.names import inherited
 from glmlogit.frame.specification import Specification, specify
+from glmlogit.frame.subset import restrict
 from glmlogit.options import Options
 
 MAX_NAMES = 10  # a longer list holds one value for each row
@@ -40,7 +42,7 @@ def read_call(formula: str, data: Any, options: Options, borrowed: Mapping[str, 
         raise FormulaError(
             f"The formula comes first, and is text such as 'y ~ x', not {type(formula).__name__}."
         )
-    dataset, options = _as_columns(open_data(data).showing(options.progress), options)
+    dataset, options = _as_columns(open_data(data).whole.showing(options.progress), options)
     options.check()
     frame = caller()[0]
     visible = ChainMap(frame.f_locals, frame.f_globals)
@@ -48,6 +50,9 @@ def read_call(formula: str, data: Any, options: Options, borrowed: Mapping[str, 
     spec, notes = specify(
         formula, dataset.names, options.roles, namespace, in_index=dataset.in_index
     )
+    if options.subset is not None:
+        dataset, condition = restrict(dataset, options.subset, visible)
+        options = replace(options, subset=condition)
     one_line = formula.replace("\n", " ").strip()
     return Call(one_line, spec, options, dataset.snapshot(spec.columns), tuple(notes))
 
@@ -55,11 +60,15 @@ def read_call(formula: str, data: Any, options: Options, borrowed: Mapping[str, 
 def _as_columns(dataset: Dataset, options: Options) -> tuple[Dataset, Options]:
     """Make a column of each argument that holds values, and a tuple of each list of names."""
     changes: dict[str, Any] = {}
-    for role in "trials", "weights", "offset", "cluster":
+    for role in "trials", "weights", "offset", "cluster", "subset", "exposure":
         value = getattr(options, role)
         if value is None:
             continue
         several = role in ("offset", "cluster")
+        is_number = isinstance(value, Real) and not isinstance(value, bool)
+        if role in ("offset", "exposure") and is_number and str(value) not in dataset.names:
+            changes[role] = _constant(role, value)
+            continue
         if several and _lists_names(value):
             changes[role] = tuple(dict.fromkeys(value) if role == "cluster" else value)
             continue
@@ -74,6 +83,19 @@ def _as_columns(dataset: Dataset, options: Options) -> tuple[Dataset, Options]:
     return dataset, replace(options, **changes)
 
 
+def _constant(role: str, value: Any) -> Any:
+    """Return an offset or an exposure that is the same in every row, new ones included."""
+    if not np.isfinite(value) or (role == "exposure" and value <= 0):
+        kind = "positive" if role == "exposure" else "finite"
+        raise GlmError(f"{role}={value} must be a {kind} number.")
+    return (float(value),) if role == "offset" else float(value)
+
+
 def _lists_names(value: Any) -> bool:
     is_short = isinstance(value, list | tuple) and len(value) < MAX_NAMES
-    return is_short and all(isinstance(name, str) for name in value)
+    return is_short and (all(isinstance(name, str) for name in value) or _is_constant(value))
+
+
+def _is_constant(value: Any) -> bool:
+    """Return whether this is an earlier fit's offset of one number."""
+    return isinstance(value, tuple) and len(value) == 1 and isinstance(value[0], float)

@@ -29,6 +29,8 @@ def glm(
     trials: Any = None,
     weights: Any = None,
     offset: Any = None,
+    exposure: Any = None,
+    subset: Any = None,
     event: Any = None,
     method: Literal["ml", "firth"] = "ml",
     penalty: Penalty = None,
@@ -51,7 +53,10 @@ def glm(
         weights: How many observations each row stands for, a proportion's trials, a rate's
             exposure, or sampling weights.
         offset: Added to the linear predictor. Like `trials` and `weights`, it is a column's name
-            or one value for each row.
+            or one value for each row. It may also be one number.
+        exposure: Time at risk or the like, whose log is an offset. For the log link.
+        subset: The rows to fit: a condition such as `"age >= 20 & sex == 'f'"`, or one boolean
+            for each row. Levels and knots are learnt on those rows.
         event: The outcome value that counts as a success.
         method: `"firth"` gives finite, less biased estimates for the logit.
         penalty: The ridge's λ, or `"cv"` to choose it by cross-validation.
@@ -79,6 +84,8 @@ def glm(
         trials=trials,
         weights=weights,
         offset=offset,
+        exposure=exposure,
+        subset=subset,
         event=event,
         method=method,
         penalty=penalty,

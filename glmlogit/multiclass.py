@@ -15,6 +15,7 @@ def multinomial(
     *,
     reference: Any = None,
     weights: Any = None,
+    subset: Any = None,
     penalty: Penalty = None,
     standardize: bool = False,
     solver: Solver = "auto",
@@ -32,6 +33,7 @@ def multinomial(
     options = Options(
         "multinomial",
         weights=weights,
+        subset=subset,
         penalty=penalty,
         standardize=standardize,
         solver=solver,
@@ -51,6 +53,7 @@ def ordinal(
     order: Sequence[Any] | None = None,
     link: Literal["logit", "probit", "cloglog", "cauchit"] = "logit",
     weights: Any = None,
+    subset: Any = None,
     offset: Any = None,
     penalty: Penalty = None,
     standardize: bool = False,
@@ -73,6 +76,7 @@ def ordinal(
         "ordinal",
         link=link,
         weights=weights,
+        subset=subset,
         penalty=penalty,
         standardize=standardize,
         solver=solver,
@@ -93,6 +97,7 @@ def one_vs_rest(
     penalty: Penalty = None,
     method: Literal["ml", "firth"] = "ml",
     weights: Any = None,
+    subset: Any = None,
     standardize: bool = False,
     solver: Solver = "auto",
     vcov: Vcov | None = None,
@@ -107,6 +112,7 @@ def one_vs_rest(
     """
     options = Options(
         weights=weights,
+        subset=subset,
         penalty=penalty,
         standardize=standardize,
         solver=solver,
@@ -125,6 +131,7 @@ def one_vs_one(
     penalty: Penalty = None,
     method: Literal["ml", "firth"] = "ml",
     weights: Any = None,
+    subset: Any = None,
     standardize: bool = False,
     solver: Solver = "auto",
     vcov: Vcov | None = None,
@@ -139,6 +146,7 @@ def one_vs_one(
     """
     options = Options(
         weights=weights,
+        subset=subset,
         penalty=penalty,
         standardize=standardize,
         solver=solver,

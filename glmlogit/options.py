@@ -41,6 +41,8 @@ class Options:
     reference: Any = None
     order: Any = None
     standardize: bool = False
+    subset: Any = None
+    exposure: Any = None
     vcov_by_default: bool = False
     sampling_weights: bool | None = None
 
@@ -49,7 +51,9 @@ class Options:
 
     @property
     def roles(self) -> Roles:
-        return Roles(self.trials, self.weights, self.offset or (), self.cluster or ())
+        return Roles(
+            self.trials, self.weights, self.offset or (), self.cluster or (), exposure=self.exposure
+        )
 
     @property
     def robust(self) -> bool:
@@ -86,6 +90,11 @@ class Options:
         check_choice("standardize", self.standardize, (True, False))
         family = self.model_family()
         self._check_penalty()
+        if self.exposure is not None and family.link_name != "log":
+            raise GlmError(
+                f"exposure= is for the log link, and this model has the {family.link_name} link. "
+                "For a rate use family='poisson', and for a number of trials trials=."
+            )
         if self.method == "firth":
             self._check_firth(family)
         if self.vcov in ("HC2", "HC3") and (self.cluster or not family.has_leverage):

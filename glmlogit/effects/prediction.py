@@ -60,11 +60,12 @@ def unidentified(model: Model, X: DesignMatrix) -> Array:
 def new_data(data: Any, columns: Sequence[str]) -> Dataset:
     dataset = open_data(from_series(data, columns) if isinstance(data, pd.Series) else data)
     absent = [name for name in columns if name not in dataset.names]
-    if "(offset)" in absent:
-        raise DataError(
-            "The offset was given as values, so it is not known for new rows. Put it in a "
-            "column, and fit with offset='that column'."
-        )
+    for role in "offset", "exposure":
+        if f"({role})" in absent:
+            raise DataError(
+                f"The {role} was given as values, so it is not known for new rows. Put it in a "
+                f"column, and fit with {role}='that column'."
+            )
     if absent:
         unused = [name for name in dataset.names if name not in columns]
         hint = IN_INDEX if absent[0] in dataset.in_index else suggestion(absent[0], unused)

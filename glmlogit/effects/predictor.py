@@ -53,7 +53,7 @@ class Predictor:
         """Return the predictor for one unit of exposure, even if a term uses its column."""
         recipe = self.model.recipe
         formula = replace(recipe.spec.formula, offsets=())
-        roles = replace(recipe.spec.roles, offset=())
+        roles = replace(recipe.spec.roles, offset=(), exposure=None)
         spec = replace(recipe.spec, formula=formula, roles=roles)
         return replace(self, model=replace(self.model, recipe=replace(recipe, spec=spec)))
 

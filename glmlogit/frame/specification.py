@@ -21,7 +21,8 @@ from glmlogit.formula.syntax import Node
 from glmlogit.formula.terms import Formula, label
 from glmlogit.formula.update import Revised, updated
 
-GIVEN_AS_VALUES = ("(trials)", "(weights)", "(offset)", "(cluster)")  # their columns' names
+# The names of the columns that hold arguments given as one value for each row.
+GIVEN_AS_VALUES = ("(trials)", "(weights)", "(offset)", "(cluster)", "(exposure)", "(subset)")
 NAMELESS = re.compile(r"(Unnamed: \d+(\.\d+)*)?")  # as pandas reads an empty heading
 LARGEST = 1e100  # sums of squares of larger numbers would overflow
 
@@ -32,9 +33,10 @@ class Roles:
 
     trials: str | None = None
     weights: str | None = None
-    offset: tuple[str, ...] = ()
+    offset: tuple[str | float, ...] = ()
     cluster: tuple[str, ...] = ()
     combined: tuple[str, ...] = ()
+    exposure: str | float | None = None
 
     @property
     def cluster_columns(self) -> list[str]:
@@ -43,8 +45,8 @@ class Roles:
 
     @property
     def columns(self) -> list[str]:
-        named = self.trials, self.weights, *self.offset, *self.cluster_columns
-        return [name for name in named if name is not None]
+        named = self.trials, self.weights, *self.offset, self.exposure, *self.cluster_columns
+        return [name for name in named if isinstance(name, str)]
 
 
 def crossed(cluster: str, columns: Collection[str]) -> list[str]:
@@ -82,7 +84,16 @@ class Specification:
 
     @cached_property
     def offsets(self) -> list[Node]:
-        return [*self.formula.offsets, *map(column_node, self.roles.offset)]
+        offsets = [*self.formula.offsets, *map(_argument_node, self.roles.offset)]
+        if self.roles.exposure is not None:
+            exposure = _argument_node(self.roles.exposure)
+            log = Node("call", "log", f"log({exposure.text})", (exposure,))
+            offsets.append(Node("call", "offset", f"offset({log.text})", (log,)))
+        return offsets
+
+    @cached_property
+    def _constant_offsets(self) -> list[Node]:
+        return [node for node in self.offsets if not columns_of(node)]
 
     @cached_property
     def predictors(self) -> list[Node]:
@@ -141,6 +152,8 @@ class Specification:
     def value(self, node: Node, table: Columns, unmoved: Columns | None = None) -> Array | Factor:
         """Return a variable on rows where none of its inputs is missing."""
         value = self.evaluator.value(node, table, unmoved)
+        if node in self._constant_offsets:
+            return np.full(len(table), value, float)
         if isinstance(value, Dates):
             raise DataError(
                 f"{label(node)!r} holds dates or durations, which have no unit of their own. Use "
@@ -205,6 +218,10 @@ class Specification:
 
 def column_node(name: str) -> Node:
     return Node("column", name, name)
+
+
+def _argument_node(value: str | float) -> Node:
+    return column_node(value) if isinstance(value, str) else Node("literal", value, f"{value:g}")
 
 
 def specify(

@@ -36,6 +36,7 @@ class BaseFit(
     __slots__ = ("_model",)
     _ARGUMENTS: ClassVar[tuple[str, ...]] = (
         "weights",
+        "subset",
         "penalty",
         "standardize",
         "solver",

@@ -26,7 +26,16 @@ class Fit(BaseFit):
     """
 
     __slots__ = ()
-    _ARGUMENTS = (*BaseFit._ARGUMENTS, "family", "link", "trials", "offset", "event", "method")
+    _ARGUMENTS = (
+        *BaseFit._ARGUMENTS,
+        "family",
+        "link",
+        "trials",
+        "offset",
+        "exposure",
+        "event",
+        "method",
+    )
 
     @property
     def family(self) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 
 from glmlogit.data.columns import as_label
 from glmlogit.errors import GlmError
+from glmlogit.frame.subset import Condition
 from glmlogit.model import Model
 from glmlogit.options import Options
 from glmlogit.storage.document import Field
@@ -26,6 +27,10 @@ def _optional(read: Callable[[Field], Any]) -> Callable[[Field], Any]:
     return lambda stored: stored.maybe(read)
 
 
+def _name_or_number(stored: Field) -> str | float:
+    return stored.text() if isinstance(stored.value, str) else stored.number()
+
+
 def _penalty(stored: Field) -> str | float | None:
     return stored.text() if isinstance(stored.value, str) else stored.maybe(Field.number)
 
@@ -39,7 +44,9 @@ READERS: dict[str, Callable[[Field], Any]] = {
     "missing": Field.text,
     "trials": _optional(Field.text),
     "weights": _optional(Field.text),
-    "offset": _names,
+    "offset": lambda stored: stored.each(_name_or_number) or None,
+    "exposure": _optional(_name_or_number),
+    "subset": _optional(lambda stored: Condition(stored.text(), trusted=False)),
     "cluster": _names,
     "event": _optional(Field.label),
     "reference": _optional(Field.label),

@@ -29,6 +29,11 @@ class Dataset(ABC):
     def tables(self, columns: list[str]) -> Source[Columns]:
         """Return these columns in parts. There is always a part, if only an empty one."""
 
+    @property
+    def whole(self) -> "Dataset":
+        """The data with the rows that `subset=` leaves out."""
+        return self
+
     def snapshot(self, columns: list[str]) -> "Dataset":
         """Return the data for a fit of these columns to keep.
 

@@ -1,0 +1,122 @@
+"""`subset=`: the data, less the rows that a condition leaves out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Columns, Factor
+from glmlogit.data.sources.base import Dataset
+from glmlogit.errors import DataError, FormulaError
+from glmlogit.formula.evaluate import Evaluator
+from glmlogit.formula.names import Names, columns_of
+from glmlogit.formula.syntax import Node, Parser, quote
+
+AS_VALUES = "(subset)"  # the column that holds a subset given as one boolean for each row
+
+
+class Condition(str):
+    """The text of a fit's subset, with what it took from the caller's variables.
+
+    One that was read from a file is not `trusted`: it may call only the vocabulary.
+    """
+
+    borrowed: dict[str, Any]
+    trusted: bool
+
+    def __new__(cls, text: str, borrowed: Mapping[str, Any] = {}, trusted: bool = True) -> Self:
+        condition = super().__new__(cls, text)
+        condition.borrowed = dict(borrowed)
+        condition.trusted = trusted
+        return condition
+
+
+@dataclass(frozen=True, eq=False)
+class Subset(Dataset):
+    """The rows of `source` in which the condition is true. Where it is missing, it is not true."""
+
+    source: Dataset
+    condition: Node
+    evaluator: Evaluator = field(default_factory=Evaluator)
+
+    @property
+    def names(self) -> Mapping[str, list[int]]:  # type: ignore[override]
+        return self.source.names
+
+    @property
+    def whole(self) -> Dataset:
+        return self.source
+
+    def tables(self, columns: list[str]) -> Source[Columns]:
+        # The function goes to where the rows are, and so must not hold the data.
+        rows = _Rows(self.condition, self.evaluator, columns)
+        return self.source.tables(self._with_own(columns)).view(rows.inside)
+
+    def snapshot(self, columns: list[str]) -> Dataset:
+        return replace(self, source=self.source.snapshot(self._with_own(columns)))
+
+    def showing(self, progress: bool | None) -> Dataset:
+        return replace(self, source=self.source.showing(progress))
+
+    def with_column(self, name: str, values: Any) -> Dataset:
+        return replace(self, source=self.source.with_column(name, values))
+
+    def _with_own(self, columns: list[str]) -> list[str]:
+        return list(dict.fromkeys([*columns, *columns_of(self.condition)]))
+
+
+@dataclass(frozen=True)
+class _Rows:
+    condition: Node
+    evaluator: Evaluator
+    columns: list[str]
+
+    def inside(self, table: Columns) -> Columns:
+        if (missing := self.evaluator.missing(self.condition, table)) is not None:
+            table = table.take(~missing)
+        if len(table):
+            table = table.take(self._truth(self.evaluator.value(self.condition, table)))
+        return replace(table, columns={name: table.columns[name] for name in self.columns})
+
+    def _truth(self, value: Any) -> Array:
+        if isinstance(value, Factor) and set(value.levels) <= {False, True}:
+            return value.spread([bool(level) for level in value.levels], False)
+        if isinstance(value, np.ndarray) and value.ndim == 1 and np.isin(value, (0, 1)).all():
+            return value == 1
+        raise DataError(
+            "subset must be true or false in each row, as in subset='age >= 20' or "
+            "subset=data.age >= 20. To choose rows by position or label, index the data."
+        )
+
+
+def restrict(
+    dataset: Dataset, text: str, namespace: Mapping[str, Any]
+) -> tuple[Dataset, Condition]:
+    """Return the data's rows in the subset, and the condition as the fit keeps it."""
+    names = Names(dataset.names, namespace, in_index=dataset.in_index)
+    if isinstance(text, Condition):
+        names = replace(names, namespace=text.borrowed, trusted=text.trusted)
+    subset = Subset(dataset, _resolve(text, names))
+    # As in R, a statistic such as median(age) is that of all rows.
+    subset.evaluator.learn([subset.condition], dataset.tables(columns_of(subset.condition)))
+    if not subset.tables([]).total(len):
+        raise DataError(f"The subset has no rows: {subset.condition.text} is never true.")
+    return subset, Condition(text, names.borrowed, names.trusted)
+
+
+def _resolve(text: str, names: Names) -> Node:
+    if text == AS_VALUES and text not in names.columns:
+        raise DataError("The subset came as values for the old data. Pass subset= again, or None.")
+    try:
+        parser = Parser(quote(text) if text in names.columns else text)
+        node = parser.expression()
+        if parser.peek() == "=":
+            raise parser.error("a test of equality is written ==")
+        parser.finish()
+        return names.variable(node)
+    except FormulaError as error:
+        again = "" if names.trusted else " Pass subset= again, or None."
+        raise FormulaError(f"In subset: {error}{again}") from None
