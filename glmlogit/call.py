@@ -60,11 +60,11 @@ def read_call(formula: str, data: Any, options: Options, borrowed: Mapping[str, 
 def _as_columns(dataset: Dataset, options: Options) -> tuple[Dataset, Options]:
     """Make a column of each argument that holds values, and a tuple of each list of names."""
     changes: dict[str, Any] = {}
-    for role in "trials", "weights", "offset", "cluster", "subset", "exposure":
+    for role in "trials", "weights", "offset", "cluster", "subset", "exposure", "strata":
         value = getattr(options, role)
         if value is None:
             continue
-        several = role in ("offset", "cluster")
+        several = role in ("offset", "cluster", "strata")
         is_number = isinstance(value, Real) and not isinstance(value, bool)
         if role in ("offset", "exposure") and is_number and str(value) not in dataset.names:
             changes[role] = _constant(role, value)

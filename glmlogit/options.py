@@ -43,6 +43,7 @@ class Options:
     standardize: bool = False
     subset: Any = None
     exposure: Any = None
+    strata: Any = None
     vcov_by_default: bool = False
     sampling_weights: bool | None = None
 
@@ -52,7 +53,12 @@ class Options:
     @property
     def roles(self) -> Roles:
         return Roles(
-            self.trials, self.weights, self.offset or (), self.cluster or (), exposure=self.exposure
+            self.trials,
+            self.weights,
+            self.offset or (),
+            self.cluster or (),
+            exposure=self.exposure,
+            strata=self.strata or (),
         )
 
     @property

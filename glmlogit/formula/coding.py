@@ -93,6 +93,7 @@ class Coding:
     variables: tuple[Variable, ...]
     terms: Terms
     intercept: bool
+    constant_absorbed: bool = False  # by groups: there is no intercept, yet factors have references
 
     @functools.cached_property
     def index(self) -> pd.Index:
@@ -102,7 +103,7 @@ class Coding:
     def products(self) -> list[tuple[int, Product]]:
         """Each product with the number of its term. The intercept is the empty one, of term −1."""
         products: list[tuple[int, Product]] = [(-1, ())] if self.intercept else []
-        spanned: set[Product] = {()} if self.intercept else set()
+        spanned: set[Product] = {()} if self.intercept or self.constant_absorbed else set()
         for number, term in enumerate(self.terms):
             whole = tuple((v, bool(self.variables[v].levels)) for v in sorted(term))
             self._check_size(number, len(spanned))

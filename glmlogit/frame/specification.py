@@ -14,7 +14,7 @@ from glmlogit.data.columns import Columns, Dates, Factor, check_distinct, missin
 from glmlogit.errors import DataError, DataWarning, FormulaError, GlmError, listing
 from glmlogit.formula import inputs, terms
 from glmlogit.formula.arithmetic import is_column, numbers
-from glmlogit.formula.coding import Variable
+from glmlogit.formula.coding import Coding, Variable
 from glmlogit.formula.evaluate import Evaluator, union
 from glmlogit.formula.names import Names, columns_of
 from glmlogit.formula.syntax import Node
@@ -22,7 +22,15 @@ from glmlogit.formula.terms import Formula, label
 from glmlogit.formula.update import Revised, updated
 
 # The names of the columns that hold arguments given as one value for each row.
-GIVEN_AS_VALUES = ("(trials)", "(weights)", "(offset)", "(cluster)", "(exposure)", "(subset)")
+GIVEN_AS_VALUES = (
+    "(trials)",
+    "(weights)",
+    "(offset)",
+    "(cluster)",
+    "(exposure)",
+    "(subset)",
+    "(strata)",
+)
 NAMELESS = re.compile(r"(Unnamed: \d+(\.\d+)*)?")  # as pandas reads an empty heading
 LARGEST = 1e100  # sums of squares of larger numbers would overflow
 
@@ -37,6 +45,7 @@ class Roles:
     cluster: tuple[str, ...] = ()
     combined: tuple[str, ...] = ()
     exposure: str | float | None = None
+    strata: tuple[str, ...] = ()
 
     @property
     def cluster_columns(self) -> list[str]:
@@ -46,7 +55,7 @@ class Roles:
     @property
     def columns(self) -> list[str]:
         named = self.trials, self.weights, *self.offset, self.exposure, *self.cluster_columns
-        return [name for name in named if isinstance(name, str)]
+        return [name for name in (*named, *self.strata) if isinstance(name, str)]
 
 
 def crossed(cluster: str, columns: Collection[str]) -> list[str]:
@@ -107,6 +116,16 @@ class Specification:
     @cached_property
     def columns(self) -> list[str]:
         return columns_of(*self.nodes)
+
+    @property
+    def absorbs_constant(self) -> bool:
+        """Whether each group has an intercept of its own, which leaves none to estimate."""
+        return bool(self.roles.strata)
+
+    def coding(self, variables: tuple[Variable, ...]) -> Coding:
+        """Return the columns that the terms make of these variables."""
+        intercept = self.formula.intercept and not self.absorbs_constant
+        return Coding(variables, self.formula.terms, intercept, self.absorbs_constant)
 
     def scan_inputs(self, table: Columns) -> inputs.Scan:
         for name in self.roles.cluster_columns:

@@ -118,7 +118,7 @@ def decide(spec: Specification, scans: tuple[Scan, ...]) -> tuple[Coding, list[W
         (spec.fallback[v], []) if spec.fallback and _is_one_level(scan) else _variable(node, scan)
         for v, (node, scan) in enumerate(zip(formula.variables, scans, strict=True))
     ]
-    coding = Coding(tuple(variable for variable, _ in decided), formula.terms, formula.intercept)
+    coding = spec.coding(tuple(variable for variable, _ in decided))
     return coding, [note for _, notes in decided for note in notes]
 
 

@@ -48,6 +48,7 @@ READERS: dict[str, Callable[[Field], Any]] = {
     "exposure": _optional(_name_or_number),
     "subset": _optional(lambda stored: Condition(stored.text(), trusted=False)),
     "cluster": _names,
+    "strata": _optional(_names),
     "event": _optional(Field.label),
     "reference": _optional(Field.label),
     "order": _optional(Field.labels),

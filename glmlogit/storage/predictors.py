@@ -11,7 +11,7 @@ from formulaic.utils.sentinels import UNSET
 from glmlogit.design.recipe import Recipe
 from glmlogit.families import family_named
 from glmlogit.formula import terms
-from glmlogit.formula.coding import Coding, Variable
+from glmlogit.formula.coding import Variable
 from glmlogit.formula.inputs import KINDS, Input
 from glmlogit.formula.learnt import LEARNERS
 from glmlogit.formula.syntax import Node
@@ -80,7 +80,7 @@ def read_recipe(file: Field, options: Options) -> Recipe:
         spec.evaluator.learnt[node.text] = _read_learnt(node, predictors["learnt"][node.text])
     stored = zip(spec.formula.variables, predictors["variables"].items(), strict=True)
     variables = tuple(_read_variable(spec, node, variable) for node, variable in stored)
-    coding = Coding(variables, spec.formula.terms, spec.formula.intercept)
+    coding = spec.coding(variables)
     family = family_named(options.family)
     outcome = read_outcome(file["outcome"], family.support)
     check_size(coding, reader_for(family).equations(outcome), None)
