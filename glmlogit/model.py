@@ -153,6 +153,18 @@ class Model:
         """The model as it can be sent to where the rows are."""
         return replace(self, training=None, known={})
 
+    def for_groups(self, groups: str) -> "Model":
+        """Return the model as it predicts for a row's "own" groups, or on "average" over groups.
+
+        Only random effects make a difference.
+        """
+        return self
+
+    def statements(self) -> list[tuple[str, str]]:
+        """Return what this kind of model adds to a summary, and to the notes of a paper's table."""
+        notes = self.likelihood.notes(self.outcome_name, self.recipe.outcome.classes)
+        return [(note, note) for note in notes]
+
     def remember(self, result: R, function: Callable[..., R], *arguments: Any) -> None:
         """Keep what a `remembered` function would return for these arguments."""
         self.known[function, *arguments] = result

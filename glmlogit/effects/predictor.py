@@ -77,4 +77,4 @@ class LinkScale(Predictor):
 
 def predictor_of(model: Model) -> Predictor:
     """Return what predicts this model's outcome, on the outcome's own scale."""
-    return Predictor(model)
+    return Predictor(model.for_groups("average"))

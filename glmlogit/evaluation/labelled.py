@@ -22,6 +22,7 @@ def rows_of(model: Model, data: Any, clusters: tuple[str, ...] = ()) -> ModelFra
     """Return the fitted rows, or the complete new ones with any weights and these clusters."""
     if data is None:
         return model.data.rows
+    model = model.for_groups("own")
     dataset = prediction.new_data(data, [])
     roles = replace(_roles(model.recipe, dataset.names), cluster=clusters)
     spec = replace(model.recipe.spec, roles=roles)

@@ -59,6 +59,10 @@ def deviance(model: Model) -> float:
 @remembered
 def null_deviance(model: Model) -> float:
     """Return the deviance with only the intercept and the offset, whichever the model has."""
+    if model.likelihood.null_by_refit:
+        rows = np.eye(model.likelihood.size)[~model.likelihood.intercepts]
+        rise = model.refit(rows, np.zeros(len(rows))).rise if len(rows) else 0
+        return deviance(model) + 2 * rise
     intercept = model.basis.layout.intercept
     totals = np.array(model.likelihood.totals)
     if _is_saturated_at_zero(model) and intercept and not model.likelihood.has_offset:

@@ -54,7 +54,7 @@ def _from_warning(model: Model, warning: Warning) -> Note:
     note = _from_message(str(warning))
     if isinstance(warning, SeparationWarning):
         return replace(note, for_reader=_separation(model))
-    if isinstance(warning, BoundaryWarning):
+    if isinstance(warning, BoundaryWarning) and model.estimate.boundary:
         return replace(note, for_reader=ON_BOUNDARY)
     if isinstance(warning, ConvergenceWarning) and not model.estimate.converged:
         return replace(note, for_reader=NOT_CONVERGED, is_in_title=True)

@@ -84,7 +84,8 @@ def describe(model: Model, method: str | None = None) -> Description:
 
 
 def kind(model: Model) -> str:
-    return sentence_case(f"{model.penalty.label} {model.family.title}".strip())
+    words = model.penalty.label, model.likelihood.prefix, model.family.title
+    return sentence_case(" ".join(filter(None, words)))
 
 
 def formula(model: Model) -> str:

@@ -23,10 +23,9 @@ UNEVEN_RANGES = 20  # a column so much narrower than another is penalised 400 ti
 
 
 def of(model: Model, method: str | None) -> list[Note]:
-    own = model.likelihood.notes(model.outcome_name, model.recipe.outcome.classes)
     return [
         *_references(model),
-        *map(Note.for_both, own),
+        *(Note(*texts) for texts in model.statements()),
         *_offset(model),
         *map(Note.for_both, dropped(model)),
         *map(Note.for_both, estimates_of(model).notes),

@@ -96,13 +96,14 @@ class OutputMethods:
         document.write(self._model, path, title, bool(crude), plots, request, validation)
 
     @numerical
-    def save(self, path: FilePath) -> None:
+    def save(self, path: FilePath, *, groups: bool = False) -> None:
         """Write the fit, without its rows, as a JSON file that `gl.load` opens.
 
         The formula may use glmlogit's vocabulary and plain constants, but no function of yours.
+        Labels of groups may identify people, so the groups' own effects are saved only on request.
 
         >>> fit.save("default.json")
         >>> gl.load("default.json").coef.equals(fit.coef)
         True
         """
-        storage.save(self._model, path)
+        storage.save(self._model, path, bool(groups))

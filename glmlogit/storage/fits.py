@@ -31,7 +31,7 @@ WARNINGS: dict[str, type[Warning]] = {
 }
 
 
-def save(model: Model, path: FilePath) -> None:
+def save(model: Model, path: FilePath, groups: bool = False) -> None:
     target = files.as_path(path)
     try:
         # Before the costly results: the formula is what a file may be unable to hold.
@@ -42,8 +42,16 @@ def save(model: Model, path: FilePath) -> None:
         raise GlmError(
             f"This fit can't be saved. {error} Compute that term as a column first, or use pickle."
         ) from None
-    content = {"format": FORMAT, "version": VERSION, "written_by": f"glmlogit {__version__}"}
-    files.write(target, document.dumps(content | recipe | _write_fit(model)).encode() + b"\n")
+    content: dict[str, Any] = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": f"glmlogit {__version__}",
+    }
+    content |= recipe | _write_fit(model)
+    for section in SECTIONS:
+        if groups and section.key in content and (named := section.write_groups(model)):
+            content[section.key] |= named
+    files.write(target, document.dumps(content).encode() + b"\n")
 
 
 def _write_recipe(model: Model) -> dict[str, Any]:
@@ -104,6 +112,9 @@ def _read_model(file: Field) -> Model:
     row_counts = _read_census(file["rows"])
     family = family_named(options.family, options.link)
     likelihood = likelihood_for(family, recipe, basis, row_counts.rows, options.reference)
+    for section in SECTIONS:
+        if section.likelihood:
+            likelihood = section.likelihood(file, recipe, likelihood)
     model = Model(
         formula=file["call"]["formula"].text(),
         options=options,

@@ -39,8 +39,10 @@ def boundary(model: Model) -> list[Warning]:
 def convergence(model: Model) -> list[Warning]:
     if model.estimate.converged:
         return []
+    usual = "try solver='irls', a simpler model, or penalty="
+    remedy = model.likelihood.remedies.get("convergence", usual)
     message = (
         f"The fit did not converge in {counted(len(model.estimate.trace), 'iteration')}, so the "
-        "estimates can't be trusted. Try solver='irls', a simpler model, or penalty=."
+        f"estimates can't be trusted. {remedy[0].upper()}{remedy[1:]}."
     )
     return [ConvergenceWarning(message)]

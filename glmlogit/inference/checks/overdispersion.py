@@ -59,10 +59,13 @@ def check(model: Model) -> list[Warning]:
 def message(model: Model, ratio: float) -> str:
     families = " or ".join(map(repr, model.single("Overdispersion").family.overdispersed))
     remedy = f"family={families}, or robust errors" if families else "robust errors"
+    remedy = model.likelihood.remedies.get(
+        "overdispersion", f"{remedy} with vcov='HC1' or cluster="
+    )
     return (
         f"The outcome is overdispersed: Pearson's statistic is {ratio:,.2f} times its df, so the "
         "intervals are too narrow and the p-values too small.\n"
-        f"Use {remedy} with vcov='HC1' or cluster=."
+        f"Use {remedy}."
     )
 
 

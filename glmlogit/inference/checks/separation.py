@@ -39,6 +39,7 @@ def diagnosis(model: Model) -> tuple[str, int, str]:
     aim = "finite estimates" if diverging(model).sum() > 1 else "a finite estimate"
     firth = model.family.allows_firth
     remedy = 'use method="firth"' if firth else "merge sparse levels or use penalty="
+    remedy = model.likelihood.remedies.get("separation", remedy)
     return kind, settled, f"{facts}For {aim}, {remedy}."
 
 

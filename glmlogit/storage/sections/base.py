@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from glmlogit.design.recipe import Recipe
+from glmlogit.likelihoods.base import Likelihood
 from glmlogit.model import Model
 from glmlogit.storage.document import Field
 
@@ -23,3 +25,7 @@ class Section:
     write: Callable[[Model], Any]
     read: Callable[[Field, Model], Model]
     applies: Callable[[Model], bool] = lambda model: True
+    # Gives the likelihood of a model that has parameters beyond its family's, before θ is read.
+    likelihood: Callable[[Field, Recipe, Likelihood], Likelihood] | None = None
+    # Gives the entries that name groups. They may identify people, so they are saved on request.
+    write_groups: Callable[[Model], dict[str, Any]] = lambda model: {}
