@@ -13,12 +13,12 @@ from glmlogit.errors import GlmError, listing
 from glmlogit.model import Model
 from glmlogit.plots import Plots
 from glmlogit.report import caveats, conditions, description, notes, paper, summary
-from glmlogit.report.render import html, markdown
+from glmlogit.report.render import html, markdown, word
 from glmlogit.report.render.layout import Code, Heading, Paragraph, Part
 
 Drawings = dict[str, Callable[..., Any]]
 
-FORMATS = {".html": html.document, ".md": markdown.document}
+FORMATS = {".html": html.document, ".md": markdown.document, ".docx": word.document}
 CAPTIONS = {
     "forest": "The model's estimates, each adjusted for its other variables.",
     "roc": "Discrimination: the nearer the top left corner, the better.",

@@ -1,19 +1,23 @@
 """The table that users hold."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from glmlogit.compute import files
+from glmlogit.errors import GlmError
 from glmlogit.report.render import html, latex, markdown, text
+from glmlogit.report.render.formats import FORMATS
 from glmlogit.report.render.layout import TableLayout
 
-Labels = Mapping[Any, str]  # by a variable's name, or by a pair of its name and a level
+Labels = Mapping[Any, Any]  # in the forms that `data.labels.flattened` reads
 MAX_ROWS = 100  # of a paper's table, unless the user says otherwise
 
 
 class Table:
-    """What `fit.summary`, `fit.table` and `gl.table` return. It prints, and shows in a notebook.
+    """Any of the tables. It prints, shows in a notebook, and saves itself in many formats.
 
     >>> print(fit.summary().to_markdown().splitlines()[0])
     Logistic regression: default ~ student + balance
@@ -54,6 +58,21 @@ class Table:
         True
         """
         return html.table(self._layout)
+
+    def save(self, path: files.FilePath, *, title: str | None = None) -> None:
+        """Write the table with its title and notes, in the format of the path's suffix.
+
+        That is .docx or .xlsx, which need the `office` extra, or .csv, .tex, .md, .html or .txt.
+
+        >>> fit.table().save("table2.docx", title="Table 2. Odds of default")
+        """
+        target = files.as_path(path)
+        write = FORMATS.get(target.suffix.lower())
+        if write is None:
+            endings = ", ".join(FORMATS)
+            raise GlmError(f"A table's path must end in one of {endings}; {target.name!r} doesn't.")
+        layout = self._layout if title is None else replace(self._layout, title=[str(title)])
+        files.write(target, write(layout, self._numbers))
 
     def to_frame(self, formatted: bool = False) -> pd.DataFrame:
         """Return all the numbers unrounded, or if `formatted`, the cells as they are printed.

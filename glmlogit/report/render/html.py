@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from glmlogit.report.render.layout import Code, Heading, Paragraph, Part, Picture, Row, TableLayout
-from glmlogit.report.render.text import INFINITY, POWER, plain
+from glmlogit.report.render.text import POWER, plain, typeset
 
 # Styles are inline, so that a table keeps them in a notebook, an email or a word processor.
 _CELL = "padding:.2em .7em;border:0;vertical-align:bottom;"
@@ -34,8 +34,7 @@ def escape(text: str) -> str:
 
 def number(text: str) -> str:
     """Return a cell with true minus signs, powers of ten and infinity."""
-    text = INFINITY.sub("∞", escape(text))
-    return POWER.sub(r"×10<sup>\1\2</sup>", text).replace("-", "−")
+    return POWER.sub(r"×10<sup>\1\2</sup>", escape(typeset(text))).replace(">-", ">−")
 
 
 def table(layout: TableLayout) -> str:

@@ -7,7 +7,7 @@ from itertools import accumulate
 from tabulate import DataRow, TableFormat
 
 from glmlogit.report.render.layout import Row, TableLayout
-from glmlogit.report.render.text import INFINITY, POWER, aligned, plain
+from glmlogit.report.render.text import INFINITY, MINUS, POWER, aligned, plain
 
 _LATEX_ROWS = TableFormat(None, None, None, None, None, DataRow("", " & ", r" \\"), 0, None)
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
@@ -92,7 +92,8 @@ def escape(text: str) -> str:
 def number(text: str) -> str:
     """Return a cell with true minus signs, powers of ten and infinity."""
     text = POWER.sub(r"$\\times10^{\1\2}$", escape(text))
-    text = re.sub(r"(?<![^ (])-", "$-$", text)
+    text = MINUS.sub("$-$", text)
+    text = re.sub(r"(\{\*\})+", lambda stars: rf"\textsuperscript{{{stars[0]}}}", text)
     return INFINITY.sub(r"$\\infty$", text).replace("$$", "")
 
 

@@ -10,14 +10,21 @@ from glmlogit.report.render.layout import TableLayout
 
 WIDTH = 88  # of the notes under a table
 POWER = re.compile(r"e\+?(-?)0*(\d+)")  # of ten, in a number
+NUMBER = re.compile(r"-?\d[\d,]*(\.\d+)?(e[-+]\d+)?", re.ASCII)
 INFINITY = re.compile(r"\+?inf\b")
+MINUS = re.compile(r"(?<![^ (])-")
 # Controls, line separators, marks that reverse the writing direction, and halves of characters.
-_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def plain(text: str) -> str:
     """Return the text on one line, with a newline or other control spelt as Python would."""
     return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def typeset(cell: str) -> str:
+    """Return our own numbers with a true minus sign and infinity. A date keeps its hyphens."""
+    return MINUS.sub("−", INFINITY.sub("∞", cell))
 
 
 def aligned(rows: list[list[str]], headers: Sequence[str], form: str | TableFormat) -> str:
