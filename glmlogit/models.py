@@ -8,10 +8,10 @@ import pandas as pd
 from glmlogit.compute.threads import numerical
 from glmlogit.errors import GlmError, check_choice
 from glmlogit.evaluation import roc
-from glmlogit.families import GLM_FAMILIES
+from glmlogit.families import GLM_FAMILIES, our_spelling
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.inference.nested import compare_fits
-from glmlogit.options import Missing, Options, Penalty, Solver, Vcov
+from glmlogit.options import FamilyName, LinkName, Missing, Options, Penalty, Solver, Vcov
 from glmlogit.pipeline import fit_model
 from glmlogit.results.base import BaseFit
 from glmlogit.results.glm import Fit
@@ -21,11 +21,11 @@ from glmlogit.results.inference import Test
 def glm(
     formula: str,
     data: Any,
-    family: Literal[
-        "binomial", "quasibinomial", "poisson", "quasipoisson", "gaussian"
-    ] = "binomial",
+    family: FamilyName = "binomial",
     *,
-    link: Literal["logit", "probit", "cloglog", "cauchit", "log", "identity", "sqrt"] | None = None,
+    link: LinkName | None = None,
+    theta: float | None = None,
+    power: float | None = None,
     trials: Any = None,
     weights: Any = None,
     offset: Any = None,
@@ -41,14 +41,18 @@ def glm(
     missing: Missing = "drop",
     progress: bool | None = None,
 ) -> Fit:
-    """Return the fit of a binomial or Poisson model: by default, a logistic regression.
+    """Return the fit of a generalised linear model: by default, a logistic regression.
 
     Args:
         formula: The model as R writes it, such as `"y ~ x + ns(age, 3) * sex"`.
         data: A pandas, polars or Dask DataFrame, an Arrow table, a dict of columns, or the path
             of a Parquet file, folder or glob.
-        family: The quasi families estimate a dispersion.
-        link: By default the logit for a binomial model, and the log for a Poisson one.
+        family: The outcome's distribution. All but the binomial, Poisson and negative binomial
+            estimate a dispersion.
+        link: By default R's: the logit for a binomial model, the log for counts and Tweedie, the
+            identity for a Gaussian model, and the inverse for a gamma one.
+        theta: Fixes the negative binomial's θ, in its variance μ + μ²/θ. By default θ is estimated.
+        power: The Tweedie family's p, in its variance φ·μᵖ: between 1 and 2.
         trials: The number of trials, if the outcome counts successes.
         weights: How many observations each row stands for, a proportion's trials, a rate's
             exposure, or sampling weights.
@@ -77,10 +81,12 @@ def glm(
     Intercept       0.992     0.831      1.183    0.928
     ads             1.957     1.766      2.170    0.000
     """
-    check_choice("family", family, GLM_FAMILIES)
+    check_choice("family", our_spelling(family), GLM_FAMILIES)
     options = Options(
         family=family,
         link=link,
+        theta=theta,
+        power=power,
         trials=trials,
         weights=weights,
         offset=offset,

@@ -7,10 +7,24 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from glmlogit.errors import GlmError, check_choice, described
-from glmlogit.families import family_named
+from glmlogit.families import family_class, family_named, our_spelling
 from glmlogit.families.base import Family
 from glmlogit.frame.specification import Roles
 
+FamilyName = Literal[
+    "binomial",
+    "quasibinomial",
+    "poisson",
+    "quasipoisson",
+    "negative_binomial",
+    "gaussian",
+    "gamma",
+    "inverse_gaussian",
+    "tweedie",
+]
+LinkName = Literal[
+    "logit", "probit", "cloglog", "cauchit", "log", "identity", "sqrt", "inverse", "1/mu^2"
+]
 Solver = Literal["auto", "irls", "gradient"]
 Vcov = Literal["model", "HC0", "HC1", "HC2", "HC3"]
 Missing = Literal["drop", "raise"]
@@ -44,11 +58,16 @@ class Options:
     subset: Any = None
     exposure: Any = None
     strata: Any = None
+    theta: Any = None
+    power: Any = None
     vcov_by_default: bool = False
     sampling_weights: bool | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "family", our_spelling(self.family))
+
     def model_family(self) -> Family:
-        return family_named(self.family, self.link)
+        return family_named(self.family, self.link, theta=self.theta, power=self.power)
 
     @property
     def roles(self) -> Roles:
@@ -80,6 +99,8 @@ class Options:
 
     def updated(self, arguments: dict[str, Any], same_data: bool) -> "Options":
         """Return the options of an update. What is known of the same weights is inherited."""
+        if our_spelling(arguments.get("family", self.family)) != self.family:
+            arguments = dict.fromkeys(family_class(self.family).parameters) | arguments
         options = replace(self.as_given(), **arguments)
         same_weights = isinstance(options.weights, str) and options.weights == self.weights
         # Asking for robust errors is new evidence against counts.
@@ -96,7 +117,7 @@ class Options:
         check_choice("standardize", self.standardize, (True, False))
         family = self.model_family()
         self._check_penalty()
-        if self.exposure is not None and family.link_name != "log":
+        if self.exposure is not None and not family.link.is_log:
             raise GlmError(
                 f"exposure= is for the log link, and this model has the {family.link_name} link. "
                 "For a rate use family='poisson', and for a number of trials trials=."
@@ -108,7 +129,7 @@ class Options:
             raise GlmError(f"vcov={self.vcov!r} is not defined for {what}. Use 'HC0' or 'HC1'.")
 
     def _check_firth(self, family: Family) -> None:
-        if not family_named(self.family).allows_firth:
+        if not replace(family, link_name=family.links[0]).allows_firth:
             raise GlmError(f"method='firth' is for the binomial family, not {self.family}.")
         if not family.allows_firth:
             raise GlmError("method='firth' is for the logit link. For other links, use penalty=.")

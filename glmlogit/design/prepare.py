@@ -85,11 +85,11 @@ def encode(
     check_size(scan.coding, reader.equations(scan.outcome), labelled_rows)
 
     recipe = Recipe(spec, scan.outcome, scan.coding)
-    basis, rows = _blocks(recipe, scan)
+    basis, rows = _blocks(recipe, scan, reader.family.can_collapse)
     return FitData(recipe, basis, rows, scan.row_counts, scan.notes, dataset)
 
 
-def _blocks(recipe: Recipe, scan: FrameScan) -> tuple[WorkingBasis, ModelFrame]:
+def _blocks(recipe: Recipe, scan: FrameScan, can_collapse: bool) -> tuple[WorkingBasis, ModelFrame]:
     tables = scan.selections.view(attrgetter("table"))
     rows = scan.row_counts.rows
     layout = lay_out(recipe.coding)
@@ -97,7 +97,8 @@ def _blocks(recipe: Recipe, scan: FrameScan) -> tuple[WorkingBasis, ModelFrame]:
         _check_memory(layout, rows)
     basis = centred_basis(recipe.coding, layout, scan.variables)
     classes = len(recipe.outcome.classes) if recipe.outcome.several_classes else 0
-    if recipe.outcome.can_collapse and _has_few_patterns(recipe, rows // max(classes, 1)):
+    can_collapse = can_collapse and recipe.outcome.can_collapse
+    if can_collapse and _has_few_patterns(recipe, rows // max(classes, 1)):
         blocks = tables.view(partial(recipe.block, basis))
         return basis, ModelFrame(scan.selections, blocks, collapse(blocks, basis, classes))
     blocks = compact = tables.transform(partial(recipe.block, basis))

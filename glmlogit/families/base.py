@@ -53,6 +53,25 @@ class Family(ABC):
     estimates_dispersion: ClassVar[bool] = False
     has_likelihood: ClassVar[bool] = True
     has_leverage: ClassVar[bool] = False  # whether a row has one hat value
+    can_collapse: ClassVar[bool] = True  # whether rows with equal predictors can be summed
+    parameters: ClassVar[tuple[str, ...]] = ()  # the arguments of a fit that belong to it alone
+
+    def with_parameters(self) -> Self:
+        """Return the family with those of its `parameters` that the user gave, checked."""
+        return self
+
+    @property
+    def shape(self) -> float | None:
+        """A parameter of the likelihood beside η and the dispersion, if there is one."""
+        return None
+
+    @property
+    def estimates_shape(self) -> bool:
+        """Whether every fit and refit estimates the `shape` again."""
+        return False
+
+    def with_shape_held(self) -> Self:
+        return self
 
     def for_outcome(self, totals: Totals, rows: int) -> Self:
         """Return the family with what it takes from the outcome, such as its unit."""
@@ -181,7 +200,7 @@ class Family(ABC):
     @property
     def nuisance_parameters(self) -> int:
         """How many parameters AIC counts beside the coefficients."""
-        return int(self.estimates_dispersion and self.has_likelihood)
+        return int(self.estimates_dispersion and self.has_likelihood) + self.estimates_shape
 
     def r_squared(
         self, deviance: float, null_deviance: float, null_loglik: float, n: float

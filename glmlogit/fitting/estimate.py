@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from glmlogit.compute.linalg import LOST_PIVOT, WEAK_PIVOT, Array, Subspace
-from glmlogit.fitting import aliasing, boundary, gradient
+from glmlogit.fitting import aliasing, boundary, gradient, shape
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.optimum import FitState, Optimum, conclude
@@ -25,13 +25,14 @@ def fit(loss: Loss, control: FitControl) -> tuple[Loss, Optimum]:
     the first run.
     """
     if loss.penalty.shrinks:
-        return loss, _ridge(loss, control)
+        return _ridge_with_shape(loss, control)
     state = FitState.after(loss, _first_run(loss, control, min_pivot=WEAK_PIVOT))
     state = _drop_aliased(state, control)
     state = _take_limit(state, control)
     for _ in range(MAX_ROUNDS):
         state = _improve_columns(state, control)
     state = _go_to_boundary(state)
+    state = _estimate_shape(state, control)
     return state.whole, conclude(state)
 
 
@@ -86,6 +87,28 @@ def _go_to_boundary(state: FitState) -> FitState:
         return state
     last, edge = boundary.optimum_on_edge(loss, state.subspace, run.point.theta)
     return replace(state, run=last.after(run), boundary=edge)
+
+
+def _estimate_shape(state: FitState, control: FitControl) -> FitState:
+    """Take turns between the family's shape and the coefficients, until the shape stays."""
+    for _ in range(shape.MAX_TURNS):
+        family = shape.better_shape(state.loss, state.theta, control.rules(state.loss).tolerance)
+        if not family:
+            return state
+        whole = state.whole.with_family(family)
+        state = replace(state, whole=whole, loss=state.loss.with_family(family)).continued(control)
+    return replace(state, run=replace(state.run, status="unfinished"))
+
+
+def _ridge_with_shape(loss: Loss, control: FitControl) -> tuple[Loss, Optimum]:
+    for _ in range(shape.MAX_TURNS):
+        optimum = _ridge(loss, control)
+        family = shape.better_shape(loss, optimum.theta, control.rules(loss).tolerance)
+        if not family:
+            return loss, optimum
+        loss = loss.with_family(family)
+        control = replace(control, start=optimum.theta, guess=None)
+    return loss, replace(optimum, converged=False)
 
 
 def _ridge(loss: Loss, control: FitControl) -> Optimum:

@@ -9,6 +9,7 @@ from glmlogit.compute.linalg import LOST_PIVOT, Array, Cholesky, Subspace
 from glmlogit.compute.sums import Source
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
+from glmlogit.families.base import Family
 from glmlogit.fitting.penalties import Penalty
 from glmlogit.fitting.solver import Objective, Point
 from glmlogit.likelihoods.base import Likelihood
@@ -56,6 +57,9 @@ class Loss:
 
     def null_start(self) -> Array:
         return self.likelihood.start_on(self.blocks)
+
+    def with_family(self, family: Family) -> "Loss":
+        return replace(self, likelihood=replace(self.likelihood, family=family))
 
     def with_basis(self, basis: WorkingBasis) -> "Loss":
         blocks = self.blocks.transform(partial(Block.with_basis, basis=basis))

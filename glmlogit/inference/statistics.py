@@ -70,7 +70,7 @@ def null_deviance(model: Model) -> float:
     basis = WorkingBasis(
         lay_out(Coding((), (), intercept)), np.zeros(int(intercept)), np.ones(int(intercept))
     )
-    likelihood = replace(model.likelihood, basis=basis)
+    likelihood = replace(model.likelihood, family=model.family.with_shape_held(), basis=basis)
 
     def stripped(block: Block) -> Block:
         return replace(

@@ -10,7 +10,7 @@ from glmlogit.data.columns import Label
 from glmlogit.effects import contrasts, effective_dose, prediction
 from glmlogit.evaluation import calibration, classification, roc
 from glmlogit.evaluation.roc import Roc
-from glmlogit.inference import coefficients, diagnostics
+from glmlogit.inference import coefficients, diagnostics, shape
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.results.base import BaseFit
 from glmlogit.results.coefficients import Method
@@ -30,6 +30,8 @@ class Fit(BaseFit):
         *BaseFit._ARGUMENTS,
         "family",
         "link",
+        "theta",
+        "power",
         "trials",
         "offset",
         "exposure",
@@ -73,6 +75,27 @@ class Fit(BaseFit):
         False
         """
         return self._model.estimate.boundary is not None
+
+    @property
+    def theta(self) -> float:
+        """The negative binomial's θ, in its variance μ + μ²/θ. Without overdispersion it is inf.
+
+        >>> counts = {"k": [0, 1, 9, 2, 0, 14, 3, 1]}
+        >>> round(gl.glm("k ~ 1", counts, "negative_binomial").theta, 2)
+        0.62
+        """
+        return shape.estimate(self._model)
+
+    @property
+    @numerical
+    def theta_se(self) -> float:
+        """The standard error of `theta` under the model, or NaN if it is fixed or infinite.
+
+        >>> counts = {"k": [0, 1, 9, 2, 0, 14, 3, 1]}
+        >>> round(gl.glm("k ~ 1", counts, "negative_binomial").theta_se, 2)
+        0.39
+        """
+        return shape.standard_error(self._model)
 
     @numerical
     def predict(
@@ -149,6 +172,18 @@ class Fit(BaseFit):
         ads             1.336     1.261      1.416      0.0
         """
         return coefficients.ratios(self._model, "rate_ratio", level, method, per)
+
+    @numerical
+    def mean_ratios(
+        self, level: float = 0.95, method: Method = None, per: Mapping[str, float] | None = None
+    ) -> pd.DataFrame:
+        """Return exp(estimate) with limits and p-values, for a measured outcome and the log link.
+
+        >>> incomes = gl.glm("income ~ student", credit, "gamma", link="log")
+        >>> round(float(incomes.mean_ratios().loc["student[T.Yes]", "mean_ratio"]), 2)
+        0.45
+        """
+        return coefficients.ratios(self._model, "mean_ratio", level, method, per)
 
     @numerical
     def contrast(

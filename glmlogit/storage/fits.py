@@ -6,7 +6,6 @@ from glmlogit import errors
 from glmlogit.compute import files
 from glmlogit.compute.files import FilePath
 from glmlogit.errors import GlmError
-from glmlogit.families import family_named
 from glmlogit.frame.rows import RowCounts
 from glmlogit.likelihoods import likelihood_for
 from glmlogit.model import Model
@@ -110,7 +109,7 @@ def _read_model(file: Field) -> Model:
     recipe = read_recipe(file, options)
     basis = read_design(file["design"], recipe.coding)
     row_counts = _read_census(file["rows"])
-    family = family_named(options.family, options.link)
+    family = options.model_family()
     likelihood = likelihood_for(family, recipe, basis, row_counts.rows, options.reference)
     for section in SECTIONS:
         if section.likelihood:

@@ -9,7 +9,6 @@ from formulaic.transforms.contrasts import ContrastsRegistry
 from formulaic.utils.sentinels import UNSET
 
 from glmlogit.design.recipe import Recipe
-from glmlogit.families import family_named
 from glmlogit.formula import terms
 from glmlogit.formula.coding import Variable
 from glmlogit.formula.inputs import KINDS, Input
@@ -81,7 +80,7 @@ def read_recipe(file: Field, options: Options) -> Recipe:
     stored = zip(spec.formula.variables, predictors["variables"].items(), strict=True)
     variables = tuple(_read_variable(spec, node, variable) for node, variable in stored)
     coding = spec.coding(variables)
-    family = family_named(options.family)
+    family = options.model_family()
     outcome = read_outcome(file["outcome"], family.support)
     check_size(coding, reader_for(family).equations(outcome), None)
     return Recipe(spec, outcome, coding)

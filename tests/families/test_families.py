@@ -11,6 +11,7 @@ from glmlogit.families.response import Response
 from tests.families.test_links import difference
 
 MEANS = np.array([0.1, 0.3, 0.5, 0.6, 0.9])
+PARAMETERS = {"tweedie": {"power": 1.3}, "negative_binomial": {"theta": 2.5}}
 WEIGHTS = np.array([1, 2, 0.5, 3, 1])
 
 
@@ -27,7 +28,7 @@ def response_of(family):
 @pytest.fixture(params=every(GLM_FAMILIES), ids="-".join)
 def family(request):
     with np.errstate(all="ignore"):
-        yield family_named(*request.param)
+        yield family_named(*request.param, **PARAMETERS.get(request.param[0], {}))
 
 
 def test_the_score_and_information_are_derivatives_of_the_loss(family):

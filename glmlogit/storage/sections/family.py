@@ -3,7 +3,6 @@
 from dataclasses import fields, replace
 from typing import Any
 
-from glmlogit.families import family_named
 from glmlogit.families.base import Family
 from glmlogit.model import Model
 from glmlogit.storage.document import Field
@@ -12,13 +11,13 @@ from glmlogit.storage.sections.base import Section
 
 def _parameters(family: Family) -> dict[str, float]:
     """Return the family's real-valued fields. Its names and counts are never estimated."""
-    real = [field.name for field in fields(family) if field.type not in (str, int)]
+    real = [field.name for field in fields(family) if field.type not in (str, int, bool)]
     return {name: getattr(family, name) for name in real}
 
 
 def write(model: Model) -> dict[str, float]:
     """Return the parameters that don't follow from the call and the outcome."""
-    named = family_named(model.options.family, model.options.link)
+    named = model.options.model_family()
     initial = named.for_outcome(model.likelihood.totals, model.row_counts.rows)
     fitted = _parameters(model.family)
     return {name: value for name, value in fitted.items() if value != getattr(initial, name)}
