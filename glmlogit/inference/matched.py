@@ -1,0 +1,66 @@
+"""What a conditional fit's sets show: residuals, and the rows that separation settles."""
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.design.blocks import Block
+from glmlogit.design.sets import SetBlock, as_sets
+from glmlogit.errors import counted, listing
+from glmlogit.families.conditional import given_totals
+from glmlogit.inference.checks.separation import estimates_clause
+from glmlogit.inference.separation import diverging
+from glmlogit.model import Model
+
+
+def remaining_sets(model: Model) -> list[SetBlock]:
+    """Return the sets that have a case and a control which separation has not settled."""
+    return list(model.data.rows.compact.view(model.remaining).map(as_sets))
+
+
+def residuals_of(model: Model, block: SetBlock) -> Array:
+    """Return y − P(y = 1), for rows that separation has not settled."""
+    return given_totals(block.sets, model.eta(block), block.response.y).residuals
+
+
+def residuals(model: Model) -> Array:
+    """Return y − P(y = 1) for every fitted row. It is 0 where the outcome was certain."""
+    values = np.zeros(model.row_counts.rows)
+    for block in remaining_sets(model):
+        values[block.positions] = residuals_of(model, block)
+    return values
+
+
+def limiting_size(model: Model) -> tuple[int, float]:
+    """Return the number of independent units, which are sets, and that less the coefficients."""
+    sets = sum(len(block.sets.starts) for block in remaining_sets(model))
+    limit = model.estimate.limit
+    df = sets - model.likelihood.size + (limit.span.shape[1] if limit else 0)
+    return sets, df if df > 0 else np.nan
+
+
+def settled_rows(model: Model) -> Array:
+    """Return the positions of the fitted rows that are predicted perfectly within their sets."""
+    limit = model.estimate.limit
+    assert limit
+
+    def of_block(block: Block) -> Array:
+        return as_sets(block).positions[limit.certain(model.likelihood, block)[0]]
+
+    return np.sort(np.concatenate(list(model.data.rows.compact.map(of_block))))
+
+
+def diagnosis(model: Model) -> tuple[str, int, str]:
+    """Return the kind of separation, the number of perfectly predicted rows, and the message."""
+    settled = len(settled_rows(model))
+    left = sum(map(len, remaining_sets(model)))
+    kind = "quasi-complete" if left else "complete"
+    terms = np.unique(model.term_of_coefficient[diverging(model)])
+    names = listing([model.recipe.coding.term_names[term] for term in terms], 4, quote=False)
+    subject = f"{names} together predict" if len(terms) > 1 else f"{names} predicts"
+    message = (
+        f"{kind.capitalize()} separation: within the matched sets, {subject} {model.outcome_name} "
+        f"perfectly in {counted(settled, 'row')}, so {estimates_clause(model)}.\n"
+    )
+    if left and np.isfinite(model.coefficients).any():
+        message += f"The other estimates come from the remaining {counted(left, 'row')}. "
+    return kind, settled, f"{message}Report the profile limits, or merge sparse levels."
