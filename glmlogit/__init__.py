@@ -16,16 +16,19 @@ from glmlogit.errors import (
     SeparationWarning,
 )
 from glmlogit.examples import load_dataset
+from glmlogit.matched import conditional
 from glmlogit.models import anova, glm, roc_test
 from glmlogit.multiclass import multinomial, one_vs_one, one_vs_rest, ordinal
 from glmlogit.outputs import load, table
 from glmlogit.report.table import Table
 from glmlogit.results.classes import EnsembleFit, MultinomialFit, OrdinalFit
+from glmlogit.results.conditional import ConditionalFit
 from glmlogit.results.glm import Fit
 from glmlogit.version import __version__
 
 __all__ = [
     "BoundaryWarning",
+    "ConditionalFit",
     "ConvergenceWarning",
     "DataError",
     "DataWarning",
@@ -39,6 +42,7 @@ __all__ = [
     "Table",
     "__version__",
     "anova",
+    "conditional",
     "glm",
     "load",
     "load_dataset",

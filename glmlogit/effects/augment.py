@@ -16,10 +16,21 @@ def _as_given(column: Column) -> Any:
 
 
 def augment(model: Model) -> pd.DataFrame:
-    """Return the model's columns on the fitted rows, with results beside them."""
+    """Return the model's columns on the fitted rows, with predictions and diagnostics."""
+    width = len(model.recipe.spec.columns) + 6
+    model.data.rows.tables.check_room(8 * width * model.row_counts.rows, "augment()")
+    fitted = prediction.predict(model, None, "response")
+    if fitted.ndim == 2:
+        results = {f"fitted_{level}": fitted[level] for level in fitted}
+    else:
+        results = {"fitted": fitted, "residual": residuals(model, "deviance"), **influence(model)}
+    return beside(model, results)
+
+
+def beside(model: Model, results: dict[str, pd.Series]) -> pd.DataFrame:
+    """Return the model's columns on the fitted rows, with these results beside them."""
     names = model.recipe.spec.columns
     tables = model.data.rows.tables
-    tables.check_room(8 * (len(names) + 6) * model.row_counts.rows, "augment()")
 
     def of_table(table: Columns) -> pd.DataFrame:
         return pd.DataFrame({name: _as_given(table[name]) for name in names})
@@ -27,11 +38,6 @@ def augment(model: Model) -> pd.DataFrame:
     index = fitted_index(model)
     parts = [part for part in tables.map(of_table) if len(part)]
     data = pd.concat(parts).infer_objects().set_axis(index)
-    fitted = prediction.predict(model, None, "response")
-    if fitted.ndim == 2:
-        results = {f"fitted_{level}": fitted[level] for level in fitted}
-    else:
-        results = {"fitted": fitted, "residual": residuals(model, "deviance"), **influence(model)}
     # A result never replaces one of the user's columns.
     for name, values in results.items():
         data[f".{name}" if name in names else name] = values.to_numpy()

@@ -22,7 +22,8 @@ from glmlogit.model import Model
 
 def contrast(model: Model, variable: Any, by: Any, at: Any, level: float) -> pd.DataFrame:
     """Return average differences in η, as ratios exp(difference) where those have a name."""
-    model.single("A contrast")
+    if not model.likelihood.has_contrasts:
+        raise GlmError(f"A contrast is not defined for a {model.family.name} model.")
     predictor = LinkScale(model).without_offsets()
     limit = model.estimate.limit
     focals = _comparable(model, variable, by, at)

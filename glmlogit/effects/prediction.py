@@ -96,7 +96,7 @@ def on_table(
     return values, complete - len(rows) + int(np.count_nonzero(unknown))
 
 
-def _with_warning(wrap: Wrap, gaps: Gaps, values: Array, index: pd.Index, rows: int) -> Any:
+def with_warning(wrap: Wrap, gaps: Gaps, values: Array, index: pd.Index, rows: int) -> Any:
     """Wrap the predictions, of which so many `rows` are NaN although no input is missing."""
     if rows and gaps.warns:
         reason = (
@@ -116,7 +116,7 @@ def for_rows(model: Model, data: Any, function: ByRow, wrap: Wrap, gaps: Gaps = 
         return wrap(values, fitted_index(model))
     columns = model.recipe.predictor_columns
     compute = partial(on_table, model.without_rows, function, unseen=gaps.unseen)
-    return new_data(data, columns).by_row(columns, compute, partial(_with_warning, wrap, gaps))
+    return new_data(data, columns).by_row(columns, compute, partial(with_warning, wrap, gaps))
 
 
 def as_labels(classes: Sequence[Label], name: str, codes: Array, index: pd.Index) -> pd.Series:

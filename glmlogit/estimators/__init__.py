@@ -4,7 +4,7 @@ from typing import Protocol
 
 from glmlogit.call import Call
 from glmlogit.design.prepare import FitData
-from glmlogit.estimators import likelihood
+from glmlogit.estimators import conditional, likelihood
 from glmlogit.model import Model
 from glmlogit.options import Options
 
@@ -17,7 +17,10 @@ class Estimator(Protocol):
         """Return the fitted model, with only the estimator's own warnings in its `notes`."""
 
 
-ESTIMATORS: tuple[Estimator, ...] = (likelihood,)  # the first that applies is used
+ESTIMATORS: tuple[Estimator, ...] = (
+    conditional,
+    likelihood,
+)  # the first that applies is used
 
 
 def estimator_for(call: Call) -> Estimator:

@@ -5,6 +5,7 @@ from typing import Any
 from glmlogit.errors import GlmError, check_choice
 from glmlogit.families.base import Family
 from glmlogit.families.binomial import Binomial, QuasiBinomial
+from glmlogit.families.conditional import ConditionalLogit
 from glmlogit.families.gamma import Gamma
 from glmlogit.families.gaussian import Gaussian
 from glmlogit.families.glm import GlmFamily
@@ -40,7 +41,7 @@ def our_spelling(name: Any) -> Any:
 
 
 def family_class(name: str) -> type[Family]:
-    families = GLM_FAMILIES | CLASS_FAMILIES
+    families = GLM_FAMILIES | CLASS_FAMILIES | {"conditional": ConditionalLogit}
     check_choice("family", name, families)
     return families[name]
 

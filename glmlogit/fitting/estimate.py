@@ -14,6 +14,7 @@ from glmlogit.fitting.separation import overlap, recession, ties
 from glmlogit.fitting.separation.overlap import OverlappingRows
 from glmlogit.fitting.separation.recession import RecessionDirection
 from glmlogit.fitting.solver import SolverResult, StoppingRules
+from glmlogit.likelihoods.separable import separable
 
 MAX_ROUNDS = 4  # of choosing better columns and solving again
 
@@ -62,10 +63,11 @@ def _take_limit(state: FitState, control: FitControl) -> FitState:
     if run.converged or not _may_separate(loss):
         return state
     rest = overlap.overlapping_rows(loss, run, _rules(loss, control, min_pivot=LOST_PIVOT), control)
-    limit = recession.find_limit(loss, rest.null, run.theta)
+    linear = Loss(*separable(loss.likelihood).linear_margins(loss.blocks))
+    limit = recession.find_limit(linear, rest.null, run.theta)
     if limit is None:
         return replace(state, theta=_best_start(loss, run, rest))
-    ties.check_ties(loss, limit)
+    ties.check_ties(linear, limit)
     return _limiting(loss, limit, rest, run, control)
 
 

@@ -104,7 +104,7 @@ ADVICE = {
     **dict.fromkeys(["paste", "paste0"], "To combine factors, use interaction(a, b)."),
     "cluster": "For clustered standard errors, pass the column's name as cluster=.",
     "strata": (
-        "Conditional logistic regression is not offered. Do not fit matched sets with factor() "
+        "For matched sets, use gl.conditional with this formula. Do not fit them with factor() "
         "instead: with few rows in each set, its odds ratios are biased away from 1."
     ),
     "addNA": "To make the missing values a level, use ifelse(is.na(g), 'missing', g).",

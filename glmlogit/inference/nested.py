@@ -1,6 +1,7 @@
 """Comparing separate fits. Nesting is judged by the columns' span, not by the terms' names."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from operator import attrgetter
 
@@ -56,7 +57,7 @@ def _compare(small: Model, large: Model, test: str, largest: Model) -> list[floa
     return anova.compare(reduced, Submodel.zero(large, reduced.rows[:0]), test, largest)
 
 
-def _shared_rows(small: Model, large: Model) -> Source[tuple[Block, Block]]:
+def _shared_rows(small: Model, large: Model) -> Source[tuple[Block, ...]]:
     """Return both models' blocks on the larger one's rows, if those are the smaller one's too."""
     advice = " Drop the rows with missing values first, and fit both models to what is left."
     if small.row_counts.rows != large.row_counts.rows:
@@ -73,15 +74,14 @@ def _shared_rows(small: Model, large: Model) -> Source[tuple[Block, Block]]:
     columns = list(dict.fromkeys(spec.columns + small.recipe.spec.columns))
     tables = dataset.tables(columns).view(spec.select).view(attrgetter("table"))
 
-    def both(table: Columns) -> tuple[Block, Block]:
+    def both(table: Columns) -> tuple[Block, ...]:
         if len(small.recipe.spec.select(table).table) < len(table):
             raise DataError(f"The models were fitted on different rows.{advice}")
-        return small.block(table), large.block(table)
+        block = large.block(table)
+        return replace(small.block(table), response=block.response), block
 
-    pairs = tables.transform(both)
-    blocks = pairs.view(
-        lambda pair: small.remaining(Block(pair[0].X, pair[1].response, pair[0].offset))
-    )
+    pairs = large.likelihood.arranged(tables.transform(both), tables)
+    blocks = pairs.view(lambda pair: small.remaining(pair[0]))
     again = statistics.deviance_at(small.likelihood, blocks, small.estimate.theta)
     again *= _weight_ratio(large, small)
     if not np.isclose(again, statistics.deviance(small), rtol=1e-8, atol=1e-6 * small.family.scale):
@@ -89,7 +89,7 @@ def _shared_rows(small: Model, large: Model) -> Source[tuple[Block, Block]]:
     return pairs
 
 
-def _as_submodel(small: Model, large: Model, pairs: Source[tuple[Block, Block]]) -> Submodel:
+def _as_submodel(small: Model, large: Model, pairs: Source[tuple[Block, ...]]) -> Submodel:
     """Regress the smaller model's columns, and the difference of offsets, on the larger one's."""
     unit = large.family.unit
 
@@ -98,7 +98,7 @@ def _as_submodel(small: Model, large: Model, pairs: Source[tuple[Block, Block]])
         first, second = (np.zeros(len(x)) if x.offset is None else x.offset for x in (a, b))
         return (first - second) / unit
 
-    def products(pair: tuple[Block, Block]) -> tuple[object, Array]:
+    def products(pair: tuple[Block, ...]) -> tuple[object, Array]:
         a, b = pair
         cross = (b.X.sparse().T @ a.X.sparse()).toarray()
         return b.X.gram(np.ones(len(b))), np.c_[cross, b.X.tdot(shift(a, b))]
@@ -107,7 +107,7 @@ def _as_submodel(small: Model, large: Model, pairs: Source[tuple[Block, Block]])
     coordinates = Cholesky(gram.matrix()).solve(cross)
     blend = generic_weights(small.basis.size) / small.basis.extent
 
-    def misfit(pair: tuple[Block, Block]) -> list[float]:
+    def misfit(pair: tuple[Block, ...]) -> list[float]:
         a, b = pair
         residual = a.X.dot(blend) + shift(a, b) - b.X.dot(coordinates @ np.r_[blend, 1])
         return [abs(residual).max(initial=0)]

@@ -133,16 +133,17 @@ def rank(model: Model) -> float:
 
 
 def observations(model: Model) -> float:
-    """Return the n of the degrees of freedom and BIC."""
+    """Return the n of the degrees of freedom."""
     return model.likelihood.observations(model.row_counts.rows)
 
 
 def df_residual(model: Model) -> float:
-    return observations(model) - rank(model)
+    return observations(model) - model.likelihood.conditioned_on - rank(model)
 
 
 def df_null(model: Model) -> float:
-    return observations(model) - int(model.likelihood.intercepts.sum())
+    likelihood = model.likelihood
+    return observations(model) - likelihood.conditioned_on - int(likelihood.intercepts.sum())
 
 
 def parameters(model: Model) -> float:
@@ -155,7 +156,8 @@ def aic(model: Model) -> float:
 
 
 def bic(model: Model) -> float:
-    return -2 * loglik(model) + float(np.log(observations(model))) * parameters(model)
+    n = model.likelihood.sample_size(model.row_counts.rows)
+    return -2 * loglik(model) + float(np.log(n)) * parameters(model)
 
 
 @remembered

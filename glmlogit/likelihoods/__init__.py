@@ -4,10 +4,12 @@ from glmlogit.data.columns import Label
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.recipe import Recipe
 from glmlogit.families.base import Family
+from glmlogit.families.conditional import ConditionalLogit
 from glmlogit.families.glm import GlmFamily
 from glmlogit.families.multinomial import Multinomial
 from glmlogit.families.ordinal import Ordinal
 from glmlogit.likelihoods.base import Likelihood
+from glmlogit.likelihoods.conditional import ConditionalLikelihood
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.likelihoods.multinomial import MultinomialLikelihood
 from glmlogit.likelihoods.ordinal import OrdinalLikelihood
@@ -16,6 +18,7 @@ LIKELIHOODS: dict[type, type[Likelihood]] = {
     GlmFamily: GlmLikelihood,
     Multinomial: MultinomialLikelihood,
     Ordinal: OrdinalLikelihood,
+    ConditionalLogit: ConditionalLikelihood,
 }
 
 

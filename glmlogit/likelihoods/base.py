@@ -16,7 +16,7 @@ from scipy import sparse
 
 from glmlogit.compute.linalg import Array, Solve, generic_weights
 from glmlogit.compute.sums import Source
-from glmlogit.data.columns import Label
+from glmlogit.data.columns import Columns, Label
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
@@ -93,8 +93,28 @@ class Likelihood(ABC):
         return 0
 
     def observations(self, rows: int) -> float:
-        """Return the n of the degrees of freedom and BIC. As in R, class models count weights."""
+        """Return the n of the degrees of freedom. As in R, class models count weights."""
         return rows if self.has_one_predictor else sum(self.totals)
+
+    def sample_size(self, rows: int) -> float:
+        """Return the n of BIC."""
+        return self.observations(rows)
+
+    @property
+    def conditioned_on(self) -> int:
+        """How many totals of the outcome are taken as given. Each costs a degree of freedom."""
+        return 0
+
+    @property
+    def has_contrasts(self) -> bool:
+        """Whether a change in a column moves just one η."""
+        return self.has_one_predictor
+
+    def arranged(
+        self, blocks: Source[tuple[Block, ...]], tables: Source[Columns]
+    ) -> Source[tuple[Block, ...]]:
+        """Return several designs of the rows of these tables, in the form that `sums` takes."""
+        return blocks
 
     @property
     def size(self) -> int:

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.compute.sums import Source
-from glmlogit.data.columns import Label
-from glmlogit.design.blocks import Block
-from glmlogit.design.sets import as_sets, case_control_pairs
+from glmlogit.compute.sums import Memory, Source
+from glmlogit.data.columns import Columns, Label
+from glmlogit.design.blocks import Block, join
+from glmlogit.design.sets import as_sets, case_control_pairs, within_sets
 from glmlogit.errors import counted
 from glmlogit.families.binomial import Binomial
 from glmlogit.families.conditional import given_totals
+from glmlogit.frame.groups import number_groups
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.likelihoods.separable import SeparableLikelihood
 
@@ -42,7 +43,8 @@ class SetCounts:
         if not (idle := self.total - self.informative):
             return f"{text}."
         reasons = ", ".join(f"{n:,} with {cause}" for cause, n in causes.items() if n)
-        return f"{text}, of which {idle:,} {'carry' if idle > 1 else 'carries'} no information: {reasons}."
+        verb = "carry" if idle > 1 else "carries"
+        return f"{text}, of which {idle:,} {verb} no information: {reasons}."
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class ConditionalLikelihood(SeparableLikelihood):
 
     strata: tuple[str, ...] = ()
     counts: SetCounts = SetCounts()
+
+    remedies: ClassVar = {"convergence": "try a simpler model"}
 
     def start(self) -> Array:
         return np.zeros(self.size)
@@ -69,6 +73,21 @@ class ConditionalLikelihood(SeparableLikelihood):
 
     def observations(self, rows: int) -> float:
         return rows
+
+    def sample_size(self, rows: int) -> float:
+        """The number of cases, as for R's `clogit`."""
+        return self.totals[1]
+
+    @property
+    def conditioned_on(self) -> int:
+        return self.counts.total
+
+    def arranged(
+        self, blocks: Source[tuple[Block, ...]], tables: Source[Columns]
+    ) -> Source[tuple[Block, ...]]:
+        numbers = number_groups(tables, self.strata)[0]
+        designs = zip(*blocks.map(lambda part: part), strict=True)
+        return Memory([tuple(within_sets(join(x), numbers).informative() for x in designs)])
 
     @property
     def has_contrasts(self) -> bool:

@@ -39,6 +39,10 @@ class SeparableLikelihood(Likelihood):
         by_eta = [self.family.margins(unit, block.response)[sides, rows] for unit in units]
         return self.row_scores(block.X, np.reshape(by_eta, (*shape, len(block))))
 
+    def linear_margins(self, blocks: Source[Block]) -> tuple["SeparableLikelihood", Source[Block]]:
+        """Return a model with the same separating directions, whose margins are linear in θ."""
+        return self, blocks
+
     def moves(self, block: Block, direction: Array) -> Array:
         """Mark the margins that a direction changes."""
         return abs(self.margins(block, direction)) > self.tolerance(block.X, direction)

@@ -1,18 +1,21 @@
 """Which class users hold for each kind of model."""
 
 from glmlogit.likelihoods.base import Likelihood
+from glmlogit.likelihoods.conditional import ConditionalLikelihood
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.likelihoods.multinomial import MultinomialLikelihood
 from glmlogit.likelihoods.ordinal import OrdinalLikelihood
 from glmlogit.model import Model
 from glmlogit.results.base import BaseFit
 from glmlogit.results.classes import MultinomialFit, OrdinalFit
+from glmlogit.results.conditional import ConditionalFit
 from glmlogit.results.glm import Fit
 
 FIT_CLASSES: dict[type[Likelihood], type[BaseFit]] = {
     GlmLikelihood: Fit,
     MultinomialLikelihood: MultinomialFit,
     OrdinalLikelihood: OrdinalFit,
+    ConditionalLikelihood: ConditionalFit,
 }
 
 

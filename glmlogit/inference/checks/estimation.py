@@ -11,9 +11,10 @@ def aliasing(model: Model) -> list[Warning]:
     if not len(model.basis.aliased):
         return []
     names = [model.recipe.coding.names[j] for j in sorted(model.basis.aliased)]
+    where = " within every matched set" if model.options.strata else ""
     message = (
-        f"Aliased, and so not estimated: {listing(names)}. Each is constant, or a combination of "
-        "the columns before it."
+        f"Aliased, and so not estimated: {listing(names)}. Each is constant{where}, or a "
+        "combination of the columns before it."
     )
     return [DataWarning(message)]
 

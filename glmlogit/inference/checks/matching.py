@@ -33,8 +33,8 @@ def check(model: Model) -> list[Warning]:
             message = (
                 f"{coding.term_names[t]} has {sets:,} levels with {observations / sets:.1f} "
                 "observations each on average, so the ratios are biased away from 1.\n"
-                "Matched sets need conditional logistic regression, which glmlogit does not "
-                "offer. Otherwise, merge levels or leave the term out."
+                "Matched sets need conditional logistic regression: use gl.conditional. "
+                "Otherwise, merge levels or leave the term out."
             )
             notes.append(DataWarning(message))
     return notes

@@ -33,7 +33,8 @@ def diagnosis(model: Model) -> tuple[str, int, str]:
     settled, causes = _causes(model)
     left = model.row_counts.rows - settled
     kind = "quasi-complete" if left else "complete"
-    facts = f"{kind.capitalize()} separation: {_why(model, settled, causes)}, so {_what(model)}.\n"
+    why = _why(model, settled, causes)
+    facts = f"{kind.capitalize()} separation: {why}, so {estimates_clause(model)}.\n"
     if settled and left and np.isfinite(model.coefficients).any():
         facts += f"The other estimates come from the remaining {counted(left, 'row')}. "
     aim = "finite estimates" if diverging(model).sum() > 1 else "a finite estimate"
@@ -143,7 +144,7 @@ def _sentence(model: Model, cause: _Cause) -> str:
     return f"{every} rows with {cause.where} have {result}"
 
 
-def _what(model: Model) -> str:
+def estimates_clause(model: Model) -> str:
     names = np.array(flat_names(model), object)
     beta = model.coefficients
     groups = {

@@ -1,10 +1,11 @@
 """The sections that complete a model. A new kind of fit adds a file here, and a line below."""
 
-from glmlogit.storage.sections import coefficients, family, results, robust, table
+from glmlogit.storage.sections import coefficients, family, results, robust, sets, table
 
 # In the order of reading: each may use those before it.
 SECTIONS = (
     family.SECTION,
+    sets.SECTION,
     results.SECTION,
     robust.SECTION,
     table.SECTION,
