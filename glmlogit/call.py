@@ -53,6 +53,11 @@ def read_call(formula: str, data: Any, options: Options, borrowed: Mapping[str, 
     if options.subset is not None:
         dataset, condition = restrict(dataset, options.subset, visible)
         options = replace(options, subset=condition)
+    if spec.formula.random and options.function != "mixed":
+        raise FormulaError(
+            f"{spec.formula.random[0].text} is a random effect. Fit it with gl.mixed, use the "
+            "group as a factor or as cluster=, or write I(...) for a logical 'or'."
+        )
     one_line = formula.replace("\n", " ").strip()
     return Call(one_line, spec, options, dataset.snapshot(spec.columns), tuple(notes))
 

@@ -60,6 +60,8 @@ class Options:
     strata: Any = None
     theta: Any = None
     power: Any = None
+    function: str | None = None  # the public function, if the family doesn't imply it
+    points: Any = None
     vcov_by_default: bool = False
     sampling_weights: bool | None = None
 

@@ -33,6 +33,7 @@ def fingerprint(model: Model) -> str:
 def call(model: Model) -> list[str]:
     """Return the lines of Python that fit the model to a table called `data`."""
     function = "glm" if model.likelihood.has_one_predictor else model.family.name
+    function = model.options.function or function
     member = ""
     if model.ensemble:
         function, key = model.ensemble
@@ -45,7 +46,7 @@ def call(model: Model) -> list[str]:
 def _keywords(model: Model) -> Iterator[str]:
     """Yield the options that differ from their defaults, and that the call does not imply."""
     options = model.options
-    implied = {"progress", "vcov_by_default", "sampling_weights"}
+    implied = {"function", "progress", "vcov_by_default", "sampling_weights"}
     if model.ensemble:
         implied.add("event")
     if not model.likelihood.has_one_predictor:

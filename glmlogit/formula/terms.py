@@ -23,14 +23,30 @@ class Formula:
     terms: tuple[tuple[int, ...], ...]
     offsets: tuple[Node, ...]
     removed: tuple[Node, ...] = ()  # named, but in no term
+    random: tuple["RandomTerm", ...] = ()
 
     def summands(self) -> list[str]:
         terms = [":".join(self.variables[v].text for v in term) for term in self.terms]
-        return terms + [offset.text for offset in self.offsets]
+        return terms + [offset.text for offset in self.offsets] + [x.text for x in self.random]
 
     def __str__(self) -> str:
         start = [] if self.intercept else ["0"]
         return f"{self.outcome.text} ~ {' + '.join(start + self.summands()) or '1'}"
+
+
+@dataclass(frozen=True)
+class RandomTerm:
+    """`(effects | groups)`. Several `groups` are combined. With `||`, effects are independent."""
+
+    effects: Formula
+    groups: tuple[Node, ...]
+    independent: bool
+
+    @property
+    def text(self) -> str:
+        effects = str(self.effects).removeprefix(f"{self.effects.outcome.text} ~ ")
+        bar = "||" if self.independent else "|"
+        return f"({effects} {bar} {':'.join(node.text for node in self.groups)})"
 
 
 def label(variable: Node) -> str:
@@ -129,8 +145,12 @@ class _Algebra:
         offsets = [term for term in terms if any(atoms[v].calls("offset") for v in term)]
         if any(len(term) > 1 for term in offsets):
             raise FormulaError("An offset can't be part of an interaction. Add it with +.")
+        random = [term for term in terms if any(atoms[v].kind == "random" for v in term)]
+        if any(len(term) > 1 for term in random):
+            raise FormulaError("A random effect can't be part of an interaction. Add it with +.")
         named = {v for term in terms for v in term}
-        terms = [term for term in terms if term not in offsets]
+        named |= {v for v, atom in enumerate(atoms) if atom.kind == "random"}
+        terms = [term for term in terms if term not in offsets and term not in random]
         place = {v: i for i, v in enumerate(sorted({v for term in terms for v in term}))}
         return Formula(
             outcome,
@@ -139,6 +159,7 @@ class _Algebra:
             terms=tuple(tuple(place[v] for v in term) for term in terms),
             offsets=tuple(atoms[v] for (v,) in offsets),
             removed=tuple(atom for v, atom in enumerate(atoms) if v not in named),
+            random=tuple(atoms[v].value for (v,) in random),
         )
 
     def _rewrite(self, node: Node, added: bool) -> tuple[str, int]:
@@ -166,10 +187,15 @@ class _Algebra:
             if size > MAX_EXPANSION:
                 raise FormulaError(f"{node.text[:80]} expands to too many terms.")
             return text, size
-        variable = _as_variable(node)
-        key = variable.text.replace(" ** ", "^")
-        number, _ = self.atoms.setdefault(key, (len(self.atoms), variable))
-        return f"v{number}", 1
+        if node.calls("|") and not _is_condition(node):
+            parts = [self._atom(Node("random", term, term.text)) for term in _random_terms(node)]
+            return f"({' + '.join(parts)})", len(parts)
+        return self._atom(_as_variable(node)), 1
+
+    def _atom(self, node: Node) -> str:
+        key = node.text.replace(" ** ", "^")
+        number, _ = self.atoms.setdefault(key, (len(self.atoms), node))
+        return f"v{number}"
 
     def _operation(self, node: Node, added: bool) -> tuple[str, int]:
         is_sum = node.calls("+", "-")
@@ -194,6 +220,29 @@ class _Algebra:
         return (f"({text} ** {order})" if text else ""), size**order
 
 
+def _random_terms(node: Node) -> list[RandomTerm]:
+    """Return a term for each grouping: `(1 | a/b)` is `(1 | a) + (1 | a:b)`."""
+    effects, groups = (expand(name_node("y"), [("+", side)], ()) for side in node.args)
+    is_odd = any(side.offsets or side.random for side in (effects, groups)) or uses_dot(node)
+    if is_odd or not groups.terms or not (effects.intercept or effects.terms):
+        raise FormulaError(
+            f"({node.text}) is no random effect. Write the terms that vary, a bar and the groups, "
+            "as in (1 | site) or (age | site), or I(...) for a logical 'or'."
+        )
+    independent = node.text.removeprefix(node.args[0].text).startswith(" ||")
+    return [
+        RandomTerm(effects, tuple(x for v in term for x in _ids(groups.variables[v])), independent)
+        for term in groups.terms
+    ]
+
+
+def _ids(node: Node) -> list[Node]:
+    """Return the columns that make a grouping. It is a factor, whether or not the user says so."""
+    if node.calls("factor", "as.factor", "C", "interaction") and node.args and not node.options:
+        return [column for argument in node.args for column in _ids(argument)]
+    return [node]
+
+
 def _as_variable(node: Node) -> Node:
     """Return a node that is no operation on terms, spelt so that it can stand among them."""
     if node.calls("!") and node.args[0].calls("+", "-", "*", "/", ":"):
@@ -203,11 +252,6 @@ def _as_variable(node: Node) -> Node:
         )
     if _is_condition(node):
         return Node("call", "(", f"({node.text})", (node,))
-    if node.calls("|"):
-        raise FormulaError(
-            f"({node.text}) is a random effect, which glmlogit doesn't fit. Use the group as "
-            "a factor or as cluster=, or write I(...) for a logical 'or'."
-        )
     if node.kind == "call" and not (node.value[0].isalpha() or node.value[0] in "{._"):
         raise FormulaError(f"{node.text} is not a term. Write I({node.text}).")
     return node

@@ -56,6 +56,8 @@ def updated(old: Formula, text: str) -> Revised:
     idle = [node for i, (_, node) in enumerate(summands) if removes_nothing(i)]
     known = {node.text for node in (*old.variables, *old.offsets)}
     kept = [node for node in (*new.variables, *new.offsets) if inherits and node.text in known]
+    if inherits:
+        kept += [node for term in old.random for node in term.effects.variables]
     if outcome.kind == "dot":
         kept.append(Parser(old.outcome.text).expression())
     typed = _names(outcome, *(node for sign, node in summands if sign == "+"))

@@ -18,7 +18,7 @@ from glmlogit.formula.coding import Coding, Variable
 from glmlogit.formula.evaluate import Evaluator, union
 from glmlogit.formula.names import Names, columns_of
 from glmlogit.formula.syntax import Node
-from glmlogit.formula.terms import Formula, label
+from glmlogit.formula.terms import Formula, RandomTerm, label
 from glmlogit.formula.update import Revised, updated
 
 # The names of the columns that hold arguments given as one value for each row.
@@ -109,9 +109,24 @@ class Specification:
         return [*self.formula.variables, *self.offsets]
 
     @cached_property
+    def random_variables(self) -> list[Node]:
+        return [node for term in self.formula.random for node in term.effects.variables]
+
+    @cached_property
+    def random_groups(self) -> list[Node]:
+        return [node for term in self.formula.random for node in term.groups]
+
+    @cached_property
     def nodes(self) -> list[Node]:
         named = map(column_node, self.roles.columns)
-        return [self.formula.outcome, *self.formula.variables, *self.formula.offsets, *named]
+        random = *self.random_variables, *self.random_groups
+        return [
+            self.formula.outcome,
+            *self.formula.variables,
+            *self.formula.offsets,
+            *random,
+            *named,
+        ]
 
     @cached_property
     def columns(self) -> list[str]:
@@ -130,8 +145,8 @@ class Specification:
     def scan_inputs(self, table: Columns) -> inputs.Scan:
         for name in self.roles.cluster_columns:
             check_distinct(f"The cluster {name!r}", table[name])
-        names = columns_of(*self.predictors)
-        return inputs.scan(table, names, inputs.ranked_columns(self.predictors))
+        nodes = self.predictors + self.random_variables
+        return inputs.scan(table, columns_of(*nodes), inputs.ranked_columns(nodes))
 
     def select(self, table: Columns) -> Selection:
         """Return the complete rows that have some weight."""
@@ -268,7 +283,16 @@ def specify(
     variables = tuple(map(names.variable, formula.variables))
     offsets = tuple(map(names.variable, formula.offsets))
     formula = replace(formula, outcome=outcome, variables=variables, offsets=offsets, removed=())
+    formula = replace(formula, random=tuple(_resolved(term, names) for term in formula.random))
     return Specification(formula, roles, names.borrowed, Evaluator(earlier=earlier)), notes
+
+
+def _resolved(term: RandomTerm, names: Names) -> RandomTerm:
+    groups = tuple(map(names.variable, term.groups))
+    if any(node.kind != "column" for node in groups):
+        raise FormulaError(f"The groups of {term.text} must be columns. Compute them first.")
+    effects = replace(term.effects, variables=tuple(map(names.variable, term.effects.variables)))
+    return replace(term, effects=effects, groups=groups)
 
 
 def _check_removals(text: str, formula: Formula, names: Names) -> list[Warning]:
@@ -289,6 +313,7 @@ def _dot(
     """Return the columns that `.` stands for. In a saved fit, they were chosen already."""
     if not terms.has_dot(text):
         return (), []
+    taken = taken | {node.value for term in terms.parse(text).random for node in term.groups}
     others = [name for name, stored in columns.items() if stored and name not in taken]
     typed = {node.value for _, summand in terms.sides(text)[1] for node in summand.walk()}
     nameless = [x for x in others if trusted and NAMELESS.fullmatch(x) and x not in typed]
