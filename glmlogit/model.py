@@ -31,6 +31,7 @@ from glmlogit.frame.rows import RowCounts
 from glmlogit.likelihoods.base import Likelihood
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.options import Options
+from glmlogit.steps import Stepwise
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -55,6 +56,7 @@ class Model:
     notes: list[Warning] = field(default_factory=list)
     search: dict[str, list[float]] | None = None
     ensemble: tuple[str, Any] | None = None  # the function that made it, and its key in `.models`
+    selection: Stepwise | None = None
     known: dict[tuple[Any, ...], Any] = field(default_factory=dict)
 
     @property
@@ -151,7 +153,7 @@ class Model:
     @cached_property
     def without_rows(self) -> "Model":
         """The model as it can be sent to where the rows are."""
-        return replace(self, training=None, known={})
+        return replace(self, training=None, selection=None, known={})
 
     def for_groups(self, groups: str) -> "Model":
         """Return the model as it predicts for a row's "own" groups, or on "average" over groups.

@@ -25,7 +25,7 @@ def rows_of(model: Model, data: Any, clusters: tuple[str, ...] = ()) -> ModelFra
     model = model.for_groups("own")
     dataset = prediction.new_data(data, [])
     roles = replace(_roles(model.recipe, dataset.names), cluster=clusters)
-    spec = replace(model.recipe.spec, roles=roles)
+    spec = replace(model.recipe.spec, roles=roles, required=())
     parts = prediction.new_data(dataset, spec.columns).tables(spec.columns).transform(spec.select)
     dropped, missing = parts.total(lambda part: (part.dropped_count, part.missing))
     if dropped:

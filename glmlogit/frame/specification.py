@@ -83,6 +83,7 @@ class Specification:
     """A formula with its names resolved. `borrowed` holds what it takes from the caller.
 
     `fallback` holds the variables of a larger sample, for a factor with only one level in this one.
+    `required` are variables of the models that this one was compared with: a row needs them too.
     """
 
     formula: Formula
@@ -90,6 +91,7 @@ class Specification:
     borrowed: dict[str, Any]
     evaluator: Evaluator
     fallback: tuple[Variable, ...] = ()
+    required: tuple[Node, ...] = ()
 
     @cached_property
     def offsets(self) -> list[Node]:
@@ -118,7 +120,7 @@ class Specification:
 
     @cached_property
     def nodes(self) -> list[Node]:
-        named = map(column_node, self.roles.columns)
+        named = [*map(column_node, self.roles.columns), *self.required]
         random = *self.random_variables, *self.random_groups
         return [
             self.formula.outcome,

@@ -114,9 +114,12 @@ def _is_one_level(scan: Scan) -> bool:
 def decide(spec: Specification, scans: tuple[Scan, ...]) -> tuple[Coding, list[Warning]]:
     """Return how the variables are coded, and what the user should know of their levels."""
     formula = spec.formula
+    known = {variable.name: variable for variable in spec.fallback}
     decided = [
-        (spec.fallback[v], []) if spec.fallback and _is_one_level(scan) else _variable(node, scan)
-        for v, (node, scan) in enumerate(zip(formula.variables, scans, strict=True))
+        (known[label(node)], [])
+        if label(node) in known and _is_one_level(scan)
+        else _variable(node, scan)
+        for node, scan in zip(formula.variables, scans, strict=True)
     ]
     coding = spec.coding(tuple(variable for variable, _ in decided))
     return coding, [note for _, notes in decided for note in notes]

@@ -33,6 +33,8 @@ def of(model: Model) -> list[Note]:
     found = [_from_warning(model, warning) for warning in model.notes]
     if ratio := overdispersion.ratio(model):
         found.append(_from_message(overdispersion.message(model, ratio)))
+    if model.selection:
+        found.append(Note.for_both(model.selection.caveat))
     return [*dict.fromkeys(found), *_on_weights(model)]
 
 

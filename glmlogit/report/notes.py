@@ -27,6 +27,7 @@ def of(model: Model, method: str | None) -> list[Note]:
         *_references(model),
         *(Note(*texts) for texts in model.statements()),
         *_offset(model),
+        *_subset(model),
         *map(Note.for_both, dropped(model)),
         *map(Note.for_both, estimates_of(model).notes),
         *_penalty(model),
@@ -61,10 +62,21 @@ def _references(model: Model) -> Iterator[Note]:
         yield Note(f"Reference {noun}: {listing(levels, 12, quote=False)}.")
 
 
+def _subset(model: Model) -> Iterator[Note]:
+    if (subset := model.options.subset) in GIVEN_AS_VALUES:
+        yield Note.for_both("Fitted to a subset of the rows.")
+    elif subset is not None:
+        yield Note.for_both(f"Fitted to the rows where {' '.join(subset.split())}.")
+
+
 def _offset(model: Model) -> Iterator[Note]:
     spec = model.recipe.spec
     names = [node.text.removeprefix("offset(").removesuffix(")") for node in spec.formula.offsets]
-    names += ["the values given" if x in GIVEN_AS_VALUES else x for x in spec.roles.offset]
+    names += [
+        "the values given" if x in GIVEN_AS_VALUES else x for x in map(str, spec.roles.offset)
+    ]
+    if (exposure := spec.roles.exposure) is not None:
+        names.append(f"log({'the values given' if exposure in GIVEN_AS_VALUES else exposure})")
     if names:
         yield Note(f"Offset: {' + '.join(names)}.")
 

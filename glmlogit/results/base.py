@@ -19,6 +19,7 @@ from glmlogit.results.evaluation import EvaluationMethods
 from glmlogit.results.fitting import FittingMethods
 from glmlogit.results.inference import InferenceMethods
 from glmlogit.results.outputs import OutputMethods
+from glmlogit.results.selection import SelectionMethods
 from glmlogit.results.statistics import StatisticMethods
 
 
@@ -27,6 +28,7 @@ class BaseFit(
     StatisticMethods,
     FittingMethods,
     InferenceMethods,
+    SelectionMethods,
     EffectMethods,
     EvaluationMethods,
     OutputMethods,

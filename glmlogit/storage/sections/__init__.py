@@ -1,6 +1,6 @@
 """The sections that complete a model. A new kind of fit adds a file here, and a line below."""
 
-from glmlogit.storage.sections import coefficients, family, results, robust, sets, table
+from glmlogit.storage.sections import coefficients, family, results, robust, selection, sets, table
 
 # In the order of reading: each may use those before it.
 SECTIONS = (
@@ -10,4 +10,5 @@ SECTIONS = (
     robust.SECTION,
     table.SECTION,
     coefficients.SECTION,
+    selection.SECTION,
 )

@@ -1,0 +1,161 @@
+"""Stepwise selection: add or drop one term at a time, while that lowers AIC or BIC."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from glmlogit.compute.progress import tracked
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Columns
+from glmlogit.errors import ConvergenceWarning, GlmError, check_choice, counted, listing, warn
+from glmlogit.formula.evaluate import Evaluator
+from glmlogit.inference import statistics
+from glmlogit.inference.covariance import kind_of
+from glmlogit.model import Model
+from glmlogit.pipeline import fit_rows
+from glmlogit.selection.criteria import Score, Scorer, scorer_for
+from glmlogit.selection.scope import Scope, Term, Terms, formula_of, scope_of, terms_of
+from glmlogit.steps import CRITERIA, DIRECTIONS, Search, Step, Stepwise
+
+TIE = 1e-7  # criteria this close are equal, and the first of the models is taken
+
+
+def step(model: Model, scope: Any, direction: str, criterion: str) -> Model:
+    """Return the chosen model, and issue its warnings. Those of other candidates are not issued."""
+    check_choice("direction", direction, DIRECTIONS)
+    check_choice("criterion", criterion, CRITERIA)
+    _check_has_criterion(model)
+    lower, upper = _limits(scope)
+    if direction == "forward" and upper is None:
+        raise GlmError("direction='forward' needs the terms to try, as in scope='~ a + b + c'.")
+    start = terms_of(model.recipe.spec.formula)
+    kept = () if lower is None else terms_of(formula_of(model, lower))
+    if absent := [":".join(sorted(term)) for term in kept if term not in start]:
+        raise GlmError(f"The lower scope has {listing(absent)}, which the model has not.")
+    models, same_rows = scope_of(model, None if direction == "backward" else upper)
+    search = Search(models.largest, start, kept)
+    plan = Stepwise(model.formula, direction, criterion, (), search)
+    chosen = _select(plan, models, model if same_rows else None, inference=True)
+    for note in chosen.notes:
+        warn(note)
+    return chosen
+
+
+def searched_tables(model: Model) -> Source[Columns]:
+    """Return the rows that a fit was selected on, with every column that the search could use."""
+    assert model.selection and model.data and model.selection.search
+    largest = model.selection.search.largest
+    return Scope(largest, largest.tables()).complete_rows()
+
+
+def repeat(model: Model, tables: Source[Columns]) -> Model:
+    """Return the model that the same search chooses on a resample of `searched_tables`.
+
+    Nothing is warned of, and the result is fit only to predict.
+    """
+    assert model.selection and model.selection.search
+    largest = model.selection.search.largest
+    evaluator = Evaluator(fallback=model.recipe.spec.evaluator.learnt)
+    spec = replace(largest.spec, evaluator=evaluator, fallback=model.selection.search.variables)
+    largest = replace(largest, spec=spec, options=replace(largest.options, progress=False))
+    return _select(model.selection, Scope(largest, tables), None, inference=False)
+
+
+def _check_has_criterion(model: Model) -> None:
+    model.check_own_outcome("step()")
+    model.check_unpenalised("step()")
+    if model.penalty.enters_tests:
+        raise GlmError(
+            "A Firth fit has no AIC to select by, as each model has its own penalty. Use drop1()."
+        )
+    if np.isnan(statistics.loglik(model)):
+        raise GlmError(
+            f"The {model.family.label} family has no likelihood, and so no AIC to select by. "
+            "Use the F tests of drop1() and add1()."
+        )
+    options = model.options
+    is_independent = str(options.vcov).startswith("HC") and not options.cluster
+    if model.recipe.outcome.sampled or not (kind_of(model).trusts_likelihood or is_independent):
+        raise GlmError(
+            "AIC and BIC count rows as independent observations, which clustered or sampled rows "
+            "are not. Use the Wald tests of drop1() and add1()."
+        )
+
+
+def _limits(scope: Any) -> tuple[Any, Any]:
+    if not isinstance(scope, Mapping):
+        return None, scope
+    for key in scope:
+        check_choice("A key of scope", key, ("lower", "upper"))
+    return scope.get("lower"), scope.get("upper")
+
+
+def _select(plan: Stepwise, scope: Scope, fitted: Model | None, inference: bool) -> Model:
+    search = plan.search
+    assert search
+    first = fitted or scope.fit(search.start)
+    k = 2.0 if plan.criterion == "aic" else float(np.log(statistics.observations(first)))
+    scorer = scorer_for(scope, first)
+    terms = search.start
+    score = scorer.score(terms)
+    steps = [Step("", 0, score.deviance, score.criterion(k))]
+    for _ in tracked(itertools.count(), "Selecting", scope.largest.options.progress, "step"):
+        term = _best_change(scorer, terms, _changeable(plan, scope, terms), k)
+        if term is None:
+            break
+        change = f"{'-' if term in terms else '+'} {scope.name(term)}"
+        terms = _changed(terms, term)
+        before = score
+        score = scorer.score(terms)
+        df = round(abs(score.parameters - before.parameters))
+        steps.append(Step(change, df, score.deviance, score.criterion(k)))
+
+    chosen = fit_rows(scope.call(terms), scope.tables, inference)
+    notes = chosen.notes
+    if scorer.unfinished:
+        fits = counted(scorer.unfinished, "model")
+        notes = [*notes, ConvergenceWarning(f"The search compared {fits} that did not converge.")]
+    variables = (scorer.largest or first).recipe.coding.variables + chosen.recipe.coding.variables
+    record = replace(plan, steps=tuple(steps), search=replace(search, variables=variables))
+    return replace(chosen, notes=notes, selection=record)
+
+
+def _changeable(plan: Stepwise, scope: Scope, terms: Terms) -> list[Term]:
+    """Return the terms that marginality lets go, and then those that it lets in."""
+    assert plan.search
+    free = [term for term in terms if term not in plan.search.kept]
+    droppable = [term for term in free if not any(term < other for other in terms)]
+    if len(terms) == 1 and not scope.largest.spec.formula.intercept:
+        droppable = []  # a model needs a column
+    drops = [] if plan.direction == "forward" else droppable
+    return drops + ([] if plan.direction == "backward" else scope.addable(terms))
+
+
+def _changed(terms: Terms, term: Term) -> Terms:
+    return tuple(other for other in terms if other != term) if term in terms else (*terms, term)
+
+
+def _best_change(scorer: Scorer, terms: Terms, candidates: list[Term], k: float) -> Term | None:
+    """Return the term whose change lowers the criterion most, if any does."""
+    current = scorer.score(terms)
+    bounds: dict[Term, Score] = {}
+    for term in candidates:
+        changed = _changed(terms, term)
+        bounds[term] = scorer.at_best(changed) or scorer.score(changed, current)
+    # A term that adds no column goes first, the last of them, as in R. None such is ever added.
+    idle = [term for term in candidates if bounds[term].parameters == current.parameters]
+    if redundant := [term for term in idle if term in terms]:
+        return redundant[-1]
+
+    least = current.criterion(k)
+    values: dict[Term, float] = {}
+    for term in sorted(candidates, key=lambda term: bounds[term].criterion(k)):
+        if term not in idle and bounds[term].criterion(k) < least + TIE:
+            values[term] = scorer.score(_changed(terms, term), current).criterion(k)
+            least = min(least, values[term])
+    if not least < current.criterion(k) - TIE:
+        return None
+    return next(term for term in candidates if values.get(term, np.inf) < least + TIE)

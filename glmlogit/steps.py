@@ -1,0 +1,51 @@
+"""What a fit remembers of the stepwise selection that made it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from glmlogit.call import Call
+from glmlogit.formula.coding import Variable
+
+DIRECTIONS = ("both", "backward", "forward")
+CRITERIA = ("aic", "bic")
+
+
+class Step(NamedTuple):
+    """A `change` such as "- age", its degrees of freedom, and the model after it."""
+
+    change: str
+    df: int
+    deviance: float
+    criterion: float
+
+
+@dataclass(frozen=True)
+class Search:
+    """What it takes to search again on other rows. A term is the set of its variables' texts.
+
+    `largest` has every term of the scope. The search began with `start` and never drops `kept`.
+    `variables` have the levels of all rows, for a resample that is left with one.
+    """
+
+    largest: Call
+    start: tuple[frozenset[str], ...]
+    kept: tuple[frozenset[str], ...]
+    variables: tuple[Variable, ...] = ()
+
+
+@dataclass(frozen=True)
+class Stepwise:
+    """`formula` is the one that the search began with. A saved fit has no `search`."""
+
+    formula: str
+    direction: str
+    criterion: str
+    steps: tuple[Step, ...]
+    search: Search | None = None
+
+    @property
+    def caveat(self) -> str:
+        return (
+            f"The terms were chosen by stepwise selection on {self.criterion.upper()}. P-values "
+            "and intervals ignore the selection, and so overstate the evidence."
+        )
