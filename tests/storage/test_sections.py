@@ -47,14 +47,14 @@ def test_a_new_family_keeps_a_parameter_that_was_estimated(d, path, monkeypatch)
 def test_a_new_option_is_saved_and_an_older_file_gives_its_default(d, path, monkeypatch):
     @dataclass(frozen=True)
     class MoreOptions(Options):
-        points: int = 7
+        rounds: int = 7
 
     model = gl.glm("y ~ x", d)._model
     gl.Fit(model).save(path)
     monkeypatch.setattr(call, "Options", MoreOptions)
-    assert gl.load(path)._model.options.points == 7
-    gl.Fit(replace(model, options=MoreOptions(**vars(model.options), points=3))).save(path)
-    assert gl.load(path)._model.options.points == 3
+    assert gl.load(path)._model.options.rounds == 7
+    gl.Fit(replace(model, options=MoreOptions(**vars(model.options), rounds=3))).save(path)
+    assert gl.load(path)._model.options.rounds == 3
 
 
 @pytest.mark.parametrize("key", ["family", "link"])
