@@ -15,6 +15,7 @@ from glmlogit.plots import Plots
 from glmlogit.report import caveats, conditions, description, notes, paper, summary
 from glmlogit.report.render import html, markdown, word
 from glmlogit.report.render.layout import Code, Heading, Paragraph, Part
+from glmlogit.report.wording import Wording
 
 Drawings = dict[str, Callable[..., Any]]
 
@@ -56,7 +57,7 @@ def write(
     with _one_at_a_time:
         provenance_parts = list(_provenance(model))  # first, as a fit without rows stops here
         parts = [
-            *_opening(model),
+            *_opening(model, request.wording),
             *_results(model, crude, request, drawings),
             *_diagnostics(model, request, drawings),
             *_validation(model, validation, request, drawings),
@@ -77,7 +78,6 @@ def _drawings(model: Model, request: paper.Request, validation: Any) -> Drawings
     if model.recipe.coding.terms:
         drawings["forest"] = partial(
             plot.forest,
-            labels=wording.labels,
             per=wording.per,
             level=request.level,
             method=request.method,  # type: ignore[arg-type]
@@ -89,7 +89,7 @@ def _drawings(model: Model, request: paper.Request, validation: Any) -> Drawings
     if model.likelihood.has_one_predictor:
         # Row labels may identify people, so none is shown.
         drawings |= {"residuals": plot.residuals, "influence": partial(plot.influence, label=0)}
-    return drawings
+    return {name: partial(draw, labels=wording.labels) for name, draw in drawings.items()}
 
 
 def _pictures(drawings: Drawings, *names: str, remarks: Sequence[str] = ()) -> Iterator[Part]:
@@ -100,9 +100,10 @@ def _pictures(drawings: Drawings, *names: str, remarks: Sequence[str] = ()) -> I
             yield Paragraph(f"There is no {name} plot. {error}")
 
 
-def _opening(model: Model) -> Iterator[Part]:
+def _opening(model: Model, wording: Wording) -> Iterator[Part]:
     yield Code([description.formula(model)])
-    yield Paragraph(" ".join([f"Fitted to {description.size(model)}.", *notes.dropped(model)]))
+    size = description.size(model, wording)
+    yield Paragraph(" ".join([f"Fitted to {size}.", *notes.dropped(model)]))
     for caveat in caveats.of(model):
         prefix = "Warning: " if caveat.is_alarm else ""
         yield Paragraph(prefix + caveat.for_analyst, alert=caveat.is_alarm)

@@ -17,7 +17,7 @@ from glmlogit.errors import GlmError
 from glmlogit.formula.syntax import Node
 from glmlogit.model import Model
 from glmlogit.plots import canvas
-from glmlogit.report.wording import level_text
+from glmlogit.report.wording import Wording
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,9 +40,8 @@ class Axis:
     low: float = np.nan
     high: float = np.nan
 
-    @property
-    def label(self) -> str:
-        return self.name
+    def label(self, wording: Wording) -> str:
+        return wording.column(self.name)
 
     def positions(self, column: Column) -> Array:
         return np.asarray(column)
@@ -55,10 +54,10 @@ class Axis:
         """Return what matplotlib is given for these positions."""
         return positions
 
-    def set_ticks(self, ax: Axes) -> None:
+    def set_ticks(self, ax: Axes, wording: Wording) -> None:
         if self.continuous:
             return
-        labels = [level_text(level) for level in self.levels or ()]
+        labels = [wording.value(self.name, level) for level in self.levels or ()]
         crowded = len(labels) * (max(map(len, labels)) + 1) > 55
         slant: dict[str, Any] = {"rotation": 90, "fontsize": "x-small"} if crowded else {}
         ax.set_xticks(range(len(labels)), labels, **slant, **canvas.LITERAL)
@@ -77,7 +76,7 @@ class LogAxis(Axis):
     def drawn(self, positions: Array) -> Array:
         return np.exp(positions) - self.shift
 
-    def set_ticks(self, ax: Axes) -> None:
+    def set_ticks(self, ax: Axes, wording: Wording) -> None:
         from matplotlib import ticker
 
         decades = (self.high - self.low) / np.log(10)
@@ -102,9 +101,9 @@ class DateAxis(Axis):
     origin: Any = None
     dates: tuple[Any, ...] = ()  # the values of the levels, if there are levels
 
-    @property
-    def label(self) -> str:
-        return f"{self.name} (days)" if self._is_duration else self.name
+    def label(self, wording: Wording) -> str:
+        name = wording.column(self.name)
+        return f"{name} (days)" if self._is_duration else name
 
     @property
     def _is_duration(self) -> bool:
@@ -125,10 +124,10 @@ class DateAxis(Axis):
             return positions
         return self._at(positions).tz_localize(None).to_numpy()
 
-    def set_ticks(self, ax: Axes) -> None:
+    def set_ticks(self, ax: Axes, wording: Wording) -> None:
         from matplotlib import dates
 
-        super().set_ticks(ax)
+        super().set_ticks(ax, wording)
         if self.continuous and not self._is_duration:
             ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
 

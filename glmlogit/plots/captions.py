@@ -5,42 +5,39 @@ from typing import Any
 
 import numpy as np
 
+from glmlogit.data.labels import level_name
 from glmlogit.model import Model
 from glmlogit.report import description, numbers
-from glmlogit.report.wording import Wording, variables_of
-
-PLAIN = Wording({}, {})
+from glmlogit.report.render.text import typeset as typeset
+from glmlogit.report.wording import PLAIN, Wording, level_text, variables_of
 
 
 def event(model: Model, wording: Wording = PLAIN) -> str:
     """Return what the model predicts, as in "default = Yes"."""
     outcome = model.recipe.outcome
-    name = wording.outcome(model)
-    has_value = outcome.has_labels and outcome.classes[1] is not True
-    return description.event(model, name) if has_value else name
+    has_value = outcome.has_labels and wording.classes(model)[1] != "True"
+    return wording.event(model) if has_value else wording.outcome(model)
 
 
 def interval(level: float) -> str:
     return f"{numbers.percent(level)} CI"
 
 
-def typeset(figures: str) -> str:
-    """Return our own numbers with a true minus sign and infinity."""
-    return figures.replace("inf", "∞").replace("-", "−")
-
-
-def settings(values: Mapping[str, Any]) -> str:
+def settings(values: Mapping[str, Any], wording: Wording) -> str:
     """Return "age = 40, smoker = no"."""
-    return ", ".join(f"{name} = {_value(value)}" for name, value in values.items())
+    return ", ".join(
+        f"{wording.column(name)} = {level_name(wording.labels, [name], value) or _value(value)}"
+        for name, value in values.items()
+    )
 
 
 def _value(value: Any) -> str:
     if not isinstance(value, float):
-        return str(value)
+        return level_text(value)
     return typeset(f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}")
 
 
-def coefficient(model: Model, j: int) -> str:
+def coefficient(model: Model, j: int, wording: Wording = PLAIN) -> str:
     """Return a coefficient's name as a reader would say it: "eth: white × smoke"."""
     coding = model.recipe.coding
     pairs = variables_of(model)
@@ -48,9 +45,10 @@ def coefficient(model: Model, j: int) -> str:
     if column < 0:
         return f"cutpoint {model.names[j]}"
     parts = [
-        PLAIN.variable(*pairs[v]) + ("" if field is None else f": {field}")
+        wording.variable(*pairs[v])
+        + ("" if field is None else f": {wording.level(*pairs[v], field)}")
         for v, field in coding.fields[column]
     ]
     name = " × ".join(parts) or "Intercept"
-    contests = description.contests(model)
+    contests = description.contests(model, wording)
     return f"{name} ({contests[j // len(coding.names)]})" if contests else name

@@ -24,7 +24,7 @@ from glmlogit.plots import canvas, captions
 from glmlogit.plots.axis import Axis, axis_for, values_of
 from glmlogit.plots.observed import Observed, counts_observations, held_at, observe
 from glmlogit.plots.thinning import thin
-from glmlogit.report.wording import inside, level_text
+from glmlogit.report.wording import Wording, inside
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,6 +56,7 @@ def draw(
     at: Mapping[str, Any] | None,
     bins: int | None,
     level: float,
+    wording: Wording,
     ax: Axes | None,
 ) -> Axes:
     x = axis_for(model, variable)
@@ -66,7 +67,7 @@ def draw(
     series = [
         one
         for group in _groups(model, variable, by)
-        for one in _series(model, group, x, x.values(grid), fixed, bins, level)
+        for one in _series(model, group, x, x.values(grid), fixed, bins, level, wording)
     ]
     if all(np.isfinite(one.fitted[0]).sum() < min(2, len(grid)) for one in series):
         groups = f", or draw it without setting {by!r}" if by else ""
@@ -74,14 +75,14 @@ def draw(
             f"The data don't identify a curve in {variable!r}: it needs an aliased coefficient. "
             f"Leave the aliased terms out of the formula{groups}."
         )
-    ax = canvas.axes(ax, x.label, _y_label(model, variable))
+    ax = canvas.axes(ax, x.label(wording), _y_label(model, variable, wording))
     if len(series) == 1:
         _draw_single(ax, model, x, grid, series[0], level)
     else:
-        _draw_several(ax, x, grid, series, by or model.outcome_name)
+        _draw_several(ax, x, grid, series, wording.column(by) if by else wording.outcome(model))
     canvas.plain_ticks(ax.yaxis)
-    x.set_ticks(ax)
-    canvas.note(ax, *_notes(model, [variable, by], fixed, series, level))
+    x.set_ticks(ax, wording)
+    canvas.note(ax, *_notes(model, [variable, by], fixed, series, level, wording))
     return ax
 
 
@@ -115,6 +116,7 @@ def _series(
     fixed: Mapping[str, Any],
     bins: int,
     level: float,
+    wording: Wording,
 ) -> Iterator[Series]:
     """Yield a group's curve, or its curve for each class.
 
@@ -127,10 +129,12 @@ def _series(
     own = {name: as_label(value) for name, value in group.items()}
     seen = observe(model, tables.view(partial(averages.of_group, own)), x, bins, rates)
     outcome = model.recipe.outcome
-    labels = outcome.classes if outcome.several_classes else list(own.values()) or [""]
+    labels = [wording.value(name, value) for name, value in own.items()] or [""]
+    if outcome.several_classes:
+        labels = wording.classes(model)
     for name, fitted, totals in zip(labels, curves, seen.totals, strict=True):
         observed = Observed(seen.position, seen.size, totals)
-        yield Series(level_text(name), fitted, observed, is_sampled)
+        yield Series(name, fitted, observed, is_sampled)
 
 
 def _curves(
@@ -276,20 +280,26 @@ def _draw_several(ax: Axes, x: Axis, grid: Array, series: list[Series], title: s
     canvas.legend(ax, entries, title, beside=len(series) > 2 or not x.continuous)
 
 
-def _y_label(model: Model, variable: str) -> str:
+def _y_label(model: Model, variable: str, wording: Wording) -> str:
     if model.recipe.outcome.several_classes:
         return "Probability of each class"
     if model.family.predicts_probability:
-        return f"Probability of {captions.event(model)}"
+        return f"Probability of {captions.event(model, wording)}"
     if not _shows_rates(model, variable):
-        return f"Mean of {model.outcome_name}"
+        return f"Mean of {wording.outcome(model)}"
     offset, *more = (inside(node, "offset") for node in model.recipe.spec.offsets)
     named = offset.calls("log") and not more
-    return f"{model.outcome_name} per unit of {offset.args[0].text if named else 'exposure'}"
+    exposure = wording.expression(offset.args[0]) if named else "exposure"
+    return f"{wording.outcome(model)} per unit of {exposure}"
 
 
 def _notes(
-    model: Model, varied: list[Any], fixed: Mapping[str, Any], series: list[Series], level: float
+    model: Model,
+    varied: list[Any],
+    fixed: Mapping[str, Any],
+    series: list[Series],
+    level: float,
+    wording: Wording,
 ) -> Iterator[str]:
     if len(series) > 1:
         limits = (
@@ -297,9 +307,9 @@ def _notes(
         )
         yield f"Solid marks are fitted{limits}; open marks are observed."
     columns = columns_of(*model.recipe.spec.formula.variables)
-    others = [name for name in columns if name not in (*varied, *fixed)]
+    others = [wording.column(name) for name in columns if name not in (*varied, *fixed)]
     if fixed:
-        yield f"Fitted at {captions.settings(fixed)}."
+        yield f"Fitted at {captions.settings(fixed, wording)}."
     if others:
         sample = ", in a sample of the rows" if any(one.is_sampled for one in series) else ""
         alike = ", alike for every group" if varied[1] else ""

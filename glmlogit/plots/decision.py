@@ -22,6 +22,7 @@ from glmlogit.model import Model
 from glmlogit.plots import canvas, captions
 from glmlogit.plots.observed import held_at
 from glmlogit.plots.thinning import Thinned, thin
+from glmlogit.report.wording import Wording
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,13 +73,14 @@ def of_model(
     y: str,
     threshold: float | Sequence[float],
     at: Mapping[str, Any] | None,
+    wording: Wording,
     ax: Axes | None,
 ) -> Axes:
     outcome = model.recipe.outcome
     if outcome.several_classes:
         plane = _plane(model, model.recipe, model.data.rows, x, y, at)
         classify = partial(prediction.predict, model, kind="class", gaps=ON_GRID)
-        return _regions(plane, classify, model.outcome_name, outcome.classes, ax)
+        return _regions(plane, classify, model.outcome_name, outcome.classes, wording, ax)
     link = model.binomial("A decision plot").link
     thresholds = np.atleast_1d(threshold).tolist()
     for p in thresholds or [threshold]:
@@ -87,25 +89,32 @@ def of_model(
     eta = plane.evaluate(lambda grid: prediction.predict(model, grid, "link", gaps=ON_GRID))
     cuts = link.link(np.array(thresholds))
 
-    ax = canvas.axes(ax, x, y, SIZE)
+    ax = canvas.axes(ax, wording.column(x), wording.column(y), SIZE)
     _tint(ax, plane, np.where(np.isnan(eta), np.nan, eta > cuts[0]), 2)
-    names = (f"not {captions.event(model)}", captions.event(model))
-    entries = _points(ax, plane, outcome.classes if outcome.has_labels else names)
+    names = (f"not {captions.event(model, wording)}", captions.event(model, wording))
+    entries = _points(ax, plane, wording.classes(model) if outcome.has_labels else names)
     for k, (p, cut) in enumerate(zip(thresholds, cuts, strict=True)):
         label = f"p = {p:g}" + ("" if np.nanmin(eta) < cut < np.nanmax(eta) else " (out of view)")
         height = _blurred(eta > cut) if np.isinf(eta).any() else eta - cut
         entries.append((_boundary(ax, plane, height, DASHES[k % len(DASHES)]), label))
-    return _finish(ax, plane, entries, model.outcome_name if outcome.has_labels else "")
+    return _finish(
+        ax, plane, entries, wording.outcome(model) if outcome.has_labels else "", wording
+    )
 
 
 def of_ensemble(
-    ensemble: Ensemble, x: str, y: str, at: Mapping[str, Any] | None, ax: Axes | None
+    ensemble: Ensemble,
+    x: str,
+    y: str,
+    at: Mapping[str, Any] | None,
+    wording: Wording,
+    ax: Axes | None,
 ) -> Axes:
     first = next(iter(ensemble.models.values()))
     prepared = ensemble.prepared
     plane = _plane(first, prepared.recipe, prepared.rows, x, y, at)
     classify = partial(ensembles.predict, ensemble, kind="class", gaps=ON_GRID)
-    return _regions(plane, classify, first.outcome_name, ensemble.classes, ax)
+    return _regions(plane, classify, first.outcome_name, ensemble.classes, wording, ax)
 
 
 def _regions(
@@ -113,15 +122,17 @@ def _regions(
     classify: Callable[[pd.DataFrame], pd.Series],
     outcome: str,
     classes: Sequence[Any],
+    wording: Wording,
     ax: Axes | None,
 ) -> Axes:
     numbers = {label: k for k, label in enumerate(classes)}
     winner = plane.evaluate(lambda grid: classify(grid).map(numbers))
-    ax = canvas.axes(ax, plane.x, plane.y, SIZE)
+    ax = canvas.axes(ax, wording.column(plane.x), wording.column(plane.y), SIZE)
     _tint(ax, plane, winner, len(classes))
     for k in range(len(classes)):
         _boundary(ax, plane, _blurred(winner == k), "-").set(color=canvas.GREY, linewidth=0.6)
-    return _finish(ax, plane, _points(ax, plane, classes), outcome)
+    entries = _points(ax, plane, [wording.value(outcome, name) for name in classes])
+    return _finish(ax, plane, entries, wording.column(outcome), wording)
 
 
 def _plane(
@@ -223,18 +234,20 @@ def _points(ax: Axes, plane: Plane, classes: Sequence[Any]) -> list[canvas.Entry
     return entries
 
 
-def _finish(ax: Axes, plane: Plane, entries: list[canvas.Entry], title: str) -> Axes:
+def _finish(
+    ax: Axes, plane: Plane, entries: list[canvas.Entry], title: str, wording: Wording
+) -> Axes:
     ax.set(xlim=plane.xs[[0, -1]], ylim=plane.ys[[0, -1]])
     ax.spines[["left", "bottom"]].set_position(("outward", 5))
     canvas.legend(ax, entries, title, beside=True)
-    canvas.note(ax, *_notes(plane))
+    canvas.note(ax, *_notes(plane, wording))
     return ax
 
 
-def _notes(plane: Plane) -> Iterator[str]:
+def _notes(plane: Plane, wording: Wording) -> Iterator[str]:
     named = dict(list(plane.held.items())[:NAMED])
     unnamed = len(plane.held) - len(named)
-    where = f" at {captions.settings(named)}" if named else ""
+    where = f" at {captions.settings(named, wording)}" if named else ""
     more = f", with {unnamed:,} more held fixed" if unnamed else ""
     yield f"Shading shows the predicted class{where}{more}."
     if not plane.rows.is_whole:

@@ -14,6 +14,7 @@ from glmlogit.inference import diagnostics, statistics
 from glmlogit.model import Model
 from glmlogit.plots import canvas, captions
 from glmlogit.plots.thinning import spread
+from glmlogit.report.wording import Wording
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,18 +25,20 @@ MAX_BINS = 60
 SEPARATED = "Perfectly predicted rows are left out."
 
 
-def residuals(model: Model, bins: int | None, ax: Axes | None) -> Axes:
+def residuals(model: Model, bins: int | None, wording: Wording, ax: Axes | None) -> Axes:
     _check_rows_remain(model, "A plot of residuals")
     if bins is not None:
         check_count("bins", bins, 1)
     # One trial's residual can only fall on one of two curves, which show nothing.
     if bins or model.recipe.outcome.has_labels or model.row_counts.rows > MAX_POINTS:
-        ax = _scatter(model, _binned(model, bins), "Binned residual (standard errors)", 1, ax)
+        ax = _scatter(
+            model, wording, _binned(model, bins), "Binned residual (standard errors)", 1, ax
+        )
         ax.axhline(-1.96, **canvas.GUIDE)
         ax.axhline(1.96, **canvas.GUIDE)
         notes = ["If the model is right, about 95% of the bins lie between the dashed lines."]
     else:
-        ax = _scatter(model, _by_row(model), "Deviance residual", _deviation(model), ax)
+        ax = _scatter(model, wording, _by_row(model), "Deviance residual", _deviation(model), ax)
         notes = []
     if model.estimate.limit:
         notes.append(SEPARATED)
@@ -49,10 +52,12 @@ def _deviation(model: Model) -> float:
     return float(np.sqrt(dispersion if dispersion > 0 else model.family.scale))
 
 
-def _scatter(model: Model, points: Array, y_label: str, deviation: float, ax: Axes | None) -> Axes:
+def _scatter(
+    model: Model, wording: Wording, points: Array, y_label: str, deviation: float, ax: Axes | None
+) -> Axes:
     """Draw residuals against η, on an axis that shows at least two `deviation`s each way."""
     eta, residual = points
-    x_label = f"Linear predictor of {captions.event(model)} ({model.family.scale_name})"
+    x_label = f"Linear predictor of {captions.event(model, wording)} ({model.family.scale_name})"
     ax = canvas.axes(ax, x_label, y_label)
     ax.plot(eta, residual, "o", color=canvas.BLUE, markersize=5, alpha=0.8, markeredgewidth=0)
     top = 1.1 * abs(residual[np.isfinite(residual)]).max(initial=2.2 * deviation)

@@ -21,6 +21,7 @@ from glmlogit.plots import (
 )
 from glmlogit.report.paper import Request
 from glmlogit.report.table import MAX_ROWS, Labels
+from glmlogit.report.wording import Wording
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,6 +42,8 @@ class Menu:
 class Plots(Menu):
     """The plots of a fit. Each draws on `ax`, or on a new pyplot figure, and returns the Axes.
 
+    Each takes the `labels` of `fit.table`, even if it names no variable.
+
     >>> ax = fit.plot.curve("balance")
     >>> ax.figure.savefig("curve.png")  # doctest: +SKIP
     """
@@ -49,6 +52,9 @@ class Plots(Menu):
 
     def __init__(self, model: Model) -> None:
         self._model = model
+
+    def _wording(self, labels: Labels | None) -> Wording:
+        return Wording.of(self._model, labels)
 
     @numerical
     def curve(
@@ -59,6 +65,7 @@ class Plots(Menu):
         at: Mapping[str, Any] | None = None,
         bins: int | None = None,
         level: float = 0.95,
+        labels: Labels | None = None,
         ax: Axes | None = None,
     ) -> Axes:
         """Draw the fitted mean along a column, with its band, over the observed means.
@@ -70,7 +77,7 @@ class Plots(Menu):
         >>> fit.plot.curve("balance", by="student").get_ylabel()
         'Probability of default = Yes'
         """
-        return curve.draw(self._model, variable, by, at, bins, level, ax)
+        return curve.draw(self._model, variable, by, at, bins, level, self._wording(labels), ax)
 
     @numerical
     def forest(
@@ -102,6 +109,7 @@ class Plots(Menu):
         *,
         level: float = 0.95,
         label: str | None = None,
+        labels: Labels | None = None,
         ax: Axes | None = None,
     ) -> Axes:
         """Draw the ROC curve of the fitted rows or of new ones, with its area in the legend.
@@ -111,11 +119,17 @@ class Plots(Menu):
         >>> fit.plot.roc().get_legend().get_texts()[0].get_text()
         'AUC 0.950 (95% CI 0.940 to 0.959)'
         """
-        return performance.roc(self._model, data, level, label, ax)
+        return performance.roc(self._model, data, level, label, self._wording(labels), ax)
 
     @numerical
     def calibration(
-        self, data: Any = None, *, bins: int = 10, label: str | None = None, ax: Axes | None = None
+        self,
+        data: Any = None,
+        *,
+        bins: int = 10,
+        label: str | None = None,
+        labels: Labels | None = None,
+        ax: Axes | None = None,
     ) -> Axes:
         """Draw observed against predicted rates, in bins of about equal size.
 
@@ -124,10 +138,12 @@ class Plots(Menu):
         >>> fit.plot.calibration(bins=20).get_xlabel()
         'Predicted probability of default = Yes'
         """
-        return performance.calibration(self._model, data, bins, label, ax)
+        return performance.calibration(self._model, data, bins, label, self._wording(labels), ax)
 
     @numerical
-    def residuals(self, *, bins: int | None = None, ax: Axes | None = None) -> Axes:
+    def residuals(
+        self, *, bins: int | None = None, labels: Labels | None = None, ax: Axes | None = None
+    ) -> Axes:
         """Draw residuals against the linear predictor.
 
         Up to 2,000 rows of numbers show their deviance residuals. Yes-or-no outcomes and larger
@@ -136,10 +152,12 @@ class Plots(Menu):
         >>> fit.plot.residuals().get_ylabel()
         'Binned residual (standard errors)'
         """
-        return diagnostics.residuals(self._model, bins, ax)
+        return diagnostics.residuals(self._model, bins, self._wording(labels), ax)
 
     @numerical
-    def influence(self, *, label: int = 3, ax: Axes | None = None) -> Axes:
+    def influence(
+        self, *, label: int = 3, labels: Labels | None = None, ax: Axes | None = None
+    ) -> Axes:
         """Draw standardised residuals against leverage, with areas that follow Cook's distance.
 
         The `label` rows of largest Cook's distance are named by their index labels.
@@ -150,7 +168,14 @@ class Plots(Menu):
         return diagnostics.influence(self._model, label, ax)
 
     @numerical
-    def profile(self, term: Any, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
+    def profile(
+        self,
+        term: Any,
+        *,
+        level: float = 0.95,
+        labels: Labels | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
         """Draw a coefficient's likelihood-ratio statistic, with its interval and Wald's parabola.
 
         `term` names a coefficient, as in `fit.coef`, or a term that has only one.
@@ -158,7 +183,7 @@ class Plots(Menu):
         >>> fit.plot.profile("student").get_xlabel()
         'Coefficient of student: Yes (log-odds)'
         """
-        return objective.profile(self._model, term, level, ax)
+        return objective.profile(self._model, term, level, self._wording(labels), ax)
 
     @numerical
     def decision(
@@ -168,6 +193,7 @@ class Plots(Menu):
         *,
         threshold: float | Sequence[float] = 0.5,
         at: Mapping[str, Any] | None = None,
+        labels: Labels | None = None,
         ax: Axes | None = None,
     ) -> Axes:
         """Draw the rows over two numeric columns, with the boundary or the regions of the classes.
@@ -179,19 +205,19 @@ class Plots(Menu):
         >>> two.plot.decision("balance", "income", threshold=[0.5, 0.1]).get_ylabel()
         'income'
         """
-        return decision.of_model(self._model, x, y, threshold, at, ax)
+        return decision.of_model(self._model, x, y, threshold, at, self._wording(labels), ax)
 
     @numerical
-    def path(self, *, ax: Axes | None = None) -> Axes:
+    def path(self, *, labels: Labels | None = None, ax: Axes | None = None) -> Axes:
         """Draw the coefficients along the ridge penalty, with the fit's own penalty marked.
 
         >>> fit.plot.path().get_xscale()
         'log'
         """
-        return objective.path(self._model, ax)
+        return objective.path(self._model, self._wording(labels), ax)
 
     @numerical
-    def trace(self, *, ax: Axes | None = None) -> Axes:
+    def trace(self, *, labels: Labels | None = None, ax: Axes | None = None) -> Axes:
         """Draw how far the objective was above its last value at each iteration.
 
         >>> len(fit.plot.trace().lines[0].get_xdata()) == fit.iterations
@@ -200,14 +226,16 @@ class Plots(Menu):
         return objective.trace(self._model, ax)
 
     @numerical
-    def weights(self, shape: Sequence[int], *, ax: Axes | None = None) -> Axes:
+    def weights(
+        self, shape: Sequence[int], *, labels: Labels | None = None, ax: Axes | None = None
+    ) -> Axes:
         """Draw the slopes as a picture of `shape`, row by row: one for each class, if multinomial.
 
         >>> digits = gl.multinomial("label ~ .", gl.load_dataset("digits"), penalty=100)
         >>> len(digits.plot.weights((8, 8)).images)
         10
         """
-        return weights.of_model(self._model, shape, ax)
+        return weights.of_model(self._model, shape, self._wording(labels), ax)
 
 
 class EnsemblePlots(Menu):
@@ -222,9 +250,18 @@ class EnsemblePlots(Menu):
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble = ensemble
 
+    def _wording(self, labels: Labels | None) -> Wording:
+        return Wording.of(next(iter(self._ensemble.models.values())), labels)
+
     @numerical
     def decision(
-        self, x: str, y: str, *, at: Mapping[str, Any] | None = None, ax: Axes | None = None
+        self,
+        x: str,
+        y: str,
+        *,
+        at: Mapping[str, Any] | None = None,
+        labels: Labels | None = None,
+        ax: Axes | None = None,
     ) -> Axes:
         """Draw the rows over two numeric columns, with the region that each class wins.
 
@@ -232,14 +269,16 @@ class EnsemblePlots(Menu):
         >>> judges.plot.decision("petal_length", "petal_width").get_xlabel()
         'petal_length'
         """
-        return decision.of_ensemble(self._ensemble, x, y, at, ax)
+        return decision.of_ensemble(self._ensemble, x, y, at, self._wording(labels), ax)
 
     @numerical
-    def weights(self, shape: Sequence[int], *, ax: Axes | None = None) -> Axes:
+    def weights(
+        self, shape: Sequence[int], *, labels: Labels | None = None, ax: Axes | None = None
+    ) -> Axes:
         """Draw the slopes of each binary fit as a picture of `shape`, row by row.
 
         >>> judges = gl.one_vs_rest("label ~ .", gl.load_dataset("digits"), penalty=100)
         >>> len(judges.plot.weights((8, 8)).images)
         10
         """
-        return weights.of_ensemble(self._ensemble, shape, ax)
+        return weights.of_ensemble(self._ensemble, shape, self._wording(labels), ax)

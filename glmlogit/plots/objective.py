@@ -14,6 +14,7 @@ from glmlogit.inference.covariance import check_likelihood, standard_errors
 from glmlogit.inference.paths import ridge_path
 from glmlogit.model import Model
 from glmlogit.plots import canvas, captions
+from glmlogit.report.wording import Wording
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,7 +23,7 @@ REFITS = np.array([0.5, 1.35])  # refits on each side, as multiples of the dista
 NAMED_PATHS = 8
 
 
-def profile(model: Model, term: Any, level: float, ax: Axes | None) -> Axes:
+def profile(model: Model, term: Any, level: float, wording: Wording, ax: Axes | None) -> Axes:
     from scipy.interpolate import PchipInterpolator
 
     check_likelihood(model, "A profile")
@@ -37,7 +38,9 @@ def profile(model: Model, term: Any, level: float, ax: Axes | None) -> Axes:
     # The signed root is nearly straight, so a few refits give the whole curve.
     grid = np.union1d(np.linspace(values[0], values[-1], 150), values)
 
-    x_label = f"Coefficient of {captions.coefficient(model, j)} ({model.family.scale_name})"
+    x_label = (
+        f"Coefficient of {captions.coefficient(model, j, wording)} ({model.family.scale_name})"
+    )
     ax = canvas.axes(ax, x_label, "Likelihood-ratio statistic")
     (line,) = ax.plot(grid, PchipInterpolator(values, roots)(grid) ** 2, color=canvas.BLUE, lw=1.8)
     entries = [(line, "Penalised profile" if model.penalty.prefers_profile else "Profile")]
@@ -86,7 +89,7 @@ def _signed_roots(model: Model, j: int, limits: Array, cutoff: float) -> Array:
     return np.array(sorted(item for item in dict(known).items() if np.isfinite(item[1]))).T
 
 
-def path(model: Model, ax: Axes | None) -> Axes:
+def path(model: Model, wording: Wording, ax: Axes | None) -> Axes:
     slopes = np.flatnonzero(model.term_of_coefficient >= 0)
     if not len(slopes):
         raise GlmError("The model has no coefficient for a penalty to shrink.")
@@ -101,7 +104,10 @@ def path(model: Model, ax: Axes | None) -> Axes:
     ax.set_xscale("log")
     canvas.zero_line(ax)
     entries = [
-        (ax.plot(penalties, paths[:, j], color=canvas.colour(k))[0], captions.coefficient(model, j))
+        (
+            ax.plot(penalties, paths[:, j], color=canvas.colour(k))[0],
+            captions.coefficient(model, j, wording),
+        )
         for k, j in enumerate(named)
     ]
     if len(rest):  # one line with gaps, which is quick to draw for thousands of coefficients

@@ -11,6 +11,7 @@ from glmlogit.evaluation.calibration import calibration as calibration_table
 from glmlogit.evaluation.roc import roc as roc_curve
 from glmlogit.model import Model
 from glmlogit.plots import canvas, captions
+from glmlogit.report.wording import Wording
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,12 +21,16 @@ MARGIN = 1.02
 RESOLUTION = 1_000  # steps along each axis, which is finer than print
 
 
-def roc(model: Model, data: Any, level: float, label: str | None, ax: Axes | None) -> Axes:
+def roc(
+    model: Model, data: Any, level: float, label: str | None, wording: Wording, ax: Axes | None
+) -> Axes:
     model.binomial("An ROC curve")
     found = roc_curve(model, data, level)
     x = 1 - found.curve["specificity"].to_numpy()
     y = found.curve["sensitivity"].to_numpy()
-    ax = canvas.axes(ax, "1 − specificity", f"Sensitivity for {captions.event(model)}", SQUARE)
+    ax = canvas.axes(
+        ax, "1 − specificity", f"Sensitivity for {captions.event(model, wording)}", SQUARE
+    )
     ax.plot([0, 1], [0, 1], **canvas.GUIDE)
     corners = _visible(x + y)
     limits = f"{captions.interval(level)} {found.conf_low:.3f} to {found.conf_high:.3f}"
@@ -43,10 +48,12 @@ def _visible(distance: Array) -> Array:
     return np.r_[True, moved] | np.r_[moved, True]
 
 
-def calibration(model: Model, data: Any, bins: int, label: str | None, ax: Axes | None) -> Axes:
+def calibration(
+    model: Model, data: Any, bins: int, label: str | None, wording: Wording, ax: Axes | None
+) -> Axes:
     model.binomial("A calibration plot")
     table = calibration_table(model, data, bins)
-    x_label = f"Predicted probability of {captions.event(model)}"
+    x_label = f"Predicted probability of {captions.event(model, wording)}"
     ax = canvas.axes(ax, x_label, "Observed proportion", SQUARE)
     top = min(1.0, 1.05 * table[["predicted", "conf_high"]].to_numpy().max())
     if canvas.overlaid(ax, "calibration"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from glmlogit.ensembles import Ensemble
 from glmlogit.errors import GlmError, check_count
 from glmlogit.model import Model
 from glmlogit.plots import canvas
+from glmlogit.report.wording import Wording
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,24 +22,29 @@ if TYPE_CHECKING:
 TILES_A_ROW = 5
 
 
-def of_model(model: Model, shape: Sequence[int], ax: Axes | None) -> Axes:
+def of_model(model: Model, shape: Sequence[int], wording: Wording, ax: Axes | None) -> Axes:
     slopes = _slopes(model)
     compared = model.likelihood.compared_classes
     if not compared:
         return _draw({"": slopes}, shape, f"Coefficient ({model.family.scale_name})", ax)
     # Centring over the classes gives the reference class, whose slopes are 0, a picture too.
-    classes = model.recipe.outcome.classes
+    classes = wording.classes(model)
     own = dict(zip(compared, slopes.reshape(len(compared), -1), strict=True))
     mean = np.sum(list(own.values()), axis=0) / len(classes)
     tiles = {
-        f"{model.outcome_name} = {name}": own.get(k, 0) - mean for k, name in enumerate(classes)
+        f"{wording.outcome(model)} = {name}": own.get(k, 0) - mean for k, name in enumerate(classes)
     }
     return _draw(tiles, shape, "Coefficient less the mean of the classes", ax)
 
 
-def of_ensemble(ensemble: Ensemble, shape: Sequence[int], ax: Axes | None) -> Axes:
+def of_ensemble(
+    ensemble: Ensemble, shape: Sequence[int], wording: Wording, ax: Axes | None
+) -> Axes:
     pairs = {key: key if ensemble.pairwise else ("rest", key) for key in ensemble.models}
-    tiles = {f"{b} vs {a}": _slopes(ensemble.models[key]) for key, (a, b) in pairs.items()}
+    name = partial(wording.value, next(iter(ensemble.models.values())).outcome_name)
+    tiles = {
+        f"{name(b)} vs {name(a)}": _slopes(ensemble.models[key]) for key, (a, b) in pairs.items()
+    }
     return _draw(tiles, shape, "Coefficient (log-odds)", ax)
 
 

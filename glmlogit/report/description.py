@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.errors import counted, having
+from glmlogit.errors import counted
 from glmlogit.inference import coefficients
 from glmlogit.model import Model
 from glmlogit.report import caveats, notes, numbers
 from glmlogit.report.caveats import Note
+from glmlogit.report.wording import PLAIN, Wording
 
 MAX_FORMULA = 200  # characters
 INITIALS = {"rate ratio": "IRR"}  # where they are not the first letters
@@ -93,7 +94,7 @@ def formula(model: Model) -> str:
     return text if len(text) <= MAX_FORMULA else f"{text[:MAX_FORMULA]} ..."
 
 
-def size(model: Model) -> str:
+def size(model: Model, wording: Wording = PLAIN) -> str:
     """Return how many rows, trials and events were fitted, and which value is the event."""
     outcome = model.recipe.outcome
     is_weighted = model.options.weights is not None
@@ -108,7 +109,7 @@ def size(model: Model) -> str:
     if outcome.several_classes:
         parts.append(counted(len(outcome.classes), "class", "classes"))
     elif outcome.has_labels:
-        parts.append(f"{counted(outcome.counts[1], 'event')} ({event(model, model.outcome_name)})")
+        parts.append(f"{counted(outcome.counts[1], 'event')} ({wording.event(model)})")
     elif outcome.has_events:
         parts.append(counted(outcome.counts[1], "event"))
     else:
@@ -117,24 +118,17 @@ def size(model: Model) -> str:
     return ", ".join(parts)
 
 
-def event(model: Model, name: str) -> str:
-    """Return "default = Yes", given the outcome's name. A condition is its own event."""
-    value = model.recipe.outcome.classes[1]
-    is_condition = value is True and model.recipe.spec.formula.outcome.kind != "column"
-    return name if is_condition else having(name, value)
-
-
-def contests(model: Model) -> list[str]:
+def contests(model: Model, wording: Wording = PLAIN) -> list[str]:
     """Return "b vs a" for each class that has slopes of its own."""
-    return list(_headings(model).values()) if model.likelihood.compared_classes else []
+    return list(_headings(model, wording).values()) if model.likelihood.compared_classes else []
 
 
 def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _headings(model: Model) -> dict[int, str]:
-    return model.likelihood.sections(len(model.recipe.coding.names), model.recipe.outcome.classes)
+def _headings(model: Model, wording: Wording = PLAIN) -> dict[int, str]:
+    return model.likelihood.sections(len(model.recipe.coding.names), wording.classes(model))
 
 
 def _initials(name: str) -> str:

@@ -62,7 +62,7 @@ class Reader:
         model = self.model
         rows = [
             (k, outcome, section, row)
-            for k, outcome in enumerate(contests(model) or [""])
+            for k, outcome in enumerate(contests(model, self.wording) or [""])
             for section in sections(model)
             for row in section.rows
         ]

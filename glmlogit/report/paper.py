@@ -84,7 +84,10 @@ def title(model: Model, wording: Wording) -> str:
 
 def one_model(model: Model, crude: bool, request: Request) -> tuple[TableLayout, pd.DataFrame]:
     shown = [request.panel(model, "Adjusted" if crude else "")]
-    sentences = [f"Fitted to {description.size(model)}.", *_exposure_note(model, request.wording)]
+    sentences = [
+        f"Fitted to {description.size(model, request.wording)}.",
+        *_exposure_note(model, request.wording),
+    ]
     sentences += [f"{text}." for text in goodness.explained_variation(model)]
     paragraphs = [" ".join(sentences + request.footnotes(model))]
     if crude:
@@ -147,7 +150,7 @@ def _shared_notes(models: Mapping[str, Model], request: Request) -> Iterator[str
     for name, model in models.items():
         subject = request.wording.outcome(model)
         if model.recipe.outcome.has_events and model.recipe.outcome.codes:
-            subject = description.event(model, subject)
+            subject = request.wording.event(model)
         for note in f"{description.kind(model)} of {subject}.", *request.footnotes(model):
             holders.setdefault(note, []).append(name)
     paragraphs: dict[str, list[str]] = {"": []}

@@ -1,20 +1,20 @@
 """What a paper calls each variable and level: the user's labels, and no formula syntax."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from glmlogit.data.columns import Label
-from glmlogit.data.strings import tidy
+from glmlogit.data.columns import Label, as_label
+from glmlogit.data.labels import Names, flattened, level_name
 from glmlogit.effects.comparisons.terms import Effect, Side
-from glmlogit.errors import GlmError, suggestion
+from glmlogit.errors import GlmError, having
 from glmlogit.formula.coding import Variable
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import Node
 from glmlogit.formula.terms import label
 from glmlogit.inference import coefficients
-from glmlogit.inference.counts import BINARY
+from glmlogit.inference.labels import data_labels
 from glmlogit.model import Model
 from glmlogit.report.table import Labels
 
@@ -41,43 +41,50 @@ def variables_of(model: Model) -> list[tuple[Node, Variable]]:
     )
 
 
-def _label_keys(model: Model) -> Iterator[Any]:
-    """Yield all that `labels=` may name: columns, variables, and their pairs with a level."""
-    yield from columns_of(model.recipe.spec.formula.outcome)
-    for node, variable in variables_of(model):
-        for name in variable.name, *columns_of(node):
-            yield name
-            yield from ((name, level) for level in variable.levels or BINARY)
-
-
 @dataclass(frozen=True)
 class Wording:
     """The user's `labels`, and the unit that each numeric variable's estimate is `per`."""
 
-    labels: Labels
+    labels: Names
     per: Mapping[str, float]
 
     @classmethod
     def checked(
         cls, models: Sequence[Model], labels: Labels | None, per: Mapping[str, float] | None
     ) -> "Wording":
-        """Return the wording, having refused any name that none of the models has."""
-        if not (isinstance(labels, Mapping | None) and isinstance(per, Mapping | None)):
-            raise GlmError("labels= and per= each take a dict, as in per={'age': 10}.")
-        labels = dict(labels or {})
-        known = {key for model in models for key in _label_keys(model)}
-        for key in [key for key in labels if isinstance(key, tuple) and key not in known]:
-            labels[(*key[:1], *map(tidy, key[1:]))] = labels.pop(key)  # as the level was read
-        for key in labels:
-            if key not in known:
-                raise GlmError(
-                    f"labels= names {key!r}, which is neither a variable nor a pair of a variable "
-                    f"and its level.{suggestion(key, sorted(known, key=str))}"
-                )
-        wording = cls(labels, per or {})
+        """Return the wording, with the data's own labels where the user gave none."""
+        if not isinstance(per, Mapping | None):
+            raise GlmError("per= takes a dict, as in per={'age': 10}.")
+        defaults = {key: text for model in models for key, text in data_labels(model).items()}
+        wording = cls(defaults | flattened(labels), per or {})
         used = {name for model in models for name in wording.units_in(model)}
         coefficients.units(models[0], {k: v for k, v in wording.per.items() if k not in used})
         return wording
+
+    @classmethod
+    def of(cls, model: Model, labels: Labels | None) -> "Wording":
+        return cls.checked([model], labels, None)
+
+    def column(self, name: str) -> str:
+        return self.labels.get(name, name)
+
+    def value(self, column: str, level: Any) -> str:
+        """Return what one value of a column is called."""
+        name = level_name(self.labels, [column], as_label(level))
+        return level_text(level) if name is None else name
+
+    def classes(self, model: Model) -> list[str]:
+        """Return what each class of the outcome is called."""
+        node = inside(model.recipe.spec.formula.outcome, *RECODINGS)
+        name = node.value if node.kind == "column" else label(node)
+        return [self.value(name, value) for value in model.recipe.outcome.classes]
+
+    def event(self, model: Model) -> str:
+        """Return "default = Yes". A condition is its own event."""
+        is_true = model.recipe.outcome.classes[1] is True
+        if is_true and model.recipe.spec.formula.outcome.kind != "column":
+            return self.outcome(model)
+        return having(self.outcome(model), self.classes(model)[1])
 
     def units_in(self, model: Model) -> dict[str, float]:
         """Return the part of `per` that applies to this model."""
@@ -109,7 +116,7 @@ class Wording:
             return self.variable(nodes[first], variables[first])
         (column,) = columns_of(nodes[first])
         df = sum(variables[v].size(False) for v in side.variables)
-        return f"{self.labels.get(column, column)} (curve, {df} df)"
+        return f"{self.column(column)} (curve, {df} df)"
 
     def variable(self, node: Node, variable: Variable) -> str:
         if variable.name in self.labels:
@@ -119,17 +126,22 @@ class Wording:
         return self.expression(inside(node, *RECODINGS, "cut", "I"))
 
     def level(self, node: Node, variable: Variable, level: Label) -> str:
-        keys = [(name, level) for name in (variable.name, *columns_of(node))]
-        plain = level_text(level)
-        return str(next((self.labels[key] for key in keys if key in self.labels), plain))
+        # The levels of `g == 1` are not values of g, though True equals 1.
+        source = inside(node, *RECODINGS, "cut")
+        names = [variable.name, source.value] if source.kind == "column" else [variable.name]
+        name = level_name(self.labels, names, level)
+        return level_text(level) if name is None else name
 
     def expression(self, node: Node) -> str:
         """Return the expression with a label in place of each column that has one."""
         if node.kind == "column":
-            return str(self.labels.get(node.value, node.value))
+            return self.column(node.value)
         names = {n.text: self.expression(n) for n in node.walk() if n.kind == "column"}
         spelt = "|".join(map(re.escape, names))
         return re.sub(rf"(?<![\w.'])({spelt})(?![\w('])", lambda m: names[m[0]], label(node))
+
+
+PLAIN = Wording({}, {})
 
 
 def level_text(level: object) -> str:

@@ -181,10 +181,8 @@ def test_models_side_by_side_share_rows_and_keep_their_own_references():
 @pytest.mark.parametrize(
     "make, message",
     [
-        (lambda fit: fit.table(labels={"agee": "Age"}), "Did you mean 'age'"),
-        (lambda fit: fit.table(labels={("g", "z"): "Z"}), r"\('g', 'z'\)"),
         (lambda fit: fit.table(per={"g": 10}), "'g'.*per=|per=.*'g'"),
-        (lambda fit: fit.table(per=10), "take a dict"),
+        (lambda fit: fit.table(per=10), "takes a dict"),
         (lambda fit: fit.table(level=95), "between 0 and 1"),
         (lambda fit: fit.update("y ~ 1").table(), "no terms"),
         (lambda fit: gl.table([fit]), "one or more fits"),

@@ -23,6 +23,7 @@ class Dataset(ABC):
 
     names: Mapping[str, list[int]]
     progress: bool | None = None
+    attrs: Mapping[Any, Any] = {}  # pandas' own, which may hold labels
     in_index: Collection[str] = ()  # names that the user may take for columns
 
     @abstractmethod

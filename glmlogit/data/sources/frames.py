@@ -45,7 +45,10 @@ class Frame(Dataset):
     def of_pandas(cls, frame: pd.DataFrame) -> "Frame":
         stored = frame.copy(deep=False)
         stored.columns = pd.RangeIndex(frame.shape[1])
-        return cls(stored, positions(frame.columns.tolist()), stored.index)
+        data = cls(stored, positions(frame.columns.tolist()), stored.index)
+        data.attrs = stored.attrs
+        stored.attrs = {}  # or pandas would copy them for every column that is read
+        return data
 
     @classmethod
     def of_polars(cls, frame: Any) -> "Frame":

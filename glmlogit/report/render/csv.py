@@ -17,7 +17,7 @@ def escape(text: str) -> str:
 
 
 def number(text: str) -> str:
-    """Return a number as it is, and "-0.5 (0.1)" with a true minus sign, which starts no formula."""
+    """Return a number as it is, and "-0.5 (0.1)" with a true minus, which starts no formula."""
     return text if NUMBER.fullmatch(text) else escape(typeset(text))
 
 

@@ -1,4 +1,4 @@
-"""Excel, through openpyxl: the table as it is printed, and its unrounded numbers on a second sheet."""
+"""Excel, through openpyxl: the table as it is printed, and a sheet of its unrounded numbers."""
 
 import io
 import math
@@ -74,9 +74,8 @@ def _unrounded(sheet: Any, numbers: pd.DataFrame) -> None:
     frame = numbers.reset_index(drop=isinstance(numbers.index, pd.RangeIndex))
     headers = [str(name) for name in frame]
     rows = frame.to_numpy(object).tolist()
-    _set_widths(
-        sheet, [headers, *([x if isinstance(x, str) else 10 * "0" for x in r] for r in rows)]
-    )
+    texts = ([x if isinstance(x, str) else 10 * "0" for x in row] for row in rows)
+    _set_widths(sheet, [headers, *texts])
     for j, header in enumerate(headers, 1):
         _text(sheet.cell(1, j), header, True)
     for i, row in enumerate(rows, 2):

@@ -6,6 +6,7 @@ from typing import Any
 from glmlogit.effects.comparisons.sections import compound_ratios, shown_profiles
 from glmlogit.inference import combinations
 from glmlogit.inference.counts import Exposure, exposure, level_counts
+from glmlogit.inference.labels import data_labels
 from glmlogit.model import Model
 from glmlogit.storage.document import Field
 from glmlogit.storage.sections.base import Section
@@ -14,7 +15,11 @@ from glmlogit.storage.sections.results import LEVEL
 
 def write(model: Model) -> dict[str, Any]:
     found = exposure(model)
-    return {
+    labels = [
+        [*key, text] if isinstance(key, tuple) else [key, text]
+        for key, text in data_labels(model).items()
+    ]
+    return ({"labels": labels} if labels else {}) | {
         "exposure": asdict(found) if found else None,
         "contrasts": [
             {"coefficients": [j for j, _ in key], "weights": [w for _, w in key], "values": values}
@@ -46,7 +51,15 @@ def read(file: Field, model: Model) -> Model:
         values = list(field["values"].each(Field.number, 4))
         return tuple(zip(positions, weights, strict=True)), values
 
+    def read_label(field: Field) -> tuple[Any, str]:
+        parts = field.items()
+        field.check(len(parts) in (2, 3), "a column, perhaps one of its values, and a label")
+        name = parts[0].text()
+        return (name, parts[1].label()) if len(parts) == 3 else name, parts[-1].text()
+
     stored = file["table"]
+    if "labels" in stored.entries():
+        model.remember(dict(stored["labels"].each(read_label)), data_labels)
     model.remember(stored["exposure"].maybe(read_exposure), exposure)
     model.remember(dict(stored["contrasts"].each(read_contrast)), combinations.stored)
     return model
