@@ -15,6 +15,7 @@ from glmlogit.design.blocks import Block
 from glmlogit.frame.clusters import combined
 
 FEW_CLUSTERS = 20
+DENSE_SHARE = 0.1  # of a matrix's entries; with more that are not 0, dense products are quicker
 
 
 def partitions(keys: Sequence[Array]) -> Iterator[Array]:
@@ -43,11 +44,21 @@ def covariance_of_sums(keys: Sequence[Array], values: Array, groups: Array | Non
     """Return the sparse covariance of the sums of each group's values, which must be centred."""
     rows = np.arange(len(values))
     spread = sparse.csr_array((values, (rows, 0 * rows if groups is None else groups)))
-    sums = (_by_key(key, spread)[1] for key in partitions(keys))
+    sums = (sum_by_key(key, spread)[1] for key in partitions(keys))
     return multiway(len(keys), ((s.shape[0], s.T @ s) for s in sums))
 
 
-def _by_key(keys: Array, rows: Any) -> tuple[Array, Any]:
+def crossproduct(scores: sparse.csr_array, weights: Array | None = None) -> Array:
+    """Return SᵀS, or SᵀWS with a weight for each row."""
+    weighted = scores if weights is None else sparse.diags_array(weights) @ scores
+    if scores.nnz < DENSE_SHARE * scores.shape[0] * scores.shape[1]:
+        return (scores.T @ weighted).toarray()
+    dense = scores.toarray()
+    return dense.T @ (dense if weights is None else weighted.toarray())
+
+
+def sum_by_key(keys: Array, rows: Any) -> tuple[Array, Any]:
+    """Return the distinct keys, and the sum of each one's dense or sparse rows."""
     codes, distinct = pd.factorize(keys)
     members = sparse.csc_array(
         (np.ones(len(codes)), codes, np.arange(len(codes) + 1)), (len(distinct), len(codes))
@@ -63,7 +74,7 @@ class ClusterSums:
 
     @classmethod
     def of(cls, keys: Array, rows: sparse.csr_array) -> "ClusterSums":
-        return cls([_by_key(keys, rows)])
+        return cls([sum_by_key(keys, rows)])
 
     def __add__(self, other: "ClusterSums") -> "ClusterSums":
         both = ClusterSums(self.parts + other.parts)
@@ -75,7 +86,7 @@ class ClusterSums:
             return self.parts[0]
         keys, sums = zip(*self.parts, strict=True)
         rows = sparse.vstack(sums, "csr") if sparse.issparse(sums[0]) else np.vstack(sums)
-        return _by_key(np.concatenate(keys), rows)
+        return sum_by_key(np.concatenate(keys), rows)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from glmlogit.compute.linalg import Array
 from glmlogit.errors import GlmError
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
 from glmlogit.inference.covariance.clustered import Clustered
+from glmlogit.inference import statistics
+from glmlogit.inference.covariance.design_based import DesignBased
 from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.inference.covariance.heteroskedastic import Heteroskedastic
 from glmlogit.inference.covariance.model_based import ModelBased, model_df
@@ -13,6 +15,7 @@ from glmlogit.model import Model, remembered
 
 # A fit gets the first kind that its options ask for.
 KINDS: tuple[type[CovarianceKind], ...] = (
+    DesignBased,
     Clustered,
     Heteroskedastic,
     ModelBased,
@@ -49,6 +52,11 @@ def covariance(model: Model) -> Array:
 
 def support(model: Model) -> EffectiveSample:
     return estimated(model).support
+
+
+def df_residual(model: Model) -> float:
+    """Return the observations less the parameters or, in a survey, the design's df."""
+    return support(model).df if kind_of(model).has_own_df else statistics.df_residual(model)
 
 
 def cluster_counts(model: Model) -> dict[str, int]:

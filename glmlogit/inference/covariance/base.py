@@ -1,6 +1,7 @@
 """What every kind of covariance answers, so that no other code needs to ask which kind it has."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,6 +11,8 @@ from glmlogit.compute.linalg import Array
 from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.model import Model
 from glmlogit.options import Options
+
+Replicates = Callable[[np.random.Generator], Array]  # draws a factor for each row's weight
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class CovarianceKind(ABC):
 
     trusts_likelihood: ClassVar[bool] = False
     arguments: ClassVar[str] = "vcov= and cluster="  # how a call asks for it
+    has_own_df: ClassVar[bool] = False  # whether its tests' df is the fit's `df_residual`
 
     @staticmethod
     @abstractmethod
@@ -68,3 +72,7 @@ class CovarianceKind(ABC):
     def cautions(self, model: Model, found: Covariance) -> list[str]:
         """Return the reasons to doubt the standard errors, one for each warning."""
         return []
+
+    def resampling(self, model: Model) -> tuple[str, Replicates] | None:
+        """Return the bootstrap's unit and its draws, unless it may draw rows or `clusters` freely."""
+        return None

@@ -17,7 +17,7 @@ from glmlogit.inference import statistics
 from glmlogit.inference.clusters import (
     FEW_CLUSTERS,
     ClusteredBlock,
-    ClusterSums,
+    crossproduct,
     multiway,
     partitions,
 )
@@ -41,8 +41,8 @@ class Clustered(CovarianceKind):
 
     def estimate(self, model: Model, bread: Array) -> Covariance:
         names = self.clusters
-        parts = _clustered_blocks(model, names)
-        totals = _score_sums(model, parts)
+        parts = sandwich.clustered_blocks(model, lambda table: [keys_of(table, c) for c in names])
+        totals = sandwich.score_sums(model, parts)
         if totals is None:  # separation has settled every row
             counts = {name: _count_clusters(model, name) for name in names}
             return Covariance(bread * np.nan, EffectiveSample.even(model, np.nan), counts)
@@ -52,7 +52,7 @@ class Clustered(CovarianceKind):
         for name, count in counts.items():
             if count == 1:
                 raise DataError(f"cluster={name!r} has only one value in the fitted rows.")
-        sandwiches = [bread @ sandwich.crossproduct(scores) @ bread for scores in sums]
+        sandwiches = [bread @ crossproduct(scores) @ bread for scores in sums]
         matrix = multiway(len(names), zip(sizes, sandwiches, strict=True))
         if self.options.vcov == "HC1":
             rows, df = statistics.limiting_size(model)
@@ -79,35 +79,6 @@ class Clustered(CovarianceKind):
                 "dimension probably has too few clusters: cluster on the other alone."
             )
         return cautions
-
-
-def _clustered_blocks(model: Model, names: tuple[str, ...]) -> Source[ClusteredBlock]:
-    """Return the rows that separation has not settled, with their clusters."""
-    rows = model.data.rows
-
-    def clustered(table: Columns, block: Block) -> ClusteredBlock:
-        if limit := model.estimate.limit:
-            certain = limit.certain(model.likelihood, block)
-            table = table.take(~model.family.settled(certain, block.response))
-        return ClusteredBlock(model.remaining(block), [keys_of(table, name) for name in names])
-
-    if not (rows.tables.resident and rows.blocks.resident):
-        return rows.tables.view(lambda table: clustered(table, model.block(table)))
-    pairs = zip(list(rows.tables.map(lambda t: t)), list(rows.blocks.map(lambda b: b)), strict=True)
-    return Memory(list(pairs)).transform(lambda pair: clustered(*pair))
-
-
-def _score_sums(model: Model, parts: Source[ClusteredBlock]) -> tuple[ClusterSums, ...] | None:
-    """Return the scores, summed within the clusters of each of the `partitions`."""
-    scores = sandwich.scorer(model)
-
-    def of_part(part: ClusteredBlock) -> tuple[ClusterSums, ...] | None:
-        if not len(part.block):
-            return None
-        rows = model.likelihood.row_scores(part.block.X, scores(part.block))
-        return tuple(ClusterSums.of(key, rows) for key in partitions(part.keys))
-
-    return parts.total(of_part)
 
 
 def _count_clusters(model: Model, name: str) -> int:

@@ -10,6 +10,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import Gram
 from glmlogit.inference import statistics
+from glmlogit.inference.clusters import crossproduct
 from glmlogit.inference.covariance import lone, sandwich
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
 from glmlogit.inference.covariance.effective_sample import EffectiveSample
@@ -56,7 +57,7 @@ def _meat(model: Model, power: int) -> Array:
     scores = sandwich.scorer(model)
     if not likelihood.has_one_predictor:
         return model.remaining_blocks.total(
-            lambda block: sandwich.crossproduct(likelihood.row_scores(block.X, scores(block)))
+            lambda block: crossproduct(likelihood.row_scores(block.X, scores(block)))
         )
     leverages = statistics.leverages(model)
 

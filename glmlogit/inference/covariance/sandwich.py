@@ -1,14 +1,17 @@
 """What the sandwich estimators share. Each is I⁻¹MI⁻¹, with a meat M of squared scores."""
 
-from scipy import sparse
+from collections.abc import Callable
 
+from glmlogit.compute.sums import Memory, Source
+from glmlogit.data.columns import Columns
+from glmlogit.design.blocks import Block
+from glmlogit.inference.clusters import ClusteredBlock, ClusterSums, partitions
 from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.errors import listing
 from glmlogit.fitting.penalties import Scorer
 from glmlogit.inference.covariance.base import Covariance
 from glmlogit.model import Model, flat_names
 
-DENSE_SHARE = 0.1  # of a matrix's entries; with more that are not 0, dense products are quicker
 
 
 def scorer(model: Model) -> Scorer:
@@ -16,12 +19,33 @@ def scorer(model: Model) -> Scorer:
     return model.penalty.scorer(model.likelihood, model.data.rows.compact, model.estimate.theta)
 
 
-def crossproduct(scores: sparse.csr_array) -> Array:
-    """Return SᵀS."""
-    if scores.nnz < DENSE_SHARE * scores.shape[0] * scores.shape[1]:
-        return (scores.T @ scores).toarray()
-    dense = scores.toarray()
-    return dense.T @ dense
+def clustered_blocks(model: Model, keys: Callable[[Columns], list[Array]]) -> Source[ClusteredBlock]:
+    """Return the rows that separation has not settled, with their clusters."""
+    rows = model.data.rows
+
+    def clustered(table: Columns, block: Block) -> ClusteredBlock:
+        if limit := model.estimate.limit:
+            certain = limit.certain(model.likelihood, block)
+            table = table.take(~model.family.settled(certain, block.response))
+        return ClusteredBlock(model.remaining(block), keys(table))
+
+    if not (rows.tables.resident and rows.blocks.resident):
+        return rows.tables.view(lambda table: clustered(table, model.block(table)))
+    pairs = zip(list(rows.tables.map(lambda t: t)), list(rows.blocks.map(lambda b: b)), strict=True)
+    return Memory(list(pairs)).transform(lambda pair: clustered(*pair))
+
+
+def score_sums(model: Model, parts: Source[ClusteredBlock]) -> tuple[ClusterSums, ...] | None:
+    """Return the scores, summed within the clusters of each of the `partitions`."""
+    scores = scorer(model)
+
+    def of_part(part: ClusteredBlock) -> tuple[ClusterSums, ...] | None:
+        if not len(part.block):
+            return None
+        rows = model.likelihood.row_scores(part.block.X, scores(part.block))
+        return tuple(ClusterSums.of(key, rows) for key in partitions(part.keys))
+
+    return parts.total(of_part)
 
 
 def may_be_singular(model: Model, sandwich: Array, bread: Array) -> bool:
