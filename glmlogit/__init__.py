@@ -16,6 +16,7 @@ from glmlogit.errors import (
     SeparationWarning,
 )
 from glmlogit.examples import load_dataset
+from glmlogit.frame.survey import Survey
 from glmlogit.matched import conditional
 from glmlogit.models import anova, glm, roc_test
 from glmlogit.multiclass import multinomial, one_vs_one, one_vs_rest, ordinal
@@ -39,6 +40,7 @@ __all__ = [
     "MultinomialFit",
     "OrdinalFit",
     "SeparationWarning",
+    "Survey",
     "Table",
     "__version__",
     "anova",

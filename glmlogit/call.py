@@ -44,6 +44,7 @@ def read_call(formula: str, data: Any, options: Options, borrowed: Mapping[str, 
         )
     dataset, options = _as_columns(open_data(data).whole.showing(options.progress), options)
     options.check()
+    options = options.with_survey_weights()
     frame = caller()[0]
     visible = ChainMap(frame.f_locals, frame.f_globals)
     namespace = visible.new_child(inherited(formula, borrowed, visible))

@@ -9,6 +9,7 @@ from glmlogit.compute.threads import numerical
 from glmlogit.errors import GlmError, check_choice
 from glmlogit.evaluation import roc
 from glmlogit.families import GLM_FAMILIES, our_spelling
+from glmlogit.frame.survey import Survey
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.inference.nested import compare_fits
 from glmlogit.options import FamilyName, LinkName, Missing, Options, Penalty, Solver, Vcov
@@ -38,6 +39,8 @@ def glm(
     solver: Solver = "auto",
     vcov: Vcov | None = None,
     cluster: str | Sequence[str] | None = None,
+    correlation: Literal["exchangeable"] | None = None,
+    survey: Survey | None = None,
     missing: Missing = "drop",
     progress: bool | None = None,
 ) -> Fit:
@@ -71,6 +74,8 @@ def glm(
             model's, unless the weights can't be counts of observations: then `"HC1"`.
         cluster: The columns whose values mark rows that are not independent. A list is crossed,
             and "a:b" is one cluster for each combination.
+        correlation: `"exchangeable"` fits GEE, with one correlation for all pairs in a cluster.
+        survey: The weights, clusters and strata of a sample, as a `gl.Survey`.
         missing: Whether to leave out rows with a missing value, or to refuse them.
         progress: Whether to show a bar on long work. By default, only in a terminal or notebook.
 
@@ -99,6 +104,8 @@ def glm(
         solver=solver,
         vcov=vcov,
         cluster=cluster,
+        correlation=correlation,
+        survey=survey,
         missing=missing,
         progress=progress,
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from glmlogit.ensembles import fit_ensemble
+from glmlogit.frame.survey import Survey
 from glmlogit.options import Missing, Options, Penalty, Solver, Vcov
 from glmlogit.pipeline import fit_model
 from glmlogit.results.classes import EnsembleFit, MultinomialFit, OrdinalFit
@@ -21,6 +22,7 @@ def multinomial(
     solver: Solver = "auto",
     vcov: Vcov | None = None,
     cluster: str | Sequence[str] | None = None,
+    survey: Survey | None = None,
     missing: Missing = "drop",
     progress: bool | None = None,
 ) -> MultinomialFit:
@@ -39,6 +41,7 @@ def multinomial(
         solver=solver,
         vcov=vcov,
         cluster=cluster,
+        survey=survey,
         missing=missing,
         progress=progress,
         reference=reference,
@@ -60,6 +63,7 @@ def ordinal(
     solver: Solver = "auto",
     vcov: Vcov | None = None,
     cluster: str | Sequence[str] | None = None,
+    survey: Survey | None = None,
     missing: Missing = "drop",
     progress: bool | None = None,
 ) -> OrdinalFit:
@@ -82,6 +86,7 @@ def ordinal(
         solver=solver,
         vcov=vcov,
         cluster=cluster,
+        survey=survey,
         missing=missing,
         progress=progress,
         order=order,

@@ -10,6 +10,7 @@ from glmlogit.errors import GlmError, check_choice, described
 from glmlogit.families import family_class, family_named, our_spelling
 from glmlogit.families.base import Family
 from glmlogit.frame.specification import Roles
+from glmlogit.frame.survey import Survey
 
 FamilyName = Literal[
     "binomial",
@@ -62,6 +63,8 @@ class Options:
     power: Any = None
     function: str | None = None  # the public function, if the family doesn't imply it
     points: Any = None
+    survey: Survey | None = None
+    correlation: str | None = None
     vcov_by_default: bool = False
     sampling_weights: bool | None = None
 
@@ -77,18 +80,28 @@ class Options:
             self.trials,
             self.weights,
             self.offset or (),
-            self.cluster or (),
+            self.survey.clusters if self.survey else self.cluster or (),
+            survey=self.survey,
             exposure=self.exposure,
             strata=self.strata or (),
         )
 
     @property
     def robust(self) -> bool:
-        return self.vcov not in (None, "model") or bool(self.cluster)
+        return self.vcov not in (None, "model") or bool(self.cluster or self.survey)
+
+    @property
+    def has_likelihood(self) -> bool:
+        """Whether the rows' summed log-likelihood is the sample's: not in a survey, nor in GEE."""
+        return not (self.survey or self.correlation)
+
+    def with_survey_weights(self) -> "Options":
+        """Return the options with a survey's weights as the fit's own."""
+        return replace(self, weights=self.survey.weights) if self.survey else self
 
     def settled(self, sampling_weights: bool | None) -> "Options":
         """Return the options with the errors that such weights get by default."""
-        default = "HC1" if sampling_weights and not self.cluster else "model"
+        default = "HC1" if sampling_weights and not (self.cluster or self.survey) else "model"
         return replace(
             self,
             vcov=self.vcov or default,
@@ -103,7 +116,8 @@ class Options:
         """Return the options of an update. What is known of the same weights is inherited."""
         if our_spelling(arguments.get("family", self.family)) != self.family:
             arguments = dict.fromkeys(family_class(self.family).parameters) | arguments
-        options = replace(self.as_given(), **arguments)
+        given = replace(self.as_given(), weights=None) if self.survey else self.as_given()
+        options = replace(given, **arguments)
         same_weights = isinstance(options.weights, str) and options.weights == self.weights
         # Asking for robust errors is new evidence against counts.
         is_open = not self.sampling_weights and options.robust and not self.robust
@@ -119,6 +133,10 @@ class Options:
         check_choice("standardize", self.standardize, (True, False))
         family = self.model_family()
         self._check_penalty()
+        if self.survey is not None:
+            self._check_survey()
+        if self.correlation is not None:
+            self._check_correlation()
         if self.exposure is not None and not family.link.is_log:
             raise GlmError(
                 f"exposure= is for the log link, and this model has the {family.link_name} link. "
@@ -129,6 +147,31 @@ class Options:
         if self.vcov in ("HC2", "HC3") and (self.cluster or not family.has_leverage):
             what = "clusters" if self.cluster else f"a {self.family} model"
             raise GlmError(f"vcov={self.vcov!r} is not defined for {what}. Use 'HC0' or 'HC1'.")
+
+    def _check_survey(self) -> None:
+        if not isinstance(self.survey, Survey):
+            raise GlmError(
+                "survey= takes a design, as in gl.Survey(weights='w', cluster='psu', strata='s')."
+            )
+        if self.cluster or self.weights not in (None, self.survey.weights):
+            raise GlmError("With survey=, give the weights and the cluster inside gl.Survey(...).")
+        if self.as_given().vcov is not None:
+            raise GlmError("A survey's design gives its standard errors, so it takes no vcov=.")
+        if self.penalty:
+            raise GlmError(
+                "A penalised fit has no standard errors for survey= to correct. Give its weights "
+                "as weights=, and its clusters as cluster=."
+            )
+
+    def _check_correlation(self) -> None:
+        check_choice("correlation", self.correlation, (None, "exchangeable"))
+        if self.survey or self.penalty or self.method == "firth":
+            raise GlmError("GEE (correlation=) takes no survey=, penalty= or method='firth'.")
+        if len(self.cluster or ()) != 1:
+            raise GlmError(
+                "correlation= needs one cluster=: the column that marks the correlated rows, or "
+                "'a:b' for each combination of two."
+            )
 
     def _check_firth(self, family: Family) -> None:
         if not replace(family, link_name=family.links[0]).allows_firth:

@@ -181,12 +181,14 @@ class Proportions(Outcome):
 
     @property
     def weights_are_trials(self) -> bool:
-        return True
+        return not self.sampled
 
     def _read(self, spec: Specification, table: Columns, weight: Array | None) -> Response:
         y = non_negative(spec, table)
         refuse(spec, table, y > 1, "is a proportion, and can't be above 1")
-        return _times_size(y, weight)
+        return (
+            Response(y.copy(), np.ones(len(y)), weight) if self.sampled else _times_size(y, weight)
+        )
 
 
 class Counts(Outcome):

@@ -45,6 +45,8 @@ def scan_frame(
         coding, doubts = variables.decide(spec, sums["variables"])
     except NoVariationError as error:
         raise DataError(f"{error}{_blame_missing(counts)}") from None
+    if spec.roles.survey and spec.roles.weights:  # whatever else they may look like
+        outcome = replace(outcome, weighting="sampling")
     spec.evaluator.inputs.update(inputs.decide(sums["inputs"]))
 
     spellings = text.spellings(sums["untidy"], selections.view(attrgetter("table")))

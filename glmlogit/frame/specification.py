@@ -20,6 +20,7 @@ from glmlogit.formula.names import Names, columns_of
 from glmlogit.formula.syntax import Node
 from glmlogit.formula.terms import Formula, RandomTerm, label
 from glmlogit.formula.update import Revised, updated
+from glmlogit.frame.survey import Survey
 
 # The names of the columns that hold arguments given as one value for each row.
 GIVEN_AS_VALUES = (
@@ -46,11 +47,17 @@ class Roles:
     combined: tuple[str, ...] = ()
     exposure: str | float | None = None
     strata: tuple[str, ...] = ()
+    survey: Survey | None = None
+
+    @property
+    def groupings(self) -> tuple[str, ...]:
+        """The clusters, and what describes a survey's strata."""
+        return (*self.cluster, *(self.survey.stratification if self.survey else ()))
 
     @property
     def cluster_columns(self) -> list[str]:
-        plain = set(self.cluster) - set(self.combined)
-        return [column for name in self.cluster for column in crossed(name, plain)]
+        plain = set(self.groupings) - set(self.combined)
+        return [column for name in self.groupings for column in crossed(name, plain)]
 
     @property
     def columns(self) -> list[str]:
@@ -271,7 +278,7 @@ def specify(
 ) -> tuple[Specification, list[Warning]]:
     """Return the formula resolved against these columns, and what the user should know of it."""
     names = Names(columns, namespace, trusted, in_index, earlier)
-    roles = replace(roles, combined=tuple(name for name in roles.cluster if name not in columns))
+    roles = replace(roles, combined=tuple(name for name in roles.groupings if name not in columns))
     for name in roles.columns:
         if name not in columns:
             raise _no_column_for_role(name, roles, names)

@@ -49,7 +49,9 @@ class SampleDesign:
             _check_lonely(survey, tables, (sampled == 1) & (fraction < 1))
         cells = found.drop_duplicates("cell")
         stratum = sampled.index.get_indexer(pd.Index(cells["stratum"]))
-        return cls(survey, pd.Index(cells["cell"]), stratum, sampled.to_numpy(), fraction.to_numpy())
+        return cls(
+            survey, pd.Index(cells["cell"]), stratum, sampled.to_numpy(), fraction.to_numpy()
+        )
 
     @cached_property
     def factor(self) -> Array:
@@ -95,7 +97,9 @@ class SampledRows:
     def covariance_of_sums(self, values: Array, groups: Array | None = None) -> Array:
         """Return the covariance of each group's sum of the rows' weighted, centred values."""
         columns = np.zeros_like(self.units) if groups is None else groups
-        return self.design.covariance(self.strata, sparse.csr_array((values, (self.units, columns))))
+        return self.design.covariance(
+            self.strata, sparse.csr_array((values, (self.units, columns)))
+        )
 
     def replicate_weights(self, rng: np.random.Generator) -> Array:
         """Return each row's factor in one resample of Rao and Wu's rescaled bootstrap.

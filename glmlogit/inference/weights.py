@@ -33,6 +33,8 @@ def with_default_errors(
 ) -> Model:
     """Return the model, with robust errors if the weights turn out not to be counts."""
     options = options.as_given()
+    if data.recipe.outcome.sampled:  # a survey's
+        return estimate(rescaled(data), options.settled(True))
     if not may_be_sampling_weights(options, data.recipe.outcome):
         return estimate(data, options.settled(None))
     if not (data.row_counts.fractional_weights or options.sampling_weights):

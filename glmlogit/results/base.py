@@ -44,6 +44,7 @@ class BaseFit(
         "solver",
         "vcov",
         "cluster",
+        "survey",
         "missing",
         "progress",
     )

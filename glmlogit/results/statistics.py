@@ -3,7 +3,7 @@
 import pandas as pd
 
 from glmlogit.compute.threads import numerical
-from glmlogit.inference import statistics
+from glmlogit.inference import covariance, statistics
 from glmlogit.model import Model
 
 
@@ -48,7 +48,7 @@ class StatisticMethods:
         >>> fit.df_residual
         9997
         """
-        return statistics.df_residual(self._model)
+        return covariance.df_residual(self._model)
 
     @property
     def df_null(self) -> float:
@@ -107,4 +107,5 @@ class StatisticMethods:
             nobs      aic  r2_mcfadden
         0  10000  1577.68         0.46
         """
-        return pd.DataFrame([statistics.glance(self._model)])
+        glance = statistics.glance(self._model) | {"df_residual": self.df_residual}
+        return pd.DataFrame([glance])

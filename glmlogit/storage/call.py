@@ -6,12 +6,13 @@ Any other needs an entry in `write_call` and one in `READERS`.
 """
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import Any
 
 from glmlogit.data.columns import as_label
 from glmlogit.errors import GlmError
 from glmlogit.frame.subset import Condition
+from glmlogit.frame.survey import Survey
 from glmlogit.model import Model
 from glmlogit.options import Options
 from glmlogit.storage.document import Field
@@ -35,6 +36,11 @@ def _penalty(stored: Field) -> str | float | None:
     return stored.text() if isinstance(stored.value, str) else stored.maybe(Field.number)
 
 
+def _survey(stored: Field) -> Survey:
+    given: dict[str, Any] = {x.name: stored[x.name].maybe(Field.text) for x in fields(Survey)}
+    return Survey(**given)
+
+
 READERS: dict[str, Callable[[Field], Any]] = {
     "family": Field.text,
     "link": _optional(Field.text),
@@ -48,6 +54,7 @@ READERS: dict[str, Callable[[Field], Any]] = {
     "exposure": _optional(_name_or_number),
     "subset": _optional(lambda stored: Condition(stored.text(), trusted=False)),
     "cluster": _names,
+    "survey": _optional(_survey),
     "strata": _optional(_names),
     "event": _optional(Field.label),
     "reference": _optional(Field.label),
@@ -65,6 +72,7 @@ def write_call(model: Model) -> dict[str, Any]:
     values = {name: getattr(options, name) for name in _saved_options()} | {
         "offset": options.offset or (),
         "cluster": options.cluster or (),
+        "survey": options.survey and asdict(options.survey),
         "penalty": options.penalty if searched else model.penalty.strength or None,
         "standardize": bool(options.standardize),
         "event": _as_labels(options.event),

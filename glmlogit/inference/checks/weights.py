@@ -9,7 +9,7 @@ from glmlogit.model import Model
 
 def check(model: Model) -> list[Warning]:
     """Return a warning if the weights chose the errors, or are trials that aren't whole."""
-    if model.options.weights is None or not model.options.vcov_by_default:
+    if model.options.weights is None or model.options.survey or not model.options.vcov_by_default:
         return []
     outcome = model.recipe.outcome
     is_fractional = model.row_counts.fractional_weights

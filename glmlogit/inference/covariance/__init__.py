@@ -4,9 +4,9 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array
 from glmlogit.errors import GlmError
+from glmlogit.inference import statistics
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
 from glmlogit.inference.covariance.clustered import Clustered
-from glmlogit.inference import statistics
 from glmlogit.inference.covariance.design_based import DesignBased
 from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.inference.covariance.heteroskedastic import Heteroskedastic

@@ -74,5 +74,5 @@ class CovarianceKind(ABC):
         return []
 
     def resampling(self, model: Model) -> tuple[str, Replicates] | None:
-        """Return the bootstrap's unit and its draws, unless it may draw rows or `clusters` freely."""
+        """Return the bootstrap's unit and draws, if it may not draw rows or clusters freely."""
         return None

@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
-from glmlogit.compute.sums import Memory, Source
-from glmlogit.data.columns import Columns
-from glmlogit.design.blocks import Block
+from glmlogit.compute.sums import Source
 from glmlogit.errors import DataError, counted, listing
 from glmlogit.frame.clusters import keys_of
 from glmlogit.inference import statistics
@@ -19,7 +17,6 @@ from glmlogit.inference.clusters import (
     ClusteredBlock,
     crossproduct,
     multiway,
-    partitions,
 )
 from glmlogit.inference.covariance import lone, sandwich
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind

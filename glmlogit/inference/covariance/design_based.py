@@ -3,7 +3,6 @@
 t and F have as many degrees of freedom as there are units with fitted rows, less their strata.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 

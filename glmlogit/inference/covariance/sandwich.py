@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 
+from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.compute.sums import Memory, Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
-from glmlogit.inference.clusters import ClusteredBlock, ClusterSums, partitions
-from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.errors import listing
 from glmlogit.fitting.penalties import Scorer
+from glmlogit.inference.clusters import ClusteredBlock, ClusterSums, partitions
 from glmlogit.inference.covariance.base import Covariance
 from glmlogit.model import Model, flat_names
-
 
 
 def scorer(model: Model) -> Scorer:
@@ -19,7 +18,9 @@ def scorer(model: Model) -> Scorer:
     return model.penalty.scorer(model.likelihood, model.data.rows.compact, model.estimate.theta)
 
 
-def clustered_blocks(model: Model, keys: Callable[[Columns], list[Array]]) -> Source[ClusteredBlock]:
+def clustered_blocks(
+    model: Model, keys: Callable[[Columns], list[Array]]
+) -> Source[ClusteredBlock]:
     """Return the rows that separation has not settled, with their clusters."""
     rows = model.data.rows
 
