@@ -6,6 +6,9 @@
 {'Intercept': -0.0081, 'ads': 0.6717}
 """
 
+import typing as _typing
+
+from glmlogit import habits as _habits
 from glmlogit.errors import (
     BoundaryWarning,
     ConvergenceWarning,
@@ -55,3 +58,8 @@ __all__ = [
     "roc_test",
     "table",
 ]
+
+if not _typing.TYPE_CHECKING:  # a type checker would take every name for an attribute
+
+    def __getattr__(name: str) -> object:
+        raise _habits.no_function(name, __all__, dir(Fit))

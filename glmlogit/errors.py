@@ -136,9 +136,14 @@ def check_choice(name: str, value: object, choices: Collection[Any]) -> None:
 
 
 def check_probability(name: str, value: Any, closed: bool = False) -> None:
-    """Refuse an option that does not lie between 0 and 1."""
+    """Refuse an option that does not lie between 0 and 1, or a confidence `level` under 0.5."""
     if not (isinstance(value, Real) and (0 < float(value) < 1 or (closed and value in (0, 1)))):
         raise GlmError(f"{name}={described(value)} must be a number between 0 and 1.")
+    if name == "level" and float(value) < 0.5:
+        raise GlmError(
+            f"level={value:g} is the confidence level, and must be at least 0.5. For a "
+            f"significance level of {value:g}, use level={1 - value:g}."
+        )
 
 
 def check_count(name: str, value: Any, least: int) -> None:

@@ -10,6 +10,7 @@ from glmlogit.errors import GlmError, check_choice
 from glmlogit.evaluation import roc
 from glmlogit.families import GLM_FAMILIES, our_spelling
 from glmlogit.frame.survey import Survey
+from glmlogit.habits import check_family_is_named
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.inference.nested import compare_fits
 from glmlogit.options import FamilyName, LinkName, Missing, Options, Penalty, Solver, Vcov
@@ -19,6 +20,7 @@ from glmlogit.results.glm import Fit
 from glmlogit.results.inference import Test
 
 
+@numerical
 def glm(
     formula: str,
     data: Any,
@@ -86,6 +88,7 @@ def glm(
     Intercept       0.992     0.831      1.183    0.928
     ads             1.957     1.766      2.170    0.000
     """
+    check_family_is_named(data, family, GLM_FAMILIES)
     check_choice("family", our_spelling(family), GLM_FAMILIES)
     options = Options(
         family=family,

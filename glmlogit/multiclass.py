@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from glmlogit.compute.threads import numerical
 from glmlogit.ensembles import fit_ensemble
 from glmlogit.frame.survey import Survey
 from glmlogit.options import Missing, Options, Penalty, Solver, Vcov
@@ -10,6 +11,7 @@ from glmlogit.pipeline import fit_model
 from glmlogit.results.classes import EnsembleFit, MultinomialFit, OrdinalFit
 
 
+@numerical
 def multinomial(
     formula: str,
     data: Any,
@@ -49,6 +51,7 @@ def multinomial(
     return MultinomialFit(fit_model(formula, data, options))
 
 
+@numerical
 def ordinal(
     formula: str,
     data: Any,
@@ -95,6 +98,7 @@ def ordinal(
     return OrdinalFit(fit_model(formula, data, options))
 
 
+@numerical
 def one_vs_rest(
     formula: str,
     data: Any,
@@ -129,6 +133,7 @@ def one_vs_rest(
     return EnsembleFit(fit_ensemble(formula, data, options, pairwise=False))
 
 
+@numerical
 def one_vs_one(
     formula: str,
     data: Any,

@@ -16,8 +16,11 @@ import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
 
+from glmlogit.habits import check_arguments
+
 T = TypeVar("T")
 R = TypeVar("R")
+
 P = ParamSpec("P")
 
 MAX_WORKERS = 8  # beyond this, threads mostly wait for the interpreter's lock
@@ -136,6 +139,9 @@ def numerical(function: Callable[P, R]) -> Callable[P, R]:
             try:
                 _scope.active = True
                 return function(*args, **kwargs)
+            except TypeError:
+                check_arguments(function, args, kwargs)
+                raise
             finally:
                 pool = _scope.pool
                 _scope.pool = None

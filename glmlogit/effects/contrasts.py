@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import as_label
 from glmlogit.effects.averages import column_names, populations
 from glmlogit.effects.focal import FocalVariable, degree
@@ -25,17 +26,26 @@ def contrast(model: Model, variable: Any, by: Any, at: Any, level: float) -> pd.
     if not model.likelihood.has_contrasts:
         raise GlmError(f"A contrast is not defined for a {model.family.name} model.")
     predictor = LinkScale(model).without_offsets()
-    limit = model.estimate.limit
     focals = _comparable(model, variable, by, at)
     results = Results(model)
     for population in populations(model, by, at):
         for x in focals:
             for label, lines in effects_of(predictor, population, x, "difference"):
-                finite = not limit or limit.leaves_finite(lines[:, 1:])
                 key = [*population.settings, ("term", label)]
-                results.add(key, lines * (1 if finite else np.nan))
-    table = results.table(level, tests=True)
-    if not limit:
+                results.add(key, if_finite(model, lines))
+    return as_ratios(results, results.table(level, tests=True))
+
+
+def if_finite(model: Model, lines: Array) -> Array:
+    """Return a contrast with its gradient, or NaN if separation makes it infinite."""
+    limit = model.estimate.limit
+    return lines if not limit or limit.leaves_finite(lines[:, 1:]) else lines * np.nan
+
+
+def as_ratios(results: Results, table: pd.DataFrame) -> pd.DataFrame:
+    """Return the table of differences in η as the user sees it, and warn of any that are NaN."""
+    model = results.model
+    if not model.estimate.limit:
         results.warn_of_gaps()
     elif table["estimate"].isna().any():
         warn(SeparationWarning("The contrasts that separation makes infinite are NaN."))
@@ -56,9 +66,7 @@ def _comparable(model: Model, variable: Any, by: Any, at: Any) -> list[FocalVari
     if variable is None:
         modified = [x for x in focals if all(interacts(model, x.name, g) for g in groups)]
         focals = modified or focals
-    for x, group in itertools.product(focals, groups):
-        if not interacts(model, x.name, group):
-            raise _no_interaction(x.name, group)
+    check_interactions(model, focals, groups)
     curves = [x for x in focals if _needs_values(model, x, at)]
     if not curves:
         return focals
@@ -70,6 +78,12 @@ def _comparable(model: Model, variable: Any, by: Any, at: Any) -> list[FocalVari
     left_out = [x.name for x in curves]
     warn(DataWarning(f"Left out {listing(left_out)}: a curve has no single ratio. {advice}"))
     return [x for x in focals if x.name not in left_out]
+
+
+def check_interactions(model: Model, focals: list[FocalVariable], groups: list[str]) -> None:
+    for x, group in itertools.product(focals, groups):
+        if not interacts(model, x.name, group):
+            raise _no_interaction(x.name, group)
 
 
 def interacts(model: Model, name: str, other: str) -> bool:

@@ -8,11 +8,13 @@ Each only calls a function of a lower layer. In their examples, `fit` is this mo
 
 from typing import Any, ClassVar, Self
 
-from glmlogit.errors import GlmError, check_choice, suggestion
+from glmlogit.errors import check_choice
 from glmlogit.families import GLM_FAMILIES
 from glmlogit.formula.update import updated
+from glmlogit.habits import no_keyword
 from glmlogit.model import Model
 from glmlogit.pipeline import fit_model
+from glmlogit.results.attributes import ExplainedAttributes
 from glmlogit.results.coefficients import CoefficientMethods
 from glmlogit.results.effects import EffectMethods
 from glmlogit.results.evaluation import EvaluationMethods
@@ -32,6 +34,7 @@ class BaseFit(
     EffectMethods,
     EvaluationMethods,
     OutputMethods,
+    ExplainedAttributes,
 ):
     """A fitted model. It never changes: each table that it returns is the caller's own copy."""
 
@@ -70,8 +73,7 @@ class BaseFit(
         model = self._model
         allowed = ("data", *self._ARGUMENTS)
         if unknown := [name for name in arguments if name not in allowed]:
-            name = unknown[0]
-            raise GlmError(f"This kind of fit has no argument {name!r}.{suggestion(name, allowed)}")
+            raise no_keyword("This kind of fit", unknown[0], allowed)
         same_data = "data" not in arguments
         model.check_own_outcome("update()", rows_kept=not same_data)
         data = model.data.dataset if same_data else arguments.pop("data")

@@ -15,6 +15,7 @@ from glmlogit.ensembles import Ensemble
 from glmlogit.errors import counted, listing
 from glmlogit.inference import brant
 from glmlogit.plots import EnsemblePlots
+from glmlogit.results.attributes import ExplainedAttributes
 from glmlogit.results.base import BaseFit
 from glmlogit.results.glm import Fit
 
@@ -99,7 +100,7 @@ class OrdinalFit(ClassFit):
         return brant.brant_test(self._model)
 
 
-class EnsembleFit:
+class EnsembleFit(ExplainedAttributes):
     """What `gl.one_vs_rest` and `gl.one_vs_one` return: binary fits that decide together.
 
     >>> iris = gl.load_dataset("iris")

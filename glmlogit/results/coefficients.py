@@ -40,6 +40,16 @@ class CoefficientMethods:
 
     @property
     @numerical
+    def p_values(self) -> pd.Series:
+        """The p-values that `tidy` gives.
+
+        >>> (fit.p_values < 0.001).tolist()
+        [True, True, True]
+        """
+        return self.tidy()["p_value"]
+
+    @property
+    @numerical
     def vcov(self) -> pd.DataFrame:
         """The covariance matrix of the estimates.
 

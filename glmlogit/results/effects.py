@@ -6,7 +6,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from glmlogit.compute.threads import numerical
-from glmlogit.effects import augment, marginal, prediction
+from glmlogit.effects import augment, columns, marginal, prediction
 from glmlogit.model import Model
 
 
@@ -23,6 +23,16 @@ class EffectMethods:
         [0.0014, 0.0011, 0.0101]
         """
         return prediction.predict(self._model, None, "response")
+
+    @numerical
+    def model_matrix(self, data: Any = None) -> pd.DataFrame:
+        """Return the model's columns, aliased ones included, for the fitted rows or for new ones.
+
+        >>> fit.model_matrix({"student": "Yes", "balance": 2000})
+           Intercept  student[T.Yes]  balance
+        0        1.0             1.0   2000.0
+        """
+        return columns.model_matrix(self._model, data)
 
     @numerical
     def augment(self) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from glmlogit.compute.threads import numerical
 from glmlogit.data.columns import Label
-from glmlogit.effects import contrasts, effective_dose, prediction
+from glmlogit.effects import columns, contrasts, effective_dose, pairwise, prediction
 from glmlogit.evaluation import calibration, classification, roc
 from glmlogit.evaluation.roc import Roc
 from glmlogit.inference import coefficients, diagnostics, shape
@@ -101,19 +101,22 @@ class Fit(BaseFit):
     def predict(
         self,
         data: Any = None,
-        type: Literal["response", "link", "class"] = "response",
+        type: Literal["response", "link", "class", "terms"] = "response",
         threshold: float = 0.5,
         *,
         unseen: Literal["raise", "nan"] = "raise",
-    ) -> pd.Series:
+    ) -> Any:
         """Return a prediction for each row, or NaN where an input is missing.
 
         The class is the event where the probability is above `threshold`. A row that can't be
         scored, as with an unseen level, is an error, or with `unseen="nan"` NaN and a warning.
+        `type="terms"` gives a column for each term's part of the link, centred as in R.
 
         >>> fit.predict({"student": ["No", "Yes"], "balance": [2000, 2000]}).round(3).tolist()
         [0.674, 0.503]
         """
+        if isinstance(type, str) and type == "terms":
+            return columns.terms(self._model, data, prediction.Gaps(unseen))
         return prediction.predict(self._model, data, type, threshold, prediction.Gaps(unseen))
 
     @numerical
@@ -205,6 +208,29 @@ class Fit(BaseFit):
         2000    student[T.Yes]       0.454     0.294        0.7      0.0
         """
         return contrasts.contrast(self._model, variable, by, at, level)
+
+    @numerical
+    def pairwise(
+        self,
+        variable: str | Mapping[str, Sequence[Any]],
+        adjust: Literal["tukey", "holm", "bonferroni", "none"] = "tukey",
+        by: str | Sequence[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        level: float = 0.95,
+    ) -> pd.DataFrame:
+        """Return `contrast` for every pair of levels, the later against the earlier.
+
+        Limits and p-values allow for the number of pairs, within each group of `by`. With
+        `"holm"` the limits are Bonferroni's.
+
+        >>> fit.pairwise({"balance": [0, 100, 200]}).iloc[:, :3].round(2)
+                    odds_ratio  conf_low  conf_high
+        term
+        100 vs 0          1.78      1.68       1.87
+        200 vs 0          3.15      2.83       3.51
+        200 vs 100        1.78      1.68       1.87
+        """
+        return pairwise.pairwise(self._model, variable, adjust, by, at, level)
 
     @numerical
     def influence(self) -> pd.DataFrame:

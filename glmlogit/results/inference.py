@@ -6,6 +6,7 @@ from typing import Literal
 import pandas as pd
 
 from glmlogit.compute.threads import numerical
+from glmlogit.errors import GlmError
 from glmlogit.inference import anova, diagnostics, hypotheses
 from glmlogit.inference.bootstrap import Bootstrap, bootstrap
 from glmlogit.inference.hypotheses import TestResult
@@ -42,6 +43,8 @@ class InferenceMethods:
         student   1      24.77      0.0
         balance   1    1337.00      0.0
         """
+        if isinstance(type, InferenceMethods):
+            raise GlmError("To compare fits, use gl.anova(small, large).")
         return anova.anova(self._model, type, test)
 
     @numerical

@@ -2,7 +2,14 @@
 
 from glmlogit.errors import DataWarning
 from glmlogit.inference import covariance
-from glmlogit.inference.checks import estimation, matching, overdispersion, separation, weights
+from glmlogit.inference.checks import (
+    estimation,
+    matching,
+    offset,
+    overdispersion,
+    separation,
+    weights,
+)
 from glmlogit.model import Model
 
 
@@ -10,7 +17,7 @@ def _robust_errors(model: Model) -> list[Warning]:
     return [DataWarning(message) for message in covariance.cautions(model)]
 
 
-OF_INFERENCE = (_robust_errors, weights.check, overdispersion.check, matching.check)
+OF_INFERENCE = (offset.check, _robust_errors, weights.check, overdispersion.check, matching.check)
 OF_ESTIMATES = (estimation.aliasing, separation.check, estimation.boundary, estimation.convergence)
 
 

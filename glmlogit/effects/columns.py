@@ -1,0 +1,85 @@
+"""The model matrix, and each term's part of the linear predictor."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.compute.linalg import Array
+from glmlogit.design.basis import WorkingBasis
+from glmlogit.design.matrix import DesignMatrix
+from glmlogit.effects import prediction
+from glmlogit.errors import GlmError
+from glmlogit.model import Model, fitted_index
+
+
+def model_matrix(model: Model, data: Any) -> pd.DataFrame:
+    """Return the user's columns: not centred, and with the aliased ones."""
+    layout = model.basis.layout
+    extent = model.basis.raw_extent[: layout.size]
+    basis = WorkingBasis(layout, np.zeros(len(model.basis.centre)), extent, layout.contrasts)
+    spec = model.recipe.spec
+    roles = replace(spec.roles, offset=(), exposure=None)
+    spec = replace(spec, formula=replace(spec.formula, offsets=()), roles=roles)
+    recipe = replace(model.recipe, spec=spec)
+    names = recipe.coding.names
+    wrap = partial(prediction.frame, names)
+    if data is not None:
+        likelihood = replace(model.likelihood, basis=basis)
+        estimate = replace(model.estimate, limit=None)
+        plain = replace(model.without_rows, recipe=recipe, likelihood=likelihood, estimate=estimate)
+        return prediction.for_rows(plain, data, _dense, wrap)
+    tables = model.data.rows.tables
+    tables.check_room(8 * (len(names) + 1) * model.row_counts.rows, "The model matrix")
+    parts = tables.map(lambda table: _dense(*recipe.predictors(basis, table)))
+    return wrap(np.concatenate(list(parts), axis=-1), fitted_index(model))
+
+
+def _dense(X: DesignMatrix, offset: Array | None) -> Array:
+    return X.sparse().toarray().T
+
+
+def terms(model: Model, data: Any, gaps: prediction.Gaps) -> pd.DataFrame:
+    """Return Xβ of each term's columns. With an intercept, each averages 0 over the fitted rows.
+
+    A row's terms, its offset and `attrs["constant"]` add up to its linear predictor.
+    """
+    model.single("type='terms'")
+    if model.estimate.limit:
+        raise GlmError(
+            "A separated fit has infinite estimates, so its terms have no values. Fit with "
+            "method='firth' or penalty=."
+        )
+    if model.training is None:
+        raise GlmError(
+            "Terms are centred on the fitted rows, which a saved fit doesn't hold. Multiply "
+            "fit.model_matrix(data) by fit.coef, or fit again with fit.update(data=...)."
+        )
+    coding = model.recipe.coding
+    basis = model.basis
+    beta = np.nan_to_num(model.likelihood.coefficients(model.estimate.theta))
+    by_term = beta * (coding.term_of_column == np.arange(len(coding.terms))[:, None])
+    raw = by_term if basis.layout.contrasts is None else (basis.layout.contrasts @ by_term.T).T
+    raw = np.pad(raw, [(0, 0), (0, len(basis.raw_extent) - raw.shape[1])])
+    means = np.zeros(len(raw))
+    constant = 0.0
+    if basis.layout.intercept:
+        theta = model.estimate.theta
+        sums = model.data.rows.blocks.total(
+            lambda block: np.r_[block.X.raw_dot(raw).sum(axis=1), block.X.dot(theta).sum()]
+        )
+        means = sums[:-1] / model.row_counts.rows
+        constant = float(sums[-1] / model.row_counts.rows)
+
+    def labelled(values: Array, index: pd.Index) -> pd.DataFrame:
+        table = prediction.frame(coding.term_names, values, index)
+        table.attrs["constant"] = constant
+        return table
+
+    return prediction.for_rows(model, data, partial(_centred, raw, means), labelled, gaps)
+
+
+def _centred(raw: Array, means: Array, X: DesignMatrix, offset: Array | None) -> Array:
+    return X.raw_dot(raw) - means[:, None]
