@@ -82,7 +82,12 @@ def _shared_columns(model: Model, wording: Wording, effects: list[Effect]) -> It
 def _redundant(model: Model, wording: Wording, effects: list[Effect]) -> Iterator[str]:
     redundant = redundant_terms(model)
     names = [wording.effect(model, x) for x in effects if not redundant.isdisjoint(x.terms)]
-    if names:
+    if names and model.options.strata:
+        yield (
+            f"The matching, or the other variables, already account for "
+            f"{listing(names, MAX_NAMED, quote=False)}."
+        )
+    elif names:
         yield (
             f"The other results are not adjusted for {listing(names, MAX_NAMED, quote=False)}, "
             "which the data can't tell apart from the other variables."

@@ -39,6 +39,11 @@ class Clustered(CovarianceKind):
     def estimate(self, model: Model, bread: Array) -> Covariance:
         names = self.clusters
         parts = sandwich.clustered_blocks(model, lambda table: [keys_of(table, c) for c in names])
+        return self.of_parts(model, parts, bread)
+
+    def of_parts(self, model: Model, parts: Source[ClusteredBlock], bread: Array) -> Covariance:
+        """Return the covariance, given the rows with their clusters."""
+        names = self.clusters
         totals = sandwich.score_sums(model, parts)
         if totals is None:  # separation has settled every row
             counts = {name: _count_clusters(model, name) for name in names}
