@@ -52,6 +52,7 @@ class Family(ABC):
     range_link: ClassVar[Link] = LINKS["logit"]  # maps that range onto the whole line
     estimates_dispersion: ClassVar[bool] = False
     has_likelihood: ClassVar[bool] = True
+    has_constant_variance: ClassVar[bool] = False  # so φ is σ², and the deviance a sum of squares
     has_leverage: ClassVar[bool] = False  # whether a row has one hat value
     can_collapse: ClassVar[bool] = True  # whether rows with equal predictors can be summed
     parameters: ClassVar[tuple[str, ...]] = ()  # the arguments of a fit that belong to it alone
@@ -71,6 +72,10 @@ class Family(ABC):
         return False
 
     def with_shape_held(self) -> Self:
+        return self
+
+    def for_robust_errors(self) -> "Family":
+        """Return the family as it serves when only its mean has to be right."""
         return self
 
     def for_outcome(self, totals: Totals, rows: int) -> Self:
@@ -118,8 +123,12 @@ class Family(ABC):
     @property
     def difference_name(self) -> str | None:
         """What β is called, where it is a difference in a measured outcome."""
-        is_difference = self.support.kind == "amounts" and self.link_name == "identity"
-        return "mean difference" if is_difference else None
+        return "mean difference" if self.measures_amount and self.link.is_identity else None
+
+    @property
+    def measures_amount(self) -> bool:
+        """Whether the outcome is a measurement, with a unit of its own."""
+        return self.support.kind == "amounts"
 
     @property
     def predicts_probability(self) -> bool:

@@ -22,6 +22,7 @@ class Gaussian(GlmFamily):
     support = Support("amounts", negative=True)
     mean_range = (-np.inf, np.inf)
     range_link = LINKS["identity"]
+    has_constant_variance = True
 
     def variance(self, mu: Array) -> Array:
         return np.ones_like(mu)

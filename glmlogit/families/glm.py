@@ -18,6 +18,8 @@ from glmlogit.families.response import Response
 
 MIN_DEVIATION = 1e-6  # of the mean, so that the solver's tolerance stays above rounding in μ
 MIN_RESIDUAL = 1e-8  # of the outcome: the same, for its tolerance on the loss
+ROUNDING = 1e-14  # what arithmetic, or 15 printed digits, leave of a residual of 0
+MAX_CANCELLATION = 1e5  # so that a residual over 1e-9 of the outcome's deviation is never rounding
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,14 @@ class GlmFamily(Family):
     @property
     def information_unit(self) -> float:
         return self.scale / self.unit**2
+
+    def rounding_dispersion(self, terms: float) -> float:
+        """Return the φ that rounding alone can give, if η is a sum of terms of this total size."""
+        if not self.measures_amount:
+            return 0.0
+        of_outcome = self.least_scale * (ROUNDING / MIN_RESIDUAL) ** 2
+        of_eta = self.scale * (ROUNDING * min(terms / self.unit, MAX_CANCELLATION)) ** 2
+        return max(of_outcome, of_eta)
 
     def starting_eta(self, response: Response, totals: Totals) -> Array:
         """Return an η for each row, halfway from the null model to its outcome."""

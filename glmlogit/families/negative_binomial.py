@@ -15,6 +15,7 @@ from glmlogit.errors import GlmError, described
 from glmlogit.families import stirling
 from glmlogit.families.base import Support
 from glmlogit.families.discrete import log_poisson_mode
+from glmlogit.families.glm import GlmFamily
 from glmlogit.families.links import MAX_EXPONENT, Terms
 from glmlogit.families.poisson import Poisson
 from glmlogit.families.response import Response
@@ -40,6 +41,8 @@ class NegativeBinomial(Poisson):
     parameters = ("theta",)
     overdispersed = ("quasipoisson",)
     can_collapse = False  # θ needs the spread within each pattern
+
+    r_squared = GlmFamily.r_squared  # McFadden's would need a null model with another θ
 
     def with_parameters(self, theta: Any = None) -> Self:
         if theta is None:

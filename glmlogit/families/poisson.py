@@ -29,9 +29,13 @@ class Poisson(DiscreteFamily):
     support = Support(
         "counts",
         whole=True,
-        advice="Use family='quasipoisson', or for a rate, the count with offset(log(exposure)).",
+        advice="Use family='quasipoisson' or robust errors (vcov='HC1'), which take any outcome "
+        "from 0 up; or for a rate, the count with offset(log(exposure)).",
     )
-    overdispersed: ClassVar[tuple[str, ...]] = ("quasipoisson",)
+    overdispersed: ClassVar[tuple[str, ...]] = ("negative_binomial", "quasipoisson")
+
+    def for_robust_errors(self) -> "Poisson":
+        return PseudoPoisson(self.link_name) if type(self) is Poisson else self
 
     def ratios(self, binary: bool, has_offset: bool) -> tuple[str, ...]:
         """The mean of a binary outcome is a risk, unless it is per unit of exposure."""
@@ -71,15 +75,21 @@ class Poisson(DiscreteFamily):
 
 
 @dataclass(frozen=True)
-class QuasiPoisson(Poisson):
-    name = "quasipoisson"
-    label = "quasi-Poisson"
-    titles: ClassVar = {"log": "quasi-Poisson regression"}
+class PseudoPoisson(Poisson):
+    """Poisson's score equations are right for any outcome from 0 up, if the mean is right."""
+
     support = Support("counts")
-    estimates_dispersion = True
-    has_likelihood = False
-    overdispersed = ()
 
     def for_outcome(self, totals: Totals, rows: int) -> Self:
         """The loss is proportional to the outcome, whose unit can be tiny."""
         return replace(super().for_outcome(totals, rows), scale=min(self.null_mean(totals), 1.0))
+
+
+@dataclass(frozen=True)
+class QuasiPoisson(PseudoPoisson):
+    name = "quasipoisson"
+    label = "quasi-Poisson"
+    titles: ClassVar = {"log": "quasi-Poisson regression"}
+    estimates_dispersion = True
+    has_likelihood = False
+    overdispersed = ()

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from glmlogit.compute.linalg import Array, Cholesky, Solve, Subspace
-from glmlogit.fitting import boundary
+from glmlogit.families.base import Family
+from glmlogit.fitting import boundary, shape
 from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.optimum import Optimum
 from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
@@ -14,6 +15,7 @@ from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
 FAR = 30  # a logit with this margin has nothing left to lose
 NEAR = 2.0  # in η
 GAIN = 1e-9  # the value may be this far above the minimum, before the last step is allowed for
+SHAPE_TOLERANCE = 1e-6  # in its logarithm
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Refit:
     rise: float  # of the objective, above the fit's own minimum
     slopes: Array  # of the minimum, by each constraint's right side: the Lagrange multipliers
     converged: bool
+    family: Family | None = None  # with the refit's own shape, if the family estimates one
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,10 @@ class Refitter:
     def remaining(self) -> Loss:
         """The loss of the limiting model."""
         return self.estimate.limit.loss(self.whole) if self.estimate.limit else self.whole
+
+    @cached_property
+    def _log_likelihood(self) -> float:
+        return shape.log_likelihood(self.remaining, self.estimate.theta)
 
     def is_finite(self, rows: Array) -> bool:
         """Return whether the limiting model identifies all these combinations of θ."""
@@ -95,7 +102,8 @@ class Refitter:
             self.remaining, subspace, rows, start, replace(rules, certify=far), solve
         )
         blurred = max(refit.rise, self.whole.scale(estimate.value)) < 1e-8 * abs(estimate.value)
-        rise = self._integrated(refit.theta) if blurred and not estimate.boundary else refit.rise
+        is_smooth = not (estimate.boundary or refit.family)
+        rise = self._integrated(refit.theta) if blurred and is_smooth else refit.rise
         return replace(refit, rise=rise, slopes=refit.slopes[:size])
 
     def _integrated(self, theta: Array) -> float:
@@ -134,12 +142,32 @@ class Refitter:
                     objective, loss.null_start()[subspace.free], replace(rules, renew="always")
                 )
                 run = min(run, again, key=_value)
+        loss, run = _with_best_shape(loss, subspace, run, rules)
         assert run.point.whole_gradient is not None
         slopes = np.linalg.solve(
             rows[:, subspace.bound].T, run.point.whole_gradient[subspace.bound]
         )
-        rise = _value(run) - self.estimate.value
-        return Refit(subspace.point(run.theta), rise, slopes, run.converged)
+        theta = subspace.point(run.theta)
+        family = loss.likelihood.family
+        if not (family.estimates_shape and np.isfinite(run.value)):
+            return Refit(theta, _value(run) - self.estimate.value, slopes, run.converged)
+        # The loss leaves out terms that depend on the shape, so it can't compare the two fits.
+        rise = self._log_likelihood - shape.log_likelihood(loss, theta)
+        return Refit(theta, rise, slopes, run.converged, family)
+
+
+def _with_best_shape(
+    loss: Loss, subspace: Subspace, run: SolverResult, rules: StoppingRules
+) -> tuple[Loss, SolverResult]:
+    """Take turns between the family's shape and the free coefficients, until the shape stays."""
+    rules = replace(rules, renew="always")
+    for _ in range(shape.MAX_TURNS):
+        family = shape.better_shape(loss, subspace.point(run.theta), SHAPE_TOLERANCE)
+        if not family:
+            return loss, run
+        loss = loss.with_family(family)
+        run = minimise(Restricted(loss, subspace), run.theta, rules)
+    return loss, replace(run, status="unfinished")
 
 
 def _value(run: SolverResult) -> float:

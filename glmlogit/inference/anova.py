@@ -54,9 +54,12 @@ class Submodel:
         """The plain loss, on the rows that the refit used."""
         refitter = self.model.refit
         loss = refitter.remaining if refitter.is_finite(self.rows) else refitter.whole
-        return Loss(loss.likelihood, loss.blocks)
+        return Loss(loss.likelihood, loss.blocks).with_family(
+            self.refit.family or self.model.family
+        )
 
     def deviance(self) -> float:
+        """Return the model's deviance plus the likelihood-ratio statistic, so that they compare."""
         model = self.model
         rise = self.refit.rise
         if model.penalty.enters_tests:  # the refit's rise includes the penalty's
@@ -114,7 +117,7 @@ def tested(model: Model, df: float, statistic: float) -> list[float]:
     """Refer a statistic on the deviance's scale to chi-square, or to F if φ is estimated."""
     if not model.family.estimates_dispersion:
         return [df, statistic, special.chdtrc(df, statistic)]
-    f = np.divide(statistic / df, statistics.dispersion(model))
+    f = statistic / df / statistics.error_variance(model)
     return [df, f, special.fdtrc(df, statistics.limiting_size(model)[1], f)]
 
 
@@ -187,7 +190,8 @@ def against_null(model: Model) -> list[float] | None:
     df = model.likelihood.size - int(model.likelihood.intercepts.sum())
     if model.penalty.shrinks or not df:
         return None
-    if kind_of(model).trusts_likelihood and not model.penalty.enters_tests:
+    deviances_compare = not (model.penalty.enters_tests or model.family.estimates_shape)
+    if kind_of(model).trusts_likelihood and deviances_compare:
         return tested(
             model, df, max(statistics.null_deviance(model) - statistics.deviance(model), 0)
         )

@@ -50,7 +50,7 @@ def influence(model: Model) -> pd.DataFrame:
         information = likelihood.expected_information(model.data.rows.compact, model.estimate.theta)
         inverse = Cholesky(information).inverse()
     leverages = statistics.leverages(model, inverse)
-    phi = statistics.dispersion(model)
+    phi = statistics.error_variance(model)
     rows, df = statistics.limiting_size(model)
 
     def of_block(block: Block) -> Array:

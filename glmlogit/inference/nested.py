@@ -26,6 +26,8 @@ def compare_fits(models: Sequence[Model], test: str | None) -> pd.DataFrame:
     kinds = {(m.family.name, m.family.link_name, m.options.method) for m in models}
     if len(kinds) > 1:
         raise DataError("The models are not nested: their families, links or methods differ.")
+    if len({(m.options.theta, m.options.power) for m in models}) > 1:
+        raise DataError("The models are not nested: they were given different theta= or power=.")
     if len({kind_of(m).key for m in models}) > 1:
         raise GlmError(
             "The models have different vcov= or cluster=, as given or as their weights called "
@@ -52,9 +54,15 @@ def _weight_ratio(model: Model, other: Model) -> float:
 def _compare(small: Model, large: Model, test: str, largest: Model) -> list[float]:
     reduced = _as_submodel(small, large, _shared_rows(small, large))
     if test == "lr" and not large.penalty.enters_tests and len(reduced.rows):
-        rise = max(statistics.deviance(small) - statistics.deviance(large), 0)
-        return anova.tested(largest, len(reduced.rows), rise)
+        return anova.tested(largest, len(reduced.rows), max(_twice_gain(small, large), 0))
     return anova.compare(reduced, Submodel.zero(large, reduced.rows[:0]), test, largest)
+
+
+def _twice_gain(small: Model, large: Model) -> float:
+    """Deviances at different shapes are measured from different saturated models."""
+    if large.family.estimates_shape:
+        return 2 * (statistics.loglik(large) - statistics.loglik(small))
+    return statistics.deviance(small) - statistics.deviance(large)
 
 
 def _shared_rows(small: Model, large: Model) -> Source[tuple[Block, ...]]:

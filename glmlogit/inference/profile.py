@@ -45,7 +45,7 @@ def _held_at(
 ) -> tuple[float, Refit]:
     """Return the root of the likelihood-ratio statistic for target = b, and the refit."""
     refit = model.refit(np.array([target.row]), np.array([b]), near, gain)
-    rise = 2 * refit.rise / statistics.dispersion(model)
+    rise = 2 * refit.rise / statistics.error_variance(model)
     return float(np.sqrt(np.maximum(rise, 0))), refit
 
 
@@ -107,7 +107,7 @@ def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
     """Return the two values at which the likelihood-ratio test has p = 1 − level."""
     estimate = target.estimate
     cutoff = float(special.ndtri((1 + level) / 2))
-    if np.isnan(statistics.dispersion(model)):
+    if np.isnan(statistics.error_variance(model)):
         return np.nan, np.nan
     if np.isnan(estimate):
         return -np.inf, np.inf

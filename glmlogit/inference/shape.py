@@ -17,7 +17,7 @@ def estimate(model: Model) -> float:
 def standard_error(model: Model) -> float:
     """θ is orthogonal to the coefficients, so its own observed information gives its error."""
     shape = estimate(model)
-    if shape == np.inf or not model.family.estimates_shape:
+    if shape == np.inf or not model.family.estimates_shape or model.penalty.shrinks:
         return np.nan
     information = shape_terms(model.refit.remaining, model.estimate.theta, shape)[1]
     return float(1 / np.sqrt(information))

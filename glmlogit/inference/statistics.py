@@ -53,6 +53,8 @@ def deviance(model: Model) -> float:
     if _is_saturated_at_zero(model) and not (model.penalty.enters_tests or estimate.boundary):
         penalty = model.penalty.value(model.likelihood, model.data.rows.compact, theta)
         return max(2 * (estimate.value - penalty), 0.0)
+    if is_perfect(model):
+        return 0.0
     return deviance_at(model.likelihood, model.remaining_blocks, theta)
 
 
@@ -174,15 +176,38 @@ def pearson_ratio(model: Model) -> float:
     """Return Pearson's chi-square over its degrees of freedom."""
     family = model.single("Pearson's statistic").family
     df = limiting_size(model)[1]
+    if not df > 0:
+        return np.nan
 
     def of_block(block: Block) -> float:
         return (family.residuals(model.eta(block), block.response, "pearson") ** 2).sum()
 
-    return float(model.remaining_blocks.total(of_block) / df) if df > 0 else np.nan
+    ratio = float(model.remaining_blocks.total(of_block) / df)
+    return 0.0 if ratio <= family.rounding_dispersion(_size_of_terms(model)) else ratio
+
+
+def _size_of_terms(model: Model) -> float:
+    """Return about the largest Σ|xβ| of a row, to which the rounding of η is proportional."""
+    basis = model.basis
+    theta = model.likelihood.slopes(model.estimate.theta)
+    at_centre = abs(basis.coefficients(theta)[basis.layout.dense_model]) @ abs(basis.centre)
+    return float(at_centre + abs(theta) @ basis.extent)
+
+
+def is_perfect(model: Model) -> bool:
+    """Return whether a measured outcome is fitted exactly, but for rounding error."""
+    if not model.family.measures_amount or model.penalty.shrinks:
+        return False
+    return limiting_size(model)[1] == 0 or pearson_ratio(model) == 0
 
 
 def dispersion(model: Model) -> float:
     return pearson_ratio(model) if model.family.estimates_dispersion else 1.0
+
+
+def error_variance(model: Model) -> float:
+    """Return the φ that tests divide by. A perfect fit leaves nothing to estimate it from."""
+    return dispersion(model) or np.nan
 
 
 def r_squared(model: Model) -> dict[str, float]:
@@ -193,7 +218,11 @@ def r_squared(model: Model) -> dict[str, float]:
         null_loglik = -ungrouped_null(model) / 2
     else:
         null_loglik = loglik_at(model, null_deviance(model))
-    return model.family.r_squared(deviance(model), null_deviance(model), null_loglik, n)
+    measures = model.family.r_squared(deviance(model), null_deviance(model), null_loglik, n)
+    if "r2" in measures:
+        df = df_residual(model)
+        measures["r2_adjusted"] = 1 - (1 - measures["r2"]) * df_null(model) / df if df else np.nan
+    return measures
 
 
 def glance(model: Model) -> dict[str, float]:

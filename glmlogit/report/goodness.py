@@ -3,14 +3,13 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from glmlogit.inference import anova, covariance, statistics
 from glmlogit.model import Model
 from glmlogit.report import numbers
 
 R_SQUARED = {
     "r2": "R²",
+    "r2_adjusted": "Adjusted R²",
     "r2_deviance": "Deviance R²",
     "r2_mcfadden": "McFadden's pseudo-R²",
     "r2_nagelkerke": "Nagelkerke's pseudo-R²",
@@ -27,7 +26,7 @@ def summary_lines(model: Model) -> list[str]:
 def explained_variation(model: Model) -> Iterator[str]:
     """Yield R² for an amount, with the residual standard deviation if there is just one."""
     if is_amount(model):
-        deviation = _spread(model) if _has_constant_variance(model) else {}
+        deviation = _spread(model) if model.family.has_constant_variance else {}
         if text := _clauses(_r_squared(model) | deviation):
             yield text
 
@@ -37,6 +36,8 @@ def for_comparison(model: Model) -> dict[str, str]:
     measures = {_deviance_name(model): _deviance(model, statistics.deviance(model))}
     if is_amount(model):
         measures |= _r_squared(model) | _spread(model)
+    if model.family.shape is not None:
+        measures["θ"] = numbers.amount(model.family.shape).removeprefix("+")
     return measures | _criteria(model)
 
 
@@ -58,19 +59,12 @@ def test_name(model: Model) -> str:
 
 def is_amount(model: Model) -> bool:
     """Return whether the outcome is a measurement, so that its statistics may have its unit."""
-    return model.family.support.kind == "amounts"
-
-
-def _has_constant_variance(model: Model) -> bool:
-    """Return whether V′(μ) = 0. The dispersion is then σ², and the deviance a sum of squares."""
-    if not is_amount(model):
-        return False
-    return not model.single("The variance function").family.variance_derivative(np.ones(1)).any()
+    return model.family.measures_amount
 
 
 def _spread(model: Model) -> dict[str, str]:
     dispersion = statistics.dispersion(model)
-    if not _has_constant_variance(model):
+    if not model.family.has_constant_variance:
         return {"Dispersion": numbers.amount(dispersion)}
     name = "Residual SD" if model.options.weights is None else "Residual SD (at weight 1)"
     return {name: numbers.amount(math.sqrt(dispersion))}
@@ -91,7 +85,7 @@ def _criteria(model: Model) -> dict[str, str]:
 
 
 def _deviance_name(model: Model) -> str:
-    return "Residual sum of squares" if _has_constant_variance(model) else "Deviance"
+    return "Residual sum of squares" if model.family.has_constant_variance else "Deviance"
 
 
 def _deviance(model: Model, value: float) -> str:

@@ -13,7 +13,7 @@ from glmlogit.effects.comparisons.sections import shown_profiles
 from glmlogit.errors import counted, having, listing
 from glmlogit.frame.rows import missing_by_column
 from glmlogit.frame.specification import GIVEN_AS_VALUES
-from glmlogit.inference import coefficients, covariance
+from glmlogit.inference import coefficients, covariance, shape
 from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model
 from glmlogit.report import numbers
@@ -26,6 +26,7 @@ def of(model: Model, method: str | None) -> list[Note]:
     return [
         *_references(model),
         *(Note(*texts) for texts in model.statements()),
+        *_shape(model),
         *_offset(model),
         *_subset(model),
         *map(Note.for_both, dropped(model)),
@@ -67,6 +68,18 @@ def _subset(model: Model) -> Iterator[Note]:
         yield Note.for_both("Fitted to a subset of the rows.")
     elif subset is not None:
         yield Note.for_both(f"Fitted to the rows where {' '.join(subset.split())}.")
+
+
+def _shape(model: Model) -> Iterator[Note]:
+    theta = model.family.shape
+    if theta is None or (theta == np.inf and model.family.estimates_shape):  # a warning says that
+        return
+    if not model.family.estimates_shape:
+        yield Note.for_both(f"The variance is μ + μ²/θ, with θ fixed at {theta:g}.")
+        return
+    error = numbers.amount(shape.standard_error(model))
+    value = numbers.amount(theta) + (f" (standard error {error})" if error else "")
+    yield Note.for_both(f"The variance is μ + μ²/θ, with θ estimated as {value}.")
 
 
 def _offset(model: Model) -> Iterator[Note]:

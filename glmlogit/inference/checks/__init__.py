@@ -17,8 +17,21 @@ def _robust_errors(model: Model) -> list[Warning]:
     return [DataWarning(message) for message in covariance.cautions(model)]
 
 
-OF_INFERENCE = (offset.check, _robust_errors, weights.check, overdispersion.check, matching.check)
-OF_ESTIMATES = (estimation.aliasing, separation.check, estimation.boundary, estimation.convergence)
+OF_INFERENCE = (
+    estimation.perfect_fit,
+    offset.check,
+    _robust_errors,
+    weights.check,
+    overdispersion.check,
+    matching.check,
+)
+OF_ESTIMATES = (
+    estimation.aliasing,
+    separation.check,
+    estimation.boundary,
+    estimation.infinite_shape,
+    estimation.convergence,
+)
 
 
 def warnings_of(model: Model, inference: bool = True) -> list[Warning]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from glmlogit.errors import BoundaryWarning, ConvergenceWarning, DataWarning, counted, listing
+from glmlogit.inference import statistics
 from glmlogit.inference.covariance import kind_of
 from glmlogit.model import Model
 
@@ -35,6 +36,29 @@ def boundary(model: Model) -> list[Warning]:
         f"those rows as fixed. Use {remedy}."
     )
     return [BoundaryWarning(message)]
+
+
+def infinite_shape(model: Model) -> list[Warning]:
+    if not (model.family.estimates_shape and model.family.shape == np.inf):
+        return []
+    message = (
+        "The counts are not overdispersed, so θ is infinite and the fit is a Poisson model's.\n"
+        "Use family='poisson', or if they vary less than that, 'quasipoisson'."
+    )
+    return [BoundaryWarning(message)]
+
+
+def perfect_fit(model: Model) -> list[Warning]:
+    if not statistics.is_perfect(model):
+        return []
+    cause = "Check whether the outcome is computed from the predictors."
+    if not statistics.limiting_size(model)[1]:
+        cause = "The model has a coefficient for every row."
+    message = (
+        "The fit is perfect: every residual is 0 but for rounding, so there are no standard "
+        f"errors, intervals or tests.\n{cause}"
+    )
+    return [DataWarning(message)]
 
 
 def convergence(model: Model) -> list[Warning]:

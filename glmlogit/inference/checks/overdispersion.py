@@ -27,7 +27,9 @@ def trusts_variance(model: Model) -> bool:
 
 def assumes_none(model: Model) -> bool:
     """Return whether the outcome could be overdispersed without the errors allowing for it."""
-    return not model.recipe.outcome.has_labels and trusts_variance(model)
+    if model.recipe.outcome.has_labels or model.family.estimates_shape:
+        return False
+    return trusts_variance(model)
 
 
 def is_notable(ratio: float, df: float) -> bool:

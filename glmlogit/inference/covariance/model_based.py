@@ -26,10 +26,12 @@ class ModelBased(CovarianceKind):
     def description(self, model: Model, found: Covariance) -> list[str]:
         if not model.family.estimates_dispersion:
             return []
-        dispersion = _written(statistics.dispersion(model))
-        notes = [f"The dispersion, by Pearson's statistic, is {dispersion}; tests use t and F."]
-        if model.estimate.limit:
-            rows, df = statistics.limiting_size(model)
+        notes = []
+        if not model.family.has_constant_variance:  # or it is stated as the residual SD
+            dispersion = _written(statistics.dispersion(model))
+            notes = [f"The dispersion, by Pearson's statistic, is {dispersion}; tests use t and F."]
+        rows, df = statistics.limiting_size(model)
+        if rows < model.row_counts.rows:
             notes.append(
                 "Perfectly predicted rows say nothing about the dispersion, so it and the tests "
                 f"have the {df:,.0f} df of the other {counted(rows, 'row')}."

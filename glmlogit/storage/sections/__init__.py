@@ -1,11 +1,21 @@
 """The sections that complete a model. A new kind of fit adds a file here, and a line below."""
 
-from glmlogit.storage.sections import coefficients, family, results, robust, selection, sets, table
+from glmlogit.storage.sections import (
+    coefficients,
+    family,
+    results,
+    robust,
+    selection,
+    sets,
+    shape,
+    table,
+)
 
 # In the order of reading: each may use those before it.
 SECTIONS = (
     family.SECTION,
     sets.SECTION,
+    shape.SECTION,
     results.SECTION,
     robust.SECTION,
     table.SECTION,
