@@ -1,9 +1,11 @@
 """Products of dense columns, each by the route that BLAS runs fastest for its shape."""
 
 import numpy as np
+from scipy import sparse
 
 from glmlogit.compute.linalg import Array
 
+DENSE_SHARE = 0.1  # of a matrix's entries; with more that are not 0, dense products are quicker
 NARROW = 32  # up to this many columns, many small products beat one symmetric product
 SHORT = 256  # rows in one small product
 SMALL_PRODUCT = 1_000_000  # multiplications, up to which OpenBLAS copies nothing
@@ -66,3 +68,12 @@ def cross_products(left: Array, right: Array) -> Array:
     b = right[:, :whole].reshape(-1, chunks, length).transpose(1, 2, 0)
     products = np.add.reduce(a @ b)
     return products + left[:, whole:] @ right[:, whole:].T if whole < n else products
+
+
+def crossproduct(scores: sparse.csr_array, weights: Array | None = None) -> Array:
+    """Return SᵀS, or SᵀWS with a weight for each row."""
+    weighted = scores if weights is None else sparse.diags_array(weights) @ scores
+    if scores.nnz < DENSE_SHARE * scores.shape[0] * scores.shape[1]:
+        return (scores.T @ weighted).toarray()
+    dense = scores.toarray()
+    return dense.T @ (dense if weights is None else weighted.toarray())

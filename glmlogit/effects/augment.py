@@ -23,7 +23,9 @@ def augment(model: Model) -> pd.DataFrame:
     if fitted.ndim == 2:
         results = {f"fitted_{level}": fitted[level] for level in fitted}
     else:
-        results = {"fitted": fitted, "residual": residuals(model, "deviance"), **influence(model)}
+        results = {"fitted": fitted, "residual": residuals(model, "deviance")}
+        if not model.options.correlation:
+            results.update(influence(model))
     return beside(model, results)
 
 

@@ -24,6 +24,7 @@ class Optimum:
     trace: list[float]
     limit: RecessionDirection | None = None
     boundary: Boundary | None = None
+    correlation: float | None = None  # GEE's α
 
 
 @dataclass(frozen=True)

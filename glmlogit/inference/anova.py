@@ -61,6 +61,8 @@ class Submodel:
     def deviance(self) -> float:
         """Return the model's deviance plus the likelihood-ratio statistic, so that they compare."""
         model = self.model
+        if model.options.correlation:  # the refit would be of independent rows
+            return np.nan
         rise = self.refit.rise
         if model.penalty.enters_tests:  # the refit's rise includes the penalty's
             rise = self.loss.value(self.refit.theta) - self.loss.value(model.estimate.theta)

@@ -192,6 +192,9 @@ def _drawn(block: Block, response: Response) -> Block:
 def _resampler(model: Model, response: Response) -> tuple[str, Resampler]:
     """Resample what the fit's standard errors take as independent."""
     kind = kind_of(model)
+    if own := kind.resampling(model):
+        name, draw = own
+        return name, lambda rng: replace(response, weight=response.weighted(draw(rng)))
     clusters = kind.clusters
     counts_observations = kind.trusts_likelihood and not (
         model.family.estimates_dispersion

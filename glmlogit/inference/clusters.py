@@ -15,7 +15,6 @@ from glmlogit.design.blocks import Block
 from glmlogit.frame.clusters import combined
 
 FEW_CLUSTERS = 20
-DENSE_SHARE = 0.1  # of a matrix's entries; with more that are not 0, dense products are quicker
 
 
 def partitions(keys: Sequence[Array]) -> Iterator[Array]:
@@ -46,15 +45,6 @@ def covariance_of_sums(keys: Sequence[Array], values: Array, groups: Array | Non
     spread = sparse.csr_array((values, (rows, 0 * rows if groups is None else groups)))
     sums = (sum_by_key(key, spread)[1] for key in partitions(keys))
     return multiway(len(keys), ((s.shape[0], s.T @ s) for s in sums))
-
-
-def crossproduct(scores: sparse.csr_array, weights: Array | None = None) -> Array:
-    """Return SᵀS, or SᵀWS with a weight for each row."""
-    weighted = scores if weights is None else sparse.diags_array(weights) @ scores
-    if scores.nnz < DENSE_SHARE * scores.shape[0] * scores.shape[1]:
-        return (scores.T @ weighted).toarray()
-    dense = scores.toarray()
-    return dense.T @ (dense if weights is None else weighted.toarray())
 
 
 def sum_by_key(keys: Array, rows: Any) -> tuple[Array, Any]:

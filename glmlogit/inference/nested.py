@@ -16,7 +16,7 @@ from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError, GlmError
 from glmlogit.inference import anova, statistics
 from glmlogit.inference.anova import Submodel
-from glmlogit.inference.covariance import kind_of
+from glmlogit.inference.covariance import df_residual, kind_of
 from glmlogit.model import Model
 
 
@@ -30,8 +30,8 @@ def compare_fits(models: Sequence[Model], test: str | None) -> pd.DataFrame:
         raise DataError("The models are not nested: they were given different theta= or power=.")
     if len({kind_of(m).key for m in models}) > 1:
         raise GlmError(
-            "The models have different vcov= or cluster=, as given or as their weights called "
-            "for. Give them all the same."
+            "The models have different vcov=, cluster=, correlation= or survey=, as given or as "
+            "their weights called for. Give them all the same."
         )
     (test,) = {anova.chosen_test(model, test) for model in models}
     largest = max(models, key=statistics.rank)
@@ -40,7 +40,7 @@ def compare_fits(models: Sequence[Model], test: str | None) -> pd.DataFrame:
     table = pd.DataFrame(rows, pd.Index([m.formula for m in models], name="model"), anova.COLUMNS)
     deviances = [statistics.deviance(model) * _weight_ratio(model, largest) for model in models]
     table.insert(0, "deviance", deviances)
-    table.insert(0, "df_residual", [statistics.df_residual(model) for model in models])
+    table.insert(0, "df_residual", [df_residual(model) for model in models])
     return table
 
 

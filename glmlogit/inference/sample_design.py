@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from glmlogit.compute.linalg import Array
+from glmlogit.compute.products import crossproduct
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns, as_factor, missing_rows
 from glmlogit.data.sources.base import Dataset
@@ -23,7 +24,7 @@ from glmlogit.formula.evaluate import union
 from glmlogit.frame.clusters import keys_of
 from glmlogit.frame.specification import crossed
 from glmlogit.frame.survey import Survey
-from glmlogit.inference.clusters import crossproduct, sum_by_key
+from glmlogit.inference.clusters import sum_by_key
 
 
 @dataclass(frozen=True)

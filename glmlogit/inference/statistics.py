@@ -98,6 +98,8 @@ def saturated_loglik(model: Model) -> float:
 
 def loglik_at(model: Model, deviance: float) -> float:
     """Return the log-likelihood of a model of the same rows that has this deviance."""
+    if not model.options.has_likelihood:
+        return np.nan
     rows = model.row_counts.rows
     return model.family.loglik(deviance, saturated_loglik(model), rows, model.recipe.outcome.size)
 

@@ -11,6 +11,7 @@ from glmlogit.effects import columns, contrasts, effective_dose, pairwise, predi
 from glmlogit.evaluation import calibration, classification, roc
 from glmlogit.evaluation.roc import Roc
 from glmlogit.inference import coefficients, diagnostics, shape
+from glmlogit.inference.covariance import exchangeable
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.results.base import BaseFit
 from glmlogit.results.coefficients import Method
@@ -37,6 +38,7 @@ class Fit(BaseFit):
         "exposure",
         "event",
         "method",
+        "correlation",
     )
 
     @property
@@ -66,6 +68,18 @@ class Fit(BaseFit):
         """
         outcome = self._model.recipe.outcome
         return outcome.classes[1] if outcome.has_labels else None
+
+    @property
+    def correlation(self) -> float:
+        """GEE's working correlation between any two rows of a cluster.
+
+        >>> pairs = {"y": [1, 2, 4, 6, 9, 7], "id": [1, 1, 2, 2, 3, 3]}
+        >>> many = pd.concat(pd.DataFrame(pairs).eval(f"id = id + {3 * k}") for k in range(10))
+        >>> gee = gl.glm("y ~ 1", many, "gaussian", cluster="id", correlation="exchangeable")
+        >>> round(gee.correlation, 3)
+        0.808
+        """
+        return exchangeable.correlation(self._model)
 
     @property
     def boundary(self) -> bool:

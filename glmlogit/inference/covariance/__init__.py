@@ -9,6 +9,7 @@ from glmlogit.inference.covariance.base import Covariance, CovarianceKind
 from glmlogit.inference.covariance.clustered import Clustered
 from glmlogit.inference.covariance.design_based import DesignBased
 from glmlogit.inference.covariance.effective_sample import EffectiveSample
+from glmlogit.inference.covariance.exchangeable import Exchangeable
 from glmlogit.inference.covariance.heteroskedastic import Heteroskedastic
 from glmlogit.inference.covariance.matched import MatchedSets
 from glmlogit.inference.covariance.model_based import ModelBased, model_df
@@ -17,6 +18,7 @@ from glmlogit.model import Model, remembered
 # A fit gets the first kind that its options ask for.
 KINDS: tuple[type[CovarianceKind], ...] = (
     DesignBased,
+    Exchangeable,
     MatchedSets,
     Clustered,
     Heteroskedastic,

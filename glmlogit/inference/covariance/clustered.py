@@ -4,10 +4,14 @@ With G clusters whose summed scores are S, the meat is G/(G − 1)·ΣSSᵀ, and
 freedom. HC1 multiplies it by (n − 1)/(n − p).
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
+from glmlogit.compute.products import crossproduct
 from glmlogit.compute.sums import Source
 from glmlogit.errors import DataError, counted, listing
 from glmlogit.frame.clusters import keys_of
@@ -15,7 +19,6 @@ from glmlogit.inference import statistics
 from glmlogit.inference.clusters import (
     FEW_CLUSTERS,
     ClusteredBlock,
-    crossproduct,
     multiway,
 )
 from glmlogit.inference.covariance import lone, sandwich
@@ -56,12 +59,18 @@ class Clustered(CovarianceKind):
                 raise DataError(f"cluster={name!r} has only one value in the fitted rows.")
         sandwiches = [bread @ crossproduct(scores) @ bread for scores in sums]
         matrix = multiway(len(names), zip(sizes, sandwiches, strict=True))
-        if self.options.vcov == "HC1":
-            rows, df = statistics.limiting_size(model)
-            matrix = matrix * np.divide(rows - 1, df)
         clusters = [pd.Index(distinct) for distinct in keys[: len(names)]]
-        support = _support(model, parts, clusters, sandwiches[: len(names)], bread)
-        return Covariance(matrix, support, counts)
+        effective = partial(effective_clusters, model, parts, clusters)
+        df = min(counts.values()) - 1
+        support = support_of(model, parts, df, sandwiches[: len(names)], bread, effective)
+        return Covariance(self.adjusted(model, matrix), support, counts)
+
+    def adjusted(self, model: Model, matrix: Array) -> Array:
+        """Return the covariance with HC1's factor, if that was asked for."""
+        if self.options.vcov != "HC1":
+            return matrix
+        rows, df = statistics.limiting_size(model)
+        return matrix * np.divide(rows - 1, df)
 
     def description(self, model: Model, found: Covariance) -> list[str]:
         by = [f"{name} ({counted(n, 'cluster')})" for name, n in found.clusters.items()]
@@ -88,20 +97,20 @@ def _count_clusters(model: Model, name: str) -> int:
     return len(pd.unique(np.concatenate(list(keys))))
 
 
-def _support(
+def support_of(
     model: Model,
     parts: Source[ClusteredBlock],
-    clusters: list[pd.Index],
+    df: int,
     sandwiches: list[Array],
     bread: Array,
+    count_effective: Callable[[Array], Array],
 ) -> EffectiveSample:
-    """Return what the covariance rests on, given each dimension's clusters and own sandwich."""
-    df = min(map(len, clusters)) - 1
+    """Return what the covariance rests on, given each dimension's own sandwich."""
     support = EffectiveSample.even(model, df)
     if any(sandwich.may_be_singular(model, one_way, bread) for one_way in sandwiches):
         support = EffectiveSample(df, lone.of_clusters(model, parts))
     has_error = np.isfinite(model.coefficients) & ~support.without_error(model)
-    effective = effective_clusters(model, parts, clusters, has_error)
+    effective = count_effective(has_error)
     if np.isinf(effective).all():
         return support
     return EffectiveSample(df, support.lone, effective, bread)

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
+from glmlogit.compute.products import crossproduct
 from glmlogit.compute.sums import Source
 from glmlogit.errors import counted
 from glmlogit.frame.survey import Survey
-from glmlogit.inference.clusters import ClusteredBlock, ClusterSums, crossproduct
+from glmlogit.inference.clusters import ClusteredBlock, ClusterSums
 from glmlogit.inference.covariance import lone, sandwich
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind, Replicates
 from glmlogit.inference.covariance.effective_sample import EffectiveSample

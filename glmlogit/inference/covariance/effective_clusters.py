@@ -42,6 +42,11 @@ def effective_clusters(
         for variances in by_dimension:
             found = variances.sum(axis=0) ** 2 / (variances**2).sum(axis=0)
             effective[chosen] = np.fmin(effective[chosen], found)
+    return if_few(effective)
+
+
+def if_few(effective: Array) -> Array:
+    """Return the numbers that are under `FEW_EFFECTIVE`, and infinity for the others."""
     return np.where(effective < FEW_EFFECTIVE - 1e-9, effective, np.inf)
 
 

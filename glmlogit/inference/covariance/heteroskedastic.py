@@ -7,10 +7,10 @@ otherwise 0. HC1 is HC0 times n/(n − p).
 import numpy as np
 
 from glmlogit.compute.linalg import Array
+from glmlogit.compute.products import crossproduct
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import Gram
 from glmlogit.inference import statistics
-from glmlogit.inference.clusters import crossproduct
 from glmlogit.inference.covariance import lone, sandwich
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
 from glmlogit.inference.covariance.effective_sample import EffectiveSample

@@ -3,6 +3,7 @@
 from glmlogit.storage.sections import (
     coefficients,
     family,
+    gee,
     results,
     robust,
     selection,
@@ -16,6 +17,7 @@ SECTIONS = (
     family.SECTION,
     sets.SECTION,
     shape.SECTION,
+    gee.SECTION,
     results.SECTION,
     robust.SECTION,
     table.SECTION,
