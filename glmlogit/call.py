@@ -59,8 +59,23 @@ def read_call(formula: str, data: Any, options: Options, borrowed: Mapping[str, 
             f"{spec.formula.random[0].text} is a random effect. Fit it with gl.mixed, use the "
             "group as a factor or as cluster=, or write I(...) for a logical 'or'."
         )
+    if options.survey:
+        spec.check_rows_are_units("A survey's errors")
+    _check_no_sum_of_counts(spec, options)
     one_line = formula.replace("\n", " ").strip()
     return Call(one_line, spec, options, dataset.snapshot(spec.columns), tuple(notes))
+
+
+def _check_no_sum_of_counts(spec: Specification, options: Options) -> None:
+    """Refuse statsmodels' `successes + failures ~ x`, which here as in R would be their sum."""
+    outcome = spec.formula.outcome
+    is_sum = outcome.calls("+") and [x.kind for x in outcome.args] == ["column", "column"]
+    if is_sum and options.model_family().support.kind == "events" and options.trials is None:
+        first, second = (x.text for x in outcome.args)
+        raise FormulaError(
+            f"For successes and failures, write cbind({first}, {second}) ~ ..., and for their "
+            f"sum I({outcome.text}) ~ ..."
+        )
 
 
 def _as_columns(dataset: Dataset, options: Options) -> tuple[Dataset, Options]:

@@ -27,6 +27,7 @@ from glmlogit.fitting.optimum import Optimum
 from glmlogit.fitting.penalties import Penalty
 from glmlogit.fitting.refit import Refitter
 from glmlogit.formula.terms import label
+from glmlogit.frame import cells
 from glmlogit.frame.rows import RowCounts
 from glmlogit.likelihoods.base import Likelihood
 from glmlogit.likelihoods.glm import GlmLikelihood
@@ -202,7 +203,14 @@ class Model:
         """Return a result for every fitted row, with rows on the last axis."""
         blocks = self.data.rows.blocks
         blocks.check_room(8 * (width + 1) * self.row_counts.rows, what)
-        return np.concatenate(list(blocks.map(function)), axis=-1)
+        return np.concatenate(list(blocks.map(function)), axis=-1)[..., self.data_rows]
+
+    @property
+    def data_rows(self) -> Array | slice:
+        """Picks one fitted row for each of the data's, where counts by class made several."""
+        if not self.row_counts.further_cells:
+            return slice(None)
+        return np.concatenate(list(self.data.rows.tables.map(cells.firsts)))
 
 
 def flat_names(model: Model) -> list[str]:
@@ -225,7 +233,8 @@ def remembered(function: Callable[Concatenate[Model, P], R]) -> Callable[Concate
 def fitted_index(model: Model) -> pd.Index:
     """Return the labels of the fitted rows. They are kept only if the rows are in memory."""
     rows = model.data.rows
-    return _kept_index(model).view() if rows.selections.resident else rows.index()
+    index = _kept_index(model).view() if rows.selections.resident else rows.index()
+    return index[model.data_rows] if model.row_counts.further_cells else index
 
 
 @remembered

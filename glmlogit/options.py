@@ -83,6 +83,7 @@ class Options:
             self.survey.clusters if self.survey else self.cluster or (),
             survey=self.survey,
             exposure=self.exposure,
+            several_classes=self.model_family().support.kind in ("classes", "ranks"),
             strata=self.strata or (),
         )
 

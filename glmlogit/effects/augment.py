@@ -39,7 +39,7 @@ def beside(model: Model, results: dict[str, pd.Series]) -> pd.DataFrame:
 
     index = fitted_index(model)
     parts = [part for part in tables.map(of_table) if len(part)]
-    data = pd.concat(parts).infer_objects().set_axis(index)
+    data = pd.concat(parts).iloc[model.data_rows].infer_objects().set_axis(index)
     # A result never replaces one of the user's columns.
     for name, values in results.items():
         data[f".{name}" if name in names else name] = values.to_numpy()

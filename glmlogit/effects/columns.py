@@ -34,7 +34,7 @@ def model_matrix(model: Model, data: Any) -> pd.DataFrame:
     tables = model.data.rows.tables
     tables.check_room(8 * (len(names) + 1) * model.row_counts.rows, "The model matrix")
     parts = tables.map(lambda table: _dense(*recipe.predictors(basis, table)))
-    return wrap(np.concatenate(list(parts), axis=-1), fitted_index(model))
+    return wrap(np.concatenate(list(parts), axis=-1)[:, model.data_rows], fitted_index(model))
 
 
 def _dense(X: DesignMatrix, offset: Array | None) -> Array:

@@ -53,6 +53,7 @@ def split(recipe: Recipe, tables: Source[Columns], rows: int, count: int, seed: 
     check_count("folds", count, 2)
     check_count("seed", seed, 0)
     tables.check_room(40 * rows, "Cross-validation")
+    recipe.spec.check_rows_are_units("Folds")
     clusters = recipe.spec.roles.cluster
 
     def of_table(table: Columns) -> tuple[Hashable, Array, list[Array]]:

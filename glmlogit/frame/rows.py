@@ -13,6 +13,12 @@ class RowCounts:
     dropped: int
     missing: dict[str, int]
     fractional_weights: bool
+    further_cells: int = 0
+
+    @property
+    def of_data(self) -> int:
+        """The data's rows. `rows` are more where each class's count is fitted as a row."""
+        return self.rows - self.further_cells
 
 
 def missing_by_column(missing: dict[str, int]) -> str:

@@ -12,7 +12,7 @@ from glmlogit.formula import inputs
 from glmlogit.formula.coding import Coding
 from glmlogit.formula.evaluate import Evaluator
 from glmlogit.formula.names import columns_of
-from glmlogit.frame import text, variables
+from glmlogit.frame import cells, text, variables
 from glmlogit.frame.outcome import Outcome
 from glmlogit.frame.outcome_scan import OutcomeReader, are_counts
 from glmlogit.frame.rows import RowCounts, check_rows, missing_by_column
@@ -38,7 +38,9 @@ def scan_frame(
     selections = _select_and_learn(spec, tables)
     sums = selections.total(partial(_scan_part, spec, reader))
     fractional = "outcome" in sums and bool(sums["outcome"]["fractional weights"])
-    counts = RowCounts(sums["rows"], sums["dropped"], sums["missing"], fractional)
+    counts = RowCounts(
+        sums["rows"], sums["dropped"], sums["missing"], fractional, sums["further cells"]
+    )
     check_rows(counts, strict)
     try:
         outcome, notes = reader.decide(spec, sums["outcome"])
@@ -61,9 +63,9 @@ def _select_and_learn(spec: Specification, tables: Source[Columns]) -> Source[Se
     undecided = spec.evaluator.is_undecided(spec.nodes)
     # Rows that aren't in memory are chosen anew on each pass, and mustn't change while learning.
     chooser = replace(spec, evaluator=Evaluator()) if undecided else spec
-    selections = tables.transform(chooser.select)
+    selections = tables.transform(chooser.complete)
     spec.evaluator.learn(spec.nodes, selections.view(attrgetter("table")))
-    return tables.transform(spec.select) if undecided else selections
+    return tables.transform(spec.select) if undecided or spec.counts_classes else selections
 
 
 def _scan_part(spec: Specification, reader: OutcomeReader, part: Selection) -> dict[str, Any]:
@@ -72,6 +74,7 @@ def _scan_part(spec: Specification, reader: OutcomeReader, part: Selection) -> d
         "rows": len(table),
         "dropped": part.dropped_count,
         "missing": part.missing,
+        "further cells": int((~cells.firsts(table)).sum()) if spec.counts_classes else 0,
     }
     if not len(table):
         return sums

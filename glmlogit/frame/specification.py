@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from glmlogit.formula.names import Names, columns_of
 from glmlogit.formula.syntax import Node
 from glmlogit.formula.terms import Formula, RandomTerm, label
 from glmlogit.formula.update import Revised, updated
+from glmlogit.frame import cells
 from glmlogit.frame.survey import Survey
 
 # The names of the columns that hold arguments given as one value for each row.
@@ -48,6 +49,7 @@ class Roles:
     exposure: str | float | None = None
     strata: tuple[str, ...] = ()
     survey: Survey | None = None
+    several_classes: bool = False  # whether the model gives each class a probability
 
     @property
     def groupings(self) -> tuple[str, ...]:
@@ -157,7 +159,28 @@ class Specification:
         nodes = self.predictors + self.random_variables
         return inputs.scan(table, columns_of(*nodes), inputs.ranked_columns(nodes))
 
+    @property
+    def counts_classes(self) -> bool:
+        """Whether the outcome is `cbind(a, b, c)`, whose `cells` are fitted in place of rows."""
+        return self.roles.several_classes and self.formula.outcome.calls("cbind")
+
+    def check_rows_are_units(self, what: str) -> None:
+        """Refuse to treat the counts of one row as independent of each other."""
+        if self.counts_classes and not self.roles.cluster:
+            raise GlmError(
+                f"{what} must keep the counts of a row of {self.formula.outcome.text} together. "
+                "Fit with cluster=, naming a column that tells the rows apart."
+            )
+
     def select(self, table: Columns) -> Selection:
+        """Return the rows to fit."""
+        part = self.complete(table)
+        if not self.counts_classes or cells.are_cells(table):
+            return part
+        counts = self.numbers(self.formula.outcome, part.table)
+        return replace(part, table=cells.as_cells(self.formula.outcome, counts, part.table))
+
+    def complete(self, table: Columns) -> Selection:
         """Return the complete rows that have some weight."""
         if (absent := self._absent(table)) is not None:
             table = table.take(~absent)
@@ -188,12 +211,18 @@ class Specification:
             if empty.any() and self.evaluator.is_ready(outcome):
                 # Successes without trials are a mistake, which a later check reports.
                 masks.append(empty & ~(abs(np.atleast_2d(self.numbers(outcome, table))[0]) > 0))
-        if outcome.calls("cbind") and self.evaluator.is_ready(outcome):
+        if (
+            outcome.calls("cbind")
+            and not cells.are_cells(table)
+            and self.evaluator.is_ready(outcome)
+        ):
             masks.append((self.numbers(outcome, table) == 0).all(axis=0))
         return union(masks)
 
     def value(self, node: Node, table: Columns, unmoved: Columns | None = None) -> Array | Factor:
         """Return a variable on rows where none of its inputs is missing."""
+        if cells.are_cells(table) and node == self.formula.outcome:
+            return cast(Factor, table[cells.CLASS])
         value = self.evaluator.value(node, table, unmoved)
         if node in self._constant_offsets:
             return np.full(len(table), value, float)
@@ -249,7 +278,13 @@ class Specification:
         return total
 
     def amount(self, role: str, table: Columns) -> Array | None:
-        """Return the weights or the trials."""
+        """Return the weights or the trials. A cell's weight includes its count."""
+        values = self._amount(role, table)
+        if role == "weights" and cells.are_cells(table):
+            return np.asarray(table[cells.COUNT]) * (1 if values is None else values)
+        return values
+
+    def _amount(self, role: str, table: Columns) -> Array | None:
         if (name := getattr(self.roles, role)) is None:
             return None
         values = self.numbers(column_node(name), table)

@@ -229,7 +229,7 @@ def r_squared(model: Model) -> dict[str, float]:
 
 def glance(model: Model) -> dict[str, float]:
     return {
-        "nobs": model.row_counts.rows,
+        "nobs": model.row_counts.of_data,
         "deviance": deviance(model),
         "df_residual": df_residual(model),
         "null_deviance": null_deviance(model),

@@ -98,11 +98,13 @@ def size(model: Model, wording: Wording = PLAIN) -> str:
     """Return how many rows, trials and events were fitted, and which value is the event."""
     outcome = model.recipe.outcome
     is_weighted = model.options.weights is not None
-    parts = [counted(model.row_counts.rows, "row")]
+    parts = [counted(model.row_counts.of_data, "row")]
     if outcome.weights_are_trials and not is_weighted:  # proportions of unknown totals
         return parts[0]
     if outcome.has_trials:
         parts.append(counted(sum(outcome.counts), "trial"))
+    elif model.recipe.spec.counts_classes:
+        parts.append(counted(sum(outcome.counts), "observation"))
     elif is_weighted and not outcome.sampled:
         noun = "exposure" if outcome.rate else "weight"
         parts.append(f"total {noun} {numbers.count(outcome.size)}")

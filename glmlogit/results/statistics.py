@@ -18,7 +18,7 @@ class StatisticMethods:
         >>> fit.nobs
         10000
         """
-        return self._model.row_counts.rows
+        return self._model.row_counts.of_data
 
     @property
     @numerical

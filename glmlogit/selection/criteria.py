@@ -118,7 +118,7 @@ def scorer_for(scope: Scope, fitted: Model | None) -> Scorer:
     largest = fitted
     if largest is None or terms_of(largest.recipe.spec.formula) != scope.terms:
         largest = _fit_largest(scope)
-    if largest is None or getattr(largest.family, "estimates_shape", False):
+    if largest is None or largest.family.estimates_shape:
         return Scorer(scope, None)
     estimate = largest.estimate
     is_regular = estimate.converged and not (estimate.limit or estimate.boundary)

@@ -71,6 +71,8 @@ def _check_has_criterion(model: Model) -> None:
         raise GlmError(
             "A Firth fit has no AIC to select by, as each model has its own penalty. Use drop1()."
         )
+    if not model.options.has_likelihood:
+        raise GlmError("A survey or GEE fit has no AIC to select by. Use drop1() and add1().")
     if np.isnan(statistics.loglik(model)):
         raise GlmError(
             f"The {model.family.label} family has no likelihood, and so no AIC to select by. "

@@ -67,6 +67,7 @@ def _write_fit(model: Model) -> dict[str, Any]:
     return {
         "rows": {
             "fitted": row_counts.rows,
+            "further_cells": row_counts.further_cells,
             "dropped": row_counts.dropped,
             "missing_by_column": row_counts.missing,
             "fractional_weights": row_counts.fractional_weights,
@@ -138,6 +139,7 @@ def _read_census(rows: Field) -> RowCounts:
         dropped=rows["dropped"].whole(),
         missing={name: n.whole() for name, n in rows["missing_by_column"].entries().items()},
         fractional_weights=rows["fractional_weights"].flag(),
+        further_cells=rows["further_cells"].whole() if "further_cells" in rows.entries() else 0,
     )
 
 

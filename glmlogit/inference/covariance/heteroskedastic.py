@@ -27,6 +27,7 @@ class Heteroskedastic(CovarianceKind):
         return options.vcov in LEVERAGE_POWERS
 
     def estimate(self, model: Model, bread: Array) -> Covariance:
+        model.recipe.spec.check_rows_are_units("Robust errors")
         rows, df = statistics.limiting_size(model)
         matrix = bread @ _meat(model, LEVERAGE_POWERS[str(self.options.vcov)]) @ bread
         support = EffectiveSample.even(model, df)
