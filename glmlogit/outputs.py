@@ -8,6 +8,7 @@ from glmlogit.compute.files import FilePath
 from glmlogit.compute.threads import numerical
 from glmlogit.errors import GlmError
 from glmlogit.report import paper
+from glmlogit.report.style import Show, Stars, Style, Terms
 from glmlogit.report.table import MAX_ROWS, Labels, Table
 from glmlogit.results.base import BaseFit
 from glmlogit.results.coefficients import Method
@@ -23,10 +24,17 @@ def table(
     level: float = 0.95,
     method: Method = None,
     max_rows: int | None = MAX_ROWS,
+    show: Show = None,
+    se: bool = False,
+    stars: Stars = False,
+    terms: Terms = None,
+    overall: bool = False,
+    digits: int | None = None,
 ) -> Table:
     """Return a paper's table of several fits side by side, each with its N, deviance, AIC and BIC.
 
-    `names` head their columns. The other arguments are those of `fit.table`.
+    `names` head their columns. The other arguments are those of `fit.table`. Unless every model
+    has ratios, all show their coefficients.
 
     >>> both = gl.table(fit.update(". ~ student"), fit, names=["Alone", "With balance"])
     >>> both.to_frame().query("level == 'Yes'")["estimate"].round(2).tolist()
@@ -35,7 +43,8 @@ def table(
     if not fits or not all(isinstance(fit, BaseFit) for fit in fits):
         raise GlmError("gl.table takes one or more fits, as in gl.table(small, large).")
     models = [fit._model for fit in fits]
-    request = paper.Request.checked(models, labels, per, level, method, max_rows)
+    style = Style.checked(show, se, stars, terms, overall, digits)
+    request = paper.Request.checked(models, labels, per, level, method, max_rows, style)
     return Table(*paper.side_by_side(models, names, request))
 
 

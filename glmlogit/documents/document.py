@@ -12,7 +12,7 @@ from glmlogit.documents import checks, figures, provenance
 from glmlogit.errors import GlmError, listing
 from glmlogit.model import Model
 from glmlogit.plots import Plots
-from glmlogit.report import caveats, conditions, description, notes, paper, summary
+from glmlogit.report import caveats, description, notes, paper, summary
 from glmlogit.report.render import html, markdown, word
 from glmlogit.report.render.layout import Code, Heading, Paragraph, Part
 from glmlogit.report.wording import Wording
@@ -115,7 +115,7 @@ def _results(
     if model.recipe.coding.terms:
         yield Heading("Results")
         yield replace(paper.one_model(model, crude, request)[0], title=[])
-        yield from _pictures(drawings, "forest", remarks=conditions.notes(model, request.wording))
+        yield from _pictures(drawings, "forest", remarks=request.conditions(model))
     yield Heading("Coefficients")
     table = summary.layout(model, request.level, paper.MAX_ROWS)[0]
     said = {*(caveat.for_analyst for caveat in caveats.of(model)), *notes.dropped(model)}

@@ -34,6 +34,18 @@ def tidy(model: Model, rows: Sequence[Weights], level: float, profiled: Array) -
     return np.array(values).reshape(-1, 4)
 
 
+def std_error(model: Model, weights: Weights) -> float:
+    """Return a combination's standard error, which an unbounded or shrunken one lacks."""
+    key, unit = key_of(model, weights)
+    row = in_theta(model, dict(key))[None]
+    limit = model.estimate.limit
+    if model.penalty.shrinks or (limit and not limit.leaves_finite(row)):
+        return np.nan
+    estimates = estimates_of(model)
+    error = estimates.std_errors[key[0][0]] if len(key) == 1 else estimates.errors(row).std_error[0]
+    return float(abs(unit) * error)
+
+
 def key_of(model: Model, weights: Weights) -> tuple[Key, float]:
     """Return a combination scaled to a first weight of 1, and the multiple of that which it is."""
     kept = sorted((j, weight) for j, weight in weights.items() if not model.aliased[j])

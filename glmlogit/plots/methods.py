@@ -20,6 +20,7 @@ from glmlogit.plots import (
     weights,
 )
 from glmlogit.report.paper import Request
+from glmlogit.report.style import Show, Style
 from glmlogit.report.table import MAX_ROWS, Labels
 from glmlogit.report.wording import Wording
 
@@ -89,6 +90,8 @@ class Plots(Menu):
         level: float = 0.95,
         method: Literal["wald", "profile"] | None = None,
         max_rows: int | None = MAX_ROWS,
+        show: Show = None,
+        digits: int | None = None,
         ax: Axes | None = None,
     ) -> Axes:
         """Draw the ratios of `fit.table()`, for all terms or the named ones, on a log axis.
@@ -99,8 +102,9 @@ class Plots(Menu):
         >>> [label.get_text() for label in ax.get_yticklabels()]
         ['Student', 'No', 'Yes', 'balance, per 100']
         """
-        request = Request.checked([self._model], labels, per, level, method, max_rows)
-        return forest.draw(forest_rows.of_model(self._model, request, terms), ax)
+        style = Style.checked(show, terms=terms, digits=digits)
+        request = Request.checked([self._model], labels, per, level, method, max_rows, style)
+        return forest.draw(forest_rows.of_model(self._model, request), ax)
 
     @numerical
     def roc(

@@ -7,19 +7,18 @@ from glmlogit.effects.comparisons.sections import Section, sections
 from glmlogit.effects.comparisons.terms import Effect, Side, estimated_terms, redundant_terms
 from glmlogit.errors import having, listing
 from glmlogit.formula.names import columns_of
-from glmlogit.inference import coefficients
 from glmlogit.model import Model
 from glmlogit.report.wording import Wording, variables_of
 
 MAX_NAMED = 6  # of the variables or conditions that a note lists
 
 
-def notes(model: Model, wording: Wording) -> list[str]:
+def notes(model: Model, wording: Wording, is_ratio: bool) -> list[str]:
     """Return the notes that a table, its forest plot and that plot's caption all carry."""
     effects = [section.effect for section in sections(model)]
     return [
         *_strata(model, wording),
-        *_products(model, effects),
+        *_products(effects, is_ratio),
         *_shared_columns(model, wording, effects),
         *_redundant(model, wording, effects),
     ]
@@ -51,10 +50,10 @@ def _value(model: Model, wording: Wording, section: Section, side: Side) -> str:
     return having(wording.side(model, side), wording.level(node, variable, level))
 
 
-def _products(model: Model, effects: list[Effect]) -> Iterator[str]:
+def _products(effects: list[Effect], is_ratio: bool) -> Iterator[str]:
     if not any(effect.is_product and not effect.is_curve for effect in effects):
         return
-    if coefficients.ratio_name(model):
+    if is_ratio:
         change = "A ratio of ratios (×) is the factor by which one variable's ratio changes"
     else:
         change = "A difference of effects (×) is how much one variable's effect changes"

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.errors import counted
+from glmlogit.errors import GlmError, counted
 from glmlogit.inference import coefficients
 from glmlogit.model import Model
 from glmlogit.report import caveats, notes, numbers
 from glmlogit.report.caveats import Note
+from glmlogit.report.style import Show
 from glmlogit.report.wording import PLAIN, Wording
 
 MAX_FORMULA = 200  # characters
@@ -29,15 +30,24 @@ class Measure:
     decimals: int  # in a paper's table; a summary has one more
 
     @classmethod
-    def of(cls, model: Model) -> "Measure":
+    def of(cls, model: Model, show: Show = None) -> "Measure":
         family = model.family
         has_limits = not model.penalty.shrinks
         ratio = coefficients.ratio_name(model)
-        if ratio:
+        if show == "ratio" and not ratio:
+            raise GlmError(
+                f"This {family.label} model has no ratios under the {family.link_name} link. Use "
+                "show='coef' or show='effects'."
+            )
+        if ratio and show in (None, "ratio"):
             name = ratio.replace("_", " ")
             return cls(name, _initials(name), name, True, has_limits, decimals=2)
-        # The decimals of a salary would be false precision.
-        decimals = int(np.clip(3 - math.floor(math.log10(family.unit)), 0, 3))
+        decimals = _decimals(family.unit)
+        if show == "effects":
+            name = "average marginal effect"
+            size = 1 if family.predicts_probability else _typical_mean(model)
+            meaning = f"{name} on the {family.mean_name}"
+            return cls(name, "AME", meaning, False, has_limits, _decimals(size))
         if family.difference_name:
             name = family.difference_name
             return cls(name, _initials(name), name, False, has_limits, decimals)
@@ -131,6 +141,16 @@ def sentence_case(text: str) -> str:
 
 def _headings(model: Model, wording: Wording = PLAIN) -> dict[int, str]:
     return model.likelihood.sections(len(model.recipe.coding.names), wording.classes(model))
+
+
+def _decimals(size: float) -> int:
+    """Return the decimals for a difference in something of this size: none, for a salary."""
+    return int(np.clip(3 - math.floor(math.log10(size)), 0, 3))
+
+
+def _typical_mean(model: Model) -> float:
+    outcome = model.recipe.outcome
+    return 1 if outcome.has_labels else max(abs(outcome.totals[1] / outcome.totals[0]), 1)
 
 
 def _initials(name: str) -> str:

@@ -13,6 +13,7 @@ from glmlogit.effects.comparisons.sections import Section, by_coefficient, secti
 from glmlogit.effects.comparisons.terms import Effect
 from glmlogit.effects.comparisons.weights import Comparison, Levels, Weights
 from glmlogit.formula.coding import Variable
+from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import Node
 from glmlogit.formula.terms import label
 from glmlogit.inference import anova, coefficients, combinations
@@ -34,7 +35,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Finding:
-    """`kind` is "estimate", "reference", "curve", "varies", "aliased" or "undetermined"."""
+    """`kind` is "estimate", "reference", "curve", or another key of `panels.EXPLANATIONS`."""
 
     variable: str
     level: str | None
@@ -46,6 +47,9 @@ class Finding:
     counts: Counts | None = None  # of its level's rows, for a main effect
     remark: str = ""  # for the heading, if the estimate is not a plain ratio
     labels: tuple[Label, ...] = ()  # its levels as the data has them, to sort by
+    std_error: float = math.nan  # on the scale of the estimate
+    names: frozenset[str] = frozenset()  # by which `terms=` can ask for it
+    terms: tuple[int, ...] = ()  # the numbers of the model's terms that it stands for
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class Reader:
     is_ratio: bool
     level: float
     profiled: Array
+    with_errors: bool = False
 
     def findings(self) -> dict[Place, Finding]:
         model = self.model
@@ -72,8 +77,13 @@ class Reader:
             if _kind(section, row) == "estimate"
         ]
         values = combinations.tidy(model, single, self.level, self.profiled)
+        errors = [
+            combinations.std_error(model, row) if self.with_errors else np.nan for row in single
+        ]
+        values = np.c_[values, errors]
         if self.is_ratio:
             values[:, :3] = np.exp(values[:, :3])
+            values[:, 4] *= values[:, 0]  # the delta method
         estimates = iter(values.tolist())
         found: dict[Place, Finding] = {}
         for k, outcome, section, row in rows:
@@ -111,9 +121,9 @@ class Reader:
             return Finding("", None, kind, p_value=self._joint_p_value(weights))
         if kind != "estimate":
             return Finding("", None, kind)
-        estimate, low, high, p_value = next(estimates)
+        estimate, low, high, p_value, std_error = next(estimates)
         kind = "undetermined" if math.isnan(estimate) else kind
-        return Finding("", None, kind, estimate, low, high, p_value)
+        return Finding("", None, kind, estimate, low, high, p_value, std_error=std_error)
 
     @cached_property
     def _reference(self) -> Finding:
@@ -151,14 +161,7 @@ class Reader:
             yield row, finding
 
     def _counts(self, k: int, v: int, level: Label) -> Counts | None:
-        variable = self._pairs[v][1]
-        totals = level_counts(self.model).get(variable.name)
-        if totals is None:
-            return None
-        i = variable.places[level] if variable.levels else BINARY.index(level)
-        counts = Counts.of(self.model, totals[i], k)
-        summed = exposure(self.model)
-        return replace(counts, exposure=summed.by_level[variable.name][i]) if summed else counts
+        return counts_at(self.model, self._pairs[v][1], level, k)
 
     def _place(self, outcome: str, effect: Effect, row: Comparison) -> Place:
         def role(v: int) -> str:
@@ -185,6 +188,8 @@ class Reader:
             level=level if row.within or row.levels or compared else None,
             remark=remark,
             labels=tuple(x for _, x in row.within + row.levels),
+            names=_names_of(self.model, effect),
+            terms=effect.terms,
         )
 
     def _name(self, v: int, level: Label) -> str:
@@ -204,6 +209,29 @@ class Reader:
             if v in pairs
         ]
         return parts[0] if len(parts) == 1 else " × ".join(f"({part})" for part in parts)
+
+
+def term_names(model: Model) -> set[str]:
+    """Return every name that `terms=` may give."""
+    return {name for section in sections(model) for name in _names_of(model, section.effect)}
+
+
+def _names_of(model: Model, effect: Effect) -> frozenset[str]:
+    """Return the names of an effect's terms. A column names every term that is only of it."""
+    columns = columns_of(*(model.recipe.spec.formula.variables[v] for v in effect.variables))
+    terms = (model.recipe.coding.term_names[term] for term in effect.terms)
+    return frozenset([*terms, ":".join(columns), ":".join(reversed(columns))])
+
+
+def counts_at(model: Model, variable: Variable, level: Label, equation: int = 0) -> Counts | None:
+    """Return the counts at one level of a main effect, if it has any."""
+    totals = level_counts(model).get(variable.name)
+    if totals is None:
+        return None
+    i = variable.places[level] if variable.levels else BINARY.index(level)
+    counts = Counts.of(model, totals[i], equation)
+    summed = exposure(model)
+    return replace(counts, exposure=summed.by_level[variable.name][i]) if summed else counts
 
 
 def _kind(section: Section, row: Comparison) -> str:

@@ -79,6 +79,35 @@ def _apart_from_one(limit: float, decimals: int) -> int:
     return next(enough, decimals)
 
 
+def decimals_needed(value: float, low: float, high: float, least: int, is_ratio: bool) -> int:
+    """Return the decimals that tell a ratio from its limits and those from 1, or show two digits."""
+    if not is_ratio:
+        largest = max((abs(x) for x in (value, low, high) if math.isfinite(x)), default=0)
+        return max(least, 1 - math.floor(math.log10(largest))) if largest else least
+    if value >= 10.0**-least:  # a smaller one is written by its significant digits
+        least = decimals_apart(least, value, low, high)
+    return max(_apart_from_one(low, least), _apart_from_one(high, least))
+
+
+def decimals_apart(least: int, *values: float) -> int:
+    """Return the decimals at which different values don't read the same."""
+    distinct = set(filter(math.isfinite, values))
+    for decimals in range(least, MAX_DECIMALS + 1):
+        if len({round(x, decimals) for x in distinct}) == len(distinct):
+            return decimals
+    return least
+
+
+def in_column(x: float, decimals: int, is_ratio: bool = False) -> str:
+    """Return x to a column's decimals, or to two significant digits if it would read as 0."""
+    if is_ratio and x in (0, math.inf):
+        return f"{x:.0f}"
+    if not math.isfinite(x) or abs(x) >= HUGE:
+        return fixed(x, decimals)
+    text = f"{x + 0.0:.{decimals}f}"
+    return f"{x:#.2g}" if x and not float(text) else text
+
+
 def with_limits(
     value: float, low: float, high: float, decimals: int, is_ratio: bool
 ) -> tuple[str, str]:

@@ -101,12 +101,15 @@ class Wording:
         names = []
         for side in effect.compared_sides.values():
             variable = model.recipe.coding.variables[side.variables[0]]
-            unit = None if effect.is_curve or variable.levels else self.per.get(variable.name)
-            per = "" if unit is None else f", per {_unit(float(unit))}"
+            per = "" if effect.is_curve or variable.levels else self.unit(variable.name)
             names.append(self.side(model, side) + per)
         groups = " and ".join(self.side(model, Side((v,), False)) for v in effect.within)
         heading = (" and " if effect.has_cells else " × ").join(names)
         return f"{heading}, within {groups}" if groups else heading
+
+    def unit(self, name: str) -> str:
+        """Return ", per 10" for a variable that the user rescaled."""
+        return f", per {_unit(float(self.per[name]))}" if name in self.per else ""
 
     def side(self, model: Model, side: Side) -> str:
         nodes = model.recipe.spec.formula.variables

@@ -10,6 +10,7 @@ from glmlogit.documents import document
 from glmlogit.model import Model
 from glmlogit.plots import Plots
 from glmlogit.report import paper, summary
+from glmlogit.report.style import Show, Stars, Style, Terms
 from glmlogit.report.table import MAX_ROWS, Labels, Table
 
 
@@ -43,22 +44,35 @@ class OutputMethods:
         level: float = 0.95,
         method: Literal["wald", "profile"] | None = None,
         max_rows: int | None = MAX_ROWS,
+        show: Show = None,
+        se: bool = False,
+        stars: Stars = False,
+        terms: Terms = None,
+        overall: bool = False,
+        digits: int | None = None,
     ) -> Table:
         """Return a paper's table of ratios, with reference levels, events/N and a footnote.
 
         Args:
             crude: Whether to add each variable's own model, fitted on the same rows.
-            labels: Names to print, by variable or outcome, or by `(variable, level)`.
+            labels: Names to print, as in `{"age": "Age", "sex": ("Sex", {1: "Male"})}`.
             per: The change in a numeric variable that its ratio is for.
             level: The confidence level.
             method: How intervals and p-values are made, as in `confint`.
             max_rows: A longer table is shortened.
+            show: "ratio", "coef" or average marginal "effects". By default, ratios if it has any.
+            se: Whether to give standard errors in place of intervals.
+            stars: Whether to give stars in place of p-values; or the p-values that earn them.
+            terms: The terms to show. The footnote names the others.
+            overall: Whether to give each factor's own p-value, from `anova`.
+            digits: The decimals of the estimates.
 
         >>> table = fit.table(crude=True, per={"balance": 100})
         >>> table.to_frame(formatted=True)["Crude: OR (95% CI)"].tolist()
         ['', 'Reference', '1.50 (1.20 to 1.88)', '1.73 (1.66 to 1.81)']
         """
-        request = paper.Request.checked([self._model], labels, per, level, method, max_rows)
+        style = Style.checked(show, se, stars, terms, overall, digits)
+        request = paper.Request.checked([self._model], labels, per, level, method, max_rows, style)
         return Table(*paper.one_model(self._model, bool(crude), request))
 
     @property
@@ -84,7 +98,7 @@ class OutputMethods:
         plots: bool = True,
         validation: Any = None,
     ) -> None:
-        """Write tables, plots, warnings and the call as one .html file, or as .md with figures.
+        """Write tables, plots, warnings and the call as .html, .docx, or .md with figures.
 
         The figures of `name.md` go in the folder `name_files`. The same fit gives the same bytes.
         The arguments from `crude` to `method` are those of `table`. `validation` is held-out data,
