@@ -74,7 +74,7 @@ FUNCTIONS = _by_habit(
         "mnlogit MNLogit multinom": "gl.multinomial('y ~ x', data)",
         "polr clm OrderedModel": "gl.ordinal('y ~ x', data)",
         "glmer glmmTMB": "gl.mixed('y ~ x + (1 | group)', data)",
-        "clogit": "gl.conditional('y ~ x', data, strata='set')",
+        "clogit ConditionalLogit": "gl.conditional('y ~ x', data, strata='set')",
         "binomial Binomial": "the family's name, as in gl.glm('y ~ x', data, 'binomial')",
         "add_constant": "a formula, which has an intercept already",
     }
@@ -84,6 +84,7 @@ FUNCTIONS = _by_habit(
 KEYWORDS = [
     ("newdata new_data exog df dataframe X", "data="),
     ("cov_type robust vcov_type se_type", "vcov='HC1', or for clusters cluster='column'"),
+    ("groups", "strata='column'"),
     ("cov_kwds groups clusters id", "cluster='column'"),
     ("freq_weights var_weights sample_weight sample_weights w", "weights="),
     ("n_trials size", "trials="),
@@ -115,6 +116,7 @@ UNNEEDED = _by_habit(
         "contrasts": "Set them in the formula, as in C(g, contr.sum).",
         "fit_intercept intercept": "For no intercept, add - 1 to the formula.",
         "endog exog": "Write a formula, as in gl.glm('y ~ x', data).",
+        "strata": "For matched sets use gl.conditional, and for a survey survey=gl.Survey(...).",
         "Hess": "Standard errors are always computed.",
     }
 )

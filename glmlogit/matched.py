@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from glmlogit.compute.threads import numerical
 from glmlogit.options import Missing, Options
 from glmlogit.pipeline import fit_model
 from glmlogit.results.conditional import ConditionalFit, with_strata
 
 
+@numerical
 def conditional(
     formula: str,
     data: Any,

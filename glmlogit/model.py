@@ -96,6 +96,11 @@ class Model:
             raise GlmError(f"{what} is not defined for a {self.family.name} model.")
         return cast(GlmLikelihood, self.likelihood)
 
+    def check_contrasts(self, what: str) -> None:
+        """Refuse a model in which a change in a column has no single ratio."""
+        if not self.likelihood.has_contrasts:
+            raise GlmError(f"{what} is not defined for a {self.family.name} model.")
+
     def binomial(self, what: str) -> GlmFamily:
         if not (family := self.single(what).family).predicts_probability:
             raise GlmError(f"{what} needs a binomial model, and this one is {family.name}.")

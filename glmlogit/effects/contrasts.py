@@ -23,8 +23,7 @@ from glmlogit.model import Model
 
 def contrast(model: Model, variable: Any, by: Any, at: Any, level: float) -> pd.DataFrame:
     """Return average differences in η, as ratios exp(difference) where those have a name."""
-    if not model.likelihood.has_contrasts:
-        raise GlmError(f"A contrast is not defined for a {model.family.name} model.")
+    model.check_contrasts("A contrast")
     predictor = LinkScale(model).without_offsets()
     focals = _comparable(model, variable, by, at)
     results = Results(model)

@@ -26,7 +26,7 @@ def pairwise(
     """Return each later level against each earlier one. Each group of `by` is adjusted apart."""
     check_choice("adjust", adjust, ADJUSTMENTS)
     check_probability("level", level)
-    model.single("A contrast")
+    model.check_contrasts("A contrast")
     x = _factor(model, variable, by)
     settings = list((x.settings or {}).items())
     predictor = LinkScale(model).without_offsets()

@@ -12,7 +12,6 @@ from glmlogit.design.blocks import Block
 from glmlogit.design.prepare import FitData
 from glmlogit.design.sets import SetBlock, gathered, split, within_sets
 from glmlogit.errors import DataError, counted, listing
-from glmlogit.fitting.aliasing import without_aliased
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.objectives import Loss
@@ -29,10 +28,8 @@ def applies_to(call: Call) -> bool:
 
 
 def estimate(formula: str, data: FitData, options: Options) -> Model:
-    rows = data.row_counts.rows
-    loss = without_aliased(_loss(data, options))
-    # A start is given, because a subsample of rows would break up the sets.
-    loss, optimum = fit(loss, FitControl(rows, "irls", options.progress, loss.null_start()))
+    control = FitControl(data.row_counts.rows, options.solver, options.progress)
+    loss, optimum = fit(_loss(data, options), control)
     blocks = data.rows.blocks.view(partial(Block.with_basis, basis=loss.likelihood.basis))
     model = Model(
         formula=formula,

@@ -57,7 +57,8 @@ def pilot_share(loss: Loss, rows: int) -> float:
 def pilot_start(loss: Loss, rows: int) -> tuple[Array, Solve | None]:
     """Return a start, and a guess at the inverse information there, from a subsample if it pays."""
     share = pilot_share(loss, rows)
-    if is_bounded(loss) or rows < MIN_ROWS_FOR_PILOT or share > 1 / 4:
+    pays = rows >= MIN_ROWS_FOR_PILOT and share <= 1 / 4
+    if is_bounded(loss) or not (pays and loss.likelihood.sums_over_rows):
         return loss.null_start(), None
     likelihood = loss.likelihood
     blocks = subsample(loss.blocks, share, likelihood.equations)

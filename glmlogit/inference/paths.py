@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from glmlogit.compute.progress import tracked
+from glmlogit.errors import GlmError
 from glmlogit.fitting.boundary import with_barrier
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss
@@ -16,6 +17,8 @@ from glmlogit.model import Model
 
 def ridge_path(model: Model) -> pd.DataFrame:
     """Return the coefficients, one row for each penalty: those of the search, if there was one."""
+    if not model.likelihood.sums_over_rows:
+        raise GlmError(f"A {model.family.label} fit takes no penalty, so it has no path.")
     blocks = model.data.rows.tables.transform(partial(model.recipe.block, model.data.basis))
     ridge = replace(model.penalty, strength=0.0) if model.penalty.shrinks else Ridge()
     loss = Loss(replace(model.likelihood, basis=model.data.basis), blocks, ridge)

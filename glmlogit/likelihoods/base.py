@@ -35,6 +35,7 @@ class Likelihood(ABC):
     has_offset: bool = False
 
     has_one_predictor: ClassVar[bool] = False  # whether a row has one η, and so one residual
+    sums_over_rows: ClassVar[bool] = True  # whether any subset of the rows has a likelihood too
     prefix: ClassVar[str] = ""  # of the family's title, as in "conditional logistic regression"
     null_by_refit: ClassVar[bool] = False  # whether the null model has more to estimate than a mean
     # Where the usual remedy is not on offer: for "convergence", "separation" and "overdispersion".

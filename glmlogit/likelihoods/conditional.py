@@ -54,6 +54,7 @@ class ConditionalLikelihood(SeparableLikelihood):
     strata: tuple[str, ...] = ()
     counts: SetCounts = SetCounts()
 
+    sums_over_rows = False
     remedies: ClassVar = {"convergence": "try a simpler model"}
 
     def start(self) -> Array:

@@ -1,6 +1,5 @@
 """A conditional logistic regression."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, Literal, NoReturn, Self
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from glmlogit.compute.threads import numerical
 from glmlogit.data.columns import Label
-from glmlogit.effects import augment, contrasts, within_sets
+from glmlogit.effects import augment, within_sets
 from glmlogit.effects.prediction import Gaps
 from glmlogit.errors import GlmError, check_choice
 from glmlogit.families.conditional import NO_RISKS
@@ -18,6 +17,7 @@ from glmlogit.inference import matched
 from glmlogit.likelihoods.conditional import ConditionalLikelihood
 from glmlogit.model import fitted_index
 from glmlogit.results.base import BaseFit
+from glmlogit.results.glm import Fit
 from glmlogit.results.separation import Separation
 
 
@@ -109,19 +109,8 @@ class ConditionalFit(BaseFit):
         """Return the model's columns on the fitted rows, with `fitted` and `residual`."""
         return augment.beside(self._model, {"fitted": self.fitted, "residual": self.residuals()})
 
-    @numerical
-    def contrast(
-        self,
-        variable: str | Sequence[str] | Mapping[str, Sequence[Any]] | None = None,
-        by: str | Sequence[str] | None = None,
-        at: Mapping[str, Any] | None = None,
-        level: float = 0.95,
-    ) -> pd.DataFrame:
-        """Return the odds ratio for a change in one column, as `Fit.contrast` does.
-
-        `by` may be a matching variable that interacts with the column.
-        """
-        return contrasts.contrast(self._model, variable, by, at, level)
+    contrast = Fit.contrast
+    pairwise = Fit.pairwise
 
     def bootstrap(self, n: int = 1000, seed: int = 0) -> NoReturn:
         """Refuse: resampling rows would break up the sets."""

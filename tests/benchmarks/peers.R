@@ -43,6 +43,11 @@ work <- switch(task,
       estimates(fixest::feglm(formula, rows, family, vcov = "iid", weights = prior, notes = FALSE))
     }
   },
+  clogit = {
+    need("survival")
+    library(survival)
+    function() estimates(clogit(formula, rows))
+  },
   confint = {
     fit <- fit_glm()
     function() suppressMessages(confint(fit))

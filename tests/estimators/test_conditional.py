@@ -101,6 +101,25 @@ def test_a_matching_variable_is_aliased_but_can_modify_an_effect():
     assert "not adjusted" not in str(quietly(fit.update, ". ~ g + old").table())
 
 
+def test_pairs_of_levels_are_contrasts(fit):
+    ratios = fit.odds_ratios()["odds_ratio"]
+    b, c = ratios["g[T.b]"], ratios["g[T.c]"]
+    assert_allclose(fit.pairwise("g")["odds_ratio"], [b, c, c / b])
+
+
+def test_aliasing_and_separation_together():
+    d = D.assign(sure=D.case * (D.index % 9 == 0))
+    fit = quietly(gl.conditional, "case ~ age + x + I(x + age) + sure", d, "set")
+    assert_allclose(
+        fit.coef, [np.nan, quietly(fit.update, ". ~ x + sure").coef["x"], np.nan, np.inf]
+    )
+
+
+def test_a_large_fit_keeps_its_sets_whole():
+    fit = gl.conditional("case ~ e", pairs(4000, 6000, 2000, 4000), "pair")
+    assert_allclose([fit.coef["e"], fit.se["e"]], [np.log(3), np.sqrt(1 / 6000 + 1 / 2000)], 1e-6)
+
+
 def test_origins_units_and_the_intercept_change_nothing(fit):
     moved = D.assign(x=1.7e9 + 1000 * D.x + 1e6 * D.set)
     assert_allclose(fit.update(data=moved).coef * [1000, 1, 1], fit.coef, 1e-8)

@@ -30,6 +30,7 @@ KINDS = {
     "rate": lambda d: gl.glm("visits ~ g + offset(x)", d, "poisson", vcov="HC0"),
     "multinomial": lambda d: gl.multinomial("g ~ bs(x, 4)", d, reference="b", weights="site"),
     "ordinal": lambda d: gl.ordinal("g ~ I(x - mean(x))", d, order=["c", "a", "b"]),
+    "conditional": lambda d: gl.conditional("y ~ age + g + strata(rare)", d),
     "one_vs_rest": lambda d: gl.one_vs_rest("g ~ x", d).models["b"],
 }
 
