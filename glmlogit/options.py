@@ -72,7 +72,8 @@ class Options:
         object.__setattr__(self, "family", our_spelling(self.family))
 
     def model_family(self) -> Family:
-        return family_named(self.family, self.link, theta=self.theta, power=self.power)
+        family = family_named(self.family, self.link, theta=self.theta, power=self.power)
+        return family.for_robust_errors() if self.robust else family
 
     @property
     def roles(self) -> Roles:

@@ -25,6 +25,7 @@ CAPTIONS = {
     "roc": "Discrimination: the nearer the top left corner, the better.",
     "calibration": "Calibration: the points of a good model lie on the diagonal.",
     "residuals": "Residuals: a trend suggests a missing term or a wrong link.",
+    "qq": "Normality: the residuals of a Gaussian model should follow the line.",
     "influence": "Influence: large points are rows that sway the estimates.",
     "validation_roc": "Discrimination on the validation data.",
     "validation_calibration": "Calibration on the validation data.",
@@ -89,6 +90,8 @@ def _drawings(model: Model, request: paper.Request, validation: Any) -> Drawings
     if model.likelihood.has_one_predictor:
         # Row labels may identify people, so none is shown.
         drawings |= {"residuals": plot.residuals, "influence": partial(plot.influence, label=0)}
+    if model.family.has_constant_variance:
+        drawings["qq"] = plot.qq
     return {name: partial(draw, labels=wording.labels) for name, draw in drawings.items()}
 
 
@@ -128,7 +131,7 @@ def _diagnostics(model: Model, request: paper.Request, drawings: Drawings) -> It
         yield checks.term_tests(model, request.wording)
     yield Heading("Diagnostics")
     yield checks.measures_of_fit(model)
-    yield from _pictures(drawings, "roc", "calibration", "residuals", "influence")
+    yield from _pictures(drawings, "roc", "calibration", "residuals", "qq", "influence")
 
 
 def _validation(

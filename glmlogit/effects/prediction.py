@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,17 @@ from glmlogit.effects.predictor import Predictor, predictor_of
 from glmlogit.errors import (
     DataError,
     DataWarning,
+    GlmError,
     check_choice,
     check_probability,
     counted,
+    described,
     listing,
     suggestion,
     warn,
 )
 from glmlogit.formula.names import IN_INDEX
+from glmlogit.inference import statistics
 from glmlogit.inference.wald import Errors, row_errors
 from glmlogit.model import Model, fitted_index
 
@@ -181,6 +185,53 @@ def predict_interval(model: Model, data: Any, level: float, kind: str, gaps: Gap
     check_probability("level", level)
     function = partial(_interval, predictor_of(model.without_rows), row_errors(model), level, kind)
     return for_rows(model, data, function, partial(frame, INTERVAL_COLUMNS), gaps)
+
+
+def observation_interval(
+    model: Model, data: Any, level: float, weight: Any, gaps: Gaps = STRICT
+) -> Any:
+    """Return limits for a new outcome, whose variance is that of its mean plus σ²/weight."""
+    family = model.single("An interval for a new observation").family
+    if not family.has_constant_variance:
+        raise GlmError(
+            "An interval for a new observation needs normal errors, and this model is "
+            f"{family.label}. Leave out interval= for the limits of the mean."
+        )
+    model.check_unpenalised("An interval for a new observation")
+    check_probability("level", level)
+    noise = statistics.error_variance(model) / _new_weight(model, weight)
+    predictor = predictor_of(model.without_rows)
+    function = partial(_observation_interval, predictor, row_errors(model), level, noise)
+    return for_rows(model, data, function, partial(frame, INTERVAL_COLUMNS), gaps)
+
+
+def _new_weight(model: Model, weight: Any) -> float:
+    if weight is None:
+        if model.options.weights is not None and not model.recipe.outcome.sampled:
+            raise GlmError(
+                "In a weighted fit a row's variance is σ²/weight, so give the new rows' weight, "
+                "as in weight=1."
+            )
+        return 1.0
+    if not (isinstance(weight, Real) and 0 < weight < np.inf):
+        raise GlmError(f"weight={described(weight)} must be one number above 0.")
+    return float(weight)
+
+
+def _observation_interval(
+    predictor: Predictor,
+    errors_of: Callable[[DesignMatrix], Errors],
+    level: float,
+    noise: float,
+    X: DesignMatrix,
+    offset: Array | None,
+) -> Array:
+    eta = predictor.eta(X, offset)
+    errors = errors_of(X)
+    mean = predictor.mean_at(eta)
+    se = np.sqrt((errors.std_error * predictor.derivative(eta, 0)) ** 2 + noise)
+    half = errors.critical_value(level) * se
+    return np.stack([mean, se, mean - half, mean + half])
 
 
 def _interval(

@@ -84,10 +84,16 @@ def _not_two(name: str, tally: Tally, advice: str) -> DataError:
     )
     if tally.origin != "numbers":
         return DataError(f"{start} {advice}")
-    if min(map(float, levels)) < 0:
-        return DataError(f"{start} Counts of successes can't be negative. {advice}")
+    values = list(map(float, levels))
+    measured = "For a measurement, use family='gaussian'"
+    if not all(value.is_integer() for value in values):
+        skewed = ", or for a skewed positive one 'gamma'" if min(values) > 0 else ""
+        return DataError(f"{start} The default family is binomial. {measured}{skewed}.")
+    if min(values) < 0:
+        return DataError(f"{start} Counts of successes can't be negative. {measured}. {advice}")
     return DataError(
-        f"{start} If they count successes, give trials=, or use family='poisson'. {advice}"
+        f"{start} If they count successes, give trials=, or use family='poisson'. {measured}. "
+        f"{advice}"
     )
 
 

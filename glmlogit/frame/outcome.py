@@ -19,6 +19,10 @@ from glmlogit.frame.specification import Specification
 from glmlogit.frame.text import folded
 
 WEIGHTINGS = ("counts", "sampling", "exposure", "precision")
+FOR_NEGATIVE = (
+    "If such values are real, use family='gaussian'. If they stand for missing, set them to NaN."
+)
+FOR_ZERO = "For amounts that can be 0, use family='tweedie' with a power= such as 1.5."
 _SAME_NUMBER = {"0.0": "0", "1.0": "1", "+1": "1", "-1.0": "-1"}
 
 
@@ -221,7 +225,7 @@ def _times_size(mean: Array, size: Array | None) -> Response:
 def non_negative(spec: Specification, table: Columns) -> Array:
     y = spec.numbers(spec.formula.outcome, table)
     refuse(spec, table, ~np.isfinite(y), "must be finite")
-    refuse(spec, table, y < 0, "can't be negative")
+    refuse(spec, table, y < 0, "can't be negative", FOR_NEGATIVE)
     return y
 
 
@@ -229,10 +233,10 @@ def amounts(spec: Specification, table: Columns, support: Support) -> Array:
     node = spec.formula.outcome
     y = spec.numbers(node, table)
     spec.check_finite(node, table, y)
+    if not support.negative:
+        refuse(spec, table, y < 0, "can't be negative", FOR_NEGATIVE)
     if not support.zero:
-        refuse(spec, table, y <= 0, "must be above 0", support.advice)
-    elif not support.negative:
-        refuse(spec, table, y < 0, "can't be negative", support.advice)
+        refuse(spec, table, y == 0, "must be above 0", FOR_ZERO)
     return y
 
 

@@ -110,7 +110,8 @@ class EventReader(OutcomeReader):
         if spec.roles.weights is None:
             raise DataError(
                 f"The outcome {name!r} holds proportions ({listing(scan['labels'].counts, 3)}). "
-                "Give the number of trials behind each as weights=, or use family='quasibinomial'."
+                "Give the number of trials behind each as weights=, or use family='quasibinomial'. "
+                "If they are measurements, use family='gaussian'."
             )
         message = (
             f"The proportions in {name!r} times the weights are not whole numbers of successes. "
@@ -175,7 +176,7 @@ class AmountReader(OutcomeReader):
 
     def _scan_trials(self, spec: Specification, table: Columns, weight: Array | None) -> Scan:
         raise DataError(
-            f"A {self.family.label} model takes one number for each row, and no trials or cbind()."
+            f"The {self.family.label} family takes one number for each row, and no trials or cbind()."
         )
 
     def _scan_column(
@@ -188,12 +189,17 @@ class AmountReader(OutcomeReader):
         name = label(spec.formula.outcome)
         if self.event is not None:
             raise DataError(
-                f"event= picks one of two labels, but a {self.family.label} model takes {name!r} "
-                "as numbers."
+                f"event= picks one of two labels, but the {self.family.label} family takes "
+                f"{name!r} as numbers."
             )
         low, high = min(scan["range"]), max(scan["range"])
         if low == high:
             raise classes.only_one_value(name, as_label(low))
+        if high <= 0 and self.family.link.is_log:
+            raise DataError(
+                f"The outcome {name!r} is never above 0, and the log link needs a positive mean. "
+                "Use link='identity', or change the outcome's sign."
+            )
         if high - low < 1 / LARGEST:  # squares would underflow
             raise DataError(f"The values of the outcome {name!r} are too small. Change its unit.")
         return Amounts(scan["moments"].totals, support=self.family.support), []

@@ -17,6 +17,7 @@ from glmlogit.plots import (
     forest_rows,
     objective,
     performance,
+    quantiles,
     weights,
 )
 from glmlogit.report.paper import Request
@@ -157,6 +158,16 @@ class Plots(Menu):
         'Binned residual (standard errors)'
         """
         return diagnostics.residuals(self._model, bins, self._wording(labels), ax)
+
+    @numerical
+    def qq(self, *, labels: Labels | None = None, ax: Axes | None = None) -> Axes:
+        """Draw a measured outcome's standardised residuals against normal quantiles.
+
+        >>> gl.glm("income ~ student", credit, "gaussian").plot.qq().get_xlabel()
+        'Normal quantile'
+        """
+        self._wording(labels)  # checked as in every plot, though this one names no variable
+        return quantiles.draw(self._model, ax)
 
     @numerical
     def influence(

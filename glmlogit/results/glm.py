@@ -8,6 +8,7 @@ import pandas as pd
 from glmlogit.compute.threads import numerical
 from glmlogit.data.columns import Label
 from glmlogit.effects import columns, contrasts, effective_dose, pairwise, prediction
+from glmlogit.errors import GlmError, check_choice
 from glmlogit.evaluation import calibration, classification, roc
 from glmlogit.evaluation.roc import Roc
 from glmlogit.inference import coefficients, diagnostics, shape
@@ -140,15 +141,27 @@ class Fit(BaseFit):
         level: float = 0.95,
         type: Literal["response", "link"] = "response",
         *,
+        interval: Literal["confidence", "prediction"] = "confidence",
+        weight: float | None = None,
         unseen: Literal["raise", "nan"] = "raise",
     ) -> pd.DataFrame:
         """Return each row's mean with its confidence limits, which are made on the link scale.
+
+        In a Gaussian model, `interval="prediction"` gives the error and limits of a new
+        observation instead. After a weighted fit, that needs the new rows' `weight`.
 
         >>> fit.predict_interval({"student": "No", "balance": 2000}).round(3)
            estimate  std_error  conf_low  conf_high
         0     0.674       0.03     0.614      0.729
         """
-        return prediction.predict_interval(self._model, data, level, type, prediction.Gaps(unseen))
+        check_choice("interval", interval, ("confidence", "prediction"))
+        gaps = prediction.Gaps(unseen)
+        if interval == "prediction":
+            check_choice("type", type, ("response",))
+            return prediction.observation_interval(self._model, data, level, weight, gaps)
+        if weight is not None:
+            raise GlmError("weight= is for interval='prediction'. A mean doesn't depend on it.")
+        return prediction.predict_interval(self._model, data, level, type, gaps)
 
     @numerical
     def residuals(

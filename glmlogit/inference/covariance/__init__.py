@@ -1,5 +1,7 @@
 """The covariance of the estimates. Each kind has a file, and `kind_of` chooses among them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from glmlogit.compute.linalg import Array
@@ -13,6 +15,7 @@ from glmlogit.inference.covariance.exchangeable import Exchangeable
 from glmlogit.inference.covariance.heteroskedastic import Heteroskedastic
 from glmlogit.inference.covariance.matched import MatchedSets
 from glmlogit.inference.covariance.model_based import ModelBased, model_df
+from glmlogit.inference.statistics import is_perfect
 from glmlogit.model import Model, remembered
 
 # A fit gets the first kind that its options ask for.
@@ -42,11 +45,12 @@ def check_likelihood(model: Model, what: str) -> None:
 
 @remembered
 def estimated(model: Model) -> Covariance:
-    """Return the kind of covariance that the call asked for. Shrunk estimates get NaN."""
+    """Return the kind of covariance that the call asked for. NaN if shrunk or perfect."""
     if model.estimate.inverse is None:
         unknown = np.broadcast_to(np.nan, (model.likelihood.size,) * 2)
         return Covariance(unknown, EffectiveSample.even(model, model_df(model)), {})
-    return kind_of(model).estimate(model, model.estimate.inverse)
+    found = kind_of(model).estimate(model, model.estimate.inverse)
+    return replace(found, matrix=found.matrix * np.nan) if is_perfect(model) else found
 
 
 def covariance(model: Model) -> Array:
