@@ -11,6 +11,7 @@ import numpy as np
 from glmlogit.data.columns import Columns, as_label
 from glmlogit.data.sources.digests import Digest
 from glmlogit.frame.specification import GIVEN_AS_VALUES
+from glmlogit.frame.survey import Survey
 from glmlogit.inference.weights import are_large
 from glmlogit.model import Model
 from glmlogit.options import Options
@@ -47,6 +48,8 @@ def _keywords(model: Model) -> Iterator[str]:
     """Yield the options that differ from their defaults, and that the call does not imply."""
     options = model.options
     implied = {"function", "progress", "vcov_by_default", "sampling_weights"}
+    if options.survey:
+        implied |= {"weights", "vcov"}
     if model.ensemble:
         implied.add("event")
     if not model.likelihood.has_one_predictor:
@@ -72,6 +75,8 @@ def _inputs(model: Model) -> Iterator[str]:
 
 
 def _spelt(value: Any) -> str:
+    if isinstance(value, Survey):
+        return repr(value)
     if isinstance(value, tuple):
         items = [_spelt(item) for item in value]
         return items[0] if set(value) & set(GIVEN_AS_VALUES) else f"[{', '.join(items)}]"

@@ -20,7 +20,7 @@ from glmlogit.errors import (
     warn,
 )
 from glmlogit.evaluation.ranking import Dependence, Ranking, judged
-from glmlogit.inference.clusters import covariance_of_sums
+from glmlogit.inference.estimates import Errors
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.inference.wald import coefficient_errors
 from glmlogit.model import Model
@@ -66,7 +66,7 @@ def _bins(ranking: Ranking, dependence: Dependence, count: int) -> Bins:
 def _covariance(ranking: Ranking, dependence: Dependence, bins: Bins, rate: Array) -> Any:
     """Return the clustered covariance of the bins' events, about a rate for each prediction."""
     excess = ranking.counts[1] - ranking.counts.sum(axis=0) * ranking.by_row(rate)
-    return covariance_of_sums(dependence.keys, excess, ranking.by_row(bins.of_prediction))
+    return dependence.covariance_of_sums(excess, ranking.by_row(bins.of_prediction))
 
 
 def wilson(events: Array, n: Array, level: float = 0.95) -> tuple[Array, Array]:
@@ -81,6 +81,8 @@ def calibration(model: Model, data: Any, count: int) -> pd.DataFrame:
     """Return the rates in bins of about equal size, with Wilson's 95% interval."""
     check_count("bins", count, 1)
     ranking, dependence = _judged(model, data)
+    if dependence.sample and count > MAX_CLUSTERED_BINS:
+        raise GlmError(f"With a survey's design, bins= is at most {MAX_CLUSTERED_BINS}.")
     bins = _bins(ranking, dependence, count)
     rate = bins.events / bins.n
     effect = np.full(len(bins.n), dependence.dispersion)
@@ -149,8 +151,21 @@ def calibration_line(model: Model, data: Any, level: float) -> pd.DataFrame:
         warn(SeparationWarning("The predictions rank these rows perfectly: the slope is infinite."))
     estimate = np.array([line.coefficients[-1] for line in lines])
     errors = [coefficient_errors(line) for line in lines]
+    if dependence.sample and not lines[1].estimate.limit:
+        errors = [_by_design(ranking, dependence, log_odds, line.coefficients) for line in lines]
     se = np.array([error.std_error[-1] for error in errors])
     se *= 1 if clusters else dependence.dispersion**0.5
     half = np.array([error.critical_value(level)[-1] for error in errors]) * se
     values = np.c_[estimate, se, estimate - half, estimate + half]
     return pd.DataFrame(values, pd.Index(["intercept", "slope"], name="term"), INTERVAL_COLUMNS)
+
+
+def _by_design(ranking: Ranking, dependence: Dependence, log_odds: Array, line: Array) -> Errors:
+    """Return the linearised error of a line's last coefficient. Without a slope, that is 1."""
+    X = np.vander(log_odds, len(line), increasing=True)
+    p = special.expit(X @ line + (log_odds if len(line) == 1 else 0))
+    n = ranking.counts.sum(axis=0)
+    bread = np.linalg.inv((X.T * n * p * (1 - p)) @ X)
+    influence = (X @ bread[-1]) * (ranking.counts[1] - n * p)
+    variance = dependence.covariance_of_sums(influence).diagonal()
+    return Errors(np.sqrt(variance), np.array([dependence.df]))

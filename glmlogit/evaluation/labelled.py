@@ -15,6 +15,9 @@ from glmlogit.effects import prediction
 from glmlogit.errors import DataError, DataWarning, counted, warn
 from glmlogit.frame.rows import missing_by_column
 from glmlogit.frame.specification import Roles, crossed
+from glmlogit.frame.survey import Survey
+from glmlogit.inference.covariance.design_based import design_of
+from glmlogit.inference.sample_design import SampleDesign, SampledRows
 from glmlogit.model import Model
 
 
@@ -51,9 +54,31 @@ def clusters_of(model: Model, data: Any) -> tuple[str, ...]:
     return tuple(name for name in roles.cluster if set(crossed(name, plain)) <= columns)
 
 
+def sampled_rows(model: Model, data: Any, rows: ModelFrame) -> SampledRows | None:
+    """Return the rows' places in a survey's design, unless new data lacks its columns.
+
+    New rows are often a part of a sample, so a stratum that they leave with one cluster is centred.
+    """
+    if model.options.survey is None:
+        return None
+    if data is None:
+        return design_of(model).place(rows.tables)
+    dataset = prediction.new_data(data, [])
+    if (survey := _survey_among(model.recipe, dataset.names)) is None:
+        return None
+    return SampleDesign.of(dataset, replace(survey, lonely="centre")).place(rows.tables)
+
+
+def _survey_among(recipe: Recipe, columns: Collection[str]) -> Survey | None:
+    """Return the fit's survey, if new data has all of its columns."""
+    roles = recipe.spec.roles
+    needed = {roles.weights, *roles.cluster_columns} - {None}
+    return roles.survey if needed <= set(columns) else None
+
+
 def _roles(recipe: Recipe, columns: Collection[str]) -> Roles:
     """Return the roles for new rows, which need weights only where those are the trials."""
-    roles = recipe.spec.roles
+    roles = replace(recipe.spec.roles, survey=_survey_among(recipe, columns))
     if roles.trials == "(trials)" and roles.trials not in columns:
         raise DataError(
             "The trials came as values, so new rows have none. Fit with a column's name."

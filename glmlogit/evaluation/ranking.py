@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
@@ -16,7 +17,8 @@ from glmlogit.errors import DataError, DataWarning, counted, warn
 from glmlogit.evaluation import labelled
 from glmlogit.frame.clusters import keys_of
 from glmlogit.inference import covariance, statistics
-from glmlogit.inference.clusters import FEW_CLUSTERS
+from glmlogit.inference.clusters import FEW_CLUSTERS, covariance_of_sums
+from glmlogit.inference.sample_design import SampledRows
 from glmlogit.model import Model
 
 
@@ -61,6 +63,18 @@ class Dependence:
 
     keys: list[Array]  # of each row's cluster, in each dimension
     dispersion: float = 1.0
+    sample: SampledRows | None = None  # in a survey, whose units are then the `keys`
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of limits and tests."""
+        return self.sample.df if self.sample else np.inf
+
+    def covariance_of_sums(self, values: Array, groups: Array | None = None) -> Any:
+        """Return the sparse covariance of each group's sum of the rows' centred values."""
+        if self.sample:
+            return sparse.csr_array(self.sample.covariance_of_sums(values, groups))
+        return covariance_of_sums(self.keys, values, groups)
 
 
 def ranked(model: Model, blocks: Source[Block]) -> Ranking:
@@ -94,7 +108,7 @@ def judged(model: Model, data: Any) -> tuple[Ranking, Dependence]:
     clusters = labelled.clusters_of(model, data)
     rows = labelled.rows_of(model, data, clusters)
     ranking = ranked(model, rows.blocks if _by_sandwich(model) else rows.compact)
-    return ranking, dependence_of(model, ranking, rows, clusters)
+    return ranking, dependence_of(model, data, ranking, rows, clusters)
 
 
 def _by_sandwich(model: Model) -> bool:
@@ -106,17 +120,18 @@ def _by_sandwich(model: Model) -> bool:
 
 
 def dependence_of(
-    model: Model, ranking: Ranking, rows: ModelFrame, clusters: tuple[str, ...]
+    model: Model, data: Any, ranking: Ranking, rows: ModelFrame, clusters: tuple[str, ...]
 ) -> Dependence:
     """Return how the ranked rows depend on each other."""
-    keys = _cluster_keys(rows, clusters)
+    sample = labelled.sampled_rows(model, data, rows)
+    keys = [sample.units] if sample else _cluster_keys(rows, clusters)
     one_trial = model.recipe.outcome.has_labels
     if one_trial and model.options.weights is None:
-        return Dependence(keys)  # one trial can't be overdispersed
+        return Dependence(keys, sample=sample)  # one trial can't be overdispersed
     if _by_sandwich(model):
         each_row = [np.arange(len(ranking.eta), dtype=np.uint64)]
         mean_weight = ranking.counts.sum() / len(ranking.eta) if one_trial else 1.0
-        return Dependence(keys or each_row, mean_weight)
+        return Dependence(keys or each_row, mean_weight, sample)
     scale = ranking.scale if model.family.estimates_dispersion else 1
     return Dependence([], statistics.dispersion(model) * scale)
 

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from glmlogit.compute.linalg import Array
 from glmlogit.errors import DataError, GlmError, check_probability
 from glmlogit.evaluation import labelled
 from glmlogit.evaluation.ranking import Dependence, Ranking, dependence_of, judged, ranked
-from glmlogit.inference.clusters import covariance_of_sums
+from glmlogit.inference.estimates import Errors
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.model import Model
 
@@ -46,7 +45,7 @@ def _std_error(counts: Array, deviations: Array, dependence: Dependence) -> floa
     """Return DeLong's standard error. With clusters, the deviations are summed within each."""
     n = counts.sum(axis=1)
     if dependence.keys:
-        variance = covariance_of_sums(dependence.keys, (1 / n) @ (counts * deviations))[0, 0]
+        variance = dependence.covariance_of_sums((1 / n) @ (counts * deviations))[0, 0]
     else:
         spreads = (counts * deviations**2).sum(axis=1) / (n - 1)
         variance = dependence.dispersion * (spreads / n).sum()
@@ -58,7 +57,7 @@ def roc(model: Model, data: Any, level: float) -> Roc:
     ranking, dependence = judged(model, data)
     se = _std_error(ranking.counts, _deviations(ranking), dependence)
     auc = ranking.auc()
-    half = special.ndtri((1 + level) / 2) * se
+    half = Errors(np.array([se]), np.array([dependence.df])).half_width(level)[0]
     low, high = np.clip([auc - half, auc + half], 0, 1).tolist()
     others, events = (np.r_[0, n.cumsum()] for n in ranking.totals)
     curve = {
@@ -77,7 +76,7 @@ def roc_test(models: tuple[Model, Model], data: Any) -> TestResult:
         rows = labelled.rows_of(model, data, names)
         ranking = ranked(model, rows.blocks)
         rankings.append(ranking)
-        dependences.append(dependence_of(model, ranking, rows, names))
+        dependences.append(dependence_of(model, data, ranking, rows, names))
         labels.append(rows.index())
     first, second = rankings
     if not (labels[0].equals(labels[1]) and np.allclose(first.counts, second.counts)):
@@ -85,6 +84,8 @@ def roc_test(models: tuple[Model, Model], data: Any) -> TestResult:
             "The two fits must be judged on the same rows, with the same event and weights. Drop "
             "the rows with missing values first."
         )
+    if models[0].options.survey != models[1].options.survey:
+        raise GlmError("The two fits have different survey=. Give them the same.")
     if all(clusters) and set(clusters[0]) != set(clusters[1]):
         raise GlmError("The two fits have different cluster=. Give them the same.")
     # The more cautious of the two fits decides.
@@ -94,5 +95,5 @@ def roc_test(models: tuple[Model, Model], data: Any) -> TestResult:
     )
     se = _std_error(second.counts, _deviations(second) - _deviations(first), dependence)
     difference = second.auc() - first.auc()
-    test = TestResult.chi_square(np.divide(difference, se) ** 2 if difference else 0, 1)
+    test = TestResult.wald(np.divide(difference, se) ** 2 if difference else 0, 1, dependence.df)
     return replace(test, estimate=difference, std_error=se)

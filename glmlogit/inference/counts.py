@@ -30,19 +30,39 @@ def level_counts(model: Model) -> dict[str, Array]:
     The row has the size of each class; or the observations and their events, for counts; or the
     rows and their weighted mean, for amounts.
     """
+    outcome = model.recipe.outcome
+    if outcome.has_labels or outcome.has_events:
+        return _level_totals(model, weighted=False)
+    by_variable = _level_totals(model, weighted=True)
+    return {name: _rows_and_means(sums) for name, sums in by_variable.items()}
+
+
+def shows_weighted_shares(model: Model) -> bool:
+    """Return whether a table's percentages estimate those of a survey's population."""
+    outcome = model.recipe.outcome
+    return bool(model.options.survey) and outcome.sampled and outcome.is_bounded
+
+
+@remembered
+def weighted_shares(model: Model) -> dict[str, Array]:
+    """Return each class's share of the weight, in the layout of `level_counts`."""
+    by_variable = _level_totals(model, weighted=True)
+    return {name: sums / sums.sum(axis=1, keepdims=True) for name, sums in by_variable.items()}
+
+
+def _level_totals(model: Model, weighted: bool) -> dict[str, Array]:
+    """Sampling weights count only if `weighted`. Other weights always do."""
     spec = model.recipe.spec
     outcome = model.recipe.outcome
 
     def of_table(table: Columns) -> tuple[dict[Label, Array], ...] | None:
         if not len(table):
             return None
-        response = outcome.unweighted(outcome.response(spec, table))
+        response = outcome.response(spec, table)
+        response = response if weighted else outcome.unweighted(response)
         return _by_level(model, table, lambda factor: _totals(outcome, response, factor))
 
-    totals = _in_order(model, model.data.rows.tables.total(of_table))
-    if outcome.has_labels or outcome.has_events:
-        return totals
-    return {name: _rows_and_means(sums) for name, sums in totals.items()}
+    return _in_order(model, model.data.rows.tables.total(of_table))
 
 
 @remembered

@@ -19,5 +19,7 @@ def standard_error(model: Model) -> float:
     shape = estimate(model)
     if shape == np.inf or not model.family.estimates_shape or model.penalty.shrinks:
         return np.nan
+    if not model.options.has_likelihood:
+        return np.nan
     information = shape_terms(model.refit.remaining, model.estimate.theta, shape)[1]
     return float(1 / np.sqrt(information))

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from glmlogit.inference import coefficients, statistics
-from glmlogit.inference.counts import exposure, level_counts
+from glmlogit.inference.counts import exposure, level_counts, shows_weighted_shares, weighted_shares
 from glmlogit.model import Model
 from glmlogit.report import goodness, numbers
 
 
 @dataclass(frozen=True)
 class Counts:
-    """The outcome in some rows. What does not apply to it is NaN."""
+    """The outcome in some rows. What does not apply to it is NaN.
+
+    Under a survey's weights, `mean` is also the weighted share of events.
+    """
 
     events: float = math.nan
     n: float = math.nan
@@ -30,6 +33,15 @@ class Counts:
             return cls(n=sum(totals))
         event_classes = model.likelihood.compared_classes or [1]
         return cls(events=totals[event_classes[equation]], n=sum(totals))
+
+    @classmethod
+    def at_level(cls, model: Model, name: str, level: int, equation: int) -> "Counts":
+        """Return the counts at a level of one of the variables of `level_counts`."""
+        counts = cls.of(model, level_counts(model)[name][level], equation)
+        if not shows_weighted_shares(model):
+            return counts
+        shares = cls.of(model, weighted_shares(model)[name][level], equation)
+        return replace(counts, mean=shares.events)
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,8 @@ def tally_of(model: Model) -> Tally:
         return Tally({"N": _size})
     if exposure(model) or outcome.rate:
         return Tally({"Events/exposure": _rate})
+    if shows_weighted_shares(model):
+        return Tally({"Events/N (weighted %)": _weighted_share})
     if outcome.is_bounded or coefficients.ratio_name(model) == "risk_ratio":
         return Tally({"Events/N": _share})
     return Tally({"Events/rows": _rate})
@@ -96,3 +110,7 @@ def _share(counts: Counts) -> str:
     if not counts.n:
         return _rate(counts)
     return f"{_rate(counts)} ({numbers.share(counts.events / counts.n)})"
+
+
+def _weighted_share(counts: Counts) -> str:
+    return f"{_rate(counts)} ({numbers.share(counts.mean)})"

@@ -9,6 +9,7 @@ from glmlogit.storage.sections import (
     selection,
     sets,
     shape,
+    survey,
     table,
 )
 
@@ -20,6 +21,7 @@ SECTIONS = (
     gee.SECTION,
     results.SECTION,
     robust.SECTION,
+    survey.SECTION,
     table.SECTION,
     coefficients.SECTION,
     selection.SECTION,
