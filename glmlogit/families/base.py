@@ -159,6 +159,16 @@ class Family(ABC):
         """Whether η can run to infinity at no cost."""
         return self.bounds[0] is None
 
+    @property
+    def can_vanish(self) -> bool:
+        """Whether a mean can fall to 0 in rows whose outcome is not 0, and leave them residuals."""
+        return False
+
+    @property
+    def needs_positive_eta(self) -> bool:
+        """Whether the loss is undefined unless η > 0 in every row."""
+        return False
+
     def with_barrier(self, barrier: float, totals: Totals) -> Self:
         """Return the family with a log barrier of this height on its `bounds`."""
         return self

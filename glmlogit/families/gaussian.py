@@ -6,10 +6,12 @@ from typing import ClassVar
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.families.base import Support
+from glmlogit.families.base import Support, Totals
 from glmlogit.families.glm import GlmFamily
 from glmlogit.families.links import LINKS
 from glmlogit.families.response import Response
+
+LEAST_START = 0.01  # of the outcome's standard deviation
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,16 @@ class Gaussian(GlmFamily):
     mean_range = (-np.inf, np.inf)
     range_link = LINKS["identity"]
     has_constant_variance = True
+
+    @property
+    def can_vanish(self) -> bool:
+        return self.link.is_log
+
+    def starting_mean(self, totals: Totals) -> float:
+        """Under the log link, some rows can have a positive mean although the outcome has none."""
+        mean = self.null_mean(totals)
+        deviation = float(np.sqrt(totals[2] / totals[0]))
+        return deviation if self.link.is_log and mean < LEAST_START * deviation else mean
 
     def variance(self, mu: Array) -> Array:
         return np.ones_like(mu)

@@ -58,15 +58,19 @@ class GlmFamily(Family):
     def null_mean(self, totals: Totals) -> float:
         return totals[1] / totals[0]
 
+    def starting_mean(self, totals: Totals) -> float:
+        """Return the null model's mean, unless the link is far from it or can't reach it."""
+        return self.null_mean(totals)
+
     def null_eta(self, totals: Totals) -> float:
-        return float(self.link.link(np.array(self.null_mean(totals))))
+        return float(self.link.link(np.array(self.starting_mean(totals))))
 
     def total_weight(self, totals: Totals) -> float:
         return totals[0]
 
     def for_outcome(self, totals: Totals, rows: int) -> Self:
         """The unit moves μ by the outcome's deviation, and the scale is the null model's φ."""
-        mu = np.array(self.null_mean(totals))
+        mu = np.array(self.starting_mean(totals))
         slope = abs(self.link.derivative(self.link.link(mu)))
         if not 0 < slope < np.inf:
             raise DataError(
@@ -106,7 +110,7 @@ class GlmFamily(Family):
 
     def starting_eta(self, response: Response, totals: Totals) -> Array:
         """Return an η for each row, halfway from the null model to its outcome."""
-        mean = self.null_mean(totals)
+        mean = self.starting_mean(totals)
         same_sign = np.where(response.y * mean > 0, response.y, 0)
         return self.link.link((same_sign + mean) / 2)
 
@@ -123,6 +127,10 @@ class GlmFamily(Family):
     def separable(self) -> bool:
         """Only an outcome of 0 lets μ fall to 0, which under the log link is η = −∞."""
         return self.link_name == "log" and self.support.zero and not self.support.negative
+
+    @property
+    def needs_positive_eta(self) -> bool:
+        return not (self.link.is_log or self.support.zero)
 
     @property
     def only_zeros_separate(self) -> bool:

@@ -10,7 +10,7 @@ from glmlogit.fitting import aliasing, boundary, gradient, shape
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.optimum import FitState, Optimum, conclude
-from glmlogit.fitting.separation import overlap, recession, ties
+from glmlogit.fitting.separation import overlap, recession, ties, vanishing
 from glmlogit.fitting.separation.overlap import OverlappingRows
 from glmlogit.fitting.separation.recession import RecessionDirection
 from glmlogit.fitting.solver import SolverResult, StoppingRules
@@ -60,10 +60,13 @@ def _take_limit(state: FitState, control: FitControl) -> FitState:
     """Go over to the limiting model if the data are separated."""
     loss = state.whole
     run = state.run
-    if run.converged or not _may_separate(loss):
+    can_vanish = loss.likelihood.family.can_vanish
+    if run.converged or not (_may_separate(loss) or can_vanish):
         return state
-    rest = overlap.overlapping_rows(loss, run, _rules(loss, control, min_pivot=LOST_PIVOT), control)
-    linear = Loss(*separable(loss.likelihood).linear_margins(loss.blocks))
+    searched = vanishing.with_zeros_marked(loss, run.theta) if can_vanish else loss
+    rules = _rules(loss, control, min_pivot=LOST_PIVOT)
+    rest = overlap.overlapping_rows(searched, run, rules, control)
+    linear = Loss(*separable(loss.likelihood).linear_margins(searched.blocks))
     limit = recession.find_limit(linear, rest.null, run.theta)
     if limit is None:
         return replace(state, theta=_best_start(loss, run, rest))

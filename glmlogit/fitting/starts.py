@@ -54,6 +54,13 @@ def pilot_share(loss: Loss, rows: int) -> float:
     return wanted / rows
 
 
+def _within_range(loss: Loss, theta: Array) -> Array:
+    """Return a point between the null model and a θ that is impossible for some unsampled row."""
+    null = loss.null_start()
+    points = (null + share * (theta - null) for share in (0.8, 0.4, 0.1))
+    return next((point for point in points if loss.value(point) < np.inf), null)
+
+
 def pilot_start(loss: Loss, rows: int) -> tuple[Array, Solve | None]:
     """Return a start, and a guess at the inverse information there, from a subsample if it pays."""
     share = pilot_share(loss, rows)
@@ -72,6 +79,8 @@ def pilot_start(loss: Loss, rows: int) -> tuple[Array, Solve | None]:
     rules = StoppingRules(gain=likelihood.size / 2, max_iterations=12)
     run = minimise(_WithPrior(sample, theta, precision, row_scale), theta, rules)
     information = run.point.information
+    if likelihood.family.needs_positive_eta and loss.value(run.theta) == np.inf:
+        return _within_range(loss, run.theta), None
     if not (run.converged and loss.blocks.resident) or information is None:
         return run.theta, None
     # The prior has done its work, except as a floor for the levels that were missed.

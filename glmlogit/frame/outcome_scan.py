@@ -176,7 +176,7 @@ class AmountReader(OutcomeReader):
 
     def _scan_trials(self, spec: Specification, table: Columns, weight: Array | None) -> Scan:
         raise DataError(
-            f"The {self.family.label} family takes one number for each row, and no trials or cbind()."
+            f"The {self.family.label} family takes one number a row, and no trials or cbind()."
         )
 
     def _scan_column(

@@ -21,6 +21,8 @@ def _by_row(
     limit = model.estimate.limit
 
     def of_block(block: Block) -> Array:
+        if model.family.can_vanish:  # such rows stay in the limiting model
+            return function(model.remaining(block))
         values = function(block)
         if not limit:
             return values

@@ -81,8 +81,10 @@ def null_deviance(model: Model) -> float:
 
     blocks = model.data.rows.blocks.view(stripped)
     theta = likelihood.start()
-    if intercept and likelihood.has_offset:
-        theta = fit(Loss(likelihood, blocks), FitControl(model.row_counts.rows))[1].theta
+    if intercept and (likelihood.has_offset or likelihood.family.can_vanish):
+        loss, null = fit(Loss(likelihood, blocks), FitControl(model.row_counts.rows))
+        theta = null.theta
+        blocks = null.limit.loss(loss).blocks if null.limit else blocks
     return deviance_at(likelihood, blocks, theta)
 
 
@@ -167,7 +169,7 @@ def bic(model: Model) -> float:
 @remembered
 def limiting_size(model: Model) -> tuple[int, float]:
     """Return the rows and the residual degrees of freedom of the limiting model."""
-    if not (limit := model.estimate.limit):
+    if not (limit := model.estimate.limit) or model.family.can_vanish:
         return model.row_counts.rows, model.row_counts.rows - rank(model)
     rows = model.remaining_blocks.total(len)
     return rows, rows - rank(model) + limit.span.shape[1]

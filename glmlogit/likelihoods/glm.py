@@ -1,6 +1,7 @@
 """The generalised linear model, with one linear predictor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,13 @@ from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import Gram
 from glmlogit.design.recipe import Recipe
+from glmlogit.errors import DataError
 from glmlogit.families.base import Family
 from glmlogit.families.glm import GlmFamily
 from glmlogit.likelihoods.base import Likelihood
 from glmlogit.likelihoods.separable import SeparableLikelihood
+
+MAX_LIFTS = 60
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,30 @@ class GlmLikelihood(SeparableLikelihood):
             return theta
         if family.starts_from_data and (self.has_offset or not intercept):
             gram, right_side = blocks.total(self._normal_equations)
-            return Cholesky(gram.matrix()).solve(right_side)
+            theta = Cholesky(gram.matrix()).solve(right_side)
+            return self._with_positive_eta(blocks, theta) if family.needs_positive_eta else theta
         return super().start_on(blocks)
+
+    def _with_positive_eta(self, blocks: Source[Block], theta: Array) -> Array:
+        """Return θ with η > 0 in every row. Least squares lifts the rows under a falling floor."""
+        for lift in range(MAX_LIFTS):
+            if self._has_positive_eta(blocks, theta):
+                return theta
+            floor = self.family.null_eta(self.totals) / 1.5**lift
+            gram, right_side = blocks.total(partial(self._shortfall, theta, floor))
+            theta = theta + Cholesky(gram.matrix()).solve(right_side)
+        raise DataError(
+            f"With the {self.family.link_name} link, no coefficients give every row a positive "
+            "mean. Add an intercept, check the offset, or use link='log'."
+        )
+
+    def _has_positive_eta(self, blocks: Source[Block], theta: Array) -> bool:
+        return not blocks.total(lambda block: (self.eta(block.X, block.offset, theta) <= 0).any())
+
+    def _shortfall(self, theta: Array, floor: float, block: Block) -> tuple[Gram, Array]:
+        shortfall = np.maximum(floor - self.eta(block.X, block.offset, theta), 0)
+        # The other rows have just enough weight to hold what the low ones don't determine.
+        return block.X.gram(np.where(shortfall > 0, 1, 1e-6)), block.X.tdot(shortfall)
 
     def _normal_equations(self, block: Block) -> tuple[Gram, Array]:
         """Return XᵀWX and XᵀWz for a step of IRLS that starts from the outcomes themselves."""
@@ -100,7 +126,12 @@ class GlmLikelihood(SeparableLikelihood):
         return block.reweighted(1.0 - self.family.settled(certain, block.response))
 
     def without_separated(self, block: Block, certain: Array) -> Block:
-        return block[~self.family.settled(certain, block.response)]
+        settled = self.family.settled(certain, block.response)
+        if not self.family.can_vanish:
+            return block[~settled]
+        # These rows stay, with a mean of 0, since they still have residuals.
+        offset = 0.0 if block.offset is None else block.offset
+        return replace(block, offset=np.where(settled, -np.inf, offset))
 
     def margin_gram(self, blocks: Source[Block]) -> Array:
         return blocks.total(lambda block: block.X.gram(1.0 * block.response.present)).matrix()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Source
 from glmlogit.design.blocks import Block
 from glmlogit.errors import GlmError, check_count
 from glmlogit.inference import diagnostics, statistics
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 MAX_POINTS = 2_000
 EXTREMES = 200  # rows that thinning keeps for each measure of influence
 MAX_BINS = 60
-SEPARATED = "Perfectly predicted rows are left out."
+SEPARATED = "Rows whose linear predictor is infinite are left out."
 
 
 def residuals(model: Model, bins: int | None, wording: Wording, ax: Axes | None) -> Axes:
@@ -66,8 +67,15 @@ def _scatter(
     return ax
 
 
+def _blocks(model: Model) -> Source[Block]:
+    """Return the rows that have a finite η."""
+    if not model.estimate.limit:
+        return model.data.rows.blocks
+    return model.remaining_blocks.view(lambda block: block[np.isfinite(model.eta(block))])
+
+
 def _rows_left(model: Model) -> int:
-    return model.remaining_blocks.total(len) if model.estimate.limit else model.row_counts.rows
+    return _blocks(model).total(len) if model.estimate.limit else model.row_counts.rows
 
 
 def _check_rows_remain(model: Model, what: str) -> None:
@@ -83,7 +91,7 @@ def _by_row(model: Model) -> Array:
         eta = model.eta(block)
         return [np.stack([eta, family.residuals(eta, block.response, "deviance")])]
 
-    return np.hstack(model.remaining_blocks.total(of_block))
+    return np.hstack(_blocks(model).total(of_block))
 
 
 def _binned(model: Model, bins: int | None) -> Array:
@@ -101,7 +109,7 @@ def _binned(model: Model, bins: int | None) -> Array:
         summands = weight, weight * eta, family.score(eta, block.response)
         return np.array([np.bincount(group, values, len(edges) + 1) for values in summands])
 
-    sums = model.remaining_blocks.total(of_block)
+    sums = _blocks(model).total(of_block)
     information, eta, score = sums[:, sums[0] > 0]
     return np.stack(
         [eta / information, score / np.sqrt(statistics.dispersion(model) * information)]
@@ -118,7 +126,7 @@ def _edges(model: Model, bins: int | None) -> Array:
         eta = model.eta(block)
         return [np.stack([eta, family.information(eta, block.response)])]
 
-    eta, weight = np.hstack(model.remaining_blocks.total(of_block))
+    eta, weight = np.hstack(_blocks(model).total(of_block))
     if bins is None:
         # Rare events count for less than their rows. An amount's information depends on its unit.
         size = min(weight.sum(), len(eta)) if model.recipe.outcome.has_events else len(eta)

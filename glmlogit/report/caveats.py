@@ -65,7 +65,9 @@ def _from_warning(model: Model, warning: Warning) -> Note:
 
 def _separation(model: Model) -> str:
     kind, rows, _ = separation.diagnosis(model)
-    if rows:
+    if model.family.can_vanish:
+        cause = f"the outcome has no positive mean in {counted(rows, 'row')}"
+    elif rows:
         cause = f"the outcome is predicted perfectly in {counted(rows, 'row')}"
     else:
         cause = "some classes are ruled out in some rows"

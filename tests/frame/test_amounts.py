@@ -11,19 +11,23 @@ import glmlogit as gl
 from glmlogit.call import read_call
 from glmlogit.data import parts
 from glmlogit.families.base import Support
+from glmlogit.families.links import LINKS
 from glmlogit.frame.outcome_scan import reader_for
 from glmlogit.options import Options
 from glmlogit.pipeline import prepare
 
 ANY = Support("amounts", negative=True)
-NOT_NEGATIVE = Support("amounts", advice="Use another family.")
-POSITIVE = Support("amounts", zero=False, advice="Use another family.")
+NOT_NEGATIVE = Support("amounts")
+POSITIVE = Support("amounts", zero=False)
 
 
 def prepared(columns, support=ANY, formula="y ~ 1", event=None):
     options = Options(weights="w" if "w" in columns else None)
     call = read_call(formula, pd.DataFrame(columns), options)
-    reader = reader_for(SimpleNamespace(support=support, label="test"), event)
+    reader = reader_for(
+        SimpleNamespace(can_collapse=True, link=LINKS["identity"], support=support, label="test"),
+        event,
+    )
     return prepare(call, call.tables(), reader)
 
 
@@ -58,8 +62,9 @@ def test_rows_with_the_same_levels_are_not_collapsed():
 @pytest.mark.parametrize(
     ("y", "support", "message"),
     [
-        ([1, -2, 0], NOT_NEGATIVE, r"can't be negative: y = -2 in row 1\. Use another family\.$"),
-        ([1, -2, 0], POSITIVE, r"must be above 0: y = -2(,| and) 0 in rows .* Use another family"),
+        ([1, -2, 0], NOT_NEGATIVE, r"can't be negative: y = -2 in row 1\. .*'gaussian'"),
+        ([1, -2, 0], POSITIVE, r"can't be negative: y = -2 in row 1\. .*'gaussian'"),
+        ([1, 2, 0], POSITIVE, r"must be above 0: y = 0 in row 2\. .*'tweedie'"),
         ([1, np.inf, 2], ANY, "infinite or huge"),
         ([1, 1e200, 2], ANY, "infinite or huge"),
         ([1e-200, 2e-200, 0], ANY, "too small"),

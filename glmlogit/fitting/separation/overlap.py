@@ -67,7 +67,7 @@ def overlapping_rows(
     nothing = OverlappingRows(loss, np.eye(likelihood.size))
     if likelihood.only_zeros_separate:
         rest = replace(loss, blocks=loss.blocks.view(lambda block: block[block.response.y > 0]))
-        null = _null_space(rest)[0]
+        null = null_space(rest)[0]
         return OverlappingRows(rest, null) if _unmoved(rest, null) else nothing
     rest = loss
     theta = run.theta
@@ -81,7 +81,7 @@ def overlapping_rows(
         rest = replace(
             rest, blocks=rest.blocks.transform(partial(_set_aside, likelihood, step, threshold))
         )
-        null, held = _null_space(rest)
+        null, held = null_space(rest)
         subspace = Subspace.holding(theta, held)
         watched = replace(rules, diverges=partial(_diverges_within, rest, subspace))
         run = control.minimise(Restricted(rest, subspace), theta[subspace.free], watched)
@@ -98,7 +98,7 @@ def _set_aside(
     return likelihood.with_infinite_margins(block, likelihood.margins(block, step) > threshold)
 
 
-def _null_space(loss: Loss) -> tuple[Array, Array]:
+def null_space(loss: Loss) -> tuple[Array, Array]:
     """Return the directions that these rows don't identify, and a coordinate to hold for each."""
     likelihood = separable(loss.likelihood)
     gram = likelihood.margin_gram(loss.blocks)

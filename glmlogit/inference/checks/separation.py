@@ -58,9 +58,8 @@ def _causes(model: Model) -> tuple[int, list[_Cause]]:
     numeric = numeric[:MAX_THRESHOLDS]
 
     def of_block(block: Block) -> tuple[object, ...]:
-        state = settled_rows(model, block) * (
-            1 + (block.response.y > 0)
-        )  # 0 open, 1 no event, 2 event
+        has_event = (block.response.y > 0) & (not model.family.can_vanish)
+        state = settled_rows(model, block) * (1 + has_event)  # 0 open, 1 no event, 2 event
         cells = (
             np.bincount(c * np.intp(3) + state, None, 3 * sizes[g])
             for g, c in enumerate(block.X.cells)
@@ -119,7 +118,8 @@ def _why(model: Model, settled: int, causes: list[_Cause]) -> str:
     if causes:
         told = [_sentence(model, cause) for cause in causes[: 2 if len(causes) > 3 else 3]]
         if len(causes) > len(told):
-            told.append(f"{len(causes) - len(told):,} more groups have one outcome only")
+            like = "are like that" if model.family.can_vanish else "have one outcome only"
+            told.append(f"{len(causes) - len(told):,} more groups {like}")
         return ", and ".join(told)
     terms = np.unique(model.term_of_coefficient[diverging(model)])
     names = [model.recipe.coding.term_names[term] for term in terms if term >= 0]
@@ -129,11 +129,15 @@ def _why(model: Model, settled: int, causes: list[_Cause]) -> str:
         return f"{subject} rule{s} out some classes of {model.outcome_name} in some rows"
     rows = counted(settled, "row")
     share = f"all {rows}" if settled == model.row_counts.rows else rows
+    if model.family.can_vanish:
+        return f"{subject} single{s} out {share} where {model.outcome_name} has no positive mean"
     return f"{subject} predict{s} {model.outcome_name} perfectly in {share}"
 
 
 def _sentence(model: Model, cause: _Cause) -> str:
     outcome = model.recipe.outcome
+    if model.family.can_vanish:
+        return f"{model.outcome_name} has no positive mean where {cause.where}"
     if not outcome.has_trials:
         result = having(model.outcome_name, as_label(outcome.classes[cause.event]))
     else:
