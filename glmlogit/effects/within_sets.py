@@ -10,7 +10,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns
 from glmlogit.data.parts import join_labels
 from glmlogit.design.blocks import Block
-from glmlogit.design.sets import SetBlock, gathered, split, within_sets
+from glmlogit.design.sets import SetBlock, as_sets, gathered, split, within_sets
 from glmlogit.effects.prediction import Gaps, new_data, with_warning
 from glmlogit.errors import DataError, check_choice, check_count
 from glmlogit.families.response import Response
@@ -112,8 +112,8 @@ def _within(model: Model, block: Block, numbers: Array, counts: Array, kind: str
         values[:] = likeliest
         whole = whole.informative()
         for part in split(whole):
-            part = model.remaining(part)
-            values[part.positions] -= matched.residuals_of(model, part)
+            left = as_sets(model.remaining(part))
+            values[left.positions] -= matched.residuals_of(model, left)
     unknown = whole.sets.by_row(whole.sets.max(whole.X.unidentified()))
     values[whole.positions[unknown]] = np.nan
     return values

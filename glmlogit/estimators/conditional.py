@@ -72,7 +72,7 @@ def _loss(data: FitData, options: Options) -> Loss:
 
 
 def _counts(every_set: SetBlock, mixed: SetBlock) -> SetCounts:
-    varies = mixed.sets.max(mixed.X.dense.any(axis=0))
+    varies = mixed.sets.sum(np.count_nonzero(mixed.X.dense, axis=0)) > 0
     return SetCounts(
         total=len(every_set.cases),
         without_case=int(np.sum(every_set.cases == 0)),

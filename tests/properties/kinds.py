@@ -52,6 +52,14 @@ def ordinal(formula, options=None, **facts):
     return Kind(formula, options or {}, gl.ordinal, lacks=OF_ONE_PREDICTOR, **facts)
 
 
+def conditional(formula, options=None, refuses=(), **facts):
+    of_risks = ("effects", "means", "interval", "hosmer_lemeshow", "solve", "roc", "calibration")
+    refuses = (*refuses, *of_risks, *OF_CLASSES, "bootstrap")
+    lacks = ("influence", "line", "boundary", "brant_test")
+    options = {"strata": "site", **(options or {})}
+    return Kind(formula, options, gl.conditional, refuses, lacks, **facts)
+
+
 RIDGE = {"refuses": OF_ERRORS, "has_errors": False}
 SEPARATED = {"separating": ("sure",), "infinite": ("sure",)}
 MINUS_X = {"aliased": ("I(-x)",), "twins": ("x",)}
@@ -78,6 +86,9 @@ KINDS = {
         refuses=(*OF_PROBABILITIES, *OF_CLASSES, "odds_ratios"),
     ),
     "boundary": glm("y ~ x + g + sure", {"link": "log"}, refuses=("odds_ratios",)),
+    "conditional": conditional("y ~ x + g + I(-x)", **MINUS_X),
+    "conditional separated": conditional("y ~ x + g + sure", **SEPARATED),
+    "conditional robust": conditional("y ~ x + g", {"vcov": "HC1"}, OF_LIKELIHOOD),
     "multinomial": multinomial("grade ~ x + g + I(-x)", {"weights": "k"}, **MINUS_X),
     "multinomial separated": multinomial(
         "grade ~ x + g + sure",
