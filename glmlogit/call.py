@@ -15,7 +15,7 @@ from glmlogit.data.sources.base import Dataset
 from glmlogit.errors import FormulaError, GlmError, caller
 from glmlogit.formula.names import inherited
 from glmlogit.frame.specification import Specification, specify
-from glmlogit.frame.subset import restrict
+from glmlogit.frame.subset import misspelt_levels, restrict
 from glmlogit.options import Options
 
 MAX_NAMES = 10  # a longer list holds one value for each row
@@ -52,7 +52,9 @@ def read_call(formula: str, data: Any, options: Options, borrowed: Mapping[str, 
         formula, dataset.names, options.roles, namespace, in_index=dataset.in_index
     )
     if options.subset is not None:
-        dataset, condition = restrict(dataset, options.subset, visible)
+        subset, condition = restrict(dataset, options.subset, visible)
+        notes += misspelt_levels(subset)
+        dataset = subset
         options = replace(options, subset=condition)
     if spec.formula.random and options.function != "mixed":
         raise FormulaError(

@@ -35,13 +35,24 @@ class Search:
 
 @dataclass(frozen=True)
 class Stepwise:
-    """`formula` is the one that the search began with. A saved fit has no `search`."""
+    """`formula` is the one that the search began with, and `lower` and `upper` are its scope.
+
+    A saved fit has no `search`.
+    """
 
     formula: str
+    lower: str | None
+    upper: str | None
     direction: str
     criterion: str
     steps: tuple[Step, ...]
     search: Search | None = None
+
+    @property
+    def call(self) -> str:
+        limits = {"lower": self.lower, "upper": self.upper}
+        scope = {key: f"~ {terms}" for key, terms in limits.items() if terms is not None}
+        return f"step({scope or None!r}, {self.direction!r}, {self.criterion!r})"
 
     @property
     def caveat(self) -> str:

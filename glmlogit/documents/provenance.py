@@ -39,7 +39,11 @@ def call(model: Model) -> list[str]:
     if model.ensemble:
         function, key = model.ensemble
         member = f".models[{key!r}]"
-    arguments = ", ".join([repr(model.formula), "data", *_keywords(model)])
+    formula = model.formula
+    if model.selection:
+        formula = model.selection.formula
+        member = f".{model.selection.call}"
+    arguments = ", ".join([repr(formula), "data", *_keywords(model)])
     fit = f"fit = gl.{function}({arguments}){member}"
     return ["import glmlogit as gl", "", *_inputs(model), fit]
 
@@ -60,17 +64,22 @@ def _keywords(model: Model) -> Iterator[str]:
         implied.add("vcov")
     for field in fields(Options):
         if field.name not in implied and getattr(options, field.name) != field.default:
-            yield f"{field.name}={_spelt(getattr(options, field.name))}"
+            value = getattr(options, field.name)
+            is_one_offset = field.name == "offset" and value and isinstance(value[0], float)
+            yield f"{field.name}={_spelt(value[0] if is_one_offset else value)}"
 
 
 def _inputs(model: Model) -> Iterator[str]:
     """Yield a line for each value that the call needs besides the data."""
     spec = model.recipe.spec
-    for name, value in spec.borrowed.items():
+    if model.selection and model.selection.search:
+        spec = model.selection.search.largest.spec
+    subset = model.options.subset
+    for name, value in (spec.borrowed | (subset.borrowed if subset else {})).items():
         is_plain = name.isidentifier() and isinstance(value, int | float | str | tuple)
         yield f"{name} = {_spelt(value)}" if is_plain else f"# The formula needs {name}."
     for name in GIVEN_AS_VALUES:
-        if name in spec.roles.columns:
+        if name in (*spec.roles.columns, subset):
             yield f"# {_spelt(name)} holds one value for each row of data."
 
 

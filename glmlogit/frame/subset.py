@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,8 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns, Factor
 from glmlogit.data.sources.base import Dataset
-from glmlogit.errors import DataError, FormulaError
+from glmlogit.data.strings import tidy
+from glmlogit.errors import DataError, DataWarning, FormulaError, suggestion
 from glmlogit.formula.evaluate import Evaluator
 from glmlogit.formula.names import Names, columns_of
 from glmlogit.formula.syntax import Node, Parser, quote
@@ -92,9 +94,7 @@ class _Rows:
         )
 
 
-def restrict(
-    dataset: Dataset, text: str, namespace: Mapping[str, Any]
-) -> tuple[Dataset, Condition]:
+def restrict(dataset: Dataset, text: str, namespace: Mapping[str, Any]) -> tuple[Subset, Condition]:
     """Return the data's rows in the subset, and the condition as the fit keeps it."""
     names = Names(dataset.names, namespace, in_index=dataset.in_index)
     if isinstance(text, Condition):
@@ -105,6 +105,32 @@ def restrict(
     if not subset.tables([]).total(len):
         raise DataError(f"The subset has no rows: {subset.condition.text} is never true.")
     return subset, Condition(text, names.borrowed, names.trusted)
+
+
+def misspelt_levels(subset: Subset) -> list[Warning]:
+    """Return a warning for each text in the condition that is a near miss of a level."""
+    notes: list[Warning] = []
+    for node in subset.condition.walk():
+        if not (node.calls("==", "!=", "%in%") and node.args[0].kind == "column"):
+            continue
+        name = node.args[0].value
+        typed = [x.value for x in node.args[1].walk() if x.kind == "literal"]
+        if not (texts := [tidy(value) for value in typed if isinstance(value, str)]):
+            continue
+        levels = subset.source.tables([name]).total(partial(_levels, name))
+        for text in texts:
+            if text not in levels and (advice := suggestion(text, levels)):
+                notes.append(
+                    DataWarning(
+                        f"The subset names {text!r}, which {name!r} never is.\n{advice.strip()}"
+                    )
+                )
+    return notes
+
+
+def _levels(name: str, table: Columns) -> dict[Any, int]:
+    column = table.columns[name]
+    return dict.fromkeys(column.levels if isinstance(column, Factor) else (), 0)
 
 
 def _resolve(text: str, names: Names) -> Node:

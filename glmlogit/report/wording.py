@@ -94,6 +94,8 @@ class Wording:
     def outcome(self, model: Model) -> str:
         """Return the outcome's name, which for `cbind` is that of the successes."""
         node = model.recipe.spec.formula.outcome
+        if model.recipe.spec.counts_classes:
+            return " / ".join(map(self.expression, node.args))
         return self.expression(inside(node.children[0] if node.calls("cbind") else node, "I"))
 
     def effect(self, model: Model, effect: Effect) -> str:

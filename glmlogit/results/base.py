@@ -6,7 +6,6 @@ Each only calls a function of a lower layer. In their examples, `fit` is this mo
 >>> fit = gl.glm("default ~ student + balance", credit)
 """
 
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 from glmlogit.errors import check_choice
@@ -24,6 +23,7 @@ from glmlogit.results.inference import InferenceMethods
 from glmlogit.results.outputs import OutputMethods
 from glmlogit.results.selection import SelectionMethods
 from glmlogit.results.statistics import StatisticMethods
+from glmlogit.selection import stepwise
 
 # Arguments that change no estimate, so that a fit updated by them is still the selected one.
 KEEP_SELECTION = {"vcov", "cluster", "solver", "progress"}
@@ -89,7 +89,7 @@ class BaseFit(
             formula = model.formula
         elif isinstance(formula, str):
             formula = updated(spec.formula, formula)
-        refitted = fit_model(formula, data, options, spec.borrowed)
-        if same_data and formula == model.formula and arguments.keys() <= KEEP_SELECTION:
-            refitted = replace(refitted, selection=model.selection)
-        return type(self)(refitted)
+        is_same = same_data and formula == model.formula and arguments.keys() <= KEEP_SELECTION
+        if model.selection and is_same:
+            return type(self)(stepwise.with_options(model, options))
+        return type(self)(fit_model(formula, data, options, spec.borrowed))

@@ -7,17 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from glmlogit.call import read_call
 from glmlogit.compute.progress import tracked
 from glmlogit.compute.sums import Source
+from glmlogit.compute.threads import numerical
 from glmlogit.data.columns import Columns
 from glmlogit.errors import ConvergenceWarning, GlmError, check_choice, counted, listing, warn
 from glmlogit.formula.evaluate import Evaluator
 from glmlogit.inference import statistics
 from glmlogit.inference.covariance import kind_of
 from glmlogit.model import Model
+from glmlogit.options import Options
 from glmlogit.pipeline import fit_rows
 from glmlogit.selection.criteria import Score, Scorer, scorer_for
-from glmlogit.selection.scope import Scope, Term, Terms, formula_of, scope_of, terms_of
+from glmlogit.selection.scope import Scope, Term, Terms, formula_of, right_side, scope_of, terms_of
 from glmlogit.steps import CRITERIA, DIRECTIONS, Search, Step, Stepwise
 
 TIE = 1e-7  # criteria this close are equal, and the first of the models is taken
@@ -37,11 +40,23 @@ def step(model: Model, scope: Any, direction: str, criterion: str) -> Model:
         raise GlmError(f"The lower scope has {listing(absent)}, which the model has not.")
     models, same_rows = scope_of(model, None if direction == "backward" else upper)
     search = Search(models.largest, start, kept)
-    plan = Stepwise(model.formula, direction, criterion, (), search)
+    plan = Stepwise(model.formula, lower, upper, direction, criterion, (), search)
     chosen = _select(plan, models, model if same_rows else None, inference=True)
     for note in chosen.notes:
         warn(note)
     return chosen
+
+
+@numerical
+def with_options(model: Model, options: Options) -> Model:
+    """Return a selected model fitted again to its rows, with options that change no estimate."""
+    own = model.recipe.spec
+    call = read_call(model.formula, model.data.dataset, options, own.borrowed)
+    call = replace(call, spec=replace(call.spec, required=own.required))
+    refitted = fit_rows(call, call.tables())
+    for note in refitted.notes:
+        warn(note)
+    return replace(refitted, selection=model.selection)
 
 
 def searched_tables(model: Model) -> Source[Columns]:
@@ -87,19 +102,21 @@ def _check_has_criterion(model: Model) -> None:
         )
 
 
-def _limits(scope: Any) -> tuple[Any, Any]:
-    if not isinstance(scope, Mapping):
-        return None, scope
+def _limits(scope: Any) -> tuple[str | None, str | None]:
+    """Return the right sides of the lower and the upper scope."""
+    scope = scope if isinstance(scope, Mapping) else {"upper": scope}
     for key in scope:
         check_choice("A key of scope", key, ("lower", "upper"))
-    return scope.get("lower"), scope.get("upper")
+    sides = {key: right_side(x).strip() for key, x in scope.items() if x is not None}
+    return sides.get("lower"), sides.get("upper")
 
 
 def _select(plan: Stepwise, scope: Scope, fitted: Model | None, inference: bool) -> Model:
     search = plan.search
     assert search
     first = fitted or scope.fit(search.start)
-    k = 2.0 if plan.criterion == "aic" else float(np.log(statistics.observations(first)))
+    n = first.likelihood.sample_size(first.row_counts.rows)
+    k = 2.0 if plan.criterion == "aic" else float(np.log(n))
     scorer = scorer_for(scope, first)
     terms = search.start
     score = scorer.score(terms)

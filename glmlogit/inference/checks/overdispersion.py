@@ -64,8 +64,9 @@ def message(model: Model, ratio: float) -> str:
     remedy = model.likelihood.remedies.get(
         "overdispersion", f"{remedy} with vcov='HC1' or cluster="
     )
+    shown = f"{ratio:,.2f}" if ratio < 1e9 else f"{ratio:.2e}"
     return (
-        f"The outcome is overdispersed: Pearson's statistic is {ratio:,.2f} times its df, so the "
+        f"The outcome is overdispersed: Pearson's statistic is {shown} times its df, so the "
         "intervals are too narrow and the p-values too small.\n"
         f"Use {remedy}."
     )

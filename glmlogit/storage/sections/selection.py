@@ -14,6 +14,8 @@ def write(model: Model) -> dict[str, Any] | None:
         return None
     return {
         "formula": selection.formula,
+        "lower": selection.lower,
+        "upper": selection.upper,
         "direction": selection.direction,
         "criterion": selection.criterion,
         "steps": [step._asdict() for step in selection.steps],
@@ -31,6 +33,8 @@ def read(file: Field, model: Model) -> Model:
     stored = file["selection"]
     selection = Stepwise(
         stored["formula"].text(),
+        stored["lower"].maybe(Field.text),
+        stored["upper"].maybe(Field.text),
         stored["direction"].choice(DIRECTIONS),
         stored["criterion"].choice(CRITERIA),
         stored["steps"].each(_read_step),

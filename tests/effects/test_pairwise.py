@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+import glmlogit as gl
+from tests.helpers import close, quietly
+from tests.reference.everyday import PATIENTS, R
+
+
+@pytest.mark.parametrize("adjust", R["logistic_pairs"])
+def test_pairs_are_those_of_emmeans(adjust):
+    table = gl.glm("ill ~ age + arm + sex", PATIENTS).pairwise("arm", adjust)
+    assert list(table.index) == ["low vs high", "placebo vs high", "placebo vs low"]
+    close(np.c_[np.log(table.iloc[:, :3]), table["p_value"]], R["logistic_pairs"][adjust], 1e-5)
+    linear = gl.glm("glucose ~ age + arm + sex", PATIENTS[:30], "gaussian")
+    close(linear.pairwise("arm", adjust), R["linear_pairs"][adjust], 1e-5)
+
+
+def test_a_pair_needs_no_estimate_of_the_first_level(d):
+    fit = quietly(gl.glm, "y ~ g * h", d, subset="!(g == 'a' & h == 'yes')")
+    with pytest.warns(gl.DataWarning, match="NaN"):
+        table = fit.pairwise("g", by="h").loc["yes", "odds_ratio"]
+    odds = d[d.h == "yes"].groupby("g").y.agg(lambda y: y.sum() / (1 - y).sum())
+    close(table, [np.nan, np.nan, odds["c"] / odds["b"]])
+
+
+def test_a_tiny_p_value_keeps_its_size():
+    fit = gl.glm("s ~ g", {"s": [100, 500, 900], "g": list("abc")}, trials=1000)
+    close(fit.pairwise("g")["p_value"], 3 * fit.pairwise("g", "none")["p_value"], atol=0)
+
+
+def test_a_slope_has_no_pairs(d):
+    with pytest.raises(gl.GlmError, match="Name the values"):
+        gl.glm("y ~ x", d).pairwise("x")
