@@ -36,6 +36,11 @@ class Point:
     exact: bool = True  # whether the information is the value's own Hessian
     whole_gradient: Array | None = None  # before any restriction
 
+    def factorised(self) -> Cholesky:
+        """Return what solves equations in the information."""
+        assert self.information is not None
+        return Cholesky(self.information)
+
 
 class Objective(Protocol):
     @property
@@ -115,7 +120,7 @@ def minimise(
     for iteration in tracked(itertools.count(), "Fitting", progress, "pass"):
         fresh = point.information is not None
         if point.information is not None:
-            factor = Cholesky(point.information)
+            factor = point.factorised()
             solve = factor.solve
             if point.exact:
                 pairs.clear()

@@ -2,15 +2,17 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import formulaic
 from formulaic.errors import FormulaicError
 
 from glmlogit.errors import FormulaError
-from glmlogit.formula.syntax import RELATIONS, Node, Parser, name_node
+from glmlogit.formula.syntax import RELATIONS, Node, Parser, name_node, quote
 
 MAX_EXPANSION = 50_000  # terms that one product or power may expand to
+
+Absorbed = tuple[tuple[str, ...], ...]  # the factors after a bar, each with the columns it combines
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Formula:
     terms: tuple[tuple[int, ...], ...]
     offsets: tuple[Node, ...]
     removed: tuple[Node, ...] = ()  # named, but in no term
+    absorbed: Absorbed = ()
     random: tuple["RandomTerm", ...] = ()
 
     def summands(self) -> list[str]:
@@ -31,7 +34,9 @@ class Formula:
 
     def __str__(self) -> str:
         start = [] if self.intercept else ["0"]
-        return f"{self.outcome.text} ~ {' + '.join(start + self.summands()) or '1'}"
+        text = f"{self.outcome.text} ~ {' + '.join(start + self.summands()) or '1'}"
+        factors = " + ".join("^".join(map(quote, columns)) for columns in self.absorbed)
+        return f"{text} | {factors}" if factors else text
 
 
 @dataclass(frozen=True)
@@ -56,9 +61,44 @@ def label(variable: Node) -> str:
     return variable.value if variable.kind in ("name", "column") else variable.text
 
 
-@functools.lru_cache(256)
 def sides(text: str) -> tuple[Node, list[tuple[str, Node]]]:
-    """Return the outcome, and the signed summands of the right side."""
+    """Return the outcome, and the signed summands of the right side up to any bar."""
+    return _parts(text)[:2]
+
+
+def absorbed(text: str, dot: Absorbed = ()) -> Absorbed | None:
+    """Return the factors after the bar, or None if there is no bar. `.` stands for `dot`."""
+    summands = _parts(text)[2]
+    if not summands:
+        return None
+    factors: dict[frozenset[str], tuple[str, ...]] = {}
+    for sign, node in summands:
+        if node.kind == "literal" and node.value == 0:
+            continue
+        named = dot if node.kind == "dot" and dot else [tuple(dict.fromkeys(_combined(node)))]
+        for columns in named:
+            if sign == "+":
+                factors.setdefault(frozenset(columns), columns)
+            elif not factors.pop(frozenset(columns), None):
+                raise FormulaError(f"The model has no fixed effect {node.text} to remove.")
+    return tuple(factors.values())
+
+
+def _combined(node: Node) -> list[str]:
+    """Return the columns whose combinations are the levels of an absorbed factor."""
+    if node.kind == "name":
+        return [node.value]
+    is_wrapper = node.calls("(", "factor", "as.factor", "C") and len(node.children) == 1
+    if is_wrapper or node.calls("^", ":"):
+        return [column for part in node.children for column in _combined(part)]
+    raise FormulaError(
+        f"{node.text} can't be absorbed. After the |, name columns, as in 'y ~ x | firm + year', "
+        "or write a^b for each combination of two. Compute anything else as a column first."
+    )
+
+
+@functools.lru_cache(256)
+def _parts(text: str) -> tuple[Node, list[tuple[str, Node]], list[tuple[str, Node]]]:
     parser = Parser(text)
     if parser.peek() == "~":
         raise parser.error("it has no outcome before the ~")
@@ -67,10 +107,11 @@ def sides(text: str) -> tuple[Node, list[tuple[str, Node]]]:
         parser.finish()
         raise parser.error("it has no ~ between the outcome and the terms, as in 'y ~ x'")
     summands = parser.summands()
+    after_bar = parser.summands() if parser.accept("|") else []
     if parser.peek() in (*RELATIONS, "|", "&"):
         raise parser.error(f"{parser.peek()!r} is no operator on terms; wrap that part in I(...)")
     parser.finish()
-    return outcome, summands
+    return outcome, summands, after_bar
 
 
 def has_dot(text: str) -> bool:
@@ -85,7 +126,8 @@ def uses_dot(root: Node) -> bool:
 def parse(text: str, dot: tuple[str, ...] = ()) -> Formula:
     """Return the formula, with `.` standing for the columns in `dot`."""
     outcome, summands = sides(text)
-    return expand(outcome, summands, [name_node(name) for name in dot])
+    formula = expand(outcome, summands, [name_node(name) for name in dot])
+    return replace(formula, absorbed=absorbed(text) or ())
 
 
 def expand(outcome: Node, summands: Sequence[tuple[str, Node]], dot: Sequence[Node]) -> Formula:

@@ -1,11 +1,12 @@
 """A formula that is written in terms of an old one, as in `. ~ . + age - sex`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 from glmlogit.errors import FormulaError
 from glmlogit.formula.syntax import Node, Parser
-from glmlogit.formula.terms import Formula, expand, sides, uses_dot
+from glmlogit.formula.terms import Formula, absorbed, expand, sides, uses_dot
 
 
 class Revised(str):
@@ -35,7 +36,8 @@ class Revised(str):
 
 def updated(old: Formula, text: str) -> Revised:
     """Return the formula that `text` makes of an old one, where `.` is the old side."""
-    outcome, summands = sides("." + text if text.lstrip().startswith("~") else text)
+    text = "." + text if text.lstrip().startswith("~") else text
+    outcome, summands = sides(text)
     dot = [Parser(summand).expression() for summand in old.summands()]
     inherits = any(uses_dot(summand) for _, summand in summands)
     if inherits and not old.intercept:
@@ -43,6 +45,10 @@ def updated(old: Formula, text: str) -> Revised:
 
     new_outcome = _with_outcome(outcome, old.outcome)
     new = expand(new_outcome, summands, dot)
+    factors = absorbed(text, old.absorbed)
+    if factors is None:
+        factors = old.absorbed if inherits or outcome.kind == "dot" else ()
+    new = replace(new, absorbed=factors)
     present = set(old.summands())
 
     def removes_nothing(i: int) -> bool:

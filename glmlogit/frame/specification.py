@@ -129,7 +129,7 @@ class Specification:
 
     @cached_property
     def nodes(self) -> list[Node]:
-        named = [*map(column_node, self.roles.columns), *self.required]
+        named = [*map(column_node, self.roles.columns + self.absorbed_columns), *self.required]
         random = *self.random_variables, *self.random_groups
         return [
             self.formula.outcome,
@@ -143,10 +143,14 @@ class Specification:
     def columns(self) -> list[str]:
         return columns_of(*self.nodes)
 
+    @cached_property
+    def absorbed_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for factor in self.formula.absorbed for name in factor))
+
     @property
     def absorbs_constant(self) -> bool:
         """Whether each group has an intercept of its own, which leaves none to estimate."""
-        return bool(self.roles.strata)
+        return bool(self.formula.absorbed or self.roles.strata)
 
     def coding(self, variables: tuple[Variable, ...]) -> Coding:
         """Return the columns that the terms make of these variables."""
@@ -318,7 +322,10 @@ def specify(
         if name not in columns:
             raise _no_column_for_role(name, roles, names)
     outcome = names.variable(terms.sides(text)[0])
-    dot, notes = _dot(text, columns, {*columns_of(outcome), *roles.columns}, trusted)
+    absorbed = [name for factor in terms.absorbed(text) or () for name in factor]
+    if absent := [name for name in absorbed if name not in columns]:
+        raise names.no_column(absent[0])
+    dot, notes = _dot(text, columns, {*columns_of(outcome), *absorbed, *roles.columns}, trusted)
     formula = terms.parse(text, dot)
     if any(variable.text == outcome.text for variable in formula.variables):
         formula, doubts = _without_outcome(formula)
