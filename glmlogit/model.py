@@ -180,6 +180,22 @@ class Model:
     def block(self, table: Columns) -> Block:
         return self.recipe.block(self.basis, table)
 
+    @property
+    def null_name(self) -> str:
+        """What the test of all terms compares the model with."""
+        return "the null model"
+
+    @property
+    def has_settled_rows(self) -> bool:
+        """Whether some rows may be predicted perfectly."""
+        return self.estimate.limit is not None
+
+    def settled(self, block: Block) -> Array:
+        """Mark the rows that are predicted perfectly."""
+        if not (limit := self.estimate.limit):
+            return np.zeros(len(block), bool)
+        return self.family.settled(limit.certain(self.likelihood, block), block.response)
+
     def remaining(self, block: Block) -> Block:
         """Return the block without what separation has settled."""
         limit = self.estimate.limit

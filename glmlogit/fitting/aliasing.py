@@ -58,6 +58,11 @@ def without_aliased(loss: Loss) -> Loss:
     return loss
 
 
+def independent(loss: Loss, errors: Array) -> Loss:
+    """Return the loss on independent columns, when each model column has an error of this norm."""
+    return _orthogonalised(loss, levels_first=False, errors=errors)
+
+
 def is_uncentred(basis: WorkingBasis) -> bool:
     """Return whether the design has numeric columns that are uncentred for want of an intercept."""
     return bool(len(basis.centre)) and not (basis.layout.intercept or basis.mixes)
@@ -149,7 +154,7 @@ def _factor_columns(design: WorkingBasis) -> Array:
     return np.delete(model > 0, design.aliased)
 
 
-def _orthogonalised(loss: Loss, levels_first: bool) -> Loss:
+def _orthogonalised(loss: Loss, levels_first: bool, errors: Array | float = 0.0) -> Loss:
     """Return the loss with each weak column dropped, or replaced by its residual on the others."""
     basis = loss.likelihood.basis
     gram = _gram(loss.blocks, _ones)
@@ -158,7 +163,7 @@ def _orthogonalised(loss: Loss, levels_first: bool) -> Loss:
     centred[np.delete(np.arange(len(centred)), basis.aliased)] = np.sqrt(gram.diagonal())
     uncentred = centred.copy()
     uncentred[basis.layout.dense_model] += abs(basis.centre) * rows**0.5
-    own_floor = np.maximum(ALIASED * centred, ALIASED_UNCENTRED * uncentred)
+    own_floor = np.maximum(ALIASED * centred, ALIASED_UNCENTRED * uncentred) + errors
     for _ in range(MAX_ROUNDS):
         basis = loss.likelihood.basis
         columns = np.delete(np.arange(len(centred)), basis.aliased)
@@ -171,7 +176,7 @@ def _orthogonalised(loss: Loss, levels_first: bool) -> Loss:
         if not len(weak):
             break
         in_model = _to_model(basis) @ combinations
-        floor = np.maximum(floor[weak], ROUNDING * (uncentred @ abs(in_model)))
+        floor = np.maximum(floor[weak], (ROUNDING * uncentred + errors) @ abs(in_model))
         norms, extents = _measure(loss, combinations, floor)
         real = norms > floor
         growth = (centred @ abs(in_model))[real] / norms[real]

@@ -37,7 +37,7 @@ def log_likelihood(loss: Loss, theta: Array) -> float:
         eta = loss.likelihood.eta(block.X, block.offset, theta)
         return family.log_likelihood(eta, block.response)
 
-    return float(loss.blocks.total(of_block))
+    return float(loss.blocks_at(theta).total(of_block))
 
 
 def shape_terms(loss: Loss, theta: Array, shape: float) -> tuple[float, float]:
@@ -48,7 +48,7 @@ def shape_terms(loss: Loss, theta: Array, shape: float) -> tuple[float, float]:
         eta = loss.likelihood.eta(block.X, block.offset, theta)
         return family.shape_terms(eta, block.response)
 
-    return loss.blocks.total(of_block)
+    return loss.blocks_at(theta).total(of_block)
 
 
 def _family(loss: Loss) -> NegativeBinomial:

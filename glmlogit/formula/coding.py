@@ -121,7 +121,7 @@ class Coding:
             raise DataError(
                 f"With the term {self.term_names[number]!r}, the model has at least "
                 f"{max(cells, so_far):,} coefficients, and the limit is {MAX_COEFFICIENTS:,}. "
-                "Leave terms out."
+                "Leave terms out, or in gl.glm absorb their effects, as in 'y ~ x | a^b'."
             )
 
     def size(self, product: Product) -> int:

@@ -90,7 +90,8 @@ def _variable(node: Node, scan: Scan) -> tuple[Variable, list[Warning]]:
     if len(tally.counts) > MAX_COEFFICIENTS:
         raise DataError(
             f"{name!r} has more than {MAX_COEFFICIENTS:,} levels ({listing(tally.counts, 3)}), "
-            f"which is the limit on coefficients. If it identifies rows, take it out of the "
+            f"which is the limit on coefficients. gl.glm can absorb its effects, as in "
+            f"'y ~ x | {name}'. If it identifies rows, take it out of the "
             f"formula with - {node.text}, or use it as cluster=."
         )
     try:
@@ -133,7 +134,8 @@ def check_size(coding: Coding, equations: int, labelled_rows: int | None) -> Non
         raise DataError(
             f"The model has {counted(sum(sizes) * equations, 'coefficient')}, and the limit is "
             f"{MAX_COEFFICIENTS:,}. Its largest term is {coding.term_names[term]!r}, with "
-            f"{counted(max(sizes), 'column')}. Merge rare levels, or leave terms out."
+            f"{counted(max(sizes), 'column')}. Merge rare levels, leave terms out, or in gl.glm "
+            "absorb large factors, as in 'y ~ x | firm + year'."
         )
     for variable in coding.variables:
         if variable.levels and MIN_IDENTIFIERS <= len(variable.levels) == labelled_rows:

@@ -1,8 +1,8 @@
 """Tests of whole terms: each compares two sets of constraints on the one fitted model."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, singledispatch
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from glmlogit.compute.linalg import Array, Cholesky, Subspace
 from glmlogit.compute.progress import tracked
 from glmlogit.errors import ConvergenceWarning, DataWarning, GlmError, check_choice, warn
 from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.penalties import Penalty
 from glmlogit.fitting.refit import Refit
 from glmlogit.inference import hypotheses, statistics
 from glmlogit.inference.covariance import check_likelihood, kind_of
@@ -54,9 +55,7 @@ class Submodel:
         """The plain loss, on the rows that the refit used."""
         refitter = self.model.refit
         loss = refitter.remaining if refitter.is_finite(self.rows) else refitter.whole
-        return Loss(loss.likelihood, loss.blocks).with_family(
-            self.refit.family or self.model.family
-        )
+        return replace(loss, penalty=Penalty()).with_family(self.refit.family or self.model.family)
 
     def deviance(self) -> float:
         """Return the model's deviance plus the likelihood-ratio statistic, so that they compare."""
@@ -100,7 +99,7 @@ def compare(small: Submodel, large: Submodel, test: str, scale: Model | None = N
         if np.isnan(statistic) and not estimates_of(model).lacks_error(small.rows).any():
             warn(DataWarning(hypotheses.UNTESTABLE))
         if not kind_of(model).trusts_likelihood:
-            return _robust_test(small, large.rows, float(np.maximum(statistic, 0)))
+            return robust_test(small, large.rows, float(np.maximum(statistic, 0)))
         statistic *= statistics.dispersion(model)
     elif test == "score":
         statistic = _score(small, large)
@@ -109,7 +108,7 @@ def compare(small: Submodel, large: Submodel, test: str, scale: Model | None = N
     return tested(scale or model, df, float(np.maximum(statistic, 0)))
 
 
-def _robust_test(small: Submodel, given: Array, statistic: float) -> list[float]:
+def robust_test(small: Submodel, given: Array, statistic: float) -> list[float]:
     denominator = estimates_of(small.model).df.of_test(small.rows, given)
     test = TestResult.wald(statistic, len(small.rows) - len(given), denominator)
     return [test.df, test.statistic, test.p_value]
@@ -128,7 +127,7 @@ def _score(small: Submodel, large: Submodel) -> float:
     loss = small.loss
     theta = small.refit.theta
     score = loss(theta, False).gradient
-    information = loss.likelihood.expected_information(loss.blocks, theta)
+    information = loss.expected_information(theta)
     if len(large.rows):
         subspace = Subspace.where(large.rows, large.values, 1 / loss.extent)
         score = subspace.gradient(score)
@@ -187,6 +186,7 @@ def drop1(model: Model, test: str | None) -> pd.DataFrame:
 
 
 @remembered
+@singledispatch
 def against_null(model: Model) -> list[float] | None:
     """Return df, statistic and p-value of the test of every term at once, if there is one."""
     df = model.likelihood.size - int(model.likelihood.intercepts.sum())
@@ -199,7 +199,7 @@ def against_null(model: Model) -> list[float] | None:
         )
     null = _null(model)
     if not kind_of(model).trusts_likelihood:
-        return _robust_test(null, null.rows[:0], null.wald)
+        return robust_test(null, null.rows[:0], null.wald)
     return tested(model, df, 2 * null.refit.rise)
 
 

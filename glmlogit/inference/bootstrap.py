@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, singledispatch
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.folds import units
 from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.optimum import Optimum
 from glmlogit.frame.clusters import keys_of
 from glmlogit.inference.covariance import kind_of
 from glmlogit.likelihoods.ordinal import OrdinalLikelihood
@@ -135,6 +136,11 @@ def _warn_of_losses(missing: pd.Series, separated: int, n: int) -> None:
         )
 
 
+@singledispatch
+def fit_resample(model: Model, loss: Loss, plan: FitControl) -> tuple[Loss, Optimum]:
+    return fit(loss, plan)
+
+
 def _refitted(model: Model, loss: Loss, plan: FitControl) -> tuple[Array, bool]:
     """Return a resample's coefficients, NaN where they would mean something else than the fit's."""
     likelihood = loss.likelihood
@@ -144,7 +150,7 @@ def _refitted(model: Model, loss: Loss, plan: FitControl) -> tuple[Array, bool]:
         present = loss.blocks.total(lambda block: count(block.response.y)) > 0
         if not present.all():
             return _refitted_on_classes(model, likelihood, loss, plan, present)
-    fitted, estimate = fit(loss, plan)
+    fitted, estimate = fit_resample(model, loss, plan)
     basis = fitted.likelihood.basis
     coefficients = replace(model, likelihood=fitted.likelihood, estimate=estimate).coefficients
     if (lost := ~np.isin(basis.aliased, model.basis.aliased)).any():

@@ -18,15 +18,12 @@ def _by_row(
     model: Model, function: Callable[[Block], Array], what: str, settled: float = 0
 ) -> Array:
     """Return a result of the limiting model, with `settled` in the perfectly predicted rows."""
-    limit = model.estimate.limit
 
     def of_block(block: Block) -> Array:
         if model.family.can_vanish:  # such rows stay in the limiting model
             return function(model.remaining(block))
         values = function(block)
-        if not limit:
-            return values
-        return np.where(limit.certain(model.likelihood, block).any(axis=0), settled, values)
+        return np.where(model.settled(block), settled, values) if model.has_settled_rows else values
 
     return model.by_row(of_block, what, width=3)
 

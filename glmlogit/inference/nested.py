@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import singledispatch
 from itertools import pairwise
 from operator import attrgetter
 
@@ -52,20 +53,26 @@ def _weight_ratio(model: Model, other: Model) -> float:
 
 
 def _compare(small: Model, large: Model, test: str, largest: Model) -> list[float]:
-    reduced = _as_submodel(small, large, _shared_rows(small, large))
+    return compare_pair(large if type(small) is Model else small, small, large, test, largest)
+
+
+@singledispatch
+def compare_pair(kind: Model, small: Model, large: Model, test: str, largest: Model) -> list[float]:
+    """Return df, statistic and p-value. `kind` is the one of the two that isn't a plain model."""
+    reduced = as_submodel(small, large, shared_rows(small, large))
     if test == "lr" and not large.penalty.enters_tests and len(reduced.rows):
-        return anova.tested(largest, len(reduced.rows), max(_twice_gain(small, large), 0))
+        return anova.tested(largest, len(reduced.rows), max(twice_gain(small, large), 0))
     return anova.compare(reduced, Submodel.zero(large, reduced.rows[:0]), test, largest)
 
 
-def _twice_gain(small: Model, large: Model) -> float:
+def twice_gain(small: Model, large: Model) -> float:
     """Deviances at different shapes are measured from different saturated models."""
     if large.family.estimates_shape:
         return 2 * (statistics.loglik(large) - statistics.loglik(small))
     return statistics.deviance(small) - statistics.deviance(large)
 
 
-def _shared_rows(small: Model, large: Model) -> Source[tuple[Block, ...]]:
+def shared_rows(small: Model, large: Model) -> Source[tuple[Block, ...]]:
     """Return both models' blocks on the larger one's rows, if those are the smaller one's too."""
     advice = " Drop the rows with missing values first, and fit both models to what is left."
     if small.row_counts.rows != large.row_counts.rows:
@@ -97,7 +104,7 @@ def _shared_rows(small: Model, large: Model) -> Source[tuple[Block, ...]]:
     return pairs
 
 
-def _as_submodel(small: Model, large: Model, pairs: Source[tuple[Block, ...]]) -> Submodel:
+def as_submodel(small: Model, large: Model, pairs: Source[tuple[Block, ...]]) -> Submodel:
     """Regress the smaller model's columns, and the difference of offsets, on the larger one's."""
     unit = large.family.unit
 

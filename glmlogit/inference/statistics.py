@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import singledispatch
 
 import numpy as np
 from scipy import special
@@ -59,6 +60,7 @@ def deviance(model: Model) -> float:
 
 
 @remembered
+@singledispatch
 def null_deviance(model: Model) -> float:
     """Return the deviance with only the intercept and the offset, whichever the model has."""
     if model.likelihood.null_by_refit:
@@ -119,6 +121,7 @@ def inverse_information(model: Model) -> Array:
     return Cholesky(information + model.penalty.matrix(likelihood)).inverse()
 
 
+@singledispatch
 def leverages(model: Model, inverse: Array | None = None) -> Callable[[Block], Array]:
     """Return the function that gives rows' hat values w·xᵀI⁻¹x, by the model's I⁻¹ or this one."""
     likelihood = model.single("Leverage")
@@ -128,6 +131,7 @@ def leverages(model: Model, inverse: Array | None = None) -> Callable[[Block], A
 
 
 @remembered
+@singledispatch
 def rank(model: Model) -> float:
     """Return the number of parameters; for a shrunk fit, their effective number."""
     size = model.likelihood.size
@@ -147,6 +151,7 @@ def df_residual(model: Model) -> float:
     return observations(model) - model.likelihood.conditioned_on - rank(model)
 
 
+@singledispatch
 def df_null(model: Model) -> float:
     likelihood = model.likelihood
     return observations(model) - likelihood.conditioned_on - int(likelihood.intercepts.sum())
@@ -167,6 +172,7 @@ def bic(model: Model) -> float:
 
 
 @remembered
+@singledispatch
 def limiting_size(model: Model) -> tuple[int, float]:
     """Return the rows and the residual degrees of freedom of the limiting model."""
     if not (limit := model.estimate.limit) or model.family.can_vanish:

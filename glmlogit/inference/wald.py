@@ -1,6 +1,7 @@
 """Wald errors of what a model predicts, which need its terms or its design as well."""
 
 from collections.abc import Callable, Collection
+from functools import singledispatch
 
 import numpy as np
 
@@ -22,6 +23,7 @@ def coefficient_errors(model: Model) -> Errors:
     return estimates_of(model).coefficient_errors
 
 
+@singledispatch
 def errors(model: Model, gradients: Array, columns: Collection[str] | None = None) -> Errors:
     """Return the errors of the estimates that have these gradients by θ, one in each row.
 
@@ -42,6 +44,7 @@ def _coefficients_of(model: Model, columns: Collection[str]) -> Array:
     return np.isin(model.term_of_coefficient, own)
 
 
+@singledispatch
 def row_errors(model: Model) -> Callable[[DesignMatrix], Errors]:
     """Return the function that gives the errors of η in a block of rows, without the model."""
     estimates = estimates_of(model)

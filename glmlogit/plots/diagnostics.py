@@ -41,7 +41,7 @@ def residuals(model: Model, bins: int | None, wording: Wording, ax: Axes | None)
     else:
         ax = _scatter(model, wording, _by_row(model), "Deviance residual", _deviation(model), ax)
         notes = []
-    if model.estimate.limit:
+    if model.has_settled_rows:
         notes.append(SEPARATED)
     canvas.note(ax, *notes)
     return ax
@@ -75,7 +75,7 @@ def _blocks(model: Model) -> Source[Block]:
 
 
 def _rows_left(model: Model) -> int:
-    return _blocks(model).total(len) if model.estimate.limit else model.row_counts.rows
+    return _blocks(model).total(len) if model.has_settled_rows else model.row_counts.rows
 
 
 def _check_rows_remain(model: Model, what: str) -> None:
@@ -167,7 +167,7 @@ def _influence_notes(model: Model, cook: Array, largest: float, kept: Array) -> 
     yield f"Area grows with Cook's distance, of which the largest is {largest:.2g}."
     if not kept.all():
         yield f"Of {len(kept):,} rows, the most extreme and a sample of the rest are shown."
-    if model.estimate.limit:
+    if model.has_settled_rows:
         yield SEPARATED
     if np.isnan(cook).any():
         yield "Rows with a leverage of 1 have no residual."

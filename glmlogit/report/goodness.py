@@ -115,4 +115,4 @@ def _overall_test(model: Model) -> Iterator[str]:
         result = f"F {value} and {numbers.count(denominator)} df"
     else:
         result = f"chi-square {value} df"
-    yield f"{name} test against the null model: {result}, {numbers.p_clause(p_value)}"
+    yield f"{name} test against {model.null_name}: {result}, {numbers.p_clause(p_value)}"

@@ -1,6 +1,7 @@
 """Telling the user about separation, in their own columns and levels."""
 
 from dataclasses import dataclass
+from functools import singledispatch
 
 import numpy as np
 
@@ -15,7 +16,7 @@ MAX_THRESHOLDS = 6  # numeric columns that are tried as the whole story
 
 
 @dataclass(frozen=True)
-class _Cause:
+class Cause:
     """Rows that share a simple description, and are all predicted perfectly."""
 
     where: str
@@ -30,7 +31,7 @@ def check(model: Model) -> list[Warning]:
 @remembered
 def diagnosis(model: Model) -> tuple[str, int, str]:
     """Return the kind of separation, the number of perfectly predicted rows, and the message."""
-    settled, causes = _causes(model)
+    settled, causes = find_causes(model)
     left = model.row_counts.rows - settled
     kind = "quasi-complete" if left else "complete"
     why = _why(model, settled, causes)
@@ -44,7 +45,8 @@ def diagnosis(model: Model) -> tuple[str, int, str]:
     return kind, settled, f"{facts}For {aim}, {remedy}."
 
 
-def _causes(model: Model) -> tuple[int, list[_Cause]]:
+@singledispatch
+def find_causes(model: Model) -> tuple[int, list[Cause]]:
     """Count the settled rows: in all, in each cell of the factors, and along some columns."""
     basis = model.basis
     coding = model.recipe.coding
@@ -85,7 +87,7 @@ def _causes(model: Model) -> tuple[int, list[_Cause]]:
     return settled, min(whole, key=len, default=[])
 
 
-def _cells(model: Model, grouping: tuple[int, ...], counts: Array) -> list[_Cause]:
+def _cells(model: Model, grouping: tuple[int, ...], counts: Array) -> list[Cause]:
     """Describe the cells of these factors whose rows are all settled, and all in one way."""
     variables = [model.recipe.coding.variables[v] for v in grouping]
     unsettled, without_event, with_event = counts.T > 0
@@ -93,11 +95,11 @@ def _cells(model: Model, grouping: tuple[int, ...], counts: Array) -> list[_Caus
     for cell in np.flatnonzero(~unsettled & (without_event != with_event)):
         codes = np.unravel_index(cell, [x.size(False) for x in variables], order="F")
         levels = [f"{x.name} = {x.fields(False)[k]}" for x, k in zip(variables, codes, strict=True)]
-        causes.append(_Cause(" and ".join(levels), int(counts[cell].sum()), bool(with_event[cell])))
+        causes.append(Cause(" and ".join(levels), int(counts[cell].sum()), bool(with_event[cell])))
     return causes
 
 
-def _thresholds(name: str, low: Array, high: Array, states: Array) -> list[_Cause]:
+def _thresholds(name: str, low: Array, high: Array, states: Array) -> list[Cause]:
     """Describe the rows settled each way, if a threshold on this column sets them apart."""
     causes = []
     for state in np.flatnonzero(states[1:]) + 1:
@@ -108,13 +110,11 @@ def _thresholds(name: str, low: Array, high: Array, states: Array) -> list[_Caus
             if low[state] == high[state]:
                 sign = "="
             edge = low[state] if above else high[state]
-            causes.append(
-                _Cause(f"{name} {sign} {edge:.12g}", int(states[state]), bool(state == 2))
-            )
+            causes.append(Cause(f"{name} {sign} {edge:.12g}", int(states[state]), bool(state == 2)))
     return causes
 
 
-def _why(model: Model, settled: int, causes: list[_Cause]) -> str:
+def _why(model: Model, settled: int, causes: list[Cause]) -> str:
     if causes:
         told = [_sentence(model, cause) for cause in causes[: 2 if len(causes) > 3 else 3]]
         if len(causes) > len(told):
@@ -134,7 +134,7 @@ def _why(model: Model, settled: int, causes: list[_Cause]) -> str:
     return f"{subject} predict{s} {model.outcome_name} perfectly in {share}"
 
 
-def _sentence(model: Model, cause: _Cause) -> str:
+def _sentence(model: Model, cause: Cause) -> str:
     outcome = model.recipe.outcome
     if model.family.can_vanish:
         return f"{model.outcome_name} has no positive mean where {cause.where}"

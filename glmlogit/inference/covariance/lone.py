@@ -7,6 +7,7 @@ leverages add up to 1 can have one, and all leverages add up to the number of co
 """
 
 from collections.abc import Iterator
+from functools import singledispatch
 from itertools import pairwise
 
 import numpy as np
@@ -23,6 +24,7 @@ NEARLY_ONE = 1 - 1e-8
 ROUNDING = 1e-7  # relative to a direction's largest entry
 
 
+@singledispatch
 def of_rows(model: Model) -> Array:
     """Return the directions that one row identifies, one in each column."""
     inverse = _inverse(model, _gram(model.remaining_blocks))
@@ -33,9 +35,10 @@ def of_rows(model: Model) -> Array:
         return list(block.X[rows].sparse().toarray())
 
     rows = model.remaining_blocks.total(lone_rows)
-    return _on_theta(model, [inverse @ x[:, None] for x in rows])
+    return on_theta(model, [inverse @ x[:, None] for x in rows])
 
 
+@singledispatch
 def of_clusters(model: Model, parts: Source[ClusteredBlock]) -> Array:
     """Return the directions that one cluster identifies, in any dimension, one in each column."""
     whole = _gram(parts.view(lambda part: part.block))
@@ -52,7 +55,7 @@ def of_clusters(model: Model, parts: Source[ClusteredBlock]) -> Array:
             root = np.linalg.cholesky(gram + 1e-13 * np.diag(gram.diagonal()))
             spectrum, axes = np.linalg.eigh(root.T @ inverse[np.ix_(columns, columns)] @ root)
             found.append(inverse[:, columns] @ root @ axes[:, spectrum > NEARLY_ONE])
-    return _on_theta(model, found)
+    return on_theta(model, found)
 
 
 def _is_dispensable(whole: Array, columns: Array, gram: Array) -> bool:
@@ -87,7 +90,7 @@ def _grams(
         yield columns[start:stop], stacked[start:stop].toarray()[:, columns[start:stop]]
 
 
-def _on_theta(model: Model, by_unit: list[Array]) -> Array:
+def on_theta(model: Model, by_unit: list[Array]) -> Array:
     """Return each unit's directions for every set of slopes, scaled to move η by about 1."""
     extent = model.basis.extent[:, None]
     bases = [_echelon(basis * extent) for basis in by_unit if basis.size]

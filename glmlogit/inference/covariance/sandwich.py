@@ -1,6 +1,7 @@
 """What the sandwich estimators share. Each is I⁻¹MI⁻¹, with a meat M of squared scores."""
 
 from collections.abc import Callable
+from functools import singledispatch
 
 from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.compute.sums import Memory, Source
@@ -25,9 +26,8 @@ def clustered_blocks(
     rows = model.data.rows
 
     def clustered(table: Columns, block: Block) -> ClusteredBlock:
-        if limit := model.estimate.limit:
-            certain = limit.certain(model.likelihood, block)
-            table = table.take(~model.family.settled(certain, block.response))
+        if model.has_settled_rows:
+            table = table.take(~model.settled(block))
         return ClusteredBlock(model.remaining(block), keys(table))
 
     if not (rows.tables.resident and rows.blocks.resident):
@@ -49,6 +49,7 @@ def score_sums(model: Model, parts: Source[ClusteredBlock]) -> tuple[ClusterSums
     return parts.total(of_part)
 
 
+@singledispatch
 def may_be_singular(model: Model, sandwich: Array, bread: Array) -> bool:
     """Return whether to look for directions that one unit identifies.
 
