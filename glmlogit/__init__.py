@@ -23,7 +23,7 @@ from glmlogit.frame.survey import Survey
 from glmlogit.matched import conditional
 from glmlogit.models import anova, glm, roc_test
 from glmlogit.multiclass import multinomial, one_vs_one, one_vs_rest, ordinal
-from glmlogit.outputs import load, table
+from glmlogit.outputs import load, table, table_one
 from glmlogit.report.table import Table
 from glmlogit.results.classes import EnsembleFit, MultinomialFit, OrdinalFit
 from glmlogit.results.conditional import ConditionalFit
@@ -57,6 +57,7 @@ __all__ = [
     "ordinal",
     "roc_test",
     "table",
+    "table_one",
 ]
 
 if not _typing.TYPE_CHECKING:  # a type checker would take every name for an attribute

@@ -1,4 +1,4 @@
-"""Putting fits side by side, and opening a saved one."""
+"""Table 1, fits side by side, and opening a saved fit."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,7 +7,8 @@ from glmlogit import storage
 from glmlogit.compute.files import FilePath
 from glmlogit.compute.threads import numerical
 from glmlogit.errors import GlmError
-from glmlogit.report import paper
+from glmlogit.frame.survey import Survey
+from glmlogit.report import baseline, paper
 from glmlogit.report.style import Show, Stars, Style, Terms
 from glmlogit.report.table import MAX_ROWS, Labels, Table
 from glmlogit.results.base import BaseFit
@@ -46,6 +47,41 @@ def table(
     style = Style.checked(show, se, stars, terms, overall, digits)
     request = paper.Request.checked(models, labels, per, level, method, max_rows, style)
     return Table(*paper.side_by_side(models, names, request))
+
+
+@numerical
+def table_one(
+    data: Any,
+    columns: baseline.Columns = None,
+    by: str | None = None,
+    *,
+    labels: Labels | None = None,
+    weights: Any = None,
+    survey: Survey | None = None,
+    categorical: baseline.Columns = None,
+    median: bool | baseline.Columns = None,
+    p_values: bool = False,
+    digits: int | None = None,
+) -> Table:
+    """Return a paper's Table 1: n (%), mean (SD) or median (quartiles), in all and `by` group.
+
+    Args:
+        columns: Those to describe; by default, all.
+        by: The column of groups, between which standardised differences are given.
+        labels: Names to print, as in `fit.table`.
+        weights: Counts of observations, or sampling weights if they can't be counts.
+        survey: The design, whose weights enter the figures, and which the tests allow for.
+        categorical: Numbers to show as levels. Two codes, such as 0 and 1, always are.
+        median: The columns to give medians of, or True or False for all. By default, those
+            with a skewness beyond ±2.
+        p_values: Whether to test each column for a difference between the groups.
+        digits: The decimals of means and medians: one, unless the values need more.
+
+    >>> gl.table_one(credit, ["balance"], by="default").to_frame(formatted=True).iloc[0].tolist()
+    ['835.4 (483.7)', '803.9 (456.5)', '1747.8 (341.3)', '2.34']
+    """
+    arguments = baseline.Arguments(columns, by, labels, categorical, median, p_values, digits)
+    return baseline.of_data(data, weights, survey, arguments)
 
 
 @numerical

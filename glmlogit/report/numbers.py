@@ -80,7 +80,7 @@ def _apart_from_one(limit: float, decimals: int) -> int:
 
 
 def decimals_needed(value: float, low: float, high: float, least: int, is_ratio: bool) -> int:
-    """Return the decimals that tell a ratio from its limits and those from 1, or show two digits."""
+    """Return the decimals that tell a ratio from its limits and them from 1, or show two digits."""
     if not is_ratio:
         largest = max((abs(x) for x in (value, low, high) if math.isfinite(x)), default=0)
         return max(least, 1 - math.floor(math.log10(largest))) if largest else least

@@ -9,7 +9,7 @@ from glmlogit.compute.threads import numerical
 from glmlogit.documents import document
 from glmlogit.model import Model
 from glmlogit.plots import Plots
-from glmlogit.report import paper, summary
+from glmlogit.report import baseline, paper, summary
 from glmlogit.report.style import Show, Stars, Style, Terms
 from glmlogit.report.table import MAX_ROWS, Labels, Table
 
@@ -74,6 +74,28 @@ class OutputMethods:
         style = Style.checked(show, se, stars, terms, overall, digits)
         request = paper.Request.checked([self._model], labels, per, level, method, max_rows, style)
         return Table(*paper.one_model(self._model, bool(crude), request))
+
+    @numerical
+    def table_one(
+        self,
+        columns: baseline.Columns = None,
+        by: str | None = None,
+        *,
+        labels: Labels | None = None,
+        categorical: baseline.Columns = None,
+        median: bool | baseline.Columns = None,
+        p_values: bool = False,
+        digits: int | None = None,
+    ) -> Table:
+        """Return `gl.table_one` of the fitted rows, with the fit's weights and design.
+
+        `columns` are the model's predictors, unless you name any of the data's.
+
+        >>> fit.table_one(by="default").to_frame(formatted=True).index.tolist()
+        ['student, n (%)', '  No', '  Yes', 'balance, mean (SD)']
+        """
+        arguments = baseline.Arguments(columns, by, labels, categorical, median, p_values, digits)
+        return baseline.of_model(self._model, arguments)
 
     @property
     def plot(self) -> Plots:

@@ -1,0 +1,120 @@
+"""Which rows, columns and weights Table 1 describes: those of some data, or those of a fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+from glmlogit.data.labels import flattened, of_attrs
+from glmlogit.data.sources import open_data
+from glmlogit.data.sources.base import Dataset
+from glmlogit.errors import DataError, GlmError, check_choice, described, suggestion
+from glmlogit.formula.names import columns_of
+from glmlogit.frame.survey import Survey
+from glmlogit.inference.baseline.cohort import Cohort, roles
+from glmlogit.model import Model
+from glmlogit.report import description, notes, table_one
+from glmlogit.report.style import check_digits, names_in
+from glmlogit.report.table import Labels, Table
+from glmlogit.report.wording import RECODINGS, Wording, inside, variables_of
+
+Columns = str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """As the user gave them to `gl.table_one` or `fit.table_one`."""
+
+    columns: Columns
+    by: str | None
+    labels: Labels | None
+    categorical: Columns
+    median: bool | Columns
+    p_values: bool
+    digits: int | None
+
+    def choices(
+        self, dataset: Dataset, default: Sequence[str], factors: Sequence[str] = ()
+    ) -> table_one.Choices:
+        check_choice("p_values", self.p_values, (False, True))
+        check_digits(self.digits)
+        if not isinstance(self.by, str | None):
+            raise GlmError(f"by={described(self.by)} must be the name of one column.")
+        _known(dataset, "by", self.by)
+        columns = _known(dataset, "columns", self.columns) or default
+        columns = [name for name in columns if name != self.by]
+        median = self.median
+        if not isinstance(median, bool | None):
+            median = _known(dataset, "median", median)
+        return table_one.Choices(
+            columns,
+            are_asked=self.columns is not None,
+            categorical={*_known(dataset, "categorical", self.categorical), *factors},
+            median=median,
+            p_values=bool(self.p_values),
+            digits=self.digits,
+            wording=Wording(of_attrs(dataset.whole.attrs) | flattened(self.labels), {}),
+        )
+
+
+def of_data(data: Any, weights: Any, survey: Survey | None, arguments: Arguments) -> Table:
+    dataset = open_data(data)
+    if not isinstance(survey, Survey | None):
+        raise GlmError("survey= takes a gl.Survey, as in survey=gl.Survey(weights='w').")
+    if survey and weights is not None:
+        raise GlmError("A survey has its own weights. Give them as gl.Survey(weights=...) alone.")
+    weights = survey.weights if survey else weights
+    if not isinstance(weights, str | None):
+        dataset = dataset.with_column("(weights)", weights)
+        weights = "(weights)"
+    design = roles(dataset, None, weights, survey)
+    _known(dataset, "weights", design or None)
+    choices = arguments.choices(dataset, [name for name in dataset.names if name not in design])
+    needed = [*choices.columns, *roles(dataset, arguments.by, weights, survey)]
+    tables = dataset.tables(list(dict.fromkeys(needed)))
+    cohort = Cohort.of(dataset, tables, arguments.by, weights, survey)
+    return Table(*table_one.layout(cohort.with_weights_read(choices.columns), choices))
+
+
+def of_model(model: Model, arguments: Arguments) -> Table:
+    dataset = model.data.dataset
+    spec = model.recipe.spec
+    outcome = model.recipe.outcome
+    default = columns_of(*spec.formula.variables)
+    recoded = [inside(node, *RECODINGS) for node, x in variables_of(model) if x.levels]
+    factors = [node.value for node in recoded if node.kind == "column"]
+    choices = arguments.choices(dataset, default, factors)
+    weights = None if outcome.weights_are_sizes else model.options.weights
+    survey = _design_of(model, weights)
+    needed = [*spec.columns, *choices.columns, *roles(dataset, arguments.by, weights, survey)]
+    tables = dataset.tables(list(dict.fromkeys(needed))).view(spec.complete)
+    cohort = Cohort.of(dataset, tables.view(attrgetter("table")), arguments.by, weights, survey)
+    said = [f"The model was fitted to {description.size(model, choices.wording)}."]
+    said += notes.dropped(model)
+    if outcome.has_trials or outcome.weights_are_sizes or spec.counts_classes:
+        said.append("Here a row counts the same whatever its size.")
+    return Table(*table_one.layout(cohort, choices, said))
+
+
+def _design_of(model: Model, weights: str | None) -> Survey | None:
+    """Return the design that the fit's errors allow for, as far as a survey can state it."""
+    options = model.options
+    if options.survey:
+        return options.survey
+    if weights and not model.recipe.outcome.sampled:
+        return None
+    cluster = options.cluster[0] if len(options.cluster or ()) == 1 else None
+    return Survey(weights=weights, cluster=cluster) if weights or cluster else None
+
+
+def _known(dataset: Dataset, argument: str, value: Columns) -> list[str]:
+    """Return the columns that an argument names, and refuse one that the data lacks."""
+    names = (
+        []
+        if value is None or (isinstance(value, list | tuple) and not value)
+        else names_in(argument, value)
+    )
+    for name in names:
+        if name not in dataset.names:
+            raise DataError(f"The data has no column {name!r}.{suggestion(name, dataset.names)}")
+    return names
