@@ -225,11 +225,10 @@ def _names_of(model: Model, effect: Effect) -> frozenset[str]:
 
 def counts_at(model: Model, variable: Variable, level: Label, equation: int = 0) -> Counts | None:
     """Return the counts at one level of a main effect, if it has any."""
-    totals = level_counts(model).get(variable.name)
-    if totals is None:
+    if variable.name not in level_counts(model):
         return None
     i = variable.places[level] if variable.levels else BINARY.index(level)
-    counts = Counts.of(model, totals[i], equation)
+    counts = Counts.at_level(model, variable.name, i, equation)
     summed = exposure(model)
     return replace(counts, exposure=summed.by_level[variable.name][i]) if summed else counts
 
