@@ -12,6 +12,7 @@ from glmlogit.errors import GlmError, check_choice
 from glmlogit.evaluation import calibration, classification, roc
 from glmlogit.evaluation.roc import Roc
 from glmlogit.inference import coefficients, diagnostics, shape
+from glmlogit.inference.absorbed.statistics import fixed_effects
 from glmlogit.inference.covariance import exchangeable
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.results.base import BaseFit
@@ -81,6 +82,18 @@ class Fit(BaseFit):
         0.808
         """
         return exchangeable.correlation(self._model)
+
+    @property
+    @numerical
+    def fixed_effects(self) -> dict[str, pd.Series]:
+        """The effects of the factors after the formula's `|`, by factor and level.
+
+        A row's η is its terms plus its levels' effects. The first factor holds the constant.
+
+        >>> fit.update(". ~ balance | student").fixed_effects["student"].round(2).to_dict()
+        {'No': -10.75, 'Yes': -11.46}
+        """
+        return fixed_effects(self._model)
 
     @property
     def boundary(self) -> bool:

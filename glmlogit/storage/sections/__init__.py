@@ -1,6 +1,7 @@
 """The sections that complete a model. A new kind of fit adds a file here, and a line below."""
 
 from glmlogit.storage.sections import (
+    absorbed,
     coefficients,
     family,
     gee,
@@ -19,6 +20,7 @@ SECTIONS = (
     sets.SECTION,
     shape.SECTION,
     gee.SECTION,
+    absorbed.SECTION,
     results.SECTION,
     robust.SECTION,
     survey.SECTION,

@@ -1,0 +1,1 @@
+"""Fitting slopes together with fixed effects that are too many for a dense information."""

@@ -1,0 +1,243 @@
+"""The whole fit: set aside what the effects predict perfectly, drop what they absorb, and solve."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from glmlogit.compute.elimination import Elimination, GroupDesign
+from glmlogit.compute.factor_rank import null_directions
+from glmlogit.compute.linalg import Array, Cholesky, Subspace
+from glmlogit.compute.products import weighted_gram
+from glmlogit.compute.sums import Memory
+from glmlogit.design.basis import WorkingBasis
+from glmlogit.design.blocks import Block
+from glmlogit.design.matrix import DesignMatrix
+from glmlogit.design.within import LevelEffects
+from glmlogit.errors import DataError
+from glmlogit.fitting import aliasing, boundary, shape
+from glmlogit.fitting.absorbed import separation
+from glmlogit.fitting.absorbed.joint import EXACT, JointLoss, regress
+from glmlogit.fitting.control import FitControl
+from glmlogit.fitting.objectives import Loss
+from glmlogit.fitting.optimum import Optimum
+from glmlogit.fitting.separation.recession import RecessionDirection, find_limit
+from glmlogit.fitting.solver import SolverResult, StoppingRules
+from glmlogit.likelihoods.glm import GlmLikelihood
+
+RULES = StoppingRules("when slow", tolerance=1e-8, certify=False, max_iterations=40)
+MAX_ROUNDS = 8  # of running the solver and looking for separated rows
+ABSORBED = 1e-9  # a residual this small beside its centred column is the equations' error
+TIED = 1e-6  # the same error, in the rows that a separating direction leaves alone
+
+
+@dataclass(frozen=True)
+class Centred:
+    """The loss on independent working columns, which come from the `raw` residuals X − ZΓ."""
+
+    loss: JointLoss
+    likelihood: GlmLikelihood
+    raw: Array
+    gamma: Array
+    probe: Array
+
+
+@dataclass(frozen=True)
+class Search:
+    """A `run` on the `rows` that `direction` leaves, with the `held` slopes at 0."""
+
+    run: SolverResult | None
+    loss: JointLoss
+    rows: Array
+    held: Array
+    span: Array
+    direction: Array
+
+
+def fit(
+    likelihood: GlmLikelihood, block: Block, Z: GroupDesign, control: FitControl
+) -> tuple[GlmLikelihood, Optimum, LevelEffects]:
+    """Return the likelihood on the columns that were kept, its optimum, and the levels' effects.
+
+    The block's columns must all be dense.
+    """
+    offset = np.zeros(len(block)) if block.offset is None else block.offset
+    effects_alone = JointLoss(
+        likelihood.family, block.X.dense[:0], Z, block.response, offset, np.zeros(0)
+    )
+    drift = separation.perfect_levels(effects_alone)
+    while True:
+        kept = np.ones(len(block), bool)
+        if drift.any():
+            kept = ~separation.separated(effects_alone, drift)
+        if not kept.any():
+            raise DataError(
+                "The fixed effects alone predict every row perfectly, so nothing is left to fit. "
+                "The outcome must vary within their levels."
+            )
+        centred = _centred(likelihood, block[kept], effects_alone[kept])
+        search = _search(centred.loss, likelihood.totals, control)
+        theta, alpha = np.split(search.direction, [len(search.held)])
+        if theta.any() or not alpha.any():
+            return _conclude(centred, _with_shape(centred.likelihood, search, control), drift)
+        drift = separation.combined(effects_alone, drift, alpha)
+
+
+def _centred(likelihood: GlmLikelihood, block: Block, effects_alone: JointLoss) -> Centred:
+    """Take the effects out of each column, and drop those of which nothing new is left."""
+    Z = effects_alone.Z
+    unweighted = Elimination(Z, np.ones(len(block)))
+    means = block.X.dense.mean(axis=1, keepdims=True)
+    columns = block.X.dense - means
+    gamma, raw = regress(unweighted, columns)
+    gamma[:, : Z.first.size] += means
+    floor = np.maximum(
+        ABSORBED * np.sqrt(np.einsum("ij,ij->i", columns, columns)),
+        aliasing.ALIASED_UNCENTRED * abs(means[:, 0]) * len(block) ** 0.5,
+    )
+    extent = np.maximum(columns.max(axis=1), -columns.min(axis=1))
+    basis = replace(likelihood.basis, raw_extent=np.where(extent > 0, extent, 1))
+    if basis.size:
+        floor = floor if basis.to_raw is None else floor @ abs(basis.to_raw)
+        blocks = Memory([Block(_matrix(basis, raw), block.response)])
+        loss = aliasing.independent(Loss(replace(likelihood, basis=basis), blocks), floor)
+        basis = loss.likelihood.basis
+    loss = replace(effects_alone, X=_working(basis, raw), bounds=basis.extent)
+    probe = null_directions(unweighted, 1)[:, 0] if len(Z.groupings) > 1 else np.zeros(Z.size)
+    return Centred(loss, replace(likelihood, basis=basis), raw, gamma, probe)
+
+
+def _matrix(basis: WorkingBasis, raw: Array) -> DesignMatrix:
+    return DesignMatrix(basis, raw, (), raw[:0]).with_basis(basis)
+
+
+def _working(basis: WorkingBasis, raw: Array) -> Array:
+    """Return the working columns that these raw ones make, one in each row."""
+    return raw if basis.to_raw is None else _matrix(basis, raw).dot(np.eye(basis.size))
+
+
+def _search(whole: JointLoss, totals: tuple[float, ...], control: FitControl) -> Search:
+    """Run the solver, on ever fewer rows while it finds separated ones.
+
+    The search ends at once if the effects alone separate some, as more columns may then be aliased.
+    """
+    slopes = len(whole.X)
+    rows, held = np.ones(len(whole), bool), np.zeros(slopes, bool)
+    search = Search(None, whole, rows, held, np.zeros((slopes, 0)), np.zeros(len(whole.extent)))
+    for attempt in range(MAX_ROUNDS):
+        loss = search.loss
+        watched = loss.family.separable and attempt < MAX_ROUNDS - 1
+        rules = replace(RULES, diverges=partial(separation.diverges, loss) if watched else None)
+        start = search.run.theta if search.run else loss.start(totals)
+        run = _inside_range(loss, control.minimise(loss, start, rules), totals, control)
+        search = replace(search, run=run.after(search.run) if search.run else run)
+        if run.converged or not watched:
+            break
+        found = separation.find_direction(loss, [run.step, run.theta])
+        if found is None:
+            continue
+        direction = np.zeros(len(whole.extent))
+        direction[np.r_[~search.held, np.ones(whole.Z.size, bool)]] = found
+        direction = separation.combined(whole, search.direction, direction)
+        if not direction[:slopes].any():
+            return replace(search, direction=direction)
+        rows = ~separation.separated(whole, direction)
+        rest = whole[rows]
+        span, held = separation.unidentified(rest)
+        search = Search(None, rest.on_slopes(~held), rows, held, span, direction)
+        if not rows.any():
+            break
+    return search
+
+
+def _inside_range(
+    loss: JointLoss, run: SolverResult, totals: tuple[float, ...], control: FitControl
+) -> SolverResult:
+    """Return a run that ends inside the link's range, behind a barrier if plain steps left it."""
+    family = loss.family
+
+    def is_inside(run: SolverResult) -> bool:
+        return run.converged and bool(family.slack(loss.eta(run.theta)).min() > 1e-7)
+
+    if family.bounds == (None, None) or is_inside(run):
+        return run
+    theta = loss.start(totals)
+    for barrier in boundary.BARRIERS[:4]:
+        behind = replace(loss, family=family.with_barrier(barrier, totals))
+        theta = control.minimise(behind, theta, replace(RULES, renew="always")).theta
+    run = control.minimise(loss, theta, replace(RULES, renew="always", max_halvings=8))
+    if not is_inside(run):
+        raise DataError(
+            f"With the {family.link_name} link, some fitted values lie on the edge of their range, "
+            "where fixed effects can't be absorbed. Use the family's default link, or write the "
+            "effects as factor() terms."
+        )
+    return run
+
+
+def _with_shape(likelihood: GlmLikelihood, search: Search, control: FitControl) -> Search:
+    """Take turns between the family's shape and the coefficients, until the shape stays."""
+    if not (search.run and likelihood.family.estimates_shape):
+        return search
+    loss, run = search.loss, search.run
+    nothing = np.zeros(likelihood.size)
+    X = _matrix(likelihood.basis, np.zeros((likelihood.basis.layout.size, len(loss))))
+    for _ in range(shape.MAX_TURNS):
+        blocks = Memory([Block(X, loss.response, loss.eta(run.theta))])
+        at_eta = Loss(replace(likelihood, family=loss.family), blocks)
+        family = shape.better_shape(at_eta, nothing, RULES.tolerance)
+        if not family:
+            return replace(search, loss=loss, run=run)
+        loss = replace(loss, family=family)
+        run = control.minimise(loss, run.theta, RULES).after(run)
+    return replace(search, loss=loss, run=replace(run, status="unfinished"))
+
+
+def _conclude(
+    centred: Centred, search: Search, drift: Array
+) -> tuple[GlmLikelihood, Optimum, LevelEffects]:
+    """Regress the columns on Z under the final weights, which gives the slopes' information."""
+    loss, run = search.loss, search.run
+    likelihood = replace(centred.likelihood, family=loss.family)
+    basis = likelihood.basis
+    free = Subspace.holding(np.zeros(basis.size), search.held)
+    if run:
+        slopes, alpha = np.split(run.theta, [len(loss.X)])
+        w = loss.family.information(loss.eta(run.theta), loss.response)
+        raw = centred.raw if search.rows.all() else centred.raw[:, search.rows]
+        gamma, raw = regress(
+            Elimination(loss.Z, w), raw, EXACT / 100 if search.span.size else EXACT
+        )
+        information = free.information(weighted_gram(_working(basis, raw), w))
+        inverse = free.covariance(Cholesky(information).inverse())
+        optimum = Optimum(free.point(slopes), run.value, inverse, run.converged, run.trace)
+    else:
+        alpha, gamma = np.zeros(loss.Z.size), np.zeros_like(centred.gamma)
+        optimum = Optimum(free.origin, 0.0, np.zeros((basis.size, basis.size)), True, [0.0])
+    if search.direction.any():
+        gamma = _following(basis, gamma, search.direction)
+        likelihood = replace(likelihood, basis=replace(basis, rounding=max(basis.rounding, TIED)))
+        optimum = replace(optimum, limit=_limit(likelihood, centred, search, gamma))
+    a = alpha + optimum.theta @ _working(basis, gamma)
+    return likelihood, optimum, LevelEffects(a, centred.gamma + gamma, drift, centred.probe)
+
+
+def _following(basis: WorkingBasis, gamma: Array, direction: Array) -> Array:
+    """Return the Γ for which X̃δθ = Xδθ + Zδα in the separated rows too. Only they decide it."""
+    theta, alpha = np.split(direction, [basis.size])
+    raw = theta @ _working(basis, np.eye(len(gamma)))
+    scaled = raw * basis.raw_extent[: len(raw)] ** 2
+    return gamma - np.outer(scaled / (scaled @ raw), raw @ gamma + alpha)
+
+
+def _limit(
+    likelihood: GlmLikelihood, centred: Centred, search: Search, gamma: Array
+) -> RecessionDirection:
+    """Return the slopes' direction, with the signs that all separating directions agree on."""
+    rest = centred.loss[~search.rows]
+    raw = centred.raw[:, ~search.rows] - rest.Z.dot(gamma.T).T
+    blocks = Memory([Block(_matrix(likelihood.basis, raw), rest.response)])
+    direction = search.direction[: likelihood.size]
+    cone = find_limit(Loss(likelihood, blocks), search.span, direction)
+    signs = cone.signs if cone else np.sign(likelihood.coefficients(direction))
+    return RecessionDirection(direction, search.span, signs)

@@ -1,0 +1,166 @@
+"""The loss as a function of the slopes θ and the effects α together, for the one solver.
+
+Newton's equations are solved by eliminating α. With Γ = (ZᵀWZ)⁻ZᵀWX and X̃ = X − ZΓ, the step for
+a score (u, v) is δθ = (X̃ᵀWX̃)⁻¹(u − Γᵀv) and δα = (ZᵀWZ)⁻v − Γδθ.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from glmlogit.compute.elimination import Elimination, GroupDesign, Grouping
+from glmlogit.compute.linalg import Array, Cholesky
+from glmlogit.compute.products import weighted_gram
+from glmlogit.compute.threads import ordered_map
+from glmlogit.families.base import Totals
+from glmlogit.families.glm import GlmFamily
+from glmlogit.families.response import Response
+from glmlogit.fitting.solver import Point
+
+STEP_TOLERANCE = 1e-3  # of the equations for a step: the next step corrects what is left
+EXACT = 1e-10
+ROWS_AT_ONCE = 2**16  # so that the family's arithmetic stays in the cache
+SWEEPS = 2
+
+
+@dataclass(frozen=True)
+class JointLoss:
+    """η = Xθ + Zα + offset. `X` has a row for each slope, and `bounds` limit their sizes."""
+
+    family: GlmFamily
+    X: Array
+    Z: GroupDesign
+    response: Response
+    offset: Array
+    bounds: Array
+
+    def __len__(self) -> int:
+        return len(self.offset)
+
+    def __getitem__(self, kept: Array) -> "JointLoss":
+        """Return the loss of the marked rows. A level with none of them keeps its place."""
+        if kept.all():
+            return self
+        rows = np.flatnonzero(kept)
+        Z = GroupDesign([Grouping(x.codes.take(rows), x.levels) for x in self.Z.groupings])
+        X = self.X.take(rows, 1)
+        return replace(self, X=X, Z=Z, response=self.response[rows], offset=self.offset.take(rows))
+
+    def on_slopes(self, kept: Array) -> "JointLoss":
+        return self if kept.all() else replace(self, X=self.X[kept], bounds=self.bounds[kept])
+
+    @cached_property
+    def extent(self) -> Array:
+        return np.r_[self.bounds, np.ones(self.Z.size)] / self.family.unit
+
+    @cached_property
+    def levels(self) -> Array:
+        return np.arange(len(self.extent)) >= len(self.X)
+
+    def scale(self, value: float) -> float:
+        return self.family.scale_at(value)
+
+    def change(self, direction: Array) -> Array:
+        """Return Xθ + Zα."""
+        theta, alpha = np.split(direction, [len(self.X)])
+        return theta @ self.X + self.Z.dot(alpha)
+
+    def eta(self, parameters: Array) -> Array:
+        return self.change(parameters) + self.offset
+
+    def margins(self, direction: Array) -> Array:
+        return self.family.margins(self.change(direction), self.response)
+
+    def __call__(self, theta: Array, curvature: bool) -> Point:
+        slopes, alpha = np.split(theta, [len(self.X)])
+        score, w = np.empty((2, len(self)))
+
+        def of_rows(start: int) -> tuple[float, Array]:
+            rows = slice(start, start + ROWS_AT_ONCE)
+            X = self.X[:, rows]
+            eta = slopes @ X + self.offset[rows]
+            for levels in self.Z.columns[:, rows]:
+                eta += alpha.take(levels)
+            loss, score[rows], w[rows] = self.family.terms(eta, self.response[rows])
+            return loss.sum(), X @ score[rows]
+
+        losses, scores = zip(*ordered_map(of_rows, range(0, len(self), ROWS_AT_ONCE)), strict=True)
+        gradient = -np.r_[sum(scores), self.Z.tdot(score)]
+        if not curvature:
+            return Point(theta, sum(losses), gradient, None)
+        exact = self.family.canonical or bool((w > 0).all())
+        if not exact:  # the observed information may not be positive definite: use Fisher scoring
+            w = self.family.information(self.eta(theta), self.response)
+        return _JointPoint(theta, sum(losses), gradient, w, exact, loss=self)
+
+    def start(self, totals: Totals) -> Array:
+        """Return the null model; or for a mean that is proportional to exp(α), a better α."""
+        family = self.family
+        start = np.zeros(len(self.extent))
+        effects = self.Z.split(start[len(self.X) :])
+        effects[0] += family.null_eta(totals) - self.offset.mean()
+        if family.takes_exposure:
+            self._match_totals(start)
+        elif family.starts_from_data and not np.isfinite(self(start, False).value):
+            eta = family.starting_eta(self.response, totals)
+            w = family.information(eta, self.response)
+            target = w * (eta - self.offset)
+            start = JointFactor(self, w).solve(np.r_[self.X @ target, self.Z.tdot(target)])
+        return start
+
+    def _match_totals(self, start: Array) -> None:
+        """Scale each level's means to its total outcome, one factor at a time."""
+        mu = self.response.weighted(np.exp(self.eta(start)))
+        y = self.response.weighted(self.response.y)
+        effects = self.Z.split(start[len(self.X) :])
+        observed = [np.bincount(x.codes, y, x.levels) for x in self.Z.groupings]
+        for _ in range(SWEEPS):
+            for factor, alpha, total in zip(self.Z.groupings, effects, observed, strict=True):
+                ratio = total / np.bincount(factor.codes, mu, factor.levels)
+                ratio = np.where((ratio > 0) & (ratio < np.inf), ratio, 1)
+                alpha[:, 0] += np.log(ratio)
+                mu *= ratio.take(factor.codes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _JointPoint(Point):
+    """Its `information` is that of each row about its η."""
+
+    loss: JointLoss
+
+    def factorised(self) -> Cholesky:
+        assert self.information is not None
+        return JointFactor(self.loss, self.information)
+
+
+class JointFactor(Cholesky):
+    """Solves equations in the information of (θ, α). Its own factor is that of X̃ᵀWX̃."""
+
+    def __init__(self, loss: JointLoss, w: Array) -> None:
+        self.effects = Elimination(loss.Z, w)
+        self.gamma, residuals = regress(self.effects, loss.X, STEP_TOLERANCE)
+        super().__init__(weighted_gram(residuals, w))
+
+    def solve(self, b: Array) -> Array:
+        by_slopes, by_levels = np.split(b, [len(self.gamma)])
+        slopes = super().solve(by_slopes - self.gamma @ by_levels)
+        return np.r_[slopes, self.effects.solve(by_levels, STEP_TOLERANCE) - slopes @ self.gamma]
+
+
+def regress(effects: Elimination, X: Array, tolerance: float = EXACT) -> tuple[Array, Array]:
+    """Return Γ and X̃ for the weighted regression of each row of `X` on Z, with a row for each."""
+    Z = effects.design
+    if not len(X):
+        return np.zeros((0, Z.size)), X
+    sums = np.column_stack(list(ordered_map(lambda x: Z.tdot(effects.w * x), X)))
+    gamma = np.ascontiguousarray(effects.solve(sums, tolerance).T)
+    residuals = np.empty_like(X)
+
+    def subtract(j: int) -> None:
+        np.subtract(X[j], gamma[j].take(Z.columns[0]), out=residuals[j])
+        for levels in Z.columns[1:]:
+            residuals[j] -= gamma[j].take(levels)
+
+    list(ordered_map(subtract, range(len(X))))
+    return gamma, residuals

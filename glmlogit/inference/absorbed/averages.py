@@ -1,0 +1,65 @@
+"""The errors of averages of predictions, which depend on the effects as well as on the slopes.
+
+An estimate with the gradient g by θ and h by the effects moves by Σ cᵢsᵢ, where s has the rows'
+scores by η, and c = X̃I⁻¹g + Z(ZᵀWZ)⁻h. Every kind of covariance follows from that.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.frame.clusters import keys_of
+from glmlogit.inference import statistics, wald
+from glmlogit.inference.absorbed.model import AbsorbedModel, replaces
+from glmlogit.inference.clusters import covariance_of_sums
+from glmlogit.inference.covariance import kind_of, lone
+from glmlogit.inference.covariance.heteroskedastic import LEVERAGE_POWERS
+from glmlogit.inference.estimates import Errors
+from glmlogit.model import remembered
+
+NOTHING = 1e-10  # of a variance, relative to the model's: the rest is rounding
+
+
+@replaces(wald.errors)
+def _errors(
+    model: AbsorbedModel, gradients: Array, columns: Collection[str] | None = None
+) -> Errors:
+    by_slopes, by_levels = np.split(gradients, [model.likelihood.size], axis=1)
+    errors = wald.errors.dispatch(object)(model, by_slopes, columns)
+    std_error = errors.std_error.copy()
+    for j in np.flatnonzero(by_levels.any(axis=1) & np.isfinite(std_error + by_levels.sum(axis=1))):
+        effects = model.elimination
+        c = model.open_rows.X.dot(statistics.inverse_information(model) @ by_slopes[j])
+        c += effects.design.dot(effects.solve(by_levels[j]))
+        std_error[j] = np.sqrt(_variance(model, c))
+    return Errors(std_error, errors.df)
+
+
+def _variance(model: AbsorbedModel, c: Array) -> float:
+    kind = kind_of(model)
+    by_model = float(model.elimination.w @ c**2)
+    if kind.trusts_likelihood:
+        return by_model * statistics.dispersion(model)
+    block = model.open_rows
+    influence = c * model.family.score(model.eta(block), block.response)
+    rows, df = statistics.limiting_size(model)
+    is_hc1 = model.options.vcov == "HC1"
+    if kind.clusters:
+        variance = covariance_of_sums(cluster_keys(model), influence).toarray().item()
+        variance *= np.divide(rows - 1, df) if is_hc1 else 1
+    else:
+        power = LEVERAGE_POWERS[str(model.options.vcov)]
+        hat = statistics.leverages(model)(block) if power else 0
+        variance = np.sum(influence**2 / np.where(hat < lone.NEARLY_ONE, 1 - hat, np.inf) ** power)
+        variance *= np.divide(rows, df) if is_hc1 else 1
+    # Effects that are nested in the clusters fit each one's mean exactly, which leaves no variance.
+    return float(variance) if variance > NOTHING * (influence @ influence) else np.nan
+
+
+@remembered
+def cluster_keys(model: AbsorbedModel) -> list[Array]:
+    """Return, for each dimension, the clusters of the rows that are not predicted perfectly."""
+    names = kind_of(model).clusters
+    by_part = model.data.rows.tables.map(lambda table: [keys_of(table, name) for name in names])
+    return list(np.hstack(list(by_part))[:, ~model.settled(model.all_rows)])

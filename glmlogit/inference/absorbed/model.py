@@ -1,0 +1,95 @@
+"""The fitted model, and how it predicts the rows that its effects settle."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from glmlogit.compute.elimination import Elimination
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Memory
+from glmlogit.design.blocks import Block
+from glmlogit.design.matrix import DesignMatrix
+from glmlogit.design.within import AbsorbedRecipe, WithinMatrix, joined
+from glmlogit.errors import counted
+from glmlogit.fitting.absorbed.concentrated import ConcentratedLoss
+from glmlogit.frame.absorbed import name_of
+from glmlogit.likelihoods.glm import GlmLikelihood
+from glmlogit.model import Model, remembered
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class AbsorbedModel(Model):
+    recipe: AbsorbedRecipe
+    likelihood: GlmLikelihood
+    level_counts: dict[str, int] = field(default_factory=dict)  # by factor
+
+    @cached_property
+    def all_rows(self) -> Block:
+        """The fitted rows in one block."""
+        return joined(list(self.data.rows.blocks.map(lambda block: block)))
+
+    @cached_property
+    def open_rows(self) -> Block:
+        """The rows that are not predicted perfectly, in one block."""
+        return self.remaining(self.all_rows)
+
+    @cached_property
+    def elimination(self) -> Elimination:
+        """ZᵀWZ, the information of the effects."""
+        w = self.likelihood.working_weights(self.open_rows, self.estimate.theta)
+        return Elimination(within(self.open_rows.X).indicators(), w)
+
+    @cached_property
+    def loss(self) -> ConcentratedLoss:
+        rows = self.all_rows
+        return ConcentratedLoss(self.likelihood, Memory([rows[within(rows.X).drift == 0]]))
+
+    @property
+    def null_name(self) -> str:
+        return "the fixed effects alone"
+
+    @property
+    def has_settled_rows(self) -> bool:
+        return super().has_settled_rows or perfect_rows(self) > 0
+
+    def settled(self, block: Block) -> Array:
+        return super().settled(block) | (within(block.X).drift != 0)
+
+    def remaining(self, block: Block) -> Block:
+        return block[~self.settled(block)]
+
+    def linear_predictor(self, X: DesignMatrix, offset: Array | None) -> Array:
+        drift = within(X).drift
+        return np.where(drift == 0, super().linear_predictor(X, offset), np.copysign(np.inf, drift))
+
+    def statements(self) -> list[tuple[str, str]]:
+        names = map(name_of, self.recipe.spec.formula.absorbed)
+        factors = [f"{name} ({counted(self.level_counts[name], 'level')})" for name in names]
+        notes = [f"Fixed effects: {', '.join(factors)}."]
+        if rows := perfect_rows(self):
+            them = "it says" if rows == 1 else "they say"
+            notes.append(
+                f"The fixed effects predict {counted(rows, 'row')} perfectly, so {them} nothing "
+                "about the slopes."
+            )
+        return [*((note, note) for note in notes), *super().statements()]
+
+
+def within(X: DesignMatrix) -> WithinMatrix:
+    return cast(WithinMatrix, X)
+
+
+@remembered
+def perfect_rows(model: Model) -> int:
+    """Return how many rows the effects alone predict perfectly."""
+    return int(model.data.rows.blocks.total(lambda block: np.count_nonzero(within(block.X).drift)))
+
+
+def replaces(general: Any) -> Callable[[F], F]:
+    """Register a function as the version, for this model, of a `singledispatch` one."""
+    return cast(Callable[[F], F], general.register(AbsorbedModel))

@@ -1,0 +1,131 @@
+"""Degrees of freedom, the null model, and the effects themselves."""
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.compute import factor_rank
+from glmlogit.compute.elimination import Grouping
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Columns
+from glmlogit.design.basis import WorkingBasis
+from glmlogit.design.blocks import Block
+from glmlogit.design.layout import lay_out
+from glmlogit.design.matrix import DesignMatrix
+from glmlogit.design.recipe import Recipe
+from glmlogit.errors import GlmError
+from glmlogit.fitting.control import FitControl
+from glmlogit.fitting.estimate import fit
+from glmlogit.fitting.objectives import Loss
+from glmlogit.formula.coding import Coding
+from glmlogit.frame.absorbed import name_of
+from glmlogit.inference import anova, statistics
+from glmlogit.inference.absorbed.model import AbsorbedModel, replaces, within
+from glmlogit.inference.checks import separation
+from glmlogit.inference.covariance import kind_of
+from glmlogit.inference.separation import settled_rows
+from glmlogit.likelihoods.glm import GlmLikelihood
+from glmlogit.model import Model, remembered
+
+
+@replaces(statistics.rank)
+def _rank(model: AbsorbedModel) -> float:
+    return model.likelihood.size + factor_rank.rank(within(model.all_rows.X).groupings())
+
+
+@replaces(statistics.limiting_size)
+def _limiting_size(model: AbsorbedModel) -> tuple[int, float]:
+    if not model.has_settled_rows:
+        return model.row_counts.rows, statistics.df_residual(model)
+    X = within(model.open_rows.X)
+    limit = model.estimate.limit
+    slopes = model.likelihood.size - (limit.span.shape[1] if limit else 0)
+    return len(X), len(X) - slopes - factor_rank.rank(X.groupings())
+
+
+@replaces(statistics.df_null)
+def _df_null(model: AbsorbedModel) -> float:
+    return statistics.observations(model) - 1
+
+
+@replaces(statistics.null_deviance)
+def _null_deviance(model: AbsorbedModel) -> float:
+    """The null model has one intercept, as it does when the effects are written with factor()."""
+    recipe = Recipe(model.recipe.spec, model.recipe.outcome, Coding((), (), True))
+    basis = WorkingBasis(lay_out(recipe.coding), np.zeros(1), np.ones(1))
+    own = model.likelihood
+    likelihood = GlmLikelihood(own.family.with_shape_held(), basis, own.totals, own.has_offset)
+
+    def constant(table: Columns) -> Block:
+        X = DesignMatrix(basis, np.ones((1, len(table))), (), np.ones((0, len(table))))
+        return Block(X, recipe.outcome.response(recipe.spec, table), recipe.spec.offset(table))
+
+    blocks = model.data.rows.tables.transform(constant)
+    theta = likelihood.start()
+    if likelihood.has_offset:
+        theta = fit(Loss(likelihood, blocks), FitControl(model.row_counts.rows))[1].theta
+    return statistics.deviance_at(likelihood, blocks, theta)
+
+
+@replaces(anova.against_null)
+def _against_effects_alone(model: AbsorbedModel) -> list[float] | None:
+    if not (size := model.likelihood.size):
+        return None
+    without = anova.Submodel.zero(model, np.eye(size))
+    if kind_of(model).trusts_likelihood:
+        return anova.tested(model, size, max(2 * without.refit.rise, 0))
+    return anova.robust_test(without, without.rows[:0], without.wald)
+
+
+@replaces(separation.find_causes)
+def _no_simple_cause(model: AbsorbedModel) -> tuple[int, list[separation.Cause]]:
+    """The stored columns are residuals, so no threshold on them would mean anything to a user."""
+    return int(settled_rows(model, model.all_rows).sum()), []
+
+
+def fixed_effects(model: Model) -> dict[str, pd.Series]:
+    """Return each factor's effects, in the formula's order."""
+    if not isinstance(model, AbsorbedModel):
+        raise GlmError(
+            "This model absorbs no fixed effects. Name them as in 'y ~ x | firm + year'."
+        )
+    recipe = model.recipe
+    by_factor = np.split(effects(model), np.cumsum(recipe.sizes)[:-1])
+    found = {
+        factor.columns: pd.Series(values, factor.labels.copy(), name="estimate", copy=True)
+        for factor, values in zip(recipe.factors, by_factor, strict=True)
+    }
+    return {name_of(columns): found[columns] for columns in recipe.spec.formula.absorbed}
+
+
+@remembered
+def effects(model: AbsorbedModel) -> Array:
+    """Return α, in the order of Z, for the user's own columns.
+
+    The formula's first factor holds the constant. Each other's first level is 0, in every set of
+    levels that rows connect. A level whose rows are all predicted perfectly is infinite.
+    """
+    recipe = model.recipe
+    fitted = recipe.fitted_effects
+    gamma = DesignMatrix(model.basis, fitted.gamma, (), fitted.gamma[:0]).with_basis(model.basis)
+    alpha = fitted.a - gamma.dot(model.estimate.theta)
+    factors = within(model.open_rows.X).groupings()
+    by_factor = np.split(alpha, np.cumsum(recipe.sizes)[:-1])
+    first = [factor.columns for factor in recipe.factors].index(recipe.spec.formula.absorbed[0])
+    for j in np.delete(np.arange(len(factors)), first):
+        _move_references(factors[first], factors[j], by_factor[first], by_factor[j])
+    X = within(model.all_rows.X)
+    eta = model.linear_predictor(X, None)
+    perfect = X.level_sums(np.isfinite(eta)) == 0
+    alpha[perfect] = fitted.drift[perfect] * np.inf  # NaN if it depends on an infinite slope
+    return alpha
+
+
+def _move_references(first: Grouping, other: Grouping, gains: Array, loses: Array) -> None:
+    """Make the other factor's first level in each connected set 0, leaving every row's sum."""
+    count, sets = factor_rank.linked_levels(first, other)
+    of_first, of_other = np.split(sets, [first.levels])
+    shift = np.zeros(count)
+    numbers, references = np.unique(of_other, return_index=True)
+    shift[numbers] = loses[references]
+    gains += shift[of_first]
+    loses -= shift[of_other]

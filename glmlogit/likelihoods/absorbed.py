@@ -1,0 +1,20 @@
+"""The generalised linear model with absorbed fixed effects, on the design of `design/within.py`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.design.matrix import DesignMatrix
+from glmlogit.design.within import WithinMatrix
+from glmlogit.likelihoods.glm import GlmLikelihood
+
+
+@dataclass(frozen=True)
+class AbsorbedLikelihood(GlmLikelihood):
+    """η = X̃θ + offset, where the offset holds the effects."""
+
+    def score_from_eta(self, X: DesignMatrix, by_eta: Array) -> Array:
+        """The gradient by the levels' effects follows that by θ: an average depends on both."""
+        assert isinstance(X, WithinMatrix)
+        return np.r_[X.tdot(by_eta), X.level_sums(by_eta)]

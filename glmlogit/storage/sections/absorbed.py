@@ -1,0 +1,92 @@
+"""The key "absorbed": the sizes of the absorbed factors and, on request, their levels' effects."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.design.recipe import Recipe
+from glmlogit.design.within import AbsorbedRecipe, LevelEffects
+from glmlogit.frame.absorbed import AbsorbedFactor, name_of
+from glmlogit.inference.absorbed.model import AbsorbedModel, perfect_rows
+from glmlogit.inference.absorbed.statistics import effects
+from glmlogit.likelihoods.absorbed import AbsorbedLikelihood
+from glmlogit.likelihoods.base import Likelihood
+from glmlogit.model import Model
+from glmlogit.storage.document import Field
+from glmlogit.storage.sections.base import Section
+
+
+def applies(model: Model) -> bool:
+    return bool(model.recipe.spec.formula.absorbed)
+
+
+def write(model: Model) -> dict[str, Any]:
+    assert isinstance(model, AbsorbedModel)
+    return {"levels": model.level_counts, "perfect_rows": perfect_rows(model), "groups": None}
+
+
+def write_groups(model: Model) -> dict[str, Any]:
+    assert isinstance(model, AbsorbedModel)
+    fitted = model.recipe.fitted_effects
+    labels = {
+        name_of(x.columns): [x.labels.get_level_values(j).tolist() for j in range(len(x.columns))]
+        for x in model.recipe.factors
+    }
+    groups = {
+        "labels": labels,
+        "estimates": effects(model),
+        "offsets": fitted.a,
+        "column_effects": fitted.gamma,
+        "drift": fitted.drift,
+        "unidentified": fitted.probe,
+    }
+    return {"groups": groups}
+
+
+def likelihood(file: Field, recipe: Recipe, plain: Likelihood) -> Likelihood:
+    if not recipe.spec.formula.absorbed:
+        return plain
+    file["call"]["family"].check(plain.has_one_predictor, "a family that can absorb effects")
+    return AbsorbedLikelihood(**_values(plain))
+
+
+def read(file: Field, model: Model) -> Model:
+    stored = file["absorbed"]
+    absorbed = model.recipe.spec.formula.absorbed
+    counts = {name: stored["levels"][name].whole() for name in map(name_of, absorbed)}
+    model.remember(stored["perfect_rows"].whole(), perfect_rows)
+    recipe = _values(model.recipe)
+    groups = stored["groups"]
+    if groups.value is not None:
+        by_size = sorted(absorbed, key=lambda columns: -counts[name_of(columns)])
+        size = sum(counts.values())
+        recipe["factors"] = tuple(_read_factor(groups["labels"], x, counts) for x in by_size)
+        recipe["effects"] = LevelEffects(
+            a=groups["offsets"].array(size),
+            gamma=np.reshape(
+                groups["column_effects"].array(model.basis.layout.size, size), (-1, size)
+            ),
+            drift=groups["drift"].array(size),
+            probe=groups["unidentified"].array(size),
+        )
+        model.remember(groups["estimates"].array(size, finite=False), effects)
+    values = _values(model) | {"recipe": AbsorbedRecipe(**recipe), "level_counts": counts}
+    return AbsorbedModel(**values)
+
+
+def _read_factor(stored: Field, columns: tuple[str, ...], counts: dict[str, int]) -> AbsorbedFactor:
+    name = name_of(columns)
+    values = stored[name].each(lambda column: column.each(Field.label, counts[name]), len(columns))
+    each = [pd.Index(list(x), name=column) for x, column in zip(values, columns, strict=True)]
+    labels = pd.MultiIndex.from_arrays(each) if len(each) > 1 else each[0]
+    stored[name].check(labels.is_unique, "different labels")
+    return AbsorbedFactor(columns, labels)
+
+
+def _values(instance: Any) -> dict[str, Any]:
+    return {field.name: getattr(instance, field.name) for field in fields(instance)}
+
+
+SECTION = Section("absorbed", write, read, applies, likelihood, write_groups)
