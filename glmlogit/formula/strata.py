@@ -2,11 +2,16 @@
 
 from glmlogit.errors import FormulaError
 from glmlogit.formula.syntax import Node
-from glmlogit.formula.terms import sides
+from glmlogit.formula.terms import absorbed, sides
 
 
 def split_strata(text: str) -> tuple[str, tuple[str, ...]]:
     """Return the formula without its `strata()` terms, and the columns that those name."""
+    if absorbed(text) is not None:
+        raise FormulaError(
+            "A conditional fit absorbs no factors after a |. Name the matched sets with "
+            "strata(set), and add any other factor as a term."
+        )
     outcome, summands = sides(text)
     columns: list[str] = []
     others = []

@@ -9,9 +9,12 @@ import numpy as np
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Memory, Source
 from glmlogit.data.columns import Columns, Label
+from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block, join
+from glmlogit.design.recipe import Recipe
 from glmlogit.design.sets import as_sets, case_control_pairs, within_sets
-from glmlogit.errors import counted
+from glmlogit.errors import GlmError, counted
+from glmlogit.families.base import Family
 from glmlogit.families.binomial import Binomial
 from glmlogit.families.conditional import given_totals
 from glmlogit.frame.groups import number_groups
@@ -56,6 +59,20 @@ class ConditionalLikelihood(SeparableLikelihood):
 
     sums_over_rows = False
     remedies: ClassVar = {"convergence": "try a simpler model"}
+
+    @classmethod
+    def for_model(
+        cls,
+        family: Family,
+        recipe: Recipe,
+        basis: WorkingBasis,
+        rows: int,
+        reference: Label | None,
+    ) -> "ConditionalLikelihood":
+        spec = recipe.spec
+        if not spec.roles.strata:
+            raise GlmError("A conditional fit needs the columns of its matched sets.")
+        return cls(family, basis, recipe.outcome.totals, bool(spec.offsets), spec.roles.strata)
 
     def start(self) -> Array:
         return np.zeros(self.size)

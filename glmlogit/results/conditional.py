@@ -1,7 +1,7 @@
 """A conditional logistic regression."""
 
 from dataclasses import asdict
-from typing import Any, Literal, NoReturn, Self
+from typing import Any, Literal, NoReturn, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -54,8 +54,7 @@ class ConditionalFit(BaseFit):
     @property
     def sets(self) -> pd.Series:
         """How many matched sets there are, how many carry no information, and why."""
-        likelihood = self._model.likelihood
-        assert isinstance(likelihood, ConditionalLikelihood)
+        likelihood = cast(ConditionalLikelihood, self._model.likelihood)
         counts = asdict(likelihood.counts) | {"informative": likelihood.counts.informative}
         return pd.Series(counts, name="sets")
 

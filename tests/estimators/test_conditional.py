@@ -153,6 +153,7 @@ def test_every_way_to_name_the_sets(fit):
         ("case ~ x + strata(set)", "centre", "different sets"),
         ("case ~ x * strata(set)", None, "can only be added"),
         ("case ~ x + strata(age > 50)", None, "must name columns"),
+        ("case ~ x + strata(set) | centre", None, "absorbs no factors"),
         ("case ~ x", "sett", "no column 'sett'"),
         ("case ~ x", "case", "both a case and a control"),
         ("cbind(case, one) ~ x", "set", "a row for each case"),

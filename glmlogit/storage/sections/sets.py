@@ -1,6 +1,7 @@
 """The key "sets": how many matched sets a conditional fit has. Their labels are not saved."""
 
 from dataclasses import asdict, fields, replace
+from typing import cast
 
 from glmlogit.likelihoods.conditional import ConditionalLikelihood, SetCounts
 from glmlogit.model import Model
@@ -9,22 +10,20 @@ from glmlogit.storage.sections.base import Section
 
 
 def applies(model: Model) -> bool:
-    return isinstance(model.likelihood, ConditionalLikelihood)
+    return bool(model.options.strata)
 
 
 def write(model: Model) -> dict[str, int]:
-    assert isinstance(model.likelihood, ConditionalLikelihood)
-    return asdict(model.likelihood.counts)
+    return asdict(cast(ConditionalLikelihood, model.likelihood).counts)
 
 
 def read(file: Field, model: Model) -> Model:
-    assert isinstance(model.likelihood, ConditionalLikelihood)
+    file["call"]["family"].choice(("conditional",))
+    likelihood = cast(ConditionalLikelihood, model.likelihood)
     stored = file["sets"]
-    strata = model.options.strata
-    file["call"]["strata"].check(bool(strata), "the columns of the matched sets")
     counts = SetCounts(*(stored[field.name].whole() for field in fields(SetCounts)))
     stored.check(counts.informative >= 0, "counts that add up to no more than their total")
-    return replace(model, likelihood=replace(model.likelihood, strata=strata, counts=counts))
+    return replace(model, likelihood=replace(likelihood, counts=counts))
 
 
 SECTION = Section("sets", write, read, applies)
