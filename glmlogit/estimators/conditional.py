@@ -17,7 +17,7 @@ from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.objectives import Loss
 from glmlogit.frame.groups import number_groups
 from glmlogit.inference import matched, statistics
-from glmlogit.inference.checks import separation
+from glmlogit.inference.checks import separation, separation_within_sets
 from glmlogit.likelihoods.conditional import ConditionalLikelihood, SetCounts
 from glmlogit.model import Model
 from glmlogit.options import Options
@@ -95,4 +95,4 @@ def _remember_statistics(model: Model) -> None:
     model.remember(0.0, statistics.saturated_loglik)
     model.remember(matched.limiting_size(model), statistics.limiting_size)
     if model.estimate.limit:
-        model.remember(matched.diagnosis(model), separation.diagnosis)
+        model.remember(separation_within_sets.diagnosis(model), separation.diagnosis)
