@@ -25,6 +25,7 @@ from glmlogit.inference.covariance import lone, sandwich
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
 from glmlogit.inference.covariance.effective_clusters import effective_clusters
 from glmlogit.inference.covariance.effective_sample import EffectiveSample
+from glmlogit.inference.covariance.large_clusters import ClusterInformation, are_few_and_large
 from glmlogit.inference.degrees_of_freedom import FEW_EFFECTIVE
 from glmlogit.model import Model, flat_names
 from glmlogit.options import Options
@@ -60,9 +61,7 @@ class Clustered(CovarianceKind):
         sandwiches = [bread @ crossproduct(scores) @ bread for scores in sums]
         matrix = multiway(len(names), zip(sizes, sandwiches, strict=True))
         clusters = [pd.Index(distinct) for distinct in keys[: len(names)]]
-        effective = partial(effective_clusters, model, parts, clusters)
-        df = min(counts.values()) - 1
-        support = support_of(model, parts, df, sandwiches[: len(names)], bread, effective)
+        support = _support(model, parts, clusters, sandwiches[: len(names)], bread)
         return Covariance(self.adjusted(model, matrix), support, counts)
 
     def adjusted(self, model: Model, matrix: Array) -> Array:
@@ -97,6 +96,27 @@ def _count_clusters(model: Model, name: str) -> int:
     return len(pd.unique(np.concatenate(list(keys))))
 
 
+def _support(
+    model: Model,
+    parts: Source[ClusteredBlock],
+    clusters: list[pd.Index],
+    sandwiches: list[Array],
+    bread: Array,
+) -> EffectiveSample:
+    """Return `support_of` a fit of independent rows, by the quickest route."""
+    counts = list(map(len, clusters))
+    df = min(counts) - 1
+    if not are_few_and_large(model, counts):
+        effective = partial(effective_clusters, model, parts, clusters)
+        return support_of(model, parts, df, sandwiches, bread, effective)
+    information = ClusterInformation.of(model, parts)
+    if information.shares_are_below(1 / FEW_EFFECTIVE):
+        return EffectiveSample.even(model, df)
+    doubtful = [] if information.shares_are_below(1 - 1e-6) else sandwiches
+    effective = partial(information.effective_clusters, model.likelihood.coefficients(bread))
+    return support_of(model, parts, df, doubtful, bread, effective)
+
+
 def support_of(
     model: Model,
     parts: Source[ClusteredBlock],
@@ -105,7 +125,7 @@ def support_of(
     bread: Array,
     count_effective: Callable[[Array], Array],
 ) -> EffectiveSample:
-    """Return what the covariance rests on, given each dimension's own sandwich."""
+    """Return what the covariance rests on, given the one-way sandwiches that may be singular."""
     support = EffectiveSample.even(model, df)
     if any(sandwich.may_be_singular(model, one_way, bread) for one_way in sandwiches):
         support = EffectiveSample(df, lone.of_clusters(model, parts))

@@ -33,7 +33,7 @@ def effective_clusters(
     positions, step = np.flatnonzero(wanted), max(MAX_SUMS // sum(counts), 1)
     for start in range(0, len(positions), step):
         chosen = positions[start : start + step]
-        if _grams_are_quicker(model, max(counts)):
+        if grams_are_quicker(model, max(counts)):
             by_dimension = _variances_by_gram(
                 model.without_rows, parts, clusters, directions[chosen]
             )
@@ -64,7 +64,7 @@ def _no_cluster_is_large(model: Model, parts: Source[ClusteredBlock], count: int
     return all(sums.merged()[1].max() < 1 / FEW_EFFECTIVE for sums in parts.total(leverages))
 
 
-def _grams_are_quicker(model: Model, count: int) -> bool:
+def grams_are_quicker(model: Model, count: int) -> bool:
     """With a large factor, a few clusters' sparse I_g are far less work than every row's xᵀa."""
     basis = model.basis
     entries = len(basis.dense_columns) + len(basis.layout.pieces)  # in each row
