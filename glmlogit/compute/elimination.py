@@ -31,7 +31,7 @@ Operator = Callable[[Array], Array]
 
 SMALL = 150  # a Schur complement of this size is quicker to factorise than to iterate on
 MAX_DENSE = 5000  # and one of this size takes 200 MB
-FIRST_STEPS, MORE_STEPS, LAST_STEPS = 30, 300, 8  # of conjugate gradients, by each method
+FIRST_STEPS, MORE_STEPS, LAST_STEPS = 30, 300, 8  # by each method of solving
 DAMPING = 1e-10  # the share of its diagonal that lets a singular complement be factorised
 DENSE_SHARE = 0.025  # with this share of entries, a dense product is the quicker
 CHUNK = 2**20  # entries of a dense product that are held at once
@@ -161,8 +161,12 @@ class Elimination:
         coefficients = self.solve(self.design.tdot((v.T * self.w).T), tolerance)
         return v - self.design.dot(coefficients)
 
-    def solve(self, b: Array, tolerance: float = 1e-10) -> Array:
-        """Return x, where information @ x = b. The tolerance is for the residual, relative to b."""
+    def solve(self, b: Array, tolerance: float = 1e-10, negligible: Array | float = 0.0) -> Array:
+        """Return x, where information @ x = b. The tolerance is for the residual, relative to b.
+
+        A residual r is also small enough if Σr²/diagonal is `negligible`. That matters where b
+        itself is near rounding error, since singular equations then have no solution.
+        """
         first = self.design.first
         columns = b.reshape(len(b), -1)
         by_level = first.levels, first.width, -1
@@ -170,7 +174,8 @@ class Elimination:
         own, others = own.reshape(first.size, -1), columns[first.size :]
         if self.rest:
             size = (own**2).sum(axis=0) + (others**2 / self._diagonal).sum(axis=0)
-            others = self._solve_rest(others - self._border.T @ own, tolerance**2 * size)
+            allowed = np.maximum(tolerance**2 * size, negligible)
+            others = self._solve_rest(others - self._border.T @ own, allowed)
             own = own - self._border @ others
         own = np.einsum("kjg,gkc->gjc", self.root, own.reshape(by_level))
         return np.concatenate([own.reshape(first.size, -1), others]).reshape(b.shape)
@@ -196,10 +201,18 @@ class Elimination:
             x, solved = iterate(x, self._border, lambda r: r / self._diagonal, FIRST_STEPS)
         if not (solved or self.factorised or self.ridge):  # few rows join the levels
             x, solved = iterate(x, self._merged_border, lambda r: r / self._pivots, MORE_STEPS)
-        if not solved:
-            self.factorised = True
-            allowed = allowed / 1e6  # S may be ill-conditioned, and these digits are cheap
-            x, _ = iterate(x, self._border, self._solve_directly, LAST_STEPS)
+        return x if solved else self._refined(b, allowed)
+
+    def _refined(self, b: Array, allowed: Array) -> Array:
+        """Solve by the damped factor and correct the result, which rounding in b can't derail."""
+        self.factorised = True
+        x, residual = np.zeros_like(b), b
+        for _ in range(LAST_STEPS):
+            step = self._solve_directly(residual)
+            x += step
+            if ((step * residual).sum(axis=0) * DAMPING <= allowed).all():
+                break
+            residual = b - self._corner @ x + self._border.T @ (self._border @ x)
         return x
 
     @cached_property

@@ -12,10 +12,7 @@ from glmlogit.model import Model
 
 def settled_rows(model: Model, block: Block) -> Array:
     """Mark the rows that are predicted perfectly."""
-    assert model.estimate.limit
-    return model.family.settled(
-        model.estimate.limit.certain(model.likelihood, block), block.response
-    )
+    return model.settled(block)
 
 
 def rows(model: Model) -> pd.Index:

@@ -16,11 +16,11 @@ from glmlogit.design.blocks import Block
 from glmlogit.design.within import WithinMatrix
 from glmlogit.families.glm import GlmFamily
 from glmlogit.fitting import boundary
-from glmlogit.fitting.absorbed.joint import JointLoss, regress
+from glmlogit.fitting.absorbed.joint import GAIN, JointLoss, regress
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.solver import Point, StoppingRules, minimise
 
-RULES = StoppingRules("when slow", tolerance=1e-8, gain=1e-13, certify=False, max_iterations=100)
+RULES = StoppingRules("when slow", tolerance=1e-8, gain=GAIN, certify=False, max_iterations=100)
 
 
 @dataclass(frozen=True)

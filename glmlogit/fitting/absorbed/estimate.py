@@ -17,7 +17,7 @@ from glmlogit.design.within import LevelEffects
 from glmlogit.errors import DataError
 from glmlogit.fitting import aliasing, boundary, shape
 from glmlogit.fitting.absorbed import separation
-from glmlogit.fitting.absorbed.joint import EXACT, JointLoss, regress
+from glmlogit.fitting.absorbed.joint import EXACT, GAIN, JointLoss, regress
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.optimum import Optimum
@@ -25,8 +25,9 @@ from glmlogit.fitting.separation.recession import RecessionDirection, find_limit
 from glmlogit.fitting.solver import SolverResult, StoppingRules
 from glmlogit.likelihoods.glm import GlmLikelihood
 
-RULES = StoppingRules("when slow", tolerance=1e-8, certify=False, max_iterations=40)
+RULES = StoppingRules("when slow", tolerance=1e-8, gain=GAIN, certify=False, max_iterations=40)
 MAX_ROUNDS = 8  # of running the solver and looking for separated rows
+FINAL = 1e-9  # the tolerance of the last regression on Z, unless ties must be exact
 ABSORBED = 1e-9  # a residual this small beside its centred column is the equations' error
 TIED = 1e-6  # the same error, in the rows that a separating direction leaves alone
 
@@ -205,9 +206,7 @@ def _conclude(
         slopes, alpha = np.split(run.theta, [len(loss.X)])
         w = loss.family.information(loss.eta(run.theta), loss.response)
         raw = centred.raw if search.rows.all() else centred.raw[:, search.rows]
-        gamma, raw = regress(
-            Elimination(loss.Z, w), raw, EXACT / 100 if search.span.size else EXACT
-        )
+        gamma, raw = regress(Elimination(loss.Z, w), raw, EXACT if search.span.size else FINAL)
         information = free.information(weighted_gram(_working(basis, raw), w))
         inverse = free.covariance(Cholesky(information).inverse())
         optimum = Optimum(free.point(slopes), run.value, inverse, run.converged, run.trace)

@@ -19,7 +19,8 @@ from glmlogit.families.response import Response
 from glmlogit.fitting.solver import Point
 
 STEP_TOLERANCE = 1e-3  # of the equations for a step: the next step corrects what is left
-EXACT = 1e-10
+EXACT = 1e-12
+GAIN = 1e-13  # a log-likelihood this near its maximum leaves a millionth of an error to go
 ROWS_AT_ONCE = 2**16  # so that the family's arithmetic stays in the cache
 SWEEPS = 2
 
@@ -106,7 +107,9 @@ class JointLoss:
             eta = family.starting_eta(self.response, totals)
             w = family.information(eta, self.response)
             target = w * (eta - self.offset)
-            start = JointFactor(self, w).solve(np.r_[self.X @ target, self.Z.tdot(target)])
+            start = JointFactor(self, w, family.scale).solve(
+                np.r_[self.X @ target, self.Z.tdot(target)]
+            )
         return start
 
     def _match_totals(self, start: Array) -> None:
@@ -131,13 +134,14 @@ class _JointPoint(Point):
 
     def factorised(self) -> Cholesky:
         assert self.information is not None
-        return JointFactor(self.loss, self.information)
+        return JointFactor(self.loss, self.information, self.loss.scale(self.value))
 
 
 class JointFactor(Cholesky):
     """Solves equations in the information of (θ, α). Its own factor is that of X̃ᵀWX̃."""
 
-    def __init__(self, loss: JointLoss, w: Array) -> None:
+    def __init__(self, loss: JointLoss, w: Array, scale: float) -> None:
+        self.negligible = STEP_TOLERANCE**2 * GAIN * scale
         self.effects = Elimination(loss.Z, w)
         self.gamma, residuals = regress(self.effects, loss.X, STEP_TOLERANCE)
         super().__init__(weighted_gram(residuals, w))
@@ -145,7 +149,8 @@ class JointFactor(Cholesky):
     def solve(self, b: Array) -> Array:
         by_slopes, by_levels = np.split(b, [len(self.gamma)])
         slopes = super().solve(by_slopes - self.gamma @ by_levels)
-        return np.r_[slopes, self.effects.solve(by_levels, STEP_TOLERANCE) - slopes @ self.gamma]
+        effects = self.effects.solve(by_levels, STEP_TOLERANCE, self.negligible)
+        return np.r_[slopes, effects - slopes @ self.gamma]
 
 
 def regress(effects: Elimination, X: Array, tolerance: float = EXACT) -> tuple[Array, Array]:
@@ -153,8 +158,13 @@ def regress(effects: Elimination, X: Array, tolerance: float = EXACT) -> tuple[A
     Z = effects.design
     if not len(X):
         return np.zeros((0, Z.size)), X
-    sums = np.column_stack(list(ordered_map(lambda x: Z.tdot(effects.w * x), X)))
-    gamma = np.ascontiguousarray(effects.solve(sums, tolerance).T)
+
+    def sums_of(x: Array) -> tuple[Array, float]:
+        weighted = effects.w * x
+        return Z.tdot(weighted), weighted @ x
+
+    sums, squares = map(np.array, zip(*ordered_map(sums_of, X), strict=True))
+    gamma = np.ascontiguousarray(effects.solve(sums.T, 0, tolerance**2 * squares).T)
     residuals = np.empty_like(X)
 
     def subtract(j: int) -> None:

@@ -31,7 +31,7 @@ def _errors(
     for j in np.flatnonzero(by_levels.any(axis=1) & np.isfinite(std_error + by_levels.sum(axis=1))):
         effects = model.elimination
         c = model.open_rows.X.dot(statistics.inverse_information(model) @ by_slopes[j])
-        c += effects.design.dot(effects.solve(by_levels[j]))
+        c += effects.design.dot(effects.solve(by_levels[j], 1e-8))
         std_error[j] = np.sqrt(_variance(model, c))
     return Errors(std_error, errors.df)
 
