@@ -1,0 +1,173 @@
+"""Adaptive Gauss-Hermite quadrature over each group's random effects, for one grouping.
+
+A group's nodes are u = û + Kᵀz, where KᵀK = H⁻¹ and z are those of the standard normal. With the
+nodes held still, the score is the posterior mean of the rows' scores, and the information is its
+posterior mean less the scores' posterior variance (Louis's identity). The gradient also allows
+for the nodes' movement, so that it is exact for any number of points.
+"""
+
+import functools
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, special
+
+from glmlogit.compute.elimination import times
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import add
+from glmlogit.fitting.mixed import overdispersion
+from glmlogit.fitting.mixed.laplace import Sums, through_mode
+from glmlogit.fitting.mixed.modes import Mode
+from glmlogit.likelihoods.mixed import Parameters
+
+CELLS = 2**16  # pairs of a row and a node that are worked on at once, to stay in the cache
+NORMAL_ABOVE = 1e7  # a group with such a loss has a posterior that is normal to within its rounding
+
+
+@dataclass(frozen=True)
+class Rule:
+    """∫f(z)φ(z)dz ≈ Σ weight·f(z). `log_weights` also have |z|²/2, to cancel the density."""
+
+    z: Array  # (terms, nodes)
+    log_weights: Array
+    powers: Array  # the products of each pair of 1, z₁, z₂: (terms + 1, terms + 1, nodes)
+
+
+@functools.lru_cache(32)
+def gauss_hermite(points: int, terms: int) -> Rule:
+    nodes, weights = special.roots_hermitenorm(points)
+    nodes, weights = nodes[weights > 0], weights[weights > 0] / weights.sum()
+    grid = np.indices((len(nodes),) * terms).reshape(terms, -1)
+    z = nodes[grid]
+    affine = np.vstack([np.ones(z.shape[1]), z])
+    return Rule(z, (np.log(weights)[grid] + z**2 / 2).sum(axis=0), affine[:, None] * affine)
+
+
+def quadrature(mode: Mode, parameters: Parameters, points: int, curvature: bool) -> Sums:
+    part, A, K = mode.model.part, mode.model.A, mode.H.root
+    nodes = _Nodes(mode, parameters, gauss_hermite(points, len(part.Z)), curvature)
+    sums = functools.reduce(add, map(nodes.integrate, nodes.batches()))
+    value, by_beta, by_root, by_alpha, information = sums
+
+    # The loss's derivative by H is Kᵀ(I − T)K / 2. For an exact integral T is I.
+    T = np.einsum("lmg,jmg->jlg", K, nodes.by_spread)
+    upper = np.triu_indices(len(T), 1)
+    T[upper] = T[upper[::-1]]
+    N = np.einsum("jkg,jlg,lmg->kmg", K, np.eye(len(T))[..., None] - T, K)
+    spread = times(N.take(A.first.codes, -1), A.values)
+    by_eta, by_A, moved = through_mode(mode, parameters, nodes.by_mode.T.ravel(), spread)
+    by_A += by_eta * mode.by_row(mode.u)
+    if curvature:
+        information = information + nodes.mean_information()
+    value += mode.h + mode.H.log_determinant() / 2
+    return (
+        value,
+        by_beta + by_eta @ part.X,
+        by_root + part.Z @ by_A.T,
+        by_alpha + moved,
+        information,
+    )
+
+
+class _Nodes:
+    """One part's integrals, a batch of groups at a time. Batches fill in the posterior means."""
+
+    def __init__(self, mode: Mode, parameters: Parameters, rule: Rule, curvature: bool) -> None:
+        self.mode = mode
+        self.parameters = parameters
+        self.rule = rule
+        self.curvature = curvature
+        self.part = mode.model.part
+        design = mode.model.A
+        terms, groups = design.first.width, design.first.levels
+        self.codes = design.first.codes
+        self.starts = design.members[0].indptr
+        self.modes = mode.u.reshape(groups, terms).T
+        self.h = design.level_sums(mode.loss) + (self.modes**2).sum(axis=0) / 2
+        self.K = mode.H.root.take(self.codes, -1)
+        self.eta = np.vstack([mode.eta, times(self.K, design.values)])  # η is affine in z
+        self.by_mode = np.empty((terms, groups))  # E[∇h]
+        self.by_spread = np.empty((terms, terms, groups))  # E[z∇hᵀ]
+        self.w = np.empty((terms + 1, terms + 1, len(self.codes)))  # E[w·powers]
+        self.score_slope = np.empty((terms + 1, len(self.codes)))  # E[ds/dα·(1, z)]
+
+    def batches(self) -> list[slice]:
+        wide = 1 + self.parameters.fixed // 50  # each group has a score for each column and node
+        rows = max(CELLS // (wide * len(self.rule.log_weights)), 1)
+        cuts = np.flatnonzero(np.diff(self.starts[:-1] // rows, prepend=-1))
+        return list(itertools.starmap(slice, itertools.pairwise([*cuts, len(self.h)])))
+
+    def integrate(self, groups: slice) -> Sums:
+        """Return these groups' sums: the loss beyond Laplace's, and minus the scores' variance."""
+        rule, model, parameters = self.rule, self.mode.model, self.parameters
+        rows = slice(self.starts[groups.start], self.starts[groups.stop])
+        starts = self.starts[groups] - rows.start
+        response = self.part.response[rows]
+        eta = rule.powers[0].T @ self.eta[:, rows]  # (nodes, rows)
+        loss, score, w = model.family.terms(eta, response)
+
+        u = self.modes[:, groups, None] + self.mode.H.root[..., groups].transpose(1, 2, 0) @ rule.z
+        h = np.add.reduceat(loss, starts, axis=1).T + (u**2).sum(axis=0) / 2  # (groups, nodes)
+        rise = h - self.h[groups, None]
+        rise[abs(self.h[groups]) > NORMAL_ABOVE] = (rule.z**2).sum(axis=0) / 2
+        posterior = np.exp(rule.log_weights - rise)
+        integral = posterior.sum(axis=1)
+        posterior /= integral[:, None]
+
+        by_beta, by_effect = np.split(self._group_sums(score, groups, rows), [parameters.fixed])
+        by_u = (u - np.tensordot(model.root, by_effect, (0, 0))) * posterior
+        self.by_mode[:, groups] = by_u.sum(axis=-1)
+        self.by_spread[..., groups] = (by_u @ rule.z.T).transpose(2, 0, 1)
+        j, k = parameters.entries
+        scores = [by_beta, by_effect[j] * u[k]]
+        if parameters.overdispersed:
+            slope = overdispersion.loss_slope(model.family, eta, response)
+            scores.append(-np.add.reduceat(slope, starts, axis=1).T[None])
+        centred = np.concatenate(scores)
+        means = np.einsum("agk,gk->ag", centred, posterior)
+        total = means.sum(axis=1)
+        by_root = np.einsum("jgk,lgk->jl", by_effect * posterior, u)
+
+        information = None
+        if self.curvature:
+            centred -= means[..., None]
+            centred *= np.sqrt(posterior)
+            flat = centred.reshape(len(centred), -1)
+            information = -flat @ flat.T
+            shares = posterior.T.repeat(np.diff(self.starts[groups.start : groups.stop + 1]), 1)
+            self.w[..., rows] = np.tensordot(rule.powers, shares * w, 1)
+            if parameters.overdispersed:
+                slope = overdispersion.term_slopes(model.family, eta, response)[0]
+                self.score_slope[:, rows] = rule.powers[0] @ (shares * slope)
+                second = overdispersion.loss_curvature(model.family, eta, response)
+                information[-1, -1] += (shares * second).sum()
+        by_alpha = -total[-1] if parameters.overdispersed else 0.0
+        return -np.log(integral).sum(), -total[: parameters.fixed], -by_root, by_alpha, information
+
+    def _group_sums(self, score: Array, groups: slice, rows: slice) -> Array:
+        """Return each group's sum of the score times each column: (columns, groups, nodes)."""
+        both, count = self.part.both, groups.stop - groups.start
+        starts = both.indptr[rows.start : rows.stop + 1]
+        entries = slice(starts[0], starts[-1])
+        group = (self.codes[rows] - groups.start).astype(np.int32).repeat(np.diff(starts))
+        places = both.indices[entries] * np.int32(count) + group
+        shape = both.shape[1] * count, len(starts) - 1
+        summing = sparse.csc_array((both.data[entries], places, starts - starts[0]), shape)
+        return np.reshape(summing @ score.T, (both.shape[1], count, -1))
+
+    def mean_information(self) -> Array:
+        """Return the posterior mean of the information that the rows would have, given u."""
+        part, parameters, (j, k) = self.part, self.parameters, self.parameters.entries
+        fixed, random = slice(parameters.fixed), parameters.random
+        u = np.concatenate([self.mode.by_row(self.mode.u)[None], self.K])
+        columns = part.Z[j] * u[:, k]  # dη/dΛ, as coefficients of (1, z)
+        weighted = np.einsum("den,ean->dan", self.w, columns)
+        upper = np.zeros((parameters.size, parameters.size))
+        upper[fixed, fixed] = part.gram(self.w[0, 0]) / 2
+        upper[fixed, random] = (weighted[0] @ part.X).T
+        upper[random, random] = (weighted @ columns.swapaxes(1, 2)).sum(axis=0) / 2
+        if parameters.overdispersed:
+            upper[fixed, -1] = -(self.score_slope[0] @ part.X)
+            upper[random, -1] = -np.einsum("dan,dn->a", columns, self.score_slope)
+        return upper + upper.T

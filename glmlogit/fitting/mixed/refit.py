@@ -1,0 +1,151 @@
+"""Refits of a mixed model: under constraints on β, or with a standard deviation held."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+from scipy.linalg import null_space
+
+from glmlogit.compute.linalg import Array, Cholesky, Subspace, lower_root
+from glmlogit.errors import GlmError
+from glmlogit.fitting.mixed.estimate import minimum_on
+from glmlogit.fitting.mixed.marginal import Marginal
+from glmlogit.fitting.optimum import Optimum
+from glmlogit.fitting.refit import Refit
+
+OFF_ZERO = 0.1  # the gradient by a scale is 0 at 0, so a refit starts beside it
+FAR = 10  # times a separating direction, whose narrowest margin is about 1
+MAX_STEPS = 40
+CLOSE = 2e-3  # in the root of the likelihood-ratio statistic, before Newton's last step
+
+
+@dataclass(frozen=True)
+class MixedRefitter:
+    """Does what `Refitter` does, with every variance estimated again.
+
+    `loss_of(True)` is the loss of the rows that separation leaves, and `loss_of(False)` of all.
+    """
+
+    loss_of: Callable[[bool], Marginal]
+    estimate: Optimum
+
+    @cached_property
+    def limiting(self) -> Marginal:
+        return self.loss_of(True)
+
+    @cached_property
+    def unlimited(self) -> Marginal:
+        return self.loss_of(False)
+
+    @property
+    def whole(self) -> NoReturn:
+        raise GlmError("A mixed model has no score test. Use test='lr' or test='wald'.")
+
+    remaining = whole
+
+    def is_finite(self, rows: Array) -> bool:
+        return self.estimate.limit is None or self.estimate.limit.leaves_finite(rows)
+
+    def __call__(
+        self, rows: Array, values: Array, near: Array | None = None, gain: float = 0.0
+    ) -> Refit:
+        theta, inverse, limit = self.estimate.theta, self.estimate.inverse, self.estimate.limit
+        assert inverse is not None
+        size = len(rows)
+        start = theta if near is None else near
+        if limit and not self.is_finite(rows):
+            loss = self.unlimited
+            back = np.linalg.lstsq(rows @ limit.span, rows @ limit.direction)[0]
+            starts = [start, theta + FAR * (limit.direction - limit.span @ back)]
+        else:
+            loss = self.limiting
+            spread = inverse @ rows.T
+            move = spread @ Cholesky(rows @ spread).solve(values - rows @ start)
+            move[loss.parameters.fixed :] = 0  # the variances are far from linear in β
+            starts = [start + move]
+            held = np.eye(len(theta))[self._held(loss)]
+            rows, values = np.vstack([rows, held]), np.r_[values, held @ start]
+        subspace = Subspace.where(rows, values, 1 / loss.extent)
+        starts = [subspace.point(_off_zero(loss, start)[subspace.free]) for start in starts]
+        start = starts[0] if len(starts) == 1 else min(starts, key=lambda at: loss(at, False).value)
+        theta, run = minimum_on(loss, replace(subspace, origin=start))
+        assert run.point.whole_gradient is not None
+        bound = subspace.bound
+        slopes = np.linalg.solve(rows[:, bound].T, run.point.whole_gradient[bound])
+        return Refit(theta, run.value - self.estimate.value, slopes[:size], run.converged)
+
+    def unconstrained(self) -> Refit:
+        """Return the minimum of a loss that is not quite the fit's own."""
+        loss = self.limiting
+        start = Subspace.holding(_off_zero(loss, self.estimate.theta), self._held(loss))
+        theta, run = minimum_on(loss, start)
+        return Refit(theta, run.value - self.estimate.value, np.zeros(0), run.converged)
+
+    def _held(self, loss: Marginal) -> Array:
+        """Mark the β that the rows which separation leaves can't identify."""
+        limit = self.estimate.limit
+        return limit.held(loss.extent) if limit else np.zeros(len(loss.extent), bool)
+
+    def deviation_limits(self, weights: Array, cutoff: float) -> tuple[float, float]:
+        """Return profile limits for the standard deviation of a combination of correlated effects.
+
+        The terms are rotated so that it is the first. Its deviation is then one entry of Λ.
+        """
+        parameters = self.limiting.parameters
+        block = np.flatnonzero(parameters.correlated[np.argmax(abs(weights))])
+        length = float(np.linalg.norm(weights))
+        first = weights[block][None] / length
+        rotation = np.eye(len(weights))
+        rotation[np.ix_(block, block)] = np.vstack([first, null_space(first).T])
+        parts = [replace(part, Z=rotation @ part.Z) for part in self.limiting.parts]
+        loss = replace(self.limiting, parts=parts, modes=None)
+        root = lower_root(rotation @ parameters.root(self.estimate.theta))
+        theta = parameters.with_root(self.estimate.theta, root)
+        place = parameters.scales[block[0]]
+        held = self._held(loss) | (np.arange(len(theta)) == place)
+        estimate = float(theta[place])
+
+        def root_statistic(deviation: float) -> tuple[float, float]:
+            start = _off_zero(loss, theta)
+            start[place] = deviation
+            run = minimum_on(loss, Subspace.holding(start, held))[1]
+            assert run.point.whole_gradient is not None
+            z = np.sqrt(2 * max(run.value - self.estimate.value, 0))
+            return z, run.point.whole_gradient[place] / z
+
+        low = 0.0
+        if estimate and root_statistic(0.0)[0] > cutoff:
+            low = _crossing(root_statistic, cutoff, estimate, 0.0, estimate / 3)
+        high = _crossing(root_statistic, cutoff, estimate, np.inf, 2 * estimate + 0.3)
+        return low * length, high * length
+
+
+def _off_zero(loss: Marginal, theta: Array) -> Array:
+    theta = theta.copy()
+    scales = loss.parameters.scales
+    theta[scales] = np.where(theta[scales] == 0, OFF_ZERO, theta[scales])
+    return theta
+
+
+def _crossing(
+    function: Callable[[float], tuple[float, float]],
+    cutoff: float,
+    inside: float,
+    outside: float,
+    x: float,
+) -> float:
+    """Return where a function reaches the cutoff, by Newton's method inside a bracket."""
+    for _ in range(MAX_STEPS):
+        z, slope = function(x)
+        if np.isinf(z) and np.isinf(outside):  # past the largest deviation that can be fitted
+            return np.inf
+        new = x + (cutoff - z) / slope
+        if abs(z - cutoff) < CLOSE:
+            return float(new)
+        inside, outside = (x, outside) if z < cutoff else (inside, x)
+        if not min(inside, outside) < new < min(max(inside, outside), 3 * x):
+            new = min((inside + outside) / 2, 3 * x)
+        x = new
+    return float(x)

@@ -1,0 +1,1 @@
+"""A fitted mixed model, and what only it has: variances, groups' effects, and tests of them."""

@@ -1,0 +1,72 @@
+"""Errors of a mixed model's predictions, which allow for a known group's estimated effects."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from glmlogit.compute.elimination import Elimination, GroupDesign, dense, times
+from glmlogit.compute.linalg import Array
+from glmlogit.design.matrix import DesignMatrix
+from glmlogit.fitting.mixed import overdispersion
+from glmlogit.fitting.mixed.parts import MixedRows
+from glmlogit.inference.covariance import covariance
+from glmlogit.inference.estimates import Errors
+from glmlogit.inference.mixed.model import MixedModel
+from glmlogit.inference.mixed.recipe import LinearisedDesign
+
+
+def row_errors(model: MixedModel, groups: str) -> Callable[[DesignMatrix], Errors]:
+    """Return the function that gives the errors of η in a block of rows."""
+    fitted = model.rows(limiting=True) if groups == "own" else None
+    return partial(_errors, replace(model, training=None, known={}), covariance(model), fitted)
+
+
+def _errors(model: MixedModel, V: Array, fitted: MixedRows | None, X: DesignMatrix) -> Errors:
+    assert isinstance(X, LinearisedDesign)
+    jacobian, variance = X.jacobian(), np.zeros(len(X))
+    if fitted and len(X):
+        by_theta, conditional = _of_own_effects(model, fitted, X)
+        jacobian += by_theta * X.by_eta
+        variance = conditional * X.by_eta**2
+    variance += np.einsum("in,in->n", V @ jacobian, jacobian)
+    return Errors(np.sqrt(variance), np.array([np.inf]))
+
+
+def _of_own_effects(
+    model: MixedModel, fitted: MixedRows, X: LinearisedDesign
+) -> tuple[Array, Array]:
+    """Return the derivatives of the new rows' aᵀû by θ, and its variance aᵀH⁻¹a given θ.
+
+    The new rows join the fitted ones with no weight, which gives H⁻¹ where they need it.
+    """
+    parameters, theta = model.likelihood.parameters, model.estimate.theta
+    root, (j, k) = parameters.root(theta), parameters.entries
+    old, new = slice(fitted.Z.shape[1]), slice(fitted.Z.shape[1], None)
+    pairs = zip(fitted.groupings, X.levels, strict=True)
+    design = GroupDesign([replace(g, codes=np.r_[g.codes, np.maximum(own, 0)]) for g, own in pairs])
+    Z = np.hstack([fitted.Z, X.Z])
+    A = design.with_values(root.T @ Z)
+    levels = zip(model.random.factors, model.group_effects, strict=True)
+    modes = [np.linalg.solve(f.scaling.T, effects.estimates.T).T.ravel() for f, effects in levels]
+    b = np.concatenate(modes).take(design.columns)
+    u = np.linalg.pinv(root) @ b
+
+    eta = fitted.X @ theta[: parameters.fixed] + (Z * b).sum(axis=0)[old]
+    eta += 0 if fitted.offset is None else fitted.offset
+    _, score, w = model.likelihood.family.terms(eta, fitted.response)
+    columns = Z[j] * u[k]  # dη/dΛ at a given u
+    changes = -w[:, None] * np.c_[dense(fitted.X), columns[:, old].T]  # of the rows' scores
+    if parameters.overdispersed:
+        by_alpha = overdispersion.term_slopes(model.likelihood.family, eta, fitted.response)[0]
+        changes = np.c_[changes, 2 * theta[-1] * by_alpha]
+    # û solves u = Aᵀs, so H·dû = dAᵀs + Aᵀds.
+    right = A.tdot(np.pad(changes, ((0, len(X)), (0, 0))))
+    for place, term, column in zip(range(parameters.fixed, parameters.size), j, k, strict=False):
+        right[:, place] += np.bincount(design.columns[column, old], Z[term, old] * score, A.size)
+    H = Elimination(A, np.pad(w, (0, len(X))), 1.0)
+    by_theta = A.dot(H.solve(right))[new].T
+    by_theta[parameters.random] += columns[:, new]
+    a = A.values[:, new]
+    return by_theta, (a * times(H.inverse_at_rows()[..., new], a)).sum(axis=0)

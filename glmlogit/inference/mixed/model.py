@@ -1,0 +1,125 @@
+"""A fitted mixed model. Its recipe predicts for a typical group, and its rows for their own."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from glmlogit.compute.elimination import Grouping
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Columns
+from glmlogit.design.blocks import Block, join
+from glmlogit.design.random import RandomDesign
+from glmlogit.errors import DataError, GlmError, check_choice
+from glmlogit.fitting.mixed.marginal import Marginal
+from glmlogit.fitting.mixed.parts import MixedRows
+from glmlogit.fitting.mixed.refit import MixedRefitter
+from glmlogit.fitting.separation.recession import RecessionDirection
+from glmlogit.inference.mixed import variances
+from glmlogit.inference.mixed.recipe import GroupEffects, GroupRecipe
+from glmlogit.likelihoods.mixed import MixedLikelihood
+from glmlogit.model import Model
+
+DENSE_SHARE = 0.25  # of X's entries: with fewer, a sparse matrix is the quicker
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixedModel(Model):
+    """`effects` are None in a fit that was saved without its groups."""
+
+    likelihood: MixedLikelihood
+    random: RandomDesign
+    points: int
+    effects: tuple[GroupEffects, ...] | None
+
+    @property
+    def group_effects(self) -> tuple[GroupEffects, ...]:
+        if self.effects is None:
+            raise GlmError(
+                "The fit was saved without its groups, so it doesn't know their own effects. "
+                "Predict with groups='average' or 'typical', or save it with groups=True."
+            )
+        return self.effects
+
+    def for_groups(self, groups: str) -> "MixedModel":
+        check_choice("groups", groups, ("own", "typical", "average"))
+        recipe = GroupRecipe(
+            self.recipe.spec,
+            self.recipe.outcome,
+            self.recipe.coding,
+            groups,
+            self.random,
+            self.likelihood,
+            self.estimate.theta,
+            self.group_effects if groups == "own" else (),
+        )
+        training = self.training
+        if training:
+            blocks = training.rows.tables.view(partial(recipe.block, self.basis))
+            training = replace(training, rows=replace(training.rows, blocks=blocks, compact=blocks))
+        return replace(self, recipe=recipe, training=training)
+
+    def block(self, table: Columns) -> Block:
+        return self.for_groups("own").recipe.block(self.basis, table)
+
+    def check_independent_rows(self, what: str) -> None:
+        raise DataError(
+            f"{what} is not valid on the fitted rows of a mixed model, whose groups' effects were "
+            "fitted to those same outcomes. Pass new data."
+        )
+
+    def statements(self) -> list[tuple[str, str]]:
+        return variances.statements(self)
+
+    def rows(self, limiting: bool) -> MixedRows:
+        """Return the fitted rows as arrays: if `limiting`, those that separation leaves."""
+        tables = self.data.rows.tables
+        pairs = zip(self.random.factors, self.group_effects, strict=True)
+        codes = [
+            np.concatenate(list(tables.map(partial(effects.find, columns=factor.columns))))
+            for factor, effects in pairs
+        ]
+        return gather(
+            tables.view(partial(self.recipe.block, self.basis)),
+            np.hstack(list(tables.map(self.random.Z))),
+            self.random.groupings(codes),
+            self.likelihood,
+            self.estimate.limit if limiting else None,
+        )
+
+    def _marginal(self, limiting: bool) -> Marginal:
+        return Marginal.of(self.likelihood, self.rows(limiting), self.points)
+
+    @cached_property
+    def refit(self) -> Any:
+        return MixedRefitter(self._marginal, self.estimate)
+
+
+def gather(
+    blocks: Source[Block],
+    Z: Array,
+    groupings: list[Grouping],
+    likelihood: MixedLikelihood,
+    limit: RecessionDirection | None,
+) -> MixedRows:
+    """Return all rows in memory, less those that a limit predicts perfectly."""
+    block = join(list(blocks.map(_itself)))
+    stored = len(block.X.dense) + len(block.X.basis.layout.pieces)
+    size = likelihood.parameters.fixed
+    X: Array | sparse.csr_array
+    if stored >= DENSE_SHARE * size:
+        X = block.X.dot(np.eye(size)).T.copy()
+    else:
+        X = sparse.csr_array(block.X.sparse())
+    rows = MixedRows(X, block.offset, block.response, Z, groupings)
+    if limit is None:
+        return rows
+    settled = likelihood.family.settled(limit.certain(likelihood, block), block.response)
+    return rows[np.flatnonzero(~settled)]
+
+
+def _itself(block: Block) -> Block:
+    return block

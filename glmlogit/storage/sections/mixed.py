@@ -1,0 +1,125 @@
+"""The key "random": a mixed model's random terms, and on request its groups' own effects."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.design.random import (
+    MAX_TERMS,
+    RandomDesign,
+    RandomFactor,
+    TermColumns,
+    by_grouping,
+    term_spec,
+)
+from glmlogit.design.recipe import Recipe
+from glmlogit.formula.terms import RandomTerm
+from glmlogit.inference.mixed import variances
+from glmlogit.inference.mixed.model import MixedModel
+from glmlogit.inference.mixed.recipe import GroupEffects
+from glmlogit.likelihoods.base import Likelihood
+from glmlogit.likelihoods.glm import GlmLikelihood
+from glmlogit.likelihoods.mixed import MixedLikelihood
+from glmlogit.model import Model
+from glmlogit.storage.document import Field
+from glmlogit.storage.predictors import read_variable, write_variables
+from glmlogit.storage.sections.base import Section
+
+
+def applies(model: Model) -> bool:
+    return bool(model.recipe.spec.formula.random)
+
+
+def write(model: Model) -> dict[str, Any]:
+    assert isinstance(model, MixedModel)
+    groupings = [
+        {
+            "terms": {term.term.text: write_variables(term.recipe) for term in factor.terms},
+            "count": factor.count,
+            "scaling": factor.scaling,
+        }
+        for factor in model.random.factors
+    ]
+    return {
+        "points": model.points,
+        "groupings": groupings,
+        "limits": variances.limits(model),
+        "groups": None,
+    }
+
+
+def write_groups(model: Model) -> dict[str, Any]:
+    assert isinstance(model, MixedModel)
+    groups = [
+        {
+            "labels": [column.tolist() for _, column in effects.labels.to_frame().items()],
+            "estimates": effects.estimates.T,
+            "std_errors": effects.std_errors.T,
+        }
+        for effects in model.group_effects
+    ]
+    return {"groups": groups}
+
+
+def read_likelihood(file: Field, recipe: Recipe, fixed: Likelihood) -> Likelihood:
+    if not recipe.spec.formula.random:
+        return fixed
+    file["call"]["family"].check(isinstance(fixed, GlmLikelihood), "one that a mixed model takes")
+    assert isinstance(fixed, GlmLikelihood)
+    return MixedLikelihood.around(fixed, _read_design(file["random"]["groupings"], recipe).blocks)
+
+
+def read(file: Field, model: Model) -> Model:
+    stored = file["random"]
+    design = _read_design(stored["groupings"], model.recipe)
+    stored["points"].check(stored["points"].whole(), "above 0")
+    effects = None
+    if stored["groups"].value is not None:
+        entries = stored["groups"].each(lambda entry: entry, len(design.factors))
+        effects = tuple(map(_read_effects, entries, design.factors))
+    shared = {field.name: getattr(model, field.name) for field in fields(Model)}
+    mixed = MixedModel(**shared, random=design, points=stored["points"].whole(), effects=effects)
+    mixed.remember(stored["limits"].array(len(design.blocks), 2, finite=False), variances.limits)
+    return mixed
+
+
+def _read_design(stored: Field, recipe: Recipe) -> RandomDesign:
+    formula = {
+        frozenset(t.text for t in own): own for own in by_grouping(recipe.spec.formula.random)
+    }
+    factors = []
+    for entry in stored.each(lambda entry: entry, len(formula)):
+        texts = frozenset(entry["terms"].entries())
+        entry["terms"].check(texts in formula, "the formula's terms for one grouping")
+        terms = tuple(_read_term(entry["terms"][t.text], recipe, t) for t in formula.pop(texts))
+        size = sum(len(term.names) for term in terms)
+        entry["terms"].check(size <= MAX_TERMS, f"at most {MAX_TERMS} columns")
+        scaling = entry["scaling"].array(size, size)
+        is_lower = (scaling.diagonal() > 0).all() and not np.triu(scaling, 1).any()
+        entry["scaling"].check(is_lower, "lower triangular, with a diagonal above 0")
+        factors.append(RandomFactor(terms, entry["count"].whole(), scaling))
+    return RandomDesign(tuple(factors))
+
+
+def _read_term(stored: Field, recipe: Recipe, term: RandomTerm) -> TermColumns:
+    spec, nodes = term_spec(recipe.spec, term), term.effects.variables
+    pairs = zip(nodes, stored.each(lambda entry: entry, len(nodes)), strict=True)
+    coding = spec.coding(tuple(read_variable(spec, node, entry) for node, entry in pairs))
+    return TermColumns.coded(recipe, term, coding)
+
+
+def _read_effects(stored: Field, factor: RandomFactor) -> GroupEffects:
+    columns = stored["labels"].each(
+        lambda x: x.each(Field.label, factor.count), len(factor.columns)
+    )
+    labels = pd.MultiIndex.from_arrays(columns) if len(columns) > 1 else pd.Index(columns[0])
+    stored["labels"].check(labels.is_unique, "different for each group")
+    shape = len(factor.names), factor.count
+    return GroupEffects(
+        labels, stored["estimates"].array(*shape).T, stored["std_errors"].array(*shape).T
+    )
+
+
+SECTION = Section("random", write, read, applies, read_likelihood, write_groups)
