@@ -21,6 +21,7 @@ from glmlogit.errors import (
 from glmlogit.examples import load_dataset
 from glmlogit.frame.survey import Survey
 from glmlogit.matched import conditional
+from glmlogit.mixed_models import mixed
 from glmlogit.models import anova, glm, roc_test
 from glmlogit.multiclass import multinomial, one_vs_one, one_vs_rest, ordinal
 from glmlogit.outputs import load, table, table_one
@@ -28,6 +29,7 @@ from glmlogit.report.table import Table
 from glmlogit.results.classes import EnsembleFit, MultinomialFit, OrdinalFit
 from glmlogit.results.conditional import ConditionalFit
 from glmlogit.results.glm import Fit
+from glmlogit.results.mixed import MixedFit
 from glmlogit.version import __version__
 
 __all__ = [
@@ -40,6 +42,7 @@ __all__ = [
     "Fit",
     "FormulaError",
     "GlmError",
+    "MixedFit",
     "MultinomialFit",
     "OrdinalFit",
     "SeparationWarning",
@@ -51,6 +54,7 @@ __all__ = [
     "glm",
     "load",
     "load_dataset",
+    "mixed",
     "multinomial",
     "one_vs_one",
     "one_vs_rest",

@@ -168,6 +168,9 @@ class Model:
         """
         return self
 
+    def check_independent_rows(self, what: str) -> None:
+        """Refuse a test that takes the fitted rows' residuals as independent, if they are not."""
+
     def statements(self) -> list[tuple[str, str]]:
         """Return what this kind of model adds to a summary, and to the notes of a paper's table."""
         notes = self.likelihood.notes(self.outcome_name, self.recipe.outcome.classes)

@@ -85,6 +85,12 @@ def _diagonal_block(matrix: Array) -> slice | None:
     return block
 
 
+def lower_root(factor: Array) -> Array:
+    """Return the Cholesky factor of FFᵀ, without the digits that forming it would lose."""
+    lower = qr(factor.T, mode="r")[0][: len(factor)].T
+    return lower * np.where(lower.diagonal() < 0, -1, 1)
+
+
 def generic_weights(count: int) -> Array:
     """Return fixed weights with no pattern: a blend is then zero only where all its parts are."""
     return np.random.default_rng(0).uniform(1, 2, count)

@@ -176,14 +176,23 @@ def _class_numbers(
     return 1.0 * (p > threshold if p.ndim == 1 else p.argmax(axis=0))
 
 
-def predict_interval(model: Model, data: Any, level: float, kind: str, gaps: Gaps = STRICT) -> Any:
+def predict_interval(
+    model: Model,
+    data: Any,
+    level: float,
+    kind: str,
+    gaps: Gaps = STRICT,
+    errors_of: Callable[[DesignMatrix], Errors] | None = None,
+) -> Any:
+    """Return means with their limits. By default the errors of η are those of Xθ."""
     check_choice("type", kind, ("response", "link"))
     model.single("predict_interval")
     if model.penalty.shrinks:
         label = model.penalty.label
         warn(DataWarning(f"A {label} fit has no standard errors, so its limits are NaN."))
     check_probability("level", level)
-    function = partial(_interval, predictor_of(model.without_rows), row_errors(model), level, kind)
+    errors_of = errors_of or row_errors(model)
+    function = partial(_interval, predictor_of(model.without_rows), errors_of, level, kind)
     return for_rows(model, data, function, partial(frame, INTERVAL_COLUMNS), gaps)
 
 

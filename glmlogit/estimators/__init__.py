@@ -4,7 +4,7 @@ from typing import Protocol
 
 from glmlogit.call import Call
 from glmlogit.design.prepare import FitData
-from glmlogit.estimators import absorbed, conditional, gee, likelihood
+from glmlogit.estimators import absorbed, conditional, gee, likelihood, mixed
 from glmlogit.model import Model
 from glmlogit.options import Options
 
@@ -18,6 +18,7 @@ class Estimator(Protocol):
 
 
 ESTIMATORS: tuple[Estimator, ...] = (
+    mixed,
     absorbed,
     gee,
     conditional,

@@ -104,6 +104,8 @@ def calibration(model: Model, data: Any, count: int) -> pd.DataFrame:
 
 def hosmer_lemeshow(model: Model, groups: int, data: Any = None) -> TestResult:
     check_count("groups", groups, 3)
+    if data is None:
+        model.check_independent_rows("The Hosmer-Lemeshow test")
     ranking, dependence = _judged(model, data)
     if dependence.keys and groups > MAX_CLUSTERED_BINS:
         raise GlmError(f"With clusters or survey weights, groups= is at most {MAX_CLUSTERED_BINS}.")

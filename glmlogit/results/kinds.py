@@ -3,6 +3,7 @@
 from glmlogit.likelihoods.base import Likelihood
 from glmlogit.likelihoods.conditional import ConditionalLikelihood
 from glmlogit.likelihoods.glm import GlmLikelihood
+from glmlogit.likelihoods.mixed import MixedLikelihood
 from glmlogit.likelihoods.multinomial import MultinomialLikelihood
 from glmlogit.likelihoods.ordinal import OrdinalLikelihood
 from glmlogit.model import Model
@@ -10,11 +11,13 @@ from glmlogit.results.base import BaseFit
 from glmlogit.results.classes import MultinomialFit, OrdinalFit
 from glmlogit.results.conditional import ConditionalFit
 from glmlogit.results.glm import Fit
+from glmlogit.results.mixed import MixedFit
 
 FIT_CLASSES: dict[type[Likelihood], type[BaseFit]] = {
     GlmLikelihood: Fit,
     MultinomialLikelihood: MultinomialFit,
     OrdinalLikelihood: OrdinalFit,
+    MixedLikelihood: MixedFit,
     ConditionalLikelihood: ConditionalFit,
 }
 

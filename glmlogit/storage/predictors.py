@@ -27,9 +27,9 @@ CONTRASTS = {
 }
 
 
-def write_predictors(recipe: Recipe) -> dict[str, Any]:
+def write_variables(recipe: Recipe) -> list[dict[str, Any]]:
     spec = recipe.spec
-    variables = [
+    return [
         {
             "expression": node.text,
             "levels": variable.levels,
@@ -38,11 +38,15 @@ def write_predictors(recipe: Recipe) -> dict[str, Any]:
         }
         for node, variable in zip(spec.formula.variables, recipe.coding.variables, strict=True)
     ]
+
+
+def write_predictors(recipe: Recipe) -> dict[str, Any]:
+    spec = recipe.spec
     learnt = {node.text: spec.evaluator.learnt[node.text] for node in _learners(spec)}
     inputs = {name: asdict(known) for name, known in spec.evaluator.inputs.items()}
     return {
         "inputs": inputs,
-        "variables": variables,
+        "variables": write_variables(recipe),
         "terms": recipe.coding.terms,
         "learnt": learnt,
         "earlier_functions": spec.evaluator.earlier,
@@ -78,7 +82,7 @@ def read_recipe(file: Field, options: Options) -> Recipe:
     for node in _learners(spec):
         spec.evaluator.learnt[node.text] = _read_learnt(node, predictors["learnt"][node.text])
     stored = zip(spec.formula.variables, predictors["variables"].items(), strict=True)
-    variables = tuple(_read_variable(spec, node, variable) for node, variable in stored)
+    variables = tuple(read_variable(spec, node, variable) for node, variable in stored)
     coding = spec.coding(variables)
     family = options.model_family()
     outcome = read_outcome(file["outcome"], family.support)
@@ -140,7 +144,7 @@ def _read_learnt(node: Node, learnt: Field) -> Any:
     return learnt.value
 
 
-def _read_variable(spec: Specification, node: Node, stored: Field) -> Variable:
+def read_variable(spec: Specification, node: Node, stored: Field) -> Variable:
     levels = stored["levels"].maybe(Field.labels)
     width = stored["width"].maybe(Field.whole)
     stored["width"].check(width is None or (width and not levels), "null, or the width of a basis")

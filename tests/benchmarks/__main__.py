@@ -21,6 +21,7 @@ SUITES = [
     "conditional",
     "methods",
     "sources",
+    "mixed",
 ]
 # These hold OpenBLAS to kernels that may be slower than the processor's own.
 BLAS_OVERRIDES = {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"}

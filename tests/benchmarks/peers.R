@@ -31,6 +31,10 @@ need <- function(package) {
 
 fit_glm <- function() glm(formula, family, rows, weights = prior)
 estimates <- function(fit) cbind(estimate = coef(fit), std_error = sqrt(diag(vcov(fit))))
+mixed_estimates <- function(fit, fixed, covariance) {
+  errors <- sqrt(diag(as.matrix(covariance(fit))))
+  cbind(estimate = fixed(fit), std_error = errors, loglik = c(logLik(fit)))
+}
 
 # What comes before each function is not timed.
 work <- switch(task,
@@ -47,6 +51,15 @@ work <- switch(task,
     need("survival")
     library(survival)
     function() estimates(clogit(formula, rows))
+  },
+  glmer = {
+    need("lme4")
+    function() mixed_estimates(lme4::glmer(formula, rows, family), lme4::fixef, vcov)
+  },
+  glmmTMB = {
+    need("glmmTMB")
+    fixed <- function(fit) glmmTMB::fixef(fit)$cond
+    function() mixed_estimates(glmmTMB::glmmTMB(formula, rows, family), fixed, \(fit) vcov(fit)$cond)
   },
   confint = {
     fit <- fit_glm()

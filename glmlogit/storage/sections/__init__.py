@@ -5,6 +5,7 @@ from glmlogit.storage.sections import (
     coefficients,
     family,
     gee,
+    mixed,
     results,
     robust,
     selection,
@@ -17,6 +18,7 @@ from glmlogit.storage.sections import (
 # In the order of reading: each may use those before it.
 SECTIONS = (
     family.SECTION,
+    mixed.SECTION,
     sets.SECTION,
     shape.SECTION,
     gee.SECTION,
