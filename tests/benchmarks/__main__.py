@@ -19,6 +19,7 @@ SUITES = [
     "classify",
     "inference",
     "conditional",
+    "surveys",
     "methods",
     "sources",
     "mixed",

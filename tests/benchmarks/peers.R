@@ -61,6 +61,13 @@ work <- switch(task,
     fixed <- function(fit) glmmTMB::fixef(fit)$cond
     function() mixed_estimates(glmmTMB::glmmTMB(formula, rows, family), fixed, \(fit) vcov(fit)$cond)
   },
+  svyglm = {
+    need("survey")
+    function() {
+      design <- survey::svydesign(~psu, strata = ~stratum, weights = ~w, data = rows, nest = TRUE)
+      estimates(survey::svyglm(formula, design, family = quasibinomial))
+    }
+  },
   confint = {
     fit <- fit_glm()
     function() suppressMessages(confint(fit))
