@@ -18,6 +18,7 @@ SUITES = [
     "stalls",
     "classify",
     "inference",
+    "selection",
     "conditional",
     "surveys",
     "methods",

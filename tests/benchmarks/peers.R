@@ -76,6 +76,9 @@ work <- switch(task,
     fit <- fit_glm()
     function() drop1(fit, test = "LRT")[-1, "LRT", drop = FALSE]
   },
+  step = function() {
+    step(do.call(glm, list(formula, family, quote(rows))), direction = "both", trace = 0)$anova["AIC"]
+  },
   slopes = {
     need("marginaleffects")
     fit <- glm(formula, family, rows)

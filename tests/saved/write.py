@@ -31,6 +31,10 @@ KINDS = {
     "multinomial": lambda d: gl.multinomial("g ~ bs(x, 4)", d, reference="b", weights="site"),
     "ordinal": lambda d: gl.ordinal("g ~ I(x - mean(x))", d, order=["c", "a", "b"]),
     "conditional": lambda d: gl.conditional("y ~ age + g + strata(rare)", d),
+    "selected": lambda d: gl.glm(
+        "visits ~ x + g", d, "poisson", exposure="age", subset="age > 30"
+    ).step("~ site"),
+    "class_counts": lambda d: gl.multinomial("cbind(visits, site, y) ~ x", d),
     "one_vs_rest": lambda d: gl.one_vs_rest("g ~ x", d).models["b"],
 }
 
