@@ -11,6 +11,8 @@ from glmlogit.families.discrete import DiscreteFamily, divergence, log_poisson_m
 from glmlogit.families.links import Terms, exponential_terms
 from glmlogit.families.response import Response
 
+WHOLE = 1e-3  # a rate times its exposure is this near a count
+
 
 @dataclass(frozen=True)
 class Poisson(DiscreteFamily):
@@ -83,6 +85,11 @@ class PseudoPoisson(Poisson):
     def for_outcome(self, totals: Totals, rows: int) -> Self:
         """The loss is proportional to the outcome, whose unit can be tiny."""
         return replace(super().for_outcome(totals, rows), scale=min(self.null_mean(totals), 1.0))
+
+    def saturated(self, response: Response) -> float:
+        """An outcome that is no count has no Poisson likelihood."""
+        y = self.counts(response)[0]
+        return np.nan if (abs(y - y.round()) > WHOLE).any() else super().saturated(response)
 
 
 @dataclass(frozen=True)

@@ -138,9 +138,8 @@ class Refitter:
         else:
             run = minimise(objective, start, rules, solve)
             if not run.converged:  # far from the estimate, the approximation can be a poor start
-                again = minimise(
-                    objective, loss.null_start()[subspace.free], replace(rules, renew="always")
-                )
+                afresh = loss.likelihood.start_within(loss.blocks, subspace)
+                again = minimise(objective, afresh, replace(rules, renew="always"))
                 run = min(run, again, key=_value)
         loss, run = _with_best_shape(loss, subspace, run, rules)
         assert run.point.whole_gradient is not None

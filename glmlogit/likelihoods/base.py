@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from glmlogit.compute.linalg import Array, Solve, generic_weights
+from glmlogit.compute.linalg import Array, Solve, Subspace, generic_weights
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns, Label
 from glmlogit.design.basis import WorkingBasis
@@ -192,6 +192,10 @@ class Likelihood(ABC):
             total, rows = blocks.total(lambda b: (np.sum(np.asarray(b.offset)), len(b)))
             theta[0] -= total / rows
         return theta
+
+    def start_within(self, blocks: Source[Block], subspace: Subspace) -> Array:
+        """Return the free coordinates of a start for a fit under constraints."""
+        return self.start_on(blocks)[subspace.free]
 
     def loss(self, block: Block, theta: Array) -> float:
         return self.sums(block, theta, False)[0]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp
 
-from glmlogit.compute.linalg import Array, Cholesky
+from glmlogit.compute.linalg import Array, Cholesky, Subspace
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Label
 from glmlogit.design.basis import WorkingBasis
@@ -63,21 +63,37 @@ class GlmLikelihood(SeparableLikelihood):
         if family.starts_from_data and (self.has_offset or not intercept):
             gram, right_side = blocks.total(self._normal_equations)
             theta = Cholesky(gram.matrix()).solve(right_side)
-            return self._with_positive_eta(blocks, theta) if family.needs_positive_eta else theta
+            if family.needs_positive_eta:
+                theta = self._lifted(
+                    blocks, Subspace.holding(theta, np.zeros(self.size, bool)), theta
+                )
+                self._check_positive_eta(blocks, theta)
+            return theta
         return super().start_on(blocks)
 
-    def _with_positive_eta(self, blocks: Source[Block], theta: Array) -> Array:
-        """Return θ with η > 0 in every row. Least squares lifts the rows under a falling floor."""
+    def start_within(self, blocks: Source[Block], subspace: Subspace) -> Array:
+        start = super().start_within(blocks, subspace)
+        if not self.family.needs_positive_eta:
+            return start
+        return self._lifted(blocks, subspace, subspace.point(start))[subspace.free]
+
+    def _lifted(self, blocks: Source[Block], subspace: Subspace, theta: Array) -> Array:
+        """Seek a θ with η > 0 in every row. Least squares lifts the rows under a falling floor."""
         for lift in range(MAX_LIFTS):
             if self._has_positive_eta(blocks, theta):
-                return theta
+                break
             floor = self.family.null_eta(self.totals) / 1.5**lift
             gram, right_side = blocks.total(partial(self._shortfall, theta, floor))
-            theta = theta + Cholesky(gram.matrix()).solve(right_side)
-        raise DataError(
-            f"With the {self.family.link_name} link, no coefficients give every row a positive "
-            "mean. Add an intercept, check the offset, or use link='log'."
-        )
+            factor = Cholesky(subspace.information(gram.matrix()))
+            theta = theta + subspace.direction(factor.solve(subspace.gradient(right_side)))
+        return theta
+
+    def _check_positive_eta(self, blocks: Source[Block], theta: Array) -> None:
+        if not self._has_positive_eta(blocks, theta):
+            raise DataError(
+                f"With the {self.family.link_name} link, no coefficients give every row a positive "
+                "mean. Add an intercept, check the offset, or use link='log'."
+            )
 
     def _has_positive_eta(self, blocks: Source[Block], theta: Array) -> bool:
         return not blocks.total(lambda block: (self.eta(block.X, block.offset, theta) <= 0).any())
