@@ -35,13 +35,14 @@ class Gamma(GlmFamily):
         return 2 * (ratio - 1 - np.log(ratio))
 
     def terms(self, eta: Array, response: Response) -> Terms:
-        """Under the log link, all three are functions of y/μ alone."""
-        if not self.link.is_log:
+        """With r = y/μ the loss is r − 1 − log r, and two links give it simple derivatives."""
+        if self.link.is_identity:
             return super().terms(eta, response)
-        ratio = response.y * np.exp(-eta)
-        score = ratio - 1
+        ratio = response.y * (np.exp(-eta) if self.link.is_log else eta)
+        excess = ratio - 1
+        score, information = (excess, ratio) if self.link.is_log else (-excess / eta, 1 / eta**2)
         weighted = response.weighted
-        return weighted(score - np.log(ratio)), weighted(score), weighted(ratio)
+        return weighted(excess - np.log(ratio)), weighted(score), weighted(information)
 
     def information(self, eta: Array, response: Response) -> Array:
         if not self.link.is_log:

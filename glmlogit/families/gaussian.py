@@ -8,7 +8,7 @@ import numpy as np
 from glmlogit.compute.linalg import Array
 from glmlogit.families.base import Support, Totals
 from glmlogit.families.glm import GlmFamily
-from glmlogit.families.links import LINKS
+from glmlogit.families.links import LINKS, Terms
 from glmlogit.families.response import Response
 
 LEAST_START = 0.01  # of the outcome's standard deviation
@@ -44,6 +44,13 @@ class Gaussian(GlmFamily):
 
     def unit_deviance(self, y: Array, mu: Array) -> Array:
         return (y - mu) ** 2
+
+    def terms(self, eta: Array, response: Response) -> Terms:
+        if not self.canonical:
+            return super().terms(eta, response)
+        residual = response.y - eta
+        score = response.weighted(residual)
+        return score * residual / 2, score, response.weighted(np.ones_like(eta))
 
     def saturated(self, response: Response) -> float:
         """Weights are precisions: a row's variance is φ / w."""

@@ -66,7 +66,10 @@ class Tweedie(GlmFamily):
         ratio = response.y * np.exp(np.minimum(-eta, MAX_EXPONENT))
         weight = self.information(eta, response)
         excess = ratio - 1
-        loss = (excess - np.expm1(q * np.log(ratio)) / q) / (1 - q)
+        # An outcome of 0 has r^q = 0. Logarithms are slow at 0, so it is set apart.
+        is_zero = ratio == 0
+        power_less_one = np.expm1(q * np.log(ratio + is_zero)) - is_zero
+        loss = (excess - power_less_one / q) / (1 - q)
         return weight * loss, weight * excess, weight * (1 + (1 - q) * excess)
 
     def information(self, eta: Array, response: Response) -> Array:

@@ -19,6 +19,7 @@ SUITES = [
     "classify",
     "inference",
     "selection",
+    "families",
     "conditional",
     "surveys",
     "methods",
