@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
-from glmlogit.errors import GlmError, listing, suggestion
+from glmlogit.errors import GlmError, described, listing, suggestion
 
 
 class ArgumentError(GlmError, TypeError):
@@ -179,13 +179,14 @@ def check_arguments(
         ) from None
 
 
-def check_family_is_named(data: Any, family: Any, families: Collection[str]) -> None:
-    """Refuse R's order of arguments, and a family that is an object or a call."""
-    is_family = isinstance(data, str) and data.partition("(")[0].lower() in families
-    if is_family and not (isinstance(family, str) and family in families):
+def check_family_is_named(data: Any, given: Any, families: Collection[str]) -> None:
+    """Refuse R's order of arguments, and a family that is `given` as an object, call or link."""
+    is_text = isinstance(given, str)
+    is_swapped = isinstance(data, str) and data.partition("(")[0].lower() in families
+    if is_swapped and not (is_text and given in families):
         raise GlmError(f"The data comes before the family: gl.glm(formula, data, {data!r}).")
-    if not isinstance(family, str) or "(" in family or family in ("logit", "probit", "logistic"):
+    if not is_text or "(" in given or given in ("logit", "probit", "logistic"):
         raise GlmError(
-            "Give the family by its name alone, and the link apart, as in gl.glm(formula, data, "
-            f"family='binomial', link='probit'). The families are {listing(families, 12)}."
+            f"family={described(given)} is not one of {listing(families, 12)}. Give its name "
+            "alone and the link apart, as in gl.glm(formula, data, 'binomial', link='probit')."
         )

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.data.columns import Columns, Factor
+from glmlogit.data.columns import Column, Columns, Factor
 from glmlogit.errors import DataError, FormulaError
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import Node
@@ -28,10 +28,10 @@ def as_cells(outcome: Node, counts: Array, table: Columns) -> Columns:
         raise FormulaError(f"{outcome.text} must name one column of counts for each class, once.")
     is_count = np.isfinite(counts) & (counts > -1e-6) & (abs(counts - counts.round()) < 1e-6)
     if not is_count.all():
-        where = table.cite(~is_count.all(axis=0), columns_of(outcome))
+        where = table.cite(np.asarray(~is_count.all(axis=0)), columns_of(outcome))
         raise DataError(f"{outcome.text} must hold whole counts, 0 or more: {where}.")
     rows, codes = np.nonzero(counts.round().T)
-    added = {
+    added: dict[str, Column] = {
         CLASS: Factor(codes, classes, "ordered"),
         COUNT: counts[codes, rows].round(),
         FIRST: 1.0 * (np.diff(rows, prepend=-1) > 0),

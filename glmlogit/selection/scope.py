@@ -111,8 +111,10 @@ def scope_of(model: Model, upper: Any) -> tuple[Scope, bool]:
     counts = model.row_counts
     if upper is not None:
         parts = tables.view(spec.select)
-        sums = parts.total(lambda part: (len(part.table), part.dropped_count, part.missing))
-        counts = RowCounts(*sums, fractional_weights=False)
+        rows, dropped, missing = parts.total(
+            lambda part: (len(part.table), part.dropped_count, part.missing)
+        )
+        counts = RowCounts(rows, dropped, missing, fractional_weights=False)
         check_rows(counts, strict=model.options.missing == "raise")
     gappy = [x for x in spec.formula.variables if counts.missing.keys() & columns_of(x)]
     spec = replace(spec, required=(*own.required, *gappy))
