@@ -72,8 +72,8 @@ def cross_products(left: Array, right: Array) -> Array:
 
 def crossproduct(scores: sparse.csr_array, weights: Array | None = None) -> Array:
     """Return SᵀS, or SᵀWS with a weight for each row."""
-    weighted = scores if weights is None else sparse.diags_array(weights) @ scores
     if scores.nnz < DENSE_SHARE * scores.shape[0] * scores.shape[1]:
+        weighted = scores if weights is None else sparse.diags_array(weights) @ scores
         return (scores.T @ weighted).toarray()
     dense = scores.toarray()
-    return dense.T @ (dense if weights is None else weighted.toarray())
+    return dense.T @ (dense if weights is None else dense * weights[:, None])

@@ -185,6 +185,22 @@ class DesignMatrix:
             total += form[a[0], b[0]] * a[1] * b[1] * (1 if a is b else 2)
         return total
 
+    def tdot_by_group(self, v: Array, groups: Array, count: int) -> sparse.csr_array:
+        """Return Xᵀv within each of `count` groups, in a row, given the group of each row."""
+        width = len(self.basis.raw_extent)
+        entries = len(self.dense) + len(self.basis.layout.pieces)
+        if count * width > len(self) * entries:  # most of the result is 0
+            members = sparse.csc_array((v, groups, np.arange(len(v) + 1)), (count, len(v)))
+            return members.tocsr() @ self.sparse()
+        sums = np.zeros((count, width + 1))  # the spare last place takes the reference cells
+        for column, values in zip(self._dense_columns, self.dense, strict=True):
+            sums[:, column] = np.bincount(groups, values * v, count)
+        for piece, cells, multiplier in self._pieces():
+            size = len(piece.columns)
+            table = np.bincount(groups * size + cells, _times(v, multiplier), count * size)
+            sums[:, piece.columns] = table.reshape(count, size)
+        return sparse.csr_array(self.basis.working(sums[:, :-1]))
+
     def sparse(self, scale: Array | float = 1.0) -> sparse.csr_array:
         """Return the working columns as a sparse matrix, with each row scaled."""
         dense = self.basis.dense_columns

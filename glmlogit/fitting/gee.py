@@ -34,13 +34,12 @@ class Clusters:
     rows: GroupedBlock
 
     @cached_property
-    def _design(self) -> sparse.csr_array:
-        return self.rows.block.X.sparse()
+    def _numbers(self) -> Array:
+        return self.rows.repeat_by_row(np.arange(len(self.rows.starts)))
 
     def tdot(self, v: Array) -> sparse.csr_array:
         """Return Xᵀv for each cluster, in a row."""
-        starts = np.append(self.rows.starts, len(v))
-        return sparse.csr_array((v, np.arange(len(v)), starts)) @ self._design
+        return self.rows.block.X.tdot_by_group(v, self._numbers, len(self.rows.starts))
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,12 @@ from glmlogit.frame.specification import crossed
 def cluster_keys(column: Column) -> Array:
     """Return a number for each row's label that is the same in every part of the data."""
     factor = as_factor(column)
-    codes, used = pd.factorize(factor.codes)
-    labels = np.array([str(factor.levels[code]) for code in used.tolist()], object)
-    return pd.util.hash_array(labels, categorize=False)[codes]
+    used = np.zeros(len(factor.levels), bool)
+    used[factor.codes] = True
+    labels = np.array([str(factor.levels[code]) for code in np.flatnonzero(used).tolist()], object)
+    keys = np.zeros(len(used), np.uint64)
+    keys[used] = pd.util.hash_array(labels, categorize=False)
+    return keys[factor.codes]
 
 
 def keys_of(table: Columns, name: str) -> Array:

@@ -5,6 +5,7 @@ sum T, the variance of the whole total is Σₕ (1 − f)·n/(n − 1)·(ΣSSᵀ
 sampled counts in n, with S = 0 if none of its rows was fitted.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -42,17 +43,19 @@ class SampleDesign:
         """Read the design from every row that has a stratum and a cluster."""
         columns = design_columns(survey, dataset) or [str(survey.weights)]
         tables = dataset.tables(columns).view(partial(_placed, survey))
-        found = pd.concat(tables.total(partial(_cells_in, survey)))
-        strata = found.groupby("stratum")
-        sampled = strata["cell"].nunique() if survey.cluster else strata["rows"].sum()
-        fraction = _fractions(survey, tables, found, sampled) if survey.fpc else 0.0 * sampled
-        if survey.lonely == "error":
-            _check_lonely(survey, tables, (sampled == 1) & (fraction < 1))
-        cells = found.drop_duplicates("cell")
-        stratum = sampled.index.get_indexer(pd.Index(cells["stratum"]))
-        return cls(
-            survey, pd.Index(cells["cell"]), stratum, sampled.to_numpy(), fraction.to_numpy()
-        )
+        found = map(np.concatenate, zip(*tables.map(partial(_cells_in, survey)), strict=True))
+        cells, strata, rows, least, most = found  # a cell recurs in each part that it has rows in
+        keys, stratum = np.unique(strata, return_inverse=True)
+        cells, first = np.unique(cells, return_index=True)
+        sampled = np.bincount(stratum[first]) if survey.cluster else np.bincount(stratum, rows)
+
+        def named(marked: Array) -> str:
+            return _named(survey, tables, keys[marked])
+
+        fraction = _fractions(survey, sampled, stratum, least, most, named)
+        if survey.lonely == "error" and (lonely := (sampled == 1) & (fraction < 1)).any():
+            raise _lonely(survey, named(lonely))
+        return cls(survey, pd.Index(cells), stratum[first], sampled.astype(np.intp), fraction)
 
     @cached_property
     def factor(self) -> Array:
@@ -144,17 +147,24 @@ def _placed(survey: Survey, table: Columns) -> Columns:
     return table if missing is None else table.take(~missing)
 
 
-def _cells_in(survey: Survey, table: Columns) -> list[pd.DataFrame]:
-    """Return a row for each cell: its stratum, its number of rows and its range of `fpc`."""
+def _cells_in(survey: Survey, table: Columns) -> tuple[Array, ...]:
+    """Return each cell's key, its stratum's key, its rows, and its least and greatest `fpc`."""
     codes, keys = pd.factorize(cell_keys(survey, table))
     example = np.empty(len(keys), np.intp)
     example[codes] = np.arange(len(codes))
     strata = _keys(table.take(example), survey.strata)
-    cells = pd.DataFrame({"cell": keys, "stratum": strata, "rows": np.bincount(codes)})
+    least = most = np.full(len(keys), np.inf)
     if survey.fpc:
-        sizes = pd.Series(_population_sizes(survey.fpc, table)).groupby(codes)
-        cells = cells.assign(least=sizes.min(), most=sizes.max())
-    return [cells]
+        sizes = _population_sizes(survey.fpc, table)
+        least = -_greatest(-sizes, codes, len(keys))
+        most = _greatest(sizes, codes, len(keys))
+    return keys, strata, np.bincount(codes), least, most
+
+
+def _greatest(values: Array, groups: Array, count: int) -> Array:
+    greatest = np.full(count, -np.inf)
+    np.maximum.at(greatest, groups, values)
+    return greatest
 
 
 def _population_sizes(name: str, table: Columns) -> Array:
@@ -168,40 +178,40 @@ def _population_sizes(name: str, table: Columns) -> Array:
 
 
 def _fractions(
-    survey: Survey, tables: Source[Columns], cells: pd.DataFrame, sampled: pd.Series
-) -> pd.Series:
-    """Return the share of each stratum's population that was sampled."""
-    strata = cells.groupby("stratum")
-    population = strata["most"].max()
+    survey: Survey,
+    sampled: Array,
+    stratum: Array,
+    least: Array,
+    most: Array,
+    named: Callable[[Array], str],
+) -> Array:
+    """Return the share of each stratum's population that was sampled, from the cells' `fpc`."""
+    population = _greatest(most, stratum, len(sampled))
     meaning = f"fpc={survey.fpc!r} is the number of {survey.unit}s in a stratum's population"
-    if (varies := strata["least"].min() < population).any():
-        raise DataError(f"{meaning}, but it varies within {_named(survey, tables, varies)}.")
-    if population.max() <= 1:
+    if (varies := -_greatest(-least, stratum, len(sampled)) < population).any():
+        raise DataError(f"{meaning}, but it varies within {named(varies)}.")
+    if (population <= 1).all():
         return population
     if (too_few := population < sampled).any():
-        raise DataError(f"{meaning}, but {_named(survey, tables, too_few)} sampled more than that.")
+        raise DataError(f"{meaning}, but {named(too_few)} sampled more than that.")
     return sampled / population
 
 
-def _check_lonely(survey: Survey, tables: Source[Columns], lonely: pd.Series) -> None:
-    if not lonely.any():
-        return
-    problem = f"There is only one {survey.unit} in {_named(survey, tables, lonely)}"
+def _lonely(survey: Survey, where: str) -> DataError:
+    problem = f"There is only one {survey.unit} in {where}, so its variance is unknown."
     if not survey.strata:
-        raise DataError(f"{problem}, so its variance is unknown.")
-    raise DataError(
-        f"{problem}, so its variance is unknown. If the data were filtered, pass all rows and use "
-        "subset=. Otherwise merge such a stratum with a similar one, or use "
-        "gl.Survey(..., lonely='centre')."
+        return DataError(problem)
+    return DataError(
+        f"{problem} If the data were filtered, pass all rows and use subset=. Otherwise merge such "
+        "a stratum with a similar one, or use gl.Survey(..., lonely='centre')."
     )
 
 
-def _named(survey: Survey, tables: Source[Columns], marked: pd.Series) -> str:
-    """Return the marked strata's labels, for a message."""
+def _named(survey: Survey, tables: Source[Columns], keys: Array) -> str:
+    """Return these strata's labels, for a message."""
     name = survey.strata
     if not name:
         return "the survey"
-    keys = marked.index[marked].to_numpy()
 
     def labels(table: Columns) -> list[Any]:
         rows = table.take(np.isin(keys_of(table, name), keys))

@@ -121,9 +121,10 @@ def _of_rows(
         X = part.block.X
         by_eta = scorer(part.block)
         factor = design.factor[design.strata_of(part.keys[0])]
-        scores = likelihood.row_scores(X, by_eta)
         if likelihood.has_one_predictor:
-            return X.gram(factor * by_eta**2), ClusterSums.of(part.keys[0], scores)
+            (totals,) = sandwich.summed_by(part.keys, likelihood, X, by_eta)
+            return X.gram(factor * by_eta**2), totals
+        scores = likelihood.row_scores(X, by_eta)
         return crossproduct(scores, factor), ClusterSums.of(part.keys[0], scores)
 
     if (sums := parts.total(of_part)) is None:

@@ -1,16 +1,20 @@
 """What the sandwich estimators share. Each is I⁻¹MI⁻¹, with a meat M of squared scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import singledispatch
+
+import pandas as pd
 
 from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.compute.sums import Memory, Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
+from glmlogit.design.matrix import DesignMatrix
 from glmlogit.errors import listing
 from glmlogit.fitting.penalties import Scorer
 from glmlogit.inference.clusters import ClusteredBlock, ClusterSums, partitions
 from glmlogit.inference.covariance.base import Covariance
+from glmlogit.likelihoods.base import Likelihood
 from glmlogit.model import Model, flat_names
 
 
@@ -38,15 +42,28 @@ def clustered_blocks(
 
 def score_sums(model: Model, parts: Source[ClusteredBlock]) -> tuple[ClusterSums, ...] | None:
     """Return the scores, summed within the clusters of each of the `partitions`."""
+    likelihood = model.likelihood
     scores = scorer(model)
 
     def of_part(part: ClusteredBlock) -> tuple[ClusterSums, ...] | None:
         if not len(part.block):
             return None
-        rows = model.likelihood.row_scores(part.block.X, scores(part.block))
-        return tuple(ClusterSums.of(key, rows) for key in partitions(part.keys))
+        return summed_by(partitions(part.keys), likelihood, part.block.X, scores(part.block))
 
     return parts.total(of_part)
+
+
+def summed_by(
+    groupings: Iterable[Array], likelihood: Likelihood, X: DesignMatrix, by_eta: Array
+) -> tuple[ClusterSums, ...]:
+    """Return the rows' scores summed by each array of keys, given their scores by η."""
+    if not likelihood.has_one_predictor:
+        rows = likelihood.row_scores(X, by_eta)
+        return tuple(ClusterSums.of(keys, rows) for keys in groupings)
+    return tuple(
+        ClusterSums([(distinct, X.tdot_by_group(by_eta, groups, len(distinct)))])
+        for groups, distinct in map(pd.factorize, groupings)
+    )
 
 
 @singledispatch
