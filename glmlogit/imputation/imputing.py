@@ -1,0 +1,172 @@
+"""A fit with `missing="impute"`: choose the rows, run m chains, fit each result, and pool."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from glmlogit.call import Call
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.progress import tracked
+from glmlogit.compute.sums import Memory, Source
+from glmlogit.compute.threads import ordered_map
+from glmlogit.data.columns import Columns, missing_rows
+from glmlogit.data.sources.frames import Frame
+from glmlogit.errors import DataError, DataWarning, suggestion
+from glmlogit.formula.evaluate import Evaluator
+from glmlogit.formula.names import columns_of
+from glmlogit.frame.missing import Impute
+from glmlogit.frame.specification import Specification, column_node
+from glmlogit.imputation import refusals
+from glmlogit.imputation.chain import Sampler, filled, random_start
+from glmlogit.imputation.completed import Completions
+from glmlogit.imputation.outcome import OutcomeModel
+from glmlogit.imputation.pooling import Imputed, pool
+from glmlogit.imputation.predictors import Predictor
+from glmlogit.inference.estimates import estimates_of
+from glmlogit.model import Model
+
+Fitter = Callable[[Call, Source[Columns], bool], Model]  # the last is whether to check inference
+
+POSITION = "(position)"
+ROUNDS = 20
+FORGOTTEN = 1e-3  # how much of a chain's start may be left: about the missing share ** rounds
+MAX_ROUNDS = 200
+MAX_NOISE = 0.25  # of a standard error: how much another seed may move an estimate, unremarked
+
+
+def fit_imputed(call: Call, impute: Impute, fit: Fitter) -> Model:
+    """Return the pooled model, or the plain one if no fitted row lacks a predictor."""
+    auxiliary = _auxiliary(call, impute)
+    columns = call.spec.columns + auxiliary
+    source = call.dataset.snapshot(columns)
+    frame = Frame.of_dataset(source.whole, source.reads(columns))
+    fitted = _rows_to_fit(call, frame)
+    table = Columns({name: frame.column(name) for name in columns}, frame.index).take(fitted)
+    table = table.assign({})
+    wanting = _wanting(call.spec, table)
+    if not wanting:
+        return fit(call, call.tables(), True)
+    refusals.check_call(call.options, call.spec)
+    predictors = _predictors(call.spec, table, wanting, auxiliary)
+    incomplete = [x for x in predictors if len(x.gaps)]
+
+    # Knots and scaling are learnt once, on the observed values, so that all fits share them.
+    call.spec.evaluator.learn(call.spec.nodes, Memory([table]))
+    start, *generators = np.random.default_rng(impute.seed).spawn(impute.m + 1)
+    begun = filled(table, predictors, random_start(predictors, start))
+    outcome = _outcome_model(call, begun, auxiliary, fit)
+    sampler = Sampler(table, predictors, outcome, impute.rounds or _rounds(incomplete))
+    chains = ordered_map(sampler.run, generators)
+    donors = [
+        {name: fitted[rows] for name, rows in next(chains).items()}
+        for _ in tracked(range(impute.m), "Imputing", call.options.progress, "imputation")
+    ]
+    gaps = {x.name: fitted[x.gaps] for x in incomplete}
+    completions = Completions(source, frame, fitted, gaps, donors)
+    return _pooled(call, completions, wanting, fit)
+
+
+def _auxiliary(call: Call, impute: Impute) -> list[str]:
+    names = call.dataset.names
+    for name in impute.auxiliary:
+        if name not in names:
+            raise DataError(f"The data has no auxiliary column {name!r}.{suggestion(name, names)}")
+    refusals.check_auxiliary(impute.auxiliary, call.spec)
+    return [name for name in impute.auxiliary if name not in call.spec.columns]
+
+
+def _rows_to_fit(call: Call, frame: Frame) -> Array:
+    """Return the positions of the rows in the subset that lack nothing but predictors."""
+    spec = call.spec
+    bare = spec.without_terms()
+    numbered = call.dataset.with_whole(frame.with_columns({POSITION: np.arange(len(frame.index))}))
+    tables = numbered.tables([*spec.columns, POSITION])
+    return np.concatenate(list(tables.map(lambda table: bare.complete(table).table[POSITION])))
+
+
+def _wanting(spec: Specification, table: Columns) -> list[str]:
+    """Return the columns whose missing values would leave out some of these rows."""
+    return list(spec.complete(table).missing)
+
+
+def _predictors(
+    spec: Specification, table: Columns, wanting: list[str], auxiliary: list[str]
+) -> list[Predictor]:
+    """Return the columns that are imputed, and the complete ones that help to predict them."""
+    calls = [node for variable in spec.formula.variables for node in variable.walk()]
+    recoded = [node.args[0] for node in calls if node.calls("factor", "C", "relevel") and node.args]
+    factors = {node.value for node in recoded if node.kind == "column"}
+    predictors = [
+        Predictor.of(name, table[name], name in factors)
+        for name in columns_of(*spec.predictors) + auxiliary
+        if name in wanting or name in auxiliary or missing_rows(table[name]) is None
+    ]
+    refusals.check_finite(predictors, table)
+    refusals.check_terms(spec, table, [x for x in predictors if len(x.gaps)])
+    refusals.check_columns(predictors)
+    return predictors
+
+
+def _rounds(incomplete: Sequence[Predictor]) -> int:
+    share = max(len(x.gaps) / len(x.codes) for x in incomplete)
+    return min(max(ROUNDS, math.ceil(math.log(FORGOTTEN, share))), MAX_ROUNDS)
+
+
+def _afresh(spec: Specification) -> Specification:
+    """Return the specification for another fit, which keeps what the terms have learnt."""
+    return replace(spec, evaluator=Evaluator(dict(spec.evaluator.learnt)))
+
+
+def _outcome_model(call: Call, table: Columns, auxiliary: list[str], fit: Fitter) -> OutcomeModel:
+    """Return the user's model with the auxiliary columns added, as they may predict y too."""
+    formula = call.spec.formula
+    added = range(len(formula.variables), len(formula.variables) + len(auxiliary))
+    formula = replace(
+        formula,
+        variables=(*formula.variables, *map(column_node, auxiliary)),
+        terms=(*formula.terms, *((v,) for v in added)),
+    )
+    spec = replace(_afresh(call.spec), formula=formula)
+    options = replace(call.options, missing="raise", method="ml", vcov="model", progress=False)
+    pilot = fit(replace(call, spec=spec, options=options), Memory([table]), False)
+    refusals.check_outcome(pilot)
+    # Robust errors are the user's word that counts may vary more than their family allows.
+    is_free = call.options.robust and pilot.recipe.outcome.has_events
+    return OutcomeModel(pilot, table, is_free and not pilot.recipe.outcome.has_labels)
+
+
+def _pooled(call: Call, completions: Completions, wanting: list[str], fit: Fitter) -> Model:
+    options = replace(call.options, missing="drop", progress=False)
+    members = []
+    for number in tracked(range(len(completions.donors)), "Fitting", call.options.progress, "fit"):
+        dataset = completions.dataset(number)
+        completed = replace(call, spec=_afresh(call.spec), options=options, dataset=dataset)
+        members.append(fit(completed, completed.tables(), True))
+    pooled = pool(members)
+    gaps = {name: completions.gaps[name] for name in wanting}
+    rows = len(np.unique(np.concatenate(list(gaps.values()))))
+    return replace(
+        pooled,
+        options=replace(
+            pooled.options, missing=call.options.missing, progress=call.options.progress
+        ),
+        notes=pooled.notes + _too_few(pooled),
+        imputed=Imputed(rows, {name: len(positions) for name, positions in gaps.items()}),
+        completions=completions,
+    )
+
+
+def _too_few(pooled: Model) -> list[Warning]:
+    """The mean of m estimates has a Monte Carlo error of √(fmi / m) standard errors."""
+    fmi = estimates_of(pooled).tidy()["fmi"].max()
+    m = pooled.options.pooled
+    if not fmi / m > MAX_NOISE**2 * 2:
+        return []
+    return [
+        DataWarning(
+            f"With {m} imputations, another seed could move an estimate by "
+            f"{np.sqrt(fmi / m):.1f} standard errors.\nUse gl.Impute(m={math.ceil(10 * fmi) * 10})."
+        )
+    ]

@@ -1,0 +1,120 @@
+"""What imputation can't do validly, and why."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from glmlogit.data.columns import Columns
+from glmlogit.errors import DataError, GlmError, counted, listing
+from glmlogit.formula.names import columns_of
+from glmlogit.frame.specification import Specification
+from glmlogit.imputation.predictors import Predictor
+from glmlogit.model import Model
+from glmlogit.options import Options
+
+MAX_LEVELS = 50  # of an incomplete factor
+MAX_REGRESSORS = 500
+MAX_PARAMETERS = 2_000  # in the model of one factor
+MIN_OBSERVED = 10
+ELSEWHERE = "Impute with a tool that does, fit each completed data set, and gl.pool the fits."
+
+
+def obstacle(options: Options, spec: Specification) -> str | None:
+    """Return why this kind of fit can't be imputed, if it can't."""
+    if options.penalty:
+        return "Rubin's rules need standard errors, and a penalised fit has none."
+    if options.survey:
+        return f"it would not allow for the survey's weights, strata and clusters. {ELSEWHERE}"
+    if options.cluster or options.strata or spec.formula.absorbed or spec.formula.random:
+        return (
+            "it takes rows to be independent, and would not allow for their clusters or groups. "
+            + ELSEWHERE
+        )
+    if spec.counts_classes:
+        return "it needs one row for each observation, and not counts of classes."
+    if options.weights is not None:
+        return (
+            "a row with a weight stands for several observations, whose missing values differ. "
+            "Repeat each row by its count, give binomial totals as trials=, or impute with "
+            "another tool and gl.pool the fits."
+        )
+    return None
+
+
+def check_call(options: Options, spec: Specification) -> None:
+    if reason := obstacle(options, spec):
+        raise GlmError(f"This fit can't impute its missing values: {reason}")
+
+
+def check_outcome(pilot: Model) -> None:
+    outcome = pilot.recipe.outcome
+    if outcome.has_labels and not outcome.several_classes and not pilot.family.predicts_probability:
+        raise GlmError(
+            f"A {pilot.family.label} model is not the likelihood of a yes-or-no outcome, so it "
+            "can't guide imputation. Impute with the logistic model, and then use "
+            "gl.pool([gl.glm(...) for data in logistic.imputations])."
+        )
+
+
+def check_terms(spec: Specification, table: Columns, incomplete: Sequence[Predictor]) -> None:
+    """Refuse a column whose missing values a term gives a meaning, as `is.na` and `fillna` do."""
+    for x, node in itertools.product(incomplete, spec.formula.variables):
+        if x.name in columns_of(node) and any(n.calls("is.na", "notna", "fillna") for n in node.walk()):
+            raise GlmError(
+                f"{node.text} gives the missing values of {x.name!r} a meaning, which imputing "
+                "them would change. Leave out that term, or compute it as a column first."
+            )
+
+
+def check_columns(predictors: Sequence[Predictor]) -> None:
+    incomplete = [x for x in predictors if len(x.gaps)]
+    regressors = 1 + sum(x.width for x in predictors)
+    if regressors > MAX_REGRESSORS:
+        widest = max(predictors, key=lambda x: x.width)
+        raise DataError(
+            f"Imputation takes up to {MAX_REGRESSORS:,} columns and levels, and this model has "
+            f"{regressors:,}, of which {widest.name!r} has {widest.width:,}."
+        )
+    for x in incomplete:
+        _check_column(x, regressors - x.width)
+    for a, b in itertools.combinations(incomplete, 2):
+        if not ((a.codes >= 0) & (b.codes >= 0)).any():
+            raise DataError(
+                f"No row has both {a.name!r} and {b.name!r}, so the data can't tell their "
+                "effects apart. Leave one out."
+            )
+
+
+def _check_column(x: Predictor, regressors: int) -> None:
+    observed = len(x.codes) - len(x.gaps)
+    if observed < (least := max(MIN_OBSERVED, regressors + 2)):
+        raise DataError(
+            f"{x.name!r} is observed in {counted(observed, 'row')}, and a model to impute it from "
+            f"the other columns needs at least {least}. Leave it out."
+        )
+    if len(x.donors) < 2:
+        raise DataError(
+            f"{x.name!r} has only one value where it is observed. If a blank stands for another "
+            "value, such as 'no', fill that in first."
+        )
+    if x.is_categorical and (x.width >= MAX_LEVELS or x.width * regressors > MAX_PARAMETERS):
+        raise DataError(
+            f"{x.name!r} has {len(x.donors):,} levels, too many to impute from {regressors:,} "
+            "columns. Merge some, or leave out the rows that lack it."
+        )
+
+
+def check_finite(predictors: Sequence[Predictor], table: Columns) -> None:
+    for x in predictors:
+        if (infinite := np.isinf(x.numbers)).any():
+            where = table.cite(infinite[x.codes] & (x.codes >= 0), [x.name])
+            raise DataError(
+                f"Column {x.name!r} has infinite values: {where}. Correct them, or set them to "
+                "NaN to have them imputed."
+            )
+
+
+def check_auxiliary(names: Sequence[str], spec: Specification) -> None:
+    if own := [name for name in names if name in columns_of(spec.formula.outcome)]:
+        raise GlmError(f"The outcome {listing(own)} guides imputation already: it is no auxiliary.")
