@@ -1,7 +1,7 @@
 """The model matrix, and each term's part of the linear predictor."""
 
 from dataclasses import replace
-from functools import partial
+from functools import partial, singledispatch
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from glmlogit.errors import GlmError
 from glmlogit.model import Model, fitted_index
 
 
+@singledispatch
 def model_matrix(model: Model, data: Any) -> pd.DataFrame:
     """Return the user's columns: not centred, and with the aliased ones."""
     layout = model.basis.layout
@@ -41,6 +42,7 @@ def _dense(X: DesignMatrix, offset: Array | None) -> Array:
     return X.sparse().toarray().T
 
 
+@singledispatch
 def terms(model: Model, data: Any, gaps: prediction.Gaps) -> pd.DataFrame:
     """Return Xβ of each term's columns. With an intercept, each averages 0 over the fitted rows.
 

@@ -110,13 +110,13 @@ def _solutions(
     cases: list[tuple[Population, float]], x: FocalVariable, level: float
 ) -> tuple[Array, Array]:
     """Return each solution with its gradient, and its limits: NaN where there is none."""
-    lines = np.full((len(cases), 1 + cases[0][0].model.likelihood.size), np.nan)
+    found = {}
     limits = np.full((len(cases), 2), np.nan)
     problems = []
     for i, (population, p) in enumerate(cases):
         where = "".join(f"With {having(*setting)}: " for setting in population.settings)
         try:
-            lines[i], limits[i] = _solution(population, x, p, level)
+            found[i], limits[i] = _solution(population, x, p, level)
         except _NoSolution as error:
             problems.append(f"{where}{error}")
         if np.isinf(limits[i]).all():
@@ -128,7 +128,8 @@ def _solutions(
         raise GlmError(problems[0])
     if problems:
         warn(DataWarning(" ".join(list(dict.fromkeys(problems))[:MAX_PROBLEMS])))
-    return lines, limits
+    width = max(map(len, found.values()), default=1 + cases[0][0].model.likelihood.size)
+    return np.array([found.get(i, np.full(width, np.nan)) for i in range(len(cases))]), limits
 
 
 def _solution(

@@ -1,14 +1,24 @@
 """Which group each row is in, for models of matched sets, panels or random effects."""
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
-from glmlogit.compute.sums import Source, add
-from glmlogit.data.columns import Columns, Factor, as_factor, check_distinct
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import (
+    Column,
+    Columns,
+    as_factor,
+    as_label,
+    as_list,
+    check_distinct,
+    missing_rows,
+)
 from glmlogit.errors import DataError
 from glmlogit.formula.sample import Tally
 
@@ -19,7 +29,7 @@ def number_groups(tables: Source[Columns], columns: Sequence[str]) -> tuple[Arra
     Groups are in the order of a factor's levels. With several columns, a group is a combination
     of their values, and the labels are a `MultiIndex`.
     """
-    by_part = list(tables.map(partial(_factors, columns)))
+    by_part = list(tables.map(partial(_columns, columns)))
     coded = [_joined(parts) for parts in zip(*by_part, strict=True)]
     if len(columns) == 1:
         groups, labels = coded[0]
@@ -27,27 +37,35 @@ def number_groups(tables: Source[Columns], columns: Sequence[str]) -> tuple[Arra
     codes, levels = zip(*coded, strict=True)
     groups = np.zeros(len(codes[0]), np.intp)
     for own, labels in coded:  # renumbering at each step keeps the product from overflowing
-        _, first, groups = np.unique(groups * len(labels) + own, True, True)
-    return groups, pd.MultiIndex(levels, [own[first] for own in codes], names=columns)
+        groups, combinations = pd.factorize(groups * len(labels) + own, sort=True)
+    example = np.empty(len(combinations), np.intp)  # a row of each group
+    example[groups] = np.arange(len(groups))
+    return groups, pd.MultiIndex(levels, [own[example] for own in codes], names=columns)
 
 
-def _factors(columns: Sequence[str], table: Columns) -> list[Factor]:
-    factors = []
-    for name in columns:
-        column = table[name]
+def _columns(names: Sequence[str], table: Columns) -> list[Column]:
+    columns = [table[name] for name in names]
+    for name, column in zip(names, columns, strict=True):
         check_distinct(f"The grouping column {name!r}", column)
-        factor = as_factor(column)
-        if (missing := factor.codes < 0).any():
+        if (missing := missing_rows(column)) is not None:
             raise DataError(
                 f"The grouping column {name!r} is missing in {table.cite(missing, [])}."
             )
-        factors.append(factor)
-    return factors
+    return columns
 
 
-def _joined(parts: Sequence[Factor]) -> tuple[Array, pd.Index]:
+def _joined(parts: Sequence[Column]) -> tuple[Array, pd.Index]:
     """Return the codes of all parts' rows under one set of levels, and those levels."""
-    filled = [factor for factor in parts if len(factor)]
-    levels = reduce(add, map(Tally.of, filled)).levels()
+    filled = [column for column in parts if len(column)]
+    numbers = [column for column in filled if isinstance(column, np.ndarray)]
+    if len(numbers) == len(filled) and len({column.dtype for column in numbers}) == 1:
+        codes, values = pd.factorize(np.concatenate(numbers), sort=True)
+        labels = as_list(values)
+        return codes, pd.Index(labels if values.dtype.kind in "iu" else list(map(as_label, labels)))
+    factors = list(map(as_factor, filled))
+    tallies = list(map(Tally.of, factors))
+    seen = dict.fromkeys(chain.from_iterable(tally.counts for tally in tallies), 1.0)
+    orders = frozenset().union(*(tally.orders for tally in tallies))
+    levels = replace(tallies[0], counts=seen, orders=orders).levels()
     places = {level: place for place, level in enumerate(levels)}
-    return np.concatenate([factor.look_up(places, np.intp) for factor in filled]), pd.Index(levels)
+    return np.concatenate([factor.look_up(places, np.intp) for factor in factors]), pd.Index(levels)

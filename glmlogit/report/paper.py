@@ -198,7 +198,11 @@ def _exposure_note(model: Model, wording: Wording) -> Iterator[str]:
 def _crude_panel(model: Model, request: Request) -> tuple[Panel, list[str]]:
     findings: dict[Place, Finding] = {}
     overall: dict[Hashable, float] = {}
-    said = ["Crude: each variable alone, on the same rows. Adjusted: all the variables together."]
+    alone_in = " with the fixed effects" if model.recipe.spec.formula.absorbed else ""
+    said = [
+        f"Crude: each variable alone{alone_in}, on the same rows. Adjusted: all the variables "
+        "together."
+    ]
     shared = caveats.for_readers(model)
     for alone in crude_models(model):
         panel = request.panel(alone)

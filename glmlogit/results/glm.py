@@ -8,11 +8,11 @@ import pandas as pd
 from glmlogit.compute.threads import numerical
 from glmlogit.data.columns import Label
 from glmlogit.effects import columns, contrasts, effective_dose, pairwise, prediction
+from glmlogit.effects.absorbed import fixed_effects
 from glmlogit.errors import GlmError, check_choice
 from glmlogit.evaluation import calibration, classification, roc
 from glmlogit.evaluation.roc import Roc
 from glmlogit.inference import coefficients, diagnostics, shape
-from glmlogit.inference.absorbed.statistics import fixed_effects
 from glmlogit.inference.covariance import exchangeable
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.results.base import BaseFit

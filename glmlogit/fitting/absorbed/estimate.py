@@ -21,7 +21,7 @@ from glmlogit.fitting.absorbed.joint import EXACT, GAIN, JointLoss, regress
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.optimum import Optimum
-from glmlogit.fitting.separation.recession import RecessionDirection, find_limit
+from glmlogit.fitting.separation.recession import RecessionDirection
 from glmlogit.fitting.solver import SolverResult, StoppingRules
 from glmlogit.likelihoods.glm import GlmLikelihood
 
@@ -233,10 +233,11 @@ def _limit(
     likelihood: GlmLikelihood, centred: Centred, search: Search, gamma: Array
 ) -> RecessionDirection:
     """Return the slopes' direction, with the signs that all separating directions agree on."""
-    rest = centred.loss[~search.rows]
-    raw = centred.raw[:, ~search.rows] - rest.Z.dot(gamma.T).T
-    blocks = Memory([Block(_matrix(likelihood.basis, raw), rest.response)])
-    direction = search.direction[: likelihood.size]
-    cone = find_limit(Loss(likelihood, blocks), search.span, direction)
-    signs = cone.signs if cone else np.sign(likelihood.coefficients(direction))
-    return RecessionDirection(direction, search.span, signs)
+    basis = likelihood.basis
+    settled = centred.loss[~search.rows]
+    raw = centred.raw[:, ~search.rows] - settled.Z.dot(gamma.T).T
+    functionals = likelihood.coefficients(search.span)
+    signs = separation.signs(
+        search.loss, settled, search.span.T @ _working(basis, raw), functionals
+    )
+    return RecessionDirection(search.direction[: basis.size], search.span, signs)

@@ -8,12 +8,16 @@ costs time but never changes the answer.
 import numpy as np
 
 from glmlogit.compute.elimination import Elimination
+from glmlogit.compute.factor_rank import null_directions
 from glmlogit.compute.linalg import LOST_PIVOT, Array, independent_columns, null_basis
 from glmlogit.compute.products import weighted_gram
 from glmlogit.design.within import ROUNDING
 from glmlogit.fitting.absorbed.joint import JointLoss, regress
+from glmlogit.fitting.separation.cone import Cone
 
 MAX_GUESSES = 8
+MAX_LOOSE = 256  # directions of α that only the settled rows bound
+MAX_ENTRIES = 5_000_000
 NOISE = 1e-7  # in a margin, relative to the largest
 
 
@@ -117,3 +121,33 @@ def unidentified(rest: JointLoss) -> tuple[Array, Array]:
     span = null_basis(gram, keep)
     sizes = abs(span) * rest.bounds[:, None]
     return np.where(sizes > NOISE * sizes.max(axis=0, initial=0), span, 0), ~keep
+
+
+def signs(rest: JointLoss, settled: JointLoss, changes: Array, functionals: Array) -> Array:
+    """Return each coefficient's sign along all separating directions: 0, ±1, or NaN if it varies.
+
+    Each direction of θ that the `rest` of the rows leave open has a row of `changes` to the settled
+    rows' η, and a column of `functionals`. Effects that the rest leave open may help it.
+    """
+    changes = np.vstack([changes, _loose_effects(rest, settled)])
+    sizes = abs(changes).max(axis=1, keepdims=True)
+    changes = np.where(abs(changes) > NOISE * sizes.max(), changes, 0)
+    margins = np.array([settled.family.margins(x, settled.response).ravel() for x in changes]).T
+    padded = np.pad(functionals, [(0, 0), (0, len(changes) - functionals.shape[1])])
+    return Cone(margins[margins.any(axis=1)], NOISE).signs(padded)[0]
+
+
+def _loose_effects(rest: JointLoss, settled: JointLoss) -> Array:
+    """Return a basis of the changes that α can make to the settled rows' η and to no other's."""
+    most = min(MAX_LOOSE, max(MAX_ENTRIES // (len(rest) + len(settled)), 8))
+    unweighted = Elimination(rest.Z, np.ones(len(rest))) if len(rest) else None
+    count = 8
+    while True:
+        directions = np.random.default_rng(0).normal(size=(rest.Z.size, count))
+        if unweighted:
+            directions = null_directions(unweighted, count)
+        _, sizes, basis = np.linalg.svd(settled.Z.dot(directions).T, full_matrices=False)
+        basis = basis[sizes > ROUNDING]
+        if len(basis) < count or count >= most:
+            return basis
+        count *= 2

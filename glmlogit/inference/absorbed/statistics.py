@@ -1,7 +1,6 @@
 """Degrees of freedom, the null model, and the effects themselves."""
 
 import numpy as np
-import pandas as pd
 
 from glmlogit.compute import factor_rank
 from glmlogit.compute.elimination import Grouping
@@ -12,24 +11,43 @@ from glmlogit.design.blocks import Block
 from glmlogit.design.layout import lay_out
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.design.recipe import Recipe
-from glmlogit.errors import GlmError
+from glmlogit.fitting.absorbed.joint import JointLoss
+from glmlogit.fitting.absorbed.separation import unidentified
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.objectives import Loss
 from glmlogit.formula.coding import Coding
-from glmlogit.frame.absorbed import name_of
 from glmlogit.inference import anova, statistics
-from glmlogit.inference.absorbed.model import AbsorbedModel, replaces, within
+from glmlogit.inference.absorbed.model import AbsorbedModel, perfect_rows, replaces, within
 from glmlogit.inference.checks import separation
 from glmlogit.inference.covariance import kind_of
 from glmlogit.inference.separation import settled_rows
 from glmlogit.likelihoods.glm import GlmLikelihood
-from glmlogit.model import Model, remembered
+from glmlogit.model import remembered
 
 
 @replaces(statistics.rank)
 def _rank(model: AbsorbedModel) -> float:
-    return model.likelihood.size + factor_rank.rank(within(model.all_rows.X).groupings())
+    X = within(model.all_rows.X)
+    slopes = model.likelihood.size
+    if len(model.basis.aliased) and perfect_rows(model):
+        slopes = max(slopes, _columns_beside_effects(model))
+    return slopes + factor_rank.rank(X.groupings())
+
+
+def _columns_beside_effects(model: AbsorbedModel) -> int:
+    """Count an aliased column too, as factor() does, if it varies in perfectly predicted rows."""
+    block = model.all_rows
+    basis = model.data.basis
+    raw = block.X.dense[: basis.layout.size]
+    columns = DesignMatrix(basis, raw, (), raw[:0]).with_basis(basis).dot(np.eye(basis.size))
+    extent = basis.working(model.basis.raw_extent[: len(raw)])
+    bounds = np.maximum(abs(extent), abs(columns).max(axis=1))
+    Z = within(block.X).indicators()
+    loss = JointLoss(
+        model.likelihood.family, columns, Z, block.response, np.zeros(len(block)), bounds
+    )
+    return int(np.count_nonzero(~unidentified(loss)[1]))
 
 
 @replaces(statistics.limiting_size)
@@ -80,21 +98,6 @@ def _against_effects_alone(model: AbsorbedModel) -> list[float] | None:
 def _no_simple_cause(model: AbsorbedModel) -> tuple[int, list[separation.Cause]]:
     """The stored columns are residuals, so no threshold on them would mean anything to a user."""
     return int(settled_rows(model, model.all_rows).sum()), []
-
-
-def fixed_effects(model: Model) -> dict[str, pd.Series]:
-    """Return each factor's effects, in the formula's order."""
-    if not isinstance(model, AbsorbedModel):
-        raise GlmError(
-            "This model absorbs no fixed effects. Name them as in 'y ~ x | firm + year'."
-        )
-    recipe = model.recipe
-    by_factor = np.split(effects(model), np.cumsum(recipe.sizes)[:-1])
-    found = {
-        factor.columns: pd.Series(values, factor.labels.copy(), name="estimate", copy=True)
-        for factor, values in zip(recipe.factors, by_factor, strict=True)
-    }
-    return {name_of(columns): found[columns] for columns in recipe.spec.formula.absorbed}
 
 
 @remembered
