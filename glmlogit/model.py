@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -170,6 +170,10 @@ class Model:
 
     def check_independent_rows(self, what: str) -> None:
         """Refuse a test that takes the fitted rows' residuals as independent, if they are not."""
+
+    def caption(self, subject: Literal["estimates", "fitted values"]) -> list[str]:
+        """Return what this kind of model adds to a plot or table of this subject."""
+        return []
 
     def statements(self) -> list[tuple[str, str]]:
         """Return what this kind of model adds to a summary, and to the notes of a paper's table."""

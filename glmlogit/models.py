@@ -12,7 +12,6 @@ from glmlogit.families import GLM_FAMILIES, our_spelling
 from glmlogit.frame.survey import Survey
 from glmlogit.habits import check_family_is_named
 from glmlogit.inference.hypotheses import TestResult
-from glmlogit.inference.mixed import comparison
 from glmlogit.inference.nested import compare_fits
 from glmlogit.options import FamilyName, LinkName, Missing, Options, Penalty, Solver, Vcov
 from glmlogit.pipeline import fit_model
@@ -128,10 +127,7 @@ def anova(*fits: BaseFit, test: Test = None) -> pd.DataFrame:
     """
     if not all(isinstance(fit, BaseFit) for fit in fits):
         raise GlmError("gl.anova takes fits, as in gl.anova(small, large).")
-    models = [fit._model for fit in fits]
-    if any(model.recipe.spec.formula.random for model in models):
-        return comparison.compare_fits(models, test)
-    return compare_fits(models, test)
+    return compare_fits([fit._model for fit in fits], test)
 
 
 @numerical

@@ -46,8 +46,9 @@ def measures_of_fit(model: Model) -> TableLayout:
     if predicts_classes(model):
         with suppress(DataError):  # too many rows to rank
             rows += _predictions(model, None)
-    note = "These describe the fitted rows. On new data, a model usually does worse."
-    return TableLayout([], ["Measure", "Value"], [row for row in rows if any(row.cells)], [note])
+    notes = ["These describe the fitted rows. On new data, a model usually does worse."]
+    notes += model.caption("fitted values")
+    return TableLayout([], ["Measure", "Value"], [row for row in rows if any(row.cells)], notes)
 
 
 def validation(model: Model, data: Any, level: float) -> TableLayout:

@@ -30,7 +30,7 @@ from glmlogit.fitting.mixed.start import starting_values
 from glmlogit.fitting.optimum import Optimum
 from glmlogit.fitting.separation.recession import RecessionDirection
 from glmlogit.inference import shape, statistics
-from glmlogit.inference.mixed import variances
+from glmlogit.inference.mixed import comparison, variances  # noqa: F401  (registers its test)
 from glmlogit.inference.mixed.model import MixedModel, gather
 from glmlogit.inference.mixed.recipe import GroupEffects
 from glmlogit.likelihoods.mixed import MixedLikelihood
@@ -258,9 +258,9 @@ def _warnings(model: MixedModel, found: Maximum) -> Iterator[Warning]:
             f"The variance is so large that {found.points:,} quadrature points are not enough, so "
             "the last digits of the estimates are uncertain."
         )
-    if found.converged and not model.estimate.theta[model.likelihood.parameters.scales].all():
-        for clause in variances.boundaries(model):
-            yield BoundaryWarning(
-                f"On the boundary: {clause}, and the standard errors take that as known.\n"
-                "The estimates are right. A model with fewer random terms fits as well."
-            )
+    on_boundary = found.converged and not found.theta[model.likelihood.parameters.scales].all()
+    if on_boundary and (clauses := " and ".join(variances.boundaries(model))):
+        yield BoundaryWarning(
+            f"On the boundary: {clauses}. The standard errors take that as known.\n"
+            "The estimates are right, but the data may not support so many random terms."
+        )

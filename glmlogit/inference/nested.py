@@ -21,7 +21,7 @@ from glmlogit.inference.covariance import df_residual, kind_of
 from glmlogit.model import Model
 
 
-def common_test(models: Sequence[Model], test: str | None) -> str:
+def _common_test(models: Sequence[Model], test: str | None) -> str:
     """Return the test to use, unless the fits are of kinds that can't be compared."""
     if len(models) < 2:
         raise GlmError("gl.anova compares two or more fits. For one fit's terms, use fit.anova().")
@@ -40,7 +40,7 @@ def common_test(models: Sequence[Model], test: str | None) -> str:
 
 
 def compare_fits(models: Sequence[Model], test: str | None) -> pd.DataFrame:
-    test = common_test(models, test)
+    test = _common_test(models, test)
     largest = max(models, key=statistics.rank)
     pairs = (sorted(pair, key=statistics.rank) for pair in pairwise(models))
     rows = [[np.nan] * 3, *(_compare(small, large, test, largest) for small, large in pairs)]

@@ -92,8 +92,6 @@ class MixedLikelihood(GlmLikelihood):
         return np.r_[self.basis.extent, np.full(others, EFFECT_EXTENT)]
 
     def _needs_independent_rows(self, *arguments: Any, **options: Any) -> NoReturn:
-        raise GlmError(
-            "That takes the rows to be independent, and so is not defined for a mixed model."
-        )
+        raise GlmError("That needs independent rows, and so is not defined for a mixed model.")
 
     sums = loss = working_weights = expected_information = _needs_independent_rows

@@ -43,7 +43,7 @@ def residuals(model: Model, bins: int | None, wording: Wording, ax: Axes | None)
         notes = []
     if model.has_settled_rows:
         notes.append(SEPARATED)
-    canvas.note(ax, *notes)
+    canvas.note(ax, *notes, *model.caption("fitted values"))
     return ax
 
 

@@ -53,6 +53,7 @@ def _subject(model: Model, wording: Wording) -> str:
 
 
 def _notes(model: Model, request: Request, kinds: set[str], is_shortened: bool) -> Iterator[str]:
+    yield from model.caption("estimates")
     yield from caveats.for_readers(model)
     if model.penalty.shrinks:
         label = sentence_case(model.penalty.label)

@@ -60,6 +60,12 @@ def conditional(formula, options=None, refuses=(), **facts):
     return Kind(formula, options, gl.conditional, refuses, lacks, **facts)
 
 
+def mixed(formula, options=None, refuses=(), **facts):
+    """The grid's `drop1` is a score test."""
+    refuses = (*refuses, "drop1", "bootstrap", "influence", "hosmer_lemeshow", "boundary")
+    return Kind(formula, options or {}, gl.mixed, refuses, ("brant_test",), **facts)
+
+
 RIDGE = {"refuses": OF_ERRORS, "has_errors": False}
 SEPARATED = {"separating": ("sure",), "infinite": ("sure",)}
 MINUS_X = {"aliased": ("I(-x)",), "twins": ("x",)}
@@ -89,6 +95,10 @@ KINDS = {
     "conditional": conditional("y ~ x + g + I(-x)", **MINUS_X),
     "conditional separated": conditional("y ~ x + g + sure", **SEPARATED),
     "conditional robust": conditional("y ~ x + g", {"vcov": "HC1"}, OF_LIKELIHOOD),
+    "mixed": mixed("y ~ x + g + I(-x) + (1 | age)", **MINUS_X),
+    "mixed separated": mixed(
+        "y ~ x + g + sure + (1 | site) + (1 | k)", refuses=("line",), **SEPARATED
+    ),
     "multinomial": multinomial("grade ~ x + g + I(-x)", {"weights": "k"}, **MINUS_X),
     "multinomial separated": multinomial(
         "grade ~ x + g + sure",

@@ -35,6 +35,7 @@ KINDS = {
         "visits ~ x + g", d, "poisson", exposure="age", subset="age > 30"
     ).step("~ site"),
     "class_counts": lambda d: gl.multinomial("cbind(visits, site, y) ~ x", d),
+    "mixed": lambda d: gl.mixed("visits ~ x + (x | site) + (1 | site:g)", d, "negative_binomial"),
     "one_vs_rest": lambda d: gl.one_vs_rest("g ~ x", d).models["b"],
 }
 
@@ -43,10 +44,10 @@ def write(kind):
     """Write the file, and add what the fit itself predicts to expected.json."""
     fit = quietly(KINDS[kind], study())
     name = f"{kind}.v{VERSION}.json"
-    fit.save(SAVED / name)
+    fit.save(SAVED / name, groups=True)
     rows = pd.read_csv(SAVED / "new_rows.csv")
     found = {"deviance": fit.deviance, "response": fit.predict(rows).to_numpy().tolist()}
-    if isinstance(fit, gl.Fit):
+    if isinstance(fit, gl.Fit) and not isinstance(fit, gl.MixedFit):  # whose limits need the rows
         errors = quietly(fit.predict_interval, rows)["std_error"]
         found["std_error"] = [None if np.isnan(error) else error for error in errors]
     expected = json.loads((SAVED / "expected.json").read_text()) | {name: found}

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def reloaded(fit, folder):
-    fit.save(folder / "fit.json")
+    fit.save(folder / "fit.json", groups=True)
     return gl.load(folder / "fit.json")
 
 
@@ -33,11 +33,13 @@ def test_a_fit_comes_back_exactly(kind, tmp_path):
         assert again.tidy().equals(fit.tidy())
         assert again.glance().equals(fit.glance())
         assert again.predict(data).equals(fit.predict(data))
-        if isinstance(fit, gl.Fit):
-            assert again.predict_interval(data).equals(fit.predict_interval(data))
+        if isinstance(fit, gl.Fit):  # the limits of a group's own mean need the fitted rows
+            options = {"groups": "average"} if isinstance(fit, gl.MixedFit) else {}
+            limits = fit.predict_interval(data, **options)
+            assert again.predict_interval(data, **options).equals(limits)
     first = (tmp_path / "fit.json").read_text()
     json.loads(first, parse_constant=pytest.fail)
-    gl.load(tmp_path / "fit.json").save(tmp_path / "fit.json")
+    gl.load(tmp_path / "fit.json").save(tmp_path / "fit.json", groups=True)
     assert (tmp_path / "fit.json").read_text() == first
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from glmlogit.compute.elimination import Elimination, GroupDesign, dense, times
 from glmlogit.compute.linalg import Array
 from glmlogit.design.matrix import DesignMatrix
+from glmlogit.errors import GlmError
 from glmlogit.fitting.mixed import overdispersion
 from glmlogit.fitting.mixed.parts import MixedRows
 from glmlogit.inference.covariance import covariance
@@ -19,6 +20,11 @@ from glmlogit.inference.mixed.recipe import LinearisedDesign
 
 def row_errors(model: MixedModel, groups: str) -> Callable[[DesignMatrix], Errors]:
     """Return the function that gives the errors of η in a block of rows."""
+    if groups == "own" and model.training is None:
+        raise GlmError(
+            "The limits of a group's own mean need the fitted rows, which a saved fit doesn't "
+            "hold. Pass groups='average' or 'typical'."
+        )
     fitted = model.rows(limiting=True) if groups == "own" else None
     return partial(_errors, replace(model, training=None, known={}), covariance(model), fitted)
 

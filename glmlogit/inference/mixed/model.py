@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from scipy import sparse
@@ -13,11 +13,12 @@ from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block, join
 from glmlogit.design.random import RandomDesign
-from glmlogit.errors import DataError, GlmError, check_choice
+from glmlogit.errors import DataError, GlmError, check_choice, counted
 from glmlogit.fitting.mixed.marginal import Marginal
 from glmlogit.fitting.mixed.parts import MixedRows
 from glmlogit.fitting.mixed.refit import MixedRefitter
 from glmlogit.fitting.separation.recession import RecessionDirection
+from glmlogit.inference import statistics
 from glmlogit.inference.mixed import variances
 from glmlogit.inference.mixed.recipe import GroupEffects, GroupRecipe
 from glmlogit.likelihoods.mixed import MixedLikelihood
@@ -71,6 +72,15 @@ class MixedModel(Model):
             "fitted to those same outcomes. Pass new data."
         )
 
+    def caption(self, subject: str) -> list[str]:
+        if subject == "estimates":
+            groups = [f"{counted(f.count, 'group')} of {f.name}" for f in self.random.factors]
+            return [variances.within_groups(self), f"There are {' and '.join(groups)}."]
+        return [
+            "Fitted values use each group's effect, which is shrunk towards 0 and was fitted to "
+            "these outcomes. That flatters them, and leaves a rising trend in the residuals."
+        ]
+
     def statements(self) -> list[tuple[str, str]]:
         return variances.statements(self)
 
@@ -96,6 +106,20 @@ class MixedModel(Model):
     @cached_property
     def refit(self) -> Any:
         return MixedRefitter(self._marginal, self.estimate)
+
+
+@statistics.df_null.register
+def _df_null(model: MixedModel) -> float:
+    variances = len(model.likelihood.parameters.entries[0])
+    return model.row_counts.rows - model.basis.layout.intercept - variances
+
+
+@statistics.leverages.register
+def _no_leverages(model: MixedModel, inverse: Array | None = None) -> NoReturn:
+    raise GlmError(
+        "A mixed model has no leverages, since its rows are not independent. To see which groups "
+        "stand out, use plot.random_effects()."
+    )
 
 
 def gather(

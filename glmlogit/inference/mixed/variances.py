@@ -109,13 +109,17 @@ def method(model: MixedModel) -> str:
     return f"adaptive Gauss-Hermite quadrature with {model.points} points"
 
 
+def within_groups(model: MixedModel) -> str:
+    ratio = coefficients.ratio_name(model)
+    estimates = f"{ratio.replace('_', ' ').capitalize()}s" if ratio else "Coefficients"
+    return f"{estimates} are within groups: they compare rows with the same random effects."
+
+
 def statements(model: MixedModel) -> list[tuple[str, str]]:
     """Return what a summary says of the random effects, and what a paper's table says."""
     sentences = list(_groupings(model))
-    ratio = coefficients.ratio_name(model)
-    estimates = f"{ratio.replace('_', ' ').capitalize()}s" if ratio else "Estimates"
-    within = f"{estimates} are within groups: they compare rows with the same random effects."
-    sentences += [*_intraclass(model), f"Maximum likelihood, by {method(model)}.", within]
+    sentences += [*_intraclass(model), f"Maximum likelihood, by {method(model)}."]
+    sentences.append(within_groups(model))
     return [(sentence, sentence) for sentence in sentences]
 
 
