@@ -4,12 +4,16 @@ import itertools
 import re
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral, Real
 from types import FrameType
 from typing import Any
 
 import numpy as np
+
+_said: ContextVar[set[str] | None] = ContextVar("said", default=None)
 
 
 class GlmError(ValueError):
@@ -65,7 +69,22 @@ def warn(warning: Warning) -> None:
     """
     if notes := getattr(warning, "__notes__", None):
         warning = type(warning)(" ".join([str(warning), *notes]))
-    warnings.warn(warning, stacklevel=caller()[1])
+    said = _said.get()
+    if said is None or str(warning) not in said:
+        warnings.warn(warning, stacklevel=caller()[1])
+    if said is not None:
+        said.add(str(warning))
+
+
+@contextmanager
+def each_warning_once() -> Iterator[None]:
+    """Issue no warning twice, in a result whose parts may each have the same cause to warn."""
+    said = _said.get()
+    token = _said.set(set() if said is None else said)
+    try:
+        yield
+    finally:
+        _said.reset(token)
 
 
 def suggestion(word: object, known: Iterable[object]) -> str:

@@ -9,19 +9,24 @@ from typing import Any
 from glmlogit.compute import files
 from glmlogit.compute.files import FilePath
 from glmlogit.documents import checks, figures, provenance
-from glmlogit.errors import GlmError, listing
+from glmlogit.effects.comparisons.sections import sections
+from glmlogit.errors import GlmError, each_warning_once, listing
+from glmlogit.formula.names import columns_of
 from glmlogit.model import Model
-from glmlogit.plots import Plots
+from glmlogit.plots import Plots, ratio_curve
 from glmlogit.report import caveats, description, notes, paper, summary
 from glmlogit.report.render import html, markdown, word
 from glmlogit.report.render.layout import Code, Heading, Paragraph, Part
+from glmlogit.report.table import Labels
 from glmlogit.report.wording import Wording
 
 Drawings = dict[str, Callable[..., Any]]
 
 FORMATS = {".html": html.document, ".md": markdown.document, ".docx": word.document}
+MAX_CURVES = 9
 CAPTIONS = {
     "forest": "The model's estimates, each adjusted for its other variables.",
+    "curve": "A curve of the model, adjusted for its other variables.",
     "roc": "Discrimination: the nearer the top left corner, the better.",
     "calibration": "Calibration: the points of a good model lie on the diagonal.",
     "residuals": "Residuals: a trend suggests a missing term or a wrong link.",
@@ -55,7 +60,7 @@ def write(
             f"{model.family.label} model has none."
         )
     drawings = _drawings(model, request, validation) if plots else {}
-    with _one_at_a_time:
+    with _one_at_a_time, each_warning_once():
         provenance_parts = list(_provenance(model))  # first, as a fit without rows stops here
         parts = [
             *_opening(model, request.wording),
@@ -83,6 +88,8 @@ def _drawings(model: Model, request: paper.Request, validation: Any) -> Drawings
             level=request.level,
             method=request.method,  # type: ignore[arg-type]
         )
+    for number, column in enumerate(_curved_columns(model)[:MAX_CURVES], 1):
+        drawings[f"curve_{number}"] = partial(_curve, model, column, request.level)
     if model.family.predicts_probability:
         drawings |= {"roc": partial(plot.roc, level=request.level), "calibration": plot.calibration}
         for name in "roc", "calibration":
@@ -95,10 +102,27 @@ def _drawings(model: Model, request: paper.Request, validation: Any) -> Drawings
     return {name: partial(draw, labels=wording.labels) for name, draw in drawings.items()}
 
 
+def _curve(model: Model, column: str, level: float, labels: Labels, ax: Any) -> Any:
+    if not model.likelihood.has_contrasts:
+        return Plots(model).curve(column, level=level, labels=labels, ax=ax)
+    wording = Wording.of(model, labels)
+    return ratio_curve.draw(model, column, None, None, None, level, wording, ax, with_caveats=False)
+
+
+def _curved_columns(model: Model) -> list[str]:
+    """Return the columns that enter as curves, of which a table can give no estimate."""
+    nodes = model.recipe.spec.formula.variables
+    sides = (side for section in sections(model) for side in section.effect.sides.values())
+    curves = (columns_of(nodes[side.variables[0]]) for side in sides if side.is_curve)
+    return list(dict.fromkeys(columns[0] for columns in curves if len(columns) == 1))
+
+
 def _pictures(drawings: Drawings, *names: str, remarks: Sequence[str] = ()) -> Iterator[Part]:
     for name in filter(drawings.__contains__, names):
         try:
-            yield figures.picture(name, " ".join([CAPTIONS[name], *remarks]), drawings[name])
+            yield figures.picture(
+                name, " ".join([CAPTIONS[name.rstrip("_0123456789")], *remarks]), drawings[name]
+            )
         except GlmError as error:
             yield Paragraph(f"There is no {name} plot. {error}")
 
@@ -117,8 +141,10 @@ def _results(
 ) -> Iterator[Part]:
     if model.recipe.coding.terms:
         yield Heading("Results")
-        yield replace(paper.one_model(model, crude, request)[0], title=[])
+        table = paper.one_model(model, crude, replace(request, states_caveats=False))[0]
+        yield replace(table, title=[])
         yield from _pictures(drawings, "forest", remarks=request.conditions(model))
+        yield from _pictures(drawings, *(name for name in drawings if name.startswith("curve")))
     yield Heading("Coefficients")
     table = summary.layout(model, request.level, paper.MAX_ROWS)[0]
     said = {*(caveat.for_analyst for caveat in caveats.of(model)), *notes.dropped(model)}

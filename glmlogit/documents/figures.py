@@ -12,7 +12,7 @@ from glmlogit.report.render.layout import Picture
 
 DPI = 160
 HALF_WIDTH = (4.4, 3.9)  # inches, so that two fit side by side
-FULL_WIDTH = (8.0, 3.0)
+SIZES = {"forest": (8.0, 3.0), "curve": (6.0, 4.2)}
 # For the scripts that matplotlib's own font lacks, as Linux, macOS and Windows supply them.
 FALLBACK_FONTS = (
     *("Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS", "Hiragino Sans"),
@@ -23,7 +23,7 @@ FONT_POINTS = 10
 
 def picture(name: str, caption: str, draw: Callable[..., Any]) -> Picture:
     png = io.BytesIO()
-    size = FULL_WIDTH if name == "forest" else HALF_WIDTH
+    size = SIZES.get(name.partition("_")[0], HALF_WIDTH)
     try:
         from matplotlib import font_manager
         from matplotlib.backends.backend_agg import FigureCanvasAgg

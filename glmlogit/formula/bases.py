@@ -17,6 +17,7 @@ from glmlogit.formula.sample import Sample
 State = dict[str, Any]
 MAX_DEGREE = 30
 MAX_DF = 500
+HEAP = 0.05  # of the rows: so many at one value draw no knot of `rcs` to themselves
 
 
 def whole(name: str, value: Any, least: int, most: int) -> int:
@@ -148,6 +149,51 @@ def ns(x: Any, state: State) -> Array:
     basis = splines(nearest)
     basis[outside] += (x - nearest)[outside, None] * splines(nearest[outside], nu=1)
     return natural.T @ basis.T
+
+
+def learn_rcs(x: Sample, parms: Any = 5) -> State:
+    """Return the knots of a restricted cubic spline: as given, or at Harrell's quantiles."""
+    if isinstance(parms, tuple):
+        knots = np.unique(numbers(combine(parms)))
+    else:
+        knots = np.unique(
+            _harrell_knots(x.values(), whole("the number of knots", parms, 3, MAX_DF))
+        )
+    if len(knots) < 3 or not np.isfinite(knots).all():
+        raise DataError("it needs three or more different knots; give them, as in c(20, 40, 60)")
+    return {"knots": knots.tolist()}
+
+
+def _harrell_knots(x: Array, count: int) -> Array:
+    """Return equally spaced quantiles, which keep clear of a heap of ties at either end."""
+    values, ties = np.unique(x, return_counts=True)
+    if len(values) <= count + 2:
+        return values[1:-1]
+    is_heap = ties >= HEAP * len(x)
+    is_smooth = not is_heap[1:-1].any()
+    first = values[1:2] if is_smooth and is_heap[0] else values[:0]
+    last = values[-2:-1] if is_smooth and is_heap[-1] else values[:0]
+    x = np.sort(x[(x > first.max(initial=-np.inf)) & (x < last.min(initial=np.inf))])
+    tail = 0.1 if count == 3 else 0.05 if count < 7 else 0.025
+    left = count - len(first) - len(last)
+    probabilities = np.linspace(tail if left > 2 else 0.5, 1 - tail, left)
+    knots = np.quantile(x, probabilities)
+    if left > 1 and 5 <= len(x) < 100:  # the outer knots keep four rows beyond them
+        knots[0] = knots[0] if len(first) else x[4]
+        knots[-1] = knots[-1] if len(last) else x[-5]
+    return np.r_[first, knots, last]
+
+
+def rcs(x: Any, state: State) -> Array:
+    """Return x, then a truncated cubic for all but two knots, linear beyond the last one."""
+    x = numbers(x)
+    t = np.array(state["knots"], float)
+    inside = np.minimum(x, t[-1])  # beyond it the cubes would cancel, and lose their digits
+    gaps = np.maximum(inside - t[:-1, None], 0)
+    share = (t[-1] - t[:-2, None]) / (t[-1] - t[-2])
+    cubics = gaps[:-1] ** 3 - share * gaps[-1] ** 3
+    slopes = 3 * (gaps[:-1] ** 2 - share * gaps[-1] ** 2)
+    return np.vstack([x, (cubics + slopes * (x - inside)) / (t[-1] - t[0]) ** 2])
 
 
 def learn_cubic(

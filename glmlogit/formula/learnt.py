@@ -185,6 +185,7 @@ LEARNERS = {
     "as.integer": Learner(_learn_codes, _as_integer),
     "poly": Learner(bases.learn_poly, bases.poly),
     "bs": Learner(bases.learn_bs, bases.bs),
+    "rcs": Learner(bases.learn_rcs, bases.rcs),
     "ns": Learner(bases.learn_ns, bases.ns),
     **{
         name: Learner(partial(bases.learn_cubic, name), partial(bases.cubic, name))

@@ -100,7 +100,7 @@ METHODS |= {"std": "sd", "isna": "is.na", "isnull": "is.na", "notnull": "notna",
 
 # What to do instead of a function that people bring from R.
 ADVICE = {
-    **dict.fromkeys(["s", "te", "rcs", "lo", "pspline"], "For a smooth curve, use ns(x, df=4)."),
+    **dict.fromkeys(["s", "te", "lo", "pspline"], "For a smooth curve, use ns(x, df=4)."),
     **dict.fromkeys(["paste", "paste0"], "To combine factors, use interaction(a, b)."),
     "cluster": "For clustered standard errors, pass the column's name as cluster=.",
     "strata": (

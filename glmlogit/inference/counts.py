@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.data.columns import Columns, Factor, Label
+from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Column, Columns, Factor, Label, as_factor
 from glmlogit.families.response import Response
 from glmlogit.frame.outcome import Outcome
+from glmlogit.frame.specification import Specification
 from glmlogit.inference import coefficients
 from glmlogit.model import Model, remembered
 
@@ -76,14 +79,49 @@ def exposure(model: Model) -> Exposure | None:
     def of_table(table: Columns) -> tuple[object, ...] | None:
         if not len(table):
             return None
-        offset = spec.offset(table)
-        assert offset is not None
-        size = outcome.unweighted(outcome.response(spec, table)).size
-        amounts = np.exp(offset) if size is None else np.exp(offset) * size
+        amounts = _exposures(spec, outcome.unweighted(outcome.response(spec, table)), table)
         return amounts.sum(), *_by_level(model, table, lambda factor: _sums(factor, amounts))
 
     total, *sums = model.data.rows.tables.total(of_table)
     return Exposure(float(total), _in_order(model, sums))
+
+
+class Totals(NamedTuple):
+    """A row of `level_counts`, the same row under any sampling weights, and its exposure."""
+
+    counted: Array
+    weighted: Array
+    exposure: float
+
+
+def totals_by(
+    model: Model, tables: Source[Columns], grouping: Callable[[Columns], Column]
+) -> dict[Label, Totals]:
+    """Return the totals at each value of a grouping, in some of the fitted rows."""
+    spec = model.recipe.spec
+    outcome = model.recipe.outcome
+    has_exposure = bool(exposure(model))
+
+    def of_table(table: Columns) -> dict[Label, tuple[Array, ...]]:
+        if not len(table):
+            return {}
+        factor = as_factor(grouping(table))
+        weighted = outcome.response(spec, table)
+        counted = outcome.unweighted(weighted)
+        amounts = _exposures(spec, counted, table) if has_exposure else np.full(len(table), np.nan)
+        sums = [_totals(outcome, x, factor) for x in (counted, weighted)] + [_sums(factor, amounts)]
+        return {level: tuple(row) for level, *row in zip(factor.levels, *sums, strict=True)}
+
+    found = {level: Totals(*row) for level, row in tables.total(of_table).items() if row[0].any()}
+    if outcome.has_labels or outcome.has_events:
+        return found
+    return {k: x._replace(counted=_rows_and_means(x.weighted[None])[0]) for k, x in found.items()}
+
+
+def _exposures(spec: Specification, response: Response, table: Columns) -> Array:
+    offset = spec.offset(table)
+    assert offset is not None
+    return np.exp(offset) if response.size is None else np.exp(offset) * response.size
 
 
 def _main_effects(model: Model) -> list[int]:

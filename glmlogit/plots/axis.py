@@ -151,7 +151,7 @@ def _number_axis(model: Model, tables: Source[Columns], x: FocalVariable) -> Axi
     many = tables.total(lambda table: len(as_factor(table[name][:2000]).levels) > most)
     levels = None if many or not x.settings else levels_of(tables, x)
     continuous = not levels or x.has_slope
-    shifts = [s for n in model.recipe.spec.formula.variables for s in _log_shifts(n, name)]
+    shifts = [s for n in model.recipe.spec.formula.variables for s in log_shifts(n, name)]
     if continuous and shifts:
         shift = 0 if low > 0 else min(shifts)
         if low + shift > 0:
@@ -184,7 +184,7 @@ def _ends(values: pd.Series) -> list[Any]:
     return [values.min(), values.max()] if len(values) else []
 
 
-def _log_shifts(term: Node, name: str) -> list[float]:
+def log_shifts(term: Node, name: str) -> list[float]:
     """Return c for each log(x + c) of the column in a term: 0 for log(x) or log(x / 10)."""
     shifts = []
     for node in term.walk():

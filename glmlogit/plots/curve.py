@@ -66,7 +66,7 @@ def draw(
     grid = np.linspace(x.low, x.high, POINTS) if x.continuous else np.arange(len(x.levels or ()))
     series = [
         one
-        for group in _groups(model, variable, by)
+        for group in groups_by(model, variable, by)
         for one in _series(model, group, x, x.values(grid), fixed, bins, level, wording)
     ]
     if all(np.isfinite(one.fitted[0]).sum() < min(2, len(grid)) for one in series):
@@ -92,7 +92,7 @@ def _default_bins(model: Model) -> int:
     return int(np.clip(max(model.row_counts.rows, counted) ** 0.5 / 2, 4, 20))
 
 
-def _groups(model: Model, variable: str, by: str | None) -> Iterator[dict[str, Any]]:
+def groups_by(model: Model, variable: str, by: str | None) -> Iterator[dict[str, Any]]:
     if by is None:
         yield {}
         return
@@ -219,7 +219,7 @@ def _reason_for_no_band(model: Model) -> str:
     return "A separated fit is drawn without limits." if model.estimate.limit else ""
 
 
-def _draw_fitted(ax: Axes, x: Axis, grid: Array, fitted: Array, colour: str, shape: str) -> Any:
+def draw_fitted(ax: Axes, x: Axis, grid: Array, fitted: Array, colour: str, shape: str) -> Any:
     """Draw the estimates with their limits, and return what stands for them in a legend."""
     mean, low, high = fitted
     grid = x.drawn(grid)
@@ -246,7 +246,7 @@ def _draw_single(ax: Axes, model: Model, x: Axis, grid: Array, one: Series, leve
     seen = one.observed
     shift = 0 if x.continuous else 0.08
     position = x.drawn(seen.position + shift)
-    fitted = _draw_fitted(ax, x, grid - shift, one.fitted, canvas.BLUE, "s")
+    fitted = draw_fitted(ax, x, grid - shift, one.fitted, canvas.BLUE, "s")
     points = _draw_observed(ax, position, seen, canvas.INK, "o")
     limits = f", {captions.interval(level)}"
     has_bars = _has_independent_trials(model)
@@ -273,7 +273,7 @@ def _draw_several(ax: Axes, x: Axis, grid: Array, series: list[Series], title: s
     for k, one in enumerate(series):
         shift = step * (k - (len(series) - 1) / 2)
         colour = canvas.colour(k)
-        fitted = _draw_fitted(ax, x, grid + shift - step / 6, one.fitted, colour, canvas.marker(k))
+        fitted = draw_fitted(ax, x, grid + shift - step / 6, one.fitted, colour, canvas.marker(k))
         position = x.drawn(one.observed.position + shift + step / 6)
         points = _draw_observed(ax, position, one.observed, colour, canvas.marker(k))
         entries.append(((fitted, points) if x.continuous else fitted, one.label))

@@ -48,7 +48,10 @@ class Forest:
     def width(self) -> float:
         """The inches that the plot needs, with the longest text of each column."""
         table = [self.headers, *(row.cells for row in self.rows if row.cells)]
-        cells = sum(max(map(len, column)) for column in zip(*table, strict=True))
+        cells = sum(
+            max(len(x) for text in column for x in text.split("\n"))
+            for column in zip(*table, strict=True)
+        )
         return 3.7 + 0.075 * (max(len(row.label) for row in self.rows) + cells)
 
 
@@ -76,7 +79,8 @@ def _draw_findings(ax: Axes, findings: dict[int, Finding], is_ratio: bool) -> No
     reference = np.array([finding.kind == "reference" for finding in findings.values()])
     left, right = _limits(np.log(values) if is_ratio else values, is_ratio)
     if is_ratio:
-        left, right = _log_axis(ax, left, right, values[0])
+        ax.set_xscale("log")
+        left, right = set_ratio_ticks(ax.xaxis, left, right, values[0])
     else:
         ax.locator_params(axis="x", nbins=4)
         canvas.plain_ticks(ax.xaxis, digits=6)
@@ -107,7 +111,7 @@ def _limits(values: Array, is_ratio: bool) -> Array:
     return np.exp(ends) if is_ratio else ends
 
 
-def _log_axis(ax: Axes, left: float, right: float, estimates: Array) -> tuple[float, float]:
+def set_ratio_ticks(axis: Any, left: float, right: float, estimates: Array) -> tuple[float, float]:
     """Set ticks that enclose the estimates, and return the ends of an axis that holds them."""
     from matplotlib import ticker
 
@@ -118,10 +122,9 @@ def _log_axis(ax: Axes, left: float, right: float, estimates: Array) -> tuple[fl
         chosen = ticks[(first <= ticks) & (ticks <= last)]
         if len(chosen) <= MAX_TICKS:
             break
-    ax.set_xscale("log")
-    ax.xaxis.set_major_locator(ticker.FixedLocator(chosen.tolist()))
-    ax.xaxis.set_minor_locator(ticker.NullLocator())
-    canvas.plain_ticks(ax.xaxis)
+    axis.set_major_locator(ticker.FixedLocator(chosen.tolist()))
+    axis.set_minor_locator(ticker.NullLocator())
+    canvas.plain_ticks(axis)
     margin = (right / left) ** 0.02
     return min(left, first / margin), max(right, last * margin)
 
@@ -178,4 +181,5 @@ def _write_cells(ax: Axes, rows: Sequence[Row], headers: Sequence[str]) -> None:
             cell = captions.typeset(row.cells[column]) if row.cells else ""
             if cell:
                 texts.append(write(cell, x, y, ("axes fraction", "data"), va="center"))
-        x += max(_points(text.get_text(), text) for text in texts) + GAP_POINTS
+        lines = ((line, text) for text in texts for line in text.get_text().split("\n"))
+        x += max(_points(*line) for line in lines) + GAP_POINTS

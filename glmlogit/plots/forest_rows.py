@@ -1,6 +1,7 @@
 """What a forest plot says: the rows of a paper's table, with their headers and notes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from glmlogit.errors import GlmError
 from glmlogit.model import Model
@@ -13,6 +14,8 @@ from glmlogit.report.outline import Line, lines
 from glmlogit.report.panels import EXPLANATIONS
 from glmlogit.report.paper import Request, left_out_note
 from glmlogit.report.render.layout import shortened
+from glmlogit.report.render.text import plain
+from glmlogit.report.subgroups import Analysis
 from glmlogit.report.tally import Tally, tally_of
 from glmlogit.report.wording import Wording
 
@@ -25,7 +28,7 @@ def of_model(model: Model, request: Request) -> Forest:
     tally = tally_of(model) if any(found.counts for found in findings.values()) else Tally({})
 
     def cells(place: Place, finding: Finding) -> list[str]:
-        return [panel.estimate(place), *tally.cells(finding.counts)]
+        return [panel.estimate(finding), *tally.cells(finding.counts)]
 
     every = list(lines([findings], cells))
     rows = shortened(every, [line.term for line in every], request.max_rows)
@@ -41,6 +44,29 @@ def of_model(model: Model, request: Request) -> Forest:
         x_label=x_label if is_plain else f"{x_label} ({scale})",
         is_ratio=panel.measure.is_ratio,
         notes=[*left_out_note(panel), *_notes(model, request, kinds, len(rows) < len(every))],
+    )
+
+
+def of_subgroups(analysis: Analysis) -> Forest:
+    model, measure = analysis.model, analysis.measure
+    name = sentence_case(measure.name)
+    outcome = _subject(model, analysis.request.wording)
+    pairs = zip(analysis.spans, analysis.headers, strict=True)
+    *counts, _, _ = (f"{plain(arm)}\n{header}".strip() for arm, header in pairs)
+    rows = [replace(x, cells=[x.cells[-2], *x.cells[:-2], x.cells[-1]]) for x in analysis.lines()]
+    scale = (
+        "" if measure.is_ratio or model.family.difference_name else f" ({model.family.scale_name})"
+    )
+    return Forest(
+        rows,
+        headers=[
+            f"{name}\n({captions.interval(analysis.request.level)})",
+            *counts,
+            "p for\ninteraction",
+        ],
+        x_label=f"{name} for {outcome}{scale},\n{plain(analysis.subject)}",
+        is_ratio=measure.is_ratio,
+        notes=list(analysis.notes()),
     )
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from glmlogit.compute.threads import numerical
 from glmlogit.ensembles import Ensemble
-from glmlogit.errors import GlmError
+from glmlogit.errors import GlmError, check_choice
 from glmlogit.model import Model
 from glmlogit.plots import (
     curve,
@@ -18,10 +18,12 @@ from glmlogit.plots import (
     objective,
     performance,
     quantiles,
+    ratio_curve,
     weights,
 )
 from glmlogit.report.paper import Request
 from glmlogit.report.style import Show, Style
+from glmlogit.report.subgroups import Analysis
 from glmlogit.report.table import MAX_ROWS, Labels
 from glmlogit.report.wording import Wording
 
@@ -65,6 +67,8 @@ class Plots(Menu):
         *,
         by: str | None = None,
         at: Mapping[str, Any] | None = None,
+        scale: Literal["response", "ratio"] = "response",
+        reference: Any = None,
         bins: int | None = None,
         level: float = 0.95,
         labels: Labels | None = None,
@@ -76,9 +80,18 @@ class Plots(Menu):
         for each level, set in every row, so the gap between curves is adjusted. A column of many
         values is observed in `bins` of equal width. A logged column gets a log axis.
 
+        `scale="ratio"` draws the odds, risk or rate ratio against the value `reference` instead,
+        by default the median, with the test of non-linearity.
+
         >>> fit.plot.curve("balance", by="student").get_ylabel()
         'Probability of default = Yes'
         """
+        check_choice("scale", scale, ("response", "ratio"))
+        if scale == "ratio":
+            wording = self._wording(labels)
+            return ratio_curve.draw(self._model, variable, by, at, reference, level, wording, ax)
+        if reference is not None:
+            raise GlmError("reference= is the value that ratios are against. Add scale='ratio'.")
         return curve.draw(self._model, variable, by, at, bins, level, self._wording(labels), ax)
 
     @numerical
@@ -106,6 +119,29 @@ class Plots(Menu):
         style = Style.checked(show, terms=terms, digits=digits)
         request = Request.checked([self._model], labels, per, level, method, max_rows, style)
         return forest.draw(forest_rows.of_model(self._model, request), ax)
+
+    @numerical
+    def subgroups(
+        self,
+        variable: str,
+        by: str | Sequence[str],
+        *,
+        labels: Labels | None = None,
+        per: Mapping[str, float] | None = None,
+        level: float = 0.95,
+        digits: int | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw `fit.subgroups` as a forest plot, with its counts and tests of interaction.
+
+        >>> ax = fit.plot.subgroups("student", by=["income > 20000"])
+        >>> [label.get_text() for label in ax.get_yticklabels()]
+        ['Overall', 'income > 20000', 'False', 'True']
+        """
+        style = Style.checked(digits=digits)
+        request = Request.checked([self._model], labels, per, level, None, None, style)
+        analysis = Analysis.of(self._model, variable, by, request)
+        return forest.draw(forest_rows.of_subgroups(analysis), ax)
 
     @numerical
     def roc(

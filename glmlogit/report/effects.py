@@ -7,6 +7,7 @@ from dataclasses import replace
 from glmlogit.data.columns import Label, as_label
 from glmlogit.effects import marginal
 from glmlogit.effects.focal import FocalVariable, focal_variable
+from glmlogit.errors import each_warning_once
 from glmlogit.formula.names import columns_of
 from glmlogit.model import Model
 from glmlogit.report.findings import Finding, Place, counts_at
@@ -19,6 +20,7 @@ NOTE = (
 )
 
 
+@each_warning_once()
 def findings(model: Model, wording: Wording, style: Style, level: float) -> dict[Place, Finding]:
     """Return the effects. A column that `style` leaves out is only named, which saves its time."""
     outcome = model.recipe.outcome

@@ -38,6 +38,7 @@ class Panel:
     style: Style = field(default_factory=Style)
     left_out: Sequence[str] = ()
     overall: Mapping[Hashable, float] = field(default_factory=dict)
+    least_decimals: int = 0
 
     @property
     def has_p_values(self) -> bool:
@@ -52,7 +53,8 @@ class Panel:
     def cells(self, place: Place) -> list[str]:
         if place not in self.findings:
             return self.padded("")
-        return self.padded(self.estimate(place), numbers.p_value(self.findings[place].p_value))
+        found = self.findings[place]
+        return self.padded(self.estimate(found), numbers.p_value(found.p_value))
 
     def heading_cells(self, term: Hashable) -> list[str]:
         return self.padded("", numbers.p_value(self.overall.get(term, math.nan)))
@@ -61,9 +63,8 @@ class Panel:
         """Return a cell for each of the panel's columns."""
         return [first, p_value] if self.has_p_values else [first]
 
-    def estimate(self, place: Place) -> str:
+    def estimate(self, found: Finding) -> str:
         """Return an estimate with its interval or its error, or the reason why there is none."""
-        found = self.findings[place]
         stars = self.style.stars_for(found.p_value)
         if found.kind == "aliased":
             return "Not estimable"
@@ -84,7 +85,8 @@ class Panel:
         if self.style.digits is not None:
             return self.style.digits
         usual = self.measure.decimals
-        return usual + (usual + 1 in map(self._decimals_needed, self.findings.values()))
+        needs_more = usual + 1 in map(self._decimals_needed, self.findings.values())
+        return max(usual + needs_more, self.least_decimals)
 
     def _decimals_needed(self, found: Finding) -> int:
         low, high = found.conf_low, found.conf_high
@@ -110,6 +112,9 @@ def layout(
     level: float,
     max_rows: int | None,
 ) -> TableLayout:
+    if len({panel.measure.decimals for panel in panels}) == 1:  # so that they can be compared
+        most = max(panel.decimals for panel in panels)
+        panels = [replace(panel, least_decimals=most) for panel in panels]
     columns = [("", header) for header in ("Variable", *tally.headers)]
     columns += [(panel.name, header) for panel in panels for header in panel.headers(level)]
     spans, headers = zip(*columns, strict=True)

@@ -47,6 +47,7 @@ class Request:
     method: str | None
     max_rows: int | None
     style: Style
+    states_caveats: bool = True  # a report has stated them at its top
 
     @classmethod
     def checked(
@@ -95,7 +96,10 @@ class Request:
                 f"A heading's p is the {test} test of the whole term{classes}, "
                 "after all the terms that do not contain it."
             )
-        found += caveats.readers_text(fit.caveats)
+        if self.states_caveats:
+            found += caveats.readers_text(fit.caveats)
+        elif fit.caveats:
+            found.append("The cautions at the top of this report apply.")
         if self._lacks_profiles(model):
             found.append(NO_SAVED_PROFILES)
         return found

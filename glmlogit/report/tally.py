@@ -5,7 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from glmlogit.inference import coefficients, statistics
-from glmlogit.inference.counts import exposure, level_counts, shows_weighted_shares, weighted_shares
+from glmlogit.inference.counts import (
+    Totals,
+    exposure,
+    level_counts,
+    shows_weighted_shares,
+    weighted_shares,
+)
 from glmlogit.model import Model
 from glmlogit.report import goodness, numbers
 
@@ -35,6 +41,13 @@ class Counts:
         return cls(events=totals[event_classes[equation]], n=sum(totals))
 
     @classmethod
+    def of_totals(cls, model: Model, totals: Totals) -> "Counts":
+        counts = replace(cls.of(model, totals.counted.tolist()), exposure=totals.exposure)
+        if not shows_weighted_shares(model):
+            return counts
+        return replace(counts, mean=totals.weighted[1] / totals.weighted.sum())
+
+    @classmethod
     def at_level(cls, model: Model, name: str, level: int, equation: int) -> "Counts":
         """Return the counts at a level of one of the variables of `level_counts`."""
         counts = cls.of(model, level_counts(model)[name][level], equation)
@@ -60,9 +73,11 @@ class Tally:
 
 def tally_of(model: Model) -> Tally:
     """Return the columns that suit the outcome: none, if no variable has levels to count."""
+    return columns_for(model) if level_counts(model) else Tally({})
+
+
+def columns_for(model: Model) -> Tally:
     outcome = model.recipe.outcome
-    if not level_counts(model):
-        return Tally({})
     if goodness.is_amount(model):
         mean = "Mean" if model.options.weights is None else "Weighted mean"
         return Tally({"N": _size, mean: lambda counts: numbers.amount(counts.mean)})
@@ -113,4 +128,6 @@ def _share(counts: Counts) -> str:
 
 
 def _weighted_share(counts: Counts) -> str:
+    if not counts.n:
+        return _rate(counts)
     return f"{_rate(counts)} ({numbers.share(counts.mean)})"

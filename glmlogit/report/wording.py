@@ -19,7 +19,7 @@ from glmlogit.model import Model
 from glmlogit.report.table import Labels
 
 RECODINGS = ("factor", "C", "relevel", "as.character")  # the result is still the same variable
-CURVES = {"poly": "polynomial"} | dict.fromkeys(["ns", "bs", "cr", "cs", "cc"], "spline")
+CURVES = {"poly": "polynomial"} | dict.fromkeys(["ns", "bs", "rcs", "cr", "cs", "cc"], "spline")
 _MIDNIGHT = re.compile(r"(?<=\d{4}-\d\d-\d\d) 00:00:00(?![.\d])(?:[+-]\d\d:\d\d)?")
 
 

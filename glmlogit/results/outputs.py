@@ -1,6 +1,6 @@
 """The methods of a fit that print, draw and save."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from glmlogit import storage
@@ -9,7 +9,7 @@ from glmlogit.compute.threads import numerical
 from glmlogit.documents import document
 from glmlogit.model import Model
 from glmlogit.plots import Plots
-from glmlogit.report import baseline, paper, summary
+from glmlogit.report import baseline, paper, subgroups, summary
 from glmlogit.report.style import Show, Stars, Style, Terms
 from glmlogit.report.table import MAX_ROWS, Labels, Table
 
@@ -96,6 +96,30 @@ class OutputMethods:
         """
         arguments = baseline.Arguments(columns, by, labels, categorical, median, p_values, digits)
         return baseline.of_model(self._model, arguments)
+
+    @numerical
+    def subgroups(
+        self,
+        variable: str,
+        by: str | Sequence[str],
+        *,
+        labels: Labels | None = None,
+        per: Mapping[str, float] | None = None,
+        level: float = 0.95,
+        digits: int | None = None,
+    ) -> Table:
+        """Return a table of the variable's ratio in each subgroup, with the test of interaction.
+
+        Each of `by` is a column, or an expression such as "age >= 65". For each in turn the model
+        is fitted again with its interaction. The other arguments are those of `table`.
+
+        >>> table = fit.subgroups("balance", by=["student"], per={"balance": 100})
+        >>> table.to_frame()["estimate"].round(2).tolist()
+        [1.78, 1.79, 1.75]
+        """
+        style = Style.checked(digits=digits)
+        request = paper.Request.checked([self._model], labels, per, level, None, None, style)
+        return Table(*subgroups.layout(subgroups.Analysis.of(self._model, variable, by, request)))
 
     @property
     def plot(self) -> Plots:

@@ -168,7 +168,7 @@ def test_update(d, old, change, new):
         ("y ~ lgo(x)", "'log'"),
         ("y ~ my column", "backticks"),
         ("y ~ s(age)", r"ns\(x, df=4\)"),
-        ("y ~ rcs(age, 4)", r"ns\(x, df=4\)"),
+        ("y ~ pspline(age, 4)", r"ns\(x, df=4\)"),
         ("y ~ x + cluster(site)", "cluster="),
         ("y ~ tanj(x) + rex(x)", "'tan'"),
         ("y ~ scale(.)", "build the terms"),

@@ -16,9 +16,10 @@ FONT = "Times New Roman"
 TEXT = 10
 LEAST_TEXT = 7
 CHARACTER = 0.52  # the width of a digit, with some to spare, in units of the font's size
+WIDE_CHARACTER = 0.7  # in a font that stands in for ours, so that no word is ever broken
 PADDING = 12  # on both sides of a cell together
 INDENT = 10
-LABEL_WRAP = 28  # characters; a longer label may break into lines
+WRAP = 32  # characters; a longer cell may break into lines
 
 
 def table(layout: TableLayout) -> bytes:
@@ -89,12 +90,15 @@ def _set_page(file: Any, needed: float) -> float:
 
 
 def _widths(layout: TableLayout, size: float) -> list[float]:
-    """Return the least width of each column at which no number breaks into lines."""
-    label = max(len(row.label) + 2 * row.indent for row in layout.rows)
-    cells = zip(*map(layout.cells, layout.rows), strict=True)
-    lengths = [min(label, LABEL_WRAP), *(max(map(len, column)) for column in cells)]
-    words = [max(map(len, header.split()), default=0) + 1 for header in layout.headers]
-    return [PADDING + CHARACTER * size * max(pair) for pair in zip(lengths, words, strict=True)]
+    """Return the least width of each column at which its cells stay on one line."""
+    labels = ["  " * row.indent + row.label for row in layout.rows]
+    columns = [labels, *zip(*map(layout.cells, layout.rows), strict=True)]
+    widths = []
+    for header, cells in zip(layout.headers, columns, strict=True):
+        word = max((len(word) for text in (header, *cells) for word in text.split()), default=0)
+        line = max(map(len, cells))
+        widths.append(max(WIDE_CHARACTER * min(word, WRAP), CHARACTER * min(line, WRAP)))
+    return [PADDING + size * width for width in widths]
 
 
 def _add_table(file: Any, layout: TableLayout, room: float) -> None:
