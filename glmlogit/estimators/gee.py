@@ -6,7 +6,7 @@ import numpy as np
 
 from glmlogit.call import Call
 from glmlogit.design.prepare import FitData
-from glmlogit.errors import BoundaryWarning, DataError, GlmError
+from glmlogit.errors import BoundaryWarning, DataError
 from glmlogit.estimators import likelihood
 from glmlogit.fitting import gee
 from glmlogit.inference.covariance.exchangeable import whole_clusters
@@ -15,11 +15,6 @@ from glmlogit.options import Options
 
 
 def applies_to(call: Call) -> bool:
-    if call.options.correlation and call.spec.absorbs_constant:
-        raise GlmError(
-            "GEE (correlation=) takes no absorbed effects. Use cluster= alone, or enter them as "
-            "factors."
-        )
     return call.options.correlation is not None
 
 

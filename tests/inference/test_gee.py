@@ -133,6 +133,7 @@ def test_a_correlation_out_of_range_is_reported(side):
         (lambda: gee(cluster=["id", "g"]), "needs one cluster="),
         (lambda: gee(cluster=np.arange(len(D))), "No two rows"),
         (lambda: gee(data=D.assign(id=1)), "only one value"),
+        (lambda: gee("cost ~ x | g", "gaussian"), "absorbed"),
         (lambda: gee(penalty=1), "penalty="),
         (lambda: gee().update(correlation="ar1"), "exchangeable"),
         (lambda: gee().bootstrap(), "GEE"),

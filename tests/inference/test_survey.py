@@ -198,6 +198,7 @@ def test_a_stratum_taken_whole_may_have_one_cluster():
         (lambda: fit(cluster="id"), "inside gl.Survey"),
         (lambda: fit(vcov="model"), "no vcov="),
         (lambda: fit(penalty=1), "penalised"),
+        (lambda: gl.ordinal("cbind(s, k) ~ x", D, survey=FULL), "each respondent"),
         (lambda: fit(survey="w"), "takes a design"),
         (lambda: gl.Survey(weights=D.w), "name of a column"),
         (lambda: gl.Survey(cluster=["psu", "id"]), "first stage"),

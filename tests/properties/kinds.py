@@ -66,6 +66,7 @@ def mixed(formula, options=None, refuses=(), **facts):
     return Kind(formula, options or {}, gl.mixed, refuses, ("brant_test",), **facts)
 
 
+DESIGN = gl.Survey(weights="k", cluster="site", strata="h")
 RIDGE = {"refuses": OF_ERRORS, "has_errors": False}
 SEPARATED = {"separating": ("sure",), "infinite": ("sure",)}
 MINUS_X = {"aliased": ("I(-x)",), "twins": ("x",)}
@@ -86,6 +87,19 @@ KINDS = {
         "y ~ x + g", {"penalty": 1, "cluster": "site", "standardize": True}, **RIDGE
     ),
     "clustered": glm("y ~ x + g", {"cluster": "site"}, refuses=OF_LIKELIHOOD),
+    "survey": glm("y ~ x + g", {"survey": DESIGN}, refuses=OF_LIKELIHOOD, has_likelihood=False),
+    "survey ordinal": ordinal(
+        "grade ~ x + g",
+        {"survey": DESIGN},
+        refuses=(*OF_LIKELIHOOD, "brant_test"),
+        has_likelihood=False,
+    ),
+    "gee": glm(
+        "y ~ x + g",
+        {"cluster": "site", "correlation": "exchangeable"},
+        refuses=(*OF_LIKELIHOOD, "bootstrap", "influence"),
+        has_likelihood=False,
+    ),
     "poisson": glm(
         "visits ~ x + g + offset(log(k))",
         {"family": "poisson"},

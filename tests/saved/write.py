@@ -26,6 +26,8 @@ KINDS = {
     "sandwich": lambda d: gl.glm("visits ~ x + g", d, "quasipoisson", vcov="HC1"),
     "nested": lambda d: gl.glm("y ~ x + g", d, cluster="g"),
     "combined": lambda d: gl.glm("y ~ x + I(site < 3)", d, cluster="site:rare"),
+    "survey": lambda d: gl.glm("y ~ x + g", d, survey=gl.Survey("age", "site", "rare")),
+    "gee": lambda d: gl.glm("y ~ x + g", d, cluster="site", correlation="exchangeable"),
     "collinear": lambda d: gl.glm("y ~ age + I(age + 1e-5 * x)", d),
     "rate": lambda d: gl.glm("visits ~ g + offset(x)", d, "poisson", vcov="HC0"),
     "multinomial": lambda d: gl.multinomial("g ~ bs(x, 4)", d, reference="b", weights="site"),

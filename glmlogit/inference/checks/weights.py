@@ -28,7 +28,7 @@ def check(model: Model) -> list[Warning]:
     if outcome.weights_are_trials and is_fractional and trusts_variance(model):
         message = (
             "The weights are taken as numbers of trials, though some are not whole numbers.\n"
-            "For survey or propensity weights, use vcov='HC1' or cluster=."
+            "For a survey's weights use survey=, and for propensity weights vcov='HC1'."
         )
         return [DataWarning(message)]
     return []

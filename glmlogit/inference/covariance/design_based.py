@@ -12,7 +12,7 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.products import crossproduct
 from glmlogit.compute.sums import Source
-from glmlogit.errors import counted
+from glmlogit.errors import GlmError, counted
 from glmlogit.frame.survey import Survey
 from glmlogit.inference.clusters import ClusteredBlock, ClusterSums
 from glmlogit.inference.covariance import lone, sandwich
@@ -45,6 +45,8 @@ class DesignBased(CovarianceKind):
         return (self.survey,)
 
     def estimate(self, model: Model, bread: Array) -> Covariance:
+        if model.recipe.spec.counts_classes:
+            raise GlmError("With survey=, give each respondent a row, rather than counts by class.")
         design = design_of(model)
         parts = sandwich.clustered_blocks(model, lambda table: [cell_keys(design.survey, table)])
         of_units = _of_clusters if self.survey.cluster else _of_rows
