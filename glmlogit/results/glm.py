@@ -75,9 +75,8 @@ class Fit(BaseFit):
     def correlation(self) -> float:
         """GEE's working correlation between any two rows of a cluster.
 
-        >>> pairs = {"y": [1, 2, 4, 6, 9, 7], "id": [1, 1, 2, 2, 3, 3]}
-        >>> many = pd.concat(pd.DataFrame(pairs).eval(f"id = id + {3 * k}") for k in range(10))
-        >>> gee = gl.glm("y ~ 1", many, "gaussian", cluster="id", correlation="exchangeable")
+        >>> pairs = {"y": [1, 2, 4, 6, 9, 7] * 10, "id": sorted([*range(30)] * 2)}
+        >>> gee = gl.glm("y ~ 1", pairs, "gaussian", cluster="id", correlation="exchangeable")
         >>> round(gee.correlation, 3)
         0.808
         """
