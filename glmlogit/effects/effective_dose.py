@@ -110,13 +110,16 @@ def _solutions(
     cases: list[tuple[Population, float]], x: FocalVariable, level: float
 ) -> tuple[Array, Array]:
     """Return each solution with its gradient, and its limits: NaN where there is none."""
-    found = {}
+    lines = np.full((len(cases), 1 + cases[0][0].model.likelihood.size), np.nan)
     limits = np.full((len(cases), 2), np.nan)
     problems = []
     for i, (population, p) in enumerate(cases):
         where = "".join(f"With {having(*setting)}: " for setting in population.settings)
         try:
-            found[i], limits[i] = _solution(population, x, p, level)
+            line, limits[i] = _solution(population, x, p, level)
+            # With absorbed effects, a gradient by them follows that by θ.
+            lines = np.pad(lines, [(0, 0), (0, len(line) - lines.shape[1])])
+            lines[i] = line
         except _NoSolution as error:
             problems.append(f"{where}{error}")
         if np.isinf(limits[i]).all():
@@ -128,8 +131,7 @@ def _solutions(
         raise GlmError(problems[0])
     if problems:
         warn(DataWarning(" ".join(list(dict.fromkeys(problems))[:MAX_PROBLEMS])))
-    width = max(map(len, found.values()), default=1 + cases[0][0].model.likelihood.size)
-    return np.array([found.get(i, np.full(width, np.nan)) for i in range(len(cases))]), limits
+    return lines, limits
 
 
 def _solution(
