@@ -194,8 +194,8 @@ class Model:
 
     @property
     def has_settled_rows(self) -> bool:
-        """Whether some rows may be predicted perfectly."""
-        return self.estimate.limit is not None
+        """Whether some rows may be predicted perfectly, and so leave the limiting model."""
+        return self.estimate.limit is not None and not self.family.can_vanish
 
     def settled(self, block: Block) -> Array:
         """Mark the rows that are predicted perfectly."""

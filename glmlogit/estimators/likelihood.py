@@ -24,6 +24,10 @@ def estimate(formula: str, data: FitData, options: Options) -> Model:
     search = None
     if options.penalty == "cv":
         search = tuning.choose_penalty(data, loss, control)
+        if loss.likelihood.family.estimates_shape:
+            # The information, and so the best penalty, depends on the shape: search again at it.
+            family = fit(search.loss, search.control)[0].likelihood.family
+            search = tuning.choose_penalty(data, loss.with_family(family), control)
         loss = search.loss
         control = search.control
     if data.rows.compact is not data.rows.blocks:

@@ -89,7 +89,8 @@ class PseudoPoisson(Poisson):
     def saturated(self, response: Response) -> float:
         """An outcome that is no count has no Poisson likelihood."""
         y = self.counts(response)[0]
-        return np.nan if (abs(y - y.round()) > WHOLE).any() else super().saturated(response)
+        is_count = (abs(y - y.round()) <= WHOLE * np.minimum(y, 1)).all()
+        return super().saturated(response) if is_count else np.nan
 
 
 @dataclass(frozen=True)

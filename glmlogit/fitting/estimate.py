@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from glmlogit.compute.linalg import LOST_PIVOT, WEAK_PIVOT, Array, Subspace
-from glmlogit.fitting import aliasing, boundary, gradient, shape
+from glmlogit.fitting import aliasing, boundary, gradient, shape, starts
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.optimum import FitState, Optimum, conclude
@@ -27,6 +27,8 @@ def fit(loss: Loss, control: FitControl) -> tuple[Loss, Optimum]:
     """
     if loss.penalty.shrinks:
         return _ridge_with_shape(loss, control)
+    if control.start is None:
+        loss = starts.with_pilot_shape(loss, control.rows)
     state = FitState.after(loss, _first_run(loss, control, min_pivot=WEAK_PIVOT))
     state = _drop_aliased(state, control)
     state = _take_limit(state, control)
@@ -96,12 +98,17 @@ def _go_to_boundary(state: FitState) -> FitState:
 
 def _estimate_shape(state: FitState, control: FitControl) -> FitState:
     """Take turns between the family's shape and the coefficients, until the shape stays."""
+    tolerance = control.rules(state.loss).tolerance
     for _ in range(shape.MAX_TURNS):
-        family = shape.better_shape(state.loss, state.theta, control.rules(state.loss).tolerance)
+        before = state.theta
+        family = shape.better_shape(state.loss, before, tolerance)
         if not family:
             return state
         whole = state.whole.with_family(family)
         state = replace(state, whole=whole, loss=state.loss.with_family(family)).continued(control)
+        # The two are orthogonal, so the shape would now move far less than the coefficients did.
+        if (abs(state.theta - before) * whole.extent).max(initial=0) < 100 * tolerance:
+            return state
     return replace(state, run=replace(state.run, status="unfinished"))
 
 

@@ -9,6 +9,7 @@ from glmlogit.design.blocks import subsample
 from glmlogit.fitting.boundary import is_bounded
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.penalties import Penalty
+from glmlogit.fitting.shape import better_shape
 from glmlogit.fitting.solver import Point, StoppingRules, minimise
 
 PILOT_SHARE = 1 / 16
@@ -52,6 +53,19 @@ def pilot_share(loss: Loss, rows: int) -> float:
     most = min(MAX_PILOT_ROWS, MAX_PILOT_BYTES / (8 * len(basis.centre) + 80))
     wanted = max(min(PILOT_SHARE * rows, most), PILOT_ROWS_A_COEFFICIENT * basis.size)
     return wanted / rows
+
+
+def with_pilot_shape(loss: Loss, rows: int) -> Loss:
+    """Return the loss with the shape that suits a subsample, if the family estimates one."""
+    if not (loss.likelihood.family.estimates_shape and rows >= MIN_ROWS_FOR_PILOT):
+        return loss
+    share = pilot_share(loss, rows)
+    if share > 1 / 4 or not loss.likelihood.sums_over_rows:
+        return loss
+    sample = Loss(loss.likelihood, subsample(loss.blocks, share, 1))
+    run = minimise(sample, sample.null_start(), StoppingRules(gain=1 / share, max_iterations=6))
+    family = better_shape(sample, run.theta, tolerance=0)
+    return loss.with_family(family) if family else loss
 
 
 def _within_range(loss: Loss, theta: Array) -> Array:

@@ -55,7 +55,8 @@ class GlmLikelihood(SeparableLikelihood):
         family = self.family
         intercept = self.basis.layout.intercept
         is_rate = family.link_name == "log" and not family.predicts_probability
-        if intercept and self.has_offset and is_rate:
+        # A loss that is not convex needs the closer start that the outcomes themselves give.
+        if intercept and self.has_offset and is_rate and family.concave:
             # The mean exposure keeps every row from starting high on the exponential.
             theta = self.start()
             theta[0] -= logsumexp(blocks.total(_log_exposure)) - np.log(self.totals[0])

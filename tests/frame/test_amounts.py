@@ -80,5 +80,5 @@ def test_impossible_amounts_are_refused(y, support, message):
 def test_amounts_have_no_event_and_no_trials():
     with pytest.raises(gl.DataError, match="takes 'y' as numbers"):
         prepared({"y": [0, 1]}, event=1)
-    with pytest.raises(gl.DataError, match="one number for each row"):
+    with pytest.raises(gl.DataError, match="one number a row"):
         prepared({"y": [0, 1], "z": [1, 1]}, formula="cbind(y, z) ~ 1")
