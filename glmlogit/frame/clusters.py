@@ -7,19 +7,25 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
-from glmlogit.data.columns import Column, Columns, as_factor
+from glmlogit.data.columns import Column, Columns, Label, as_factor
 from glmlogit.frame.specification import crossed
 
 
 def cluster_keys(column: Column) -> Array:
     """Return a number for each row's label that is the same in every part of the data."""
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iu":  # they are their own labels
+        codes, numbers = pd.factorize(column)
+        return _hashed(numbers.tolist())[codes]
     factor = as_factor(column)
     used = np.zeros(len(factor.levels), bool)
     used[factor.codes] = True
-    labels = np.array([str(factor.levels[code]) for code in np.flatnonzero(used).tolist()], object)
     keys = np.zeros(len(used), np.uint64)
-    keys[used] = pd.util.hash_array(labels, categorize=False)
+    keys[used] = _hashed([factor.levels[code] for code in np.flatnonzero(used).tolist()])
     return keys[factor.codes]
+
+
+def _hashed(labels: list[Label]) -> Array:
+    return pd.util.hash_array(np.array(list(map(str, labels)), object), categorize=False)
 
 
 def keys_of(table: Columns, name: str) -> Array:
