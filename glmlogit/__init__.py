@@ -19,12 +19,14 @@ from glmlogit.errors import (
     SeparationWarning,
 )
 from glmlogit.examples import load_dataset
+from glmlogit.frame.missing import Impute
 from glmlogit.frame.survey import Survey
 from glmlogit.matched import conditional
 from glmlogit.mixed_models import mixed
 from glmlogit.models import anova, glm, roc_test
 from glmlogit.multiclass import multinomial, one_vs_one, one_vs_rest, ordinal
 from glmlogit.outputs import load, table, table_one
+from glmlogit.pooling import pool
 from glmlogit.report.table import Table
 from glmlogit.results.classes import EnsembleFit, MultinomialFit, OrdinalFit
 from glmlogit.results.conditional import ConditionalFit
@@ -42,6 +44,7 @@ __all__ = [
     "Fit",
     "FormulaError",
     "GlmError",
+    "Impute",
     "MixedFit",
     "MultinomialFit",
     "OrdinalFit",
@@ -59,6 +62,7 @@ __all__ = [
     "one_vs_one",
     "one_vs_rest",
     "ordinal",
+    "pool",
     "roc_test",
     "table",
     "table_one",

@@ -13,6 +13,7 @@ from glmlogit.call import Call
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
+from glmlogit.data.sources.base import Dataset
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
@@ -29,6 +30,7 @@ from glmlogit.fitting.refit import Refitter
 from glmlogit.formula.terms import label
 from glmlogit.frame import cells
 from glmlogit.frame.rows import RowCounts
+from glmlogit.frame.specification import Specification
 from glmlogit.likelihoods.base import Likelihood
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.options import Options
@@ -58,6 +60,7 @@ class Model:
     search: dict[str, list[float]] | None = None
     ensemble: tuple[str, Any] | None = None  # the function that made it, and its key in `.models`
     selection: Stepwise | None = None
+    members: tuple["Model", ...] = ()  # of a pooled model: the fit to each completed data set
     known: dict[tuple[Any, ...], Any] = field(default_factory=dict)
 
     @property
@@ -68,6 +71,29 @@ class Model:
                 "model again, as with fit.update(data=...), or pass data if the method takes it."
             )
         return self.training
+
+    @property
+    def completed(self) -> tuple["Model", ...]:
+        """The models that each have one set of rows: this one, unless it is pooled."""
+        return self.members or (self,)
+
+    @property
+    def population(self) -> FitData:
+        """The rows that effects are averaged over: those of all the `completed` models."""
+        return self.data
+
+    @property
+    def as_observed(self) -> tuple[Dataset, Specification]:
+        """The user's data without any imputed value, and what picks the fitted rows from it."""
+        return self.data.dataset, self.recipe.spec
+
+    def derived(self, fit: Callable[["Model"], "Model"]) -> "Model":
+        """Return what `fit` makes of this model's rows, or of each completed set and pooled."""
+        return fit(self)
+
+    def refitted(self, fit: Callable[["Model"], "Model"]) -> "Model":
+        """Like `derived`, for a `fit` that starts again from the user's data and options."""
+        return fit(self)
 
     @property
     def call(self) -> Call:

@@ -78,7 +78,8 @@ def glm(
             and "a:b" is one cluster for each combination.
         correlation: `"exchangeable"` fits GEE, with one correlation for all pairs in a cluster.
         survey: The weights, clusters and strata of a sample, as a `gl.Survey`.
-        missing: Whether to leave out rows with a missing value, or to refuse them.
+        missing: Whether to leave out rows with a missing value, to refuse them, or to impute
+            the predictors many times and pool the fits. `gl.Impute` has the settings.
         progress: Whether to show a bar on long work. By default, only in a terminal or notebook.
 
     >>> fit = gl.glm("bought ~ ads", gl.load_dataset("ads"), trials="shown")

@@ -9,6 +9,7 @@ import numpy as np
 from glmlogit.errors import GlmError, check_choice, described
 from glmlogit.families import family_class, family_named, our_spelling
 from glmlogit.families.base import Family
+from glmlogit.frame.missing import Impute
 from glmlogit.frame.specification import Roles
 from glmlogit.frame.survey import Survey
 
@@ -28,7 +29,7 @@ LinkName = Literal[
 ]
 Solver = Literal["auto", "irls", "gradient"]
 Vcov = Literal["model", "HC0", "HC1", "HC2", "HC3"]
-Missing = Literal["drop", "raise"]
+Missing = Literal["drop", "raise", "impute"] | Impute
 Penalty = float | Literal["cv"] | None
 
 
@@ -47,7 +48,7 @@ class Options:
     solver: str = "auto"
     vcov: str | None = None
     cluster: Any = None
-    missing: str = "drop"
+    missing: Any = "drop"
     progress: bool | None = None
     trials: Any = None
     offset: Any = None
@@ -65,11 +66,18 @@ class Options:
     points: Any = None
     survey: Survey | None = None
     correlation: str | None = None
+    pooled: int = 0  # the number of completed data sets, if the fit is pooled from several
     vcov_by_default: bool = False
     sampling_weights: bool | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "family", our_spelling(self.family))
+
+    @property
+    def imputation(self) -> Impute | None:
+        if isinstance(self.missing, Impute):
+            return self.missing
+        return Impute() if self.missing == "impute" else None
 
     def model_family(self) -> Family:
         family = family_named(self.family, self.link, theta=self.theta, power=self.power)
@@ -119,7 +127,7 @@ class Options:
         if our_spelling(arguments.get("family", self.family)) != self.family:
             arguments = dict.fromkeys(family_class(self.family).parameters) | arguments
         given = replace(self.as_given(), weights=None) if self.survey else self.as_given()
-        options = replace(given, **arguments)
+        options = replace(given, pooled=0, **arguments)
         same_weights = isinstance(options.weights, str) and options.weights == self.weights
         # Asking for robust errors is new evidence against counts.
         is_open = not self.sampling_weights and options.robust and not self.robust
@@ -130,7 +138,8 @@ class Options:
         check_choice("method", self.method, ("ml", "firth"))
         check_choice("solver", self.solver, get_args(Solver))
         check_choice("vcov", self.vcov, (None, *get_args(Vcov)))
-        check_choice("missing", self.missing, get_args(Missing))
+        if not isinstance(self.missing, Impute):
+            check_choice("missing", self.missing, ("drop", "raise", "impute"))
         check_choice("progress", self.progress, (None, True, False))
         check_choice("standardize", self.standardize, (True, False))
         family = self.model_family()

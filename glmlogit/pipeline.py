@@ -14,6 +14,7 @@ from glmlogit.errors import warn
 from glmlogit.estimators import estimator_for
 from glmlogit.frame.outcome_scan import OutcomeReader, reader_for
 from glmlogit.frame.scan import scan_frame
+from glmlogit.imputation.imputing import fit_imputed
 from glmlogit.inference import checks, weights
 from glmlogit.model import Model
 from glmlogit.options import Options
@@ -23,7 +24,10 @@ from glmlogit.options import Options
 def fit_model(formula: str, data: Any, options: Options, borrowed: Mapping[str, Any] = {}) -> Model:
     """Fit a model as the user called for it, and issue its warnings."""
     call = read_call(formula, data, options, borrowed)
-    model = fit_rows(call, call.tables())
+    if impute := call.options.imputation:
+        model = fit_imputed(call, impute, fit_rows)
+    else:
+        model = fit_rows(call, call.tables())
     for note in model.notes:
         warn(note)
     return model

@@ -10,6 +10,7 @@ import numpy as np
 
 from glmlogit.data.columns import Columns, as_label
 from glmlogit.data.sources.digests import Digest
+from glmlogit.frame.missing import Impute
 from glmlogit.frame.specification import GIVEN_AS_VALUES
 from glmlogit.frame.survey import Survey
 from glmlogit.inference.weights import are_large
@@ -28,7 +29,7 @@ def fingerprint(model: Model) -> str:
         used = Columns({name: table[name] for name in names}, table.index)
         return Digest.of([used]).contents[names]
 
-    return f"{model.data.rows.tables.total(of_table) % 2**64:016x}"
+    return f"{model.population.rows.tables.total(of_table) % 2**64:016x}"
 
 
 def call(model: Model) -> list[str]:
@@ -44,14 +45,16 @@ def call(model: Model) -> list[str]:
         formula = model.selection.formula
         member = f".{model.selection.call}"
     arguments = ", ".join([repr(formula), "data", *_keywords(model)])
-    fit = f"fit = gl.{function}({arguments}){member}"
-    return ["import glmlogit as gl", "", *_inputs(model), fit]
+    fit = f"gl.{function}({arguments}){member}"
+    if model.options.pooled and not model.options.imputation:
+        fit = f"gl.pool([{fit} for data in completed])"
+    return ["import glmlogit as gl", "", *_inputs(model), f"fit = {fit}"]
 
 
 def _keywords(model: Model) -> Iterator[str]:
     """Yield the options that differ from their defaults, and that the call does not imply."""
     options = model.options
-    implied = {"function", "progress", "vcov_by_default", "sampling_weights"}
+    implied = {"function", "progress", "pooled", "vcov_by_default", "sampling_weights"}
     if options.survey:
         implied |= {"weights", "vcov"}
     if model.ensemble:
@@ -86,6 +89,8 @@ def _inputs(model: Model) -> Iterator[str]:
 def _spelt(value: Any) -> str:
     if isinstance(value, Survey):
         return repr(value)
+    if isinstance(value, Impute):
+        return f"gl.{value!r}"
     if isinstance(value, tuple):
         items = [_spelt(item) for item in value]
         return items[0] if set(value) & set(GIVEN_AS_VALUES) else f"[{', '.join(items)}]"

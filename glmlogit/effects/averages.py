@@ -147,9 +147,9 @@ def present_levels(tables: Source[Columns], name: str) -> tuple[Label, ...]:
 def groups_of(model: Model, by: list[str]) -> tuple[Source[Columns], dict[str, Sequence[Any]]]:
     """Return the fitted rows with the `by` columns, and the levels of each of those."""
     spec = model.recipe.spec
-    tables = model.data.rows.tables
+    tables = model.population.rows.tables
     if set(by) - set(spec.columns):
-        dataset = prediction.new_data(model.data.dataset, by)
+        dataset = prediction.new_data(model.population.dataset, by)
         tables = dataset.tables(list(dict.fromkeys(spec.columns + by)))
         tables = tables.transform(spec.select).view(attrgetter("table"))
 

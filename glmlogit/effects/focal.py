@@ -124,7 +124,7 @@ def focal_variable(model: Model, name: Any) -> FocalVariable:
 @remembered
 def _focal_variable(model: Model, name: str) -> FocalVariable:
     spec = model.recipe.spec
-    tables = model.data.rows.tables
+    tables = model.population.rows.tables
     pairs = zip(spec.formula.variables, model.recipe.coding.variables, strict=True)
     users = [(node, x) for node, x in pairs if name in columns_of(node)]
     numeric = [node for node, x in users if not x.levels] + spec.offsets
@@ -156,7 +156,7 @@ def _through_one_term(model: Model, name: str, node: Node, x: Variable) -> Focal
     """Take the levels of the one term that a column enters by, such as `cut(age, 3)`."""
     if columns_of(node) != [name] or x.width:
         return None
-    examples, kinds = model.data.rows.tables.total(partial(_examples, model, node, name))
+    examples, kinds = model.population.rows.tables.total(partial(_examples, model, node, name))
     recodes = _is_recoded(node)
     if (Factor in kinds and not recodes) or (not x.levels and len(examples) > MAX_VALUES):
         return None  # a factor's own levels say more than those of a comparison with it

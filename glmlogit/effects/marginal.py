@@ -4,7 +4,7 @@ import datetime
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -38,7 +38,7 @@ from glmlogit.errors import (
     warn,
 )
 from glmlogit.formula.names import columns_of
-from glmlogit.inference import wald
+from glmlogit.inference import rubin, wald
 from glmlogit.model import Model
 
 SCALES = "difference", "ratio", "odds_ratio"
@@ -109,6 +109,29 @@ class Results:
             )
 
 
+class PooledResults(Results):
+    """The mean of each completed data set's estimates, with errors by Rubin's rules."""
+
+    def __init__(self, model: Model, parts: list[Results]) -> None:
+        super().__init__(model, parts[0].log)
+        if any(part.keys != parts[0].keys for part in parts):
+            raise GlmError("Some groups have no rows in some imputations. Use fewer groups.")
+        self.parts = parts
+        self.keys = parts[0].keys
+        self.estimates = np.array([[line[0] for line in part.lines] for part in parts])
+        self.lines = list(self.estimates.mean(axis=0)[:, None])
+
+    def errors(self) -> wald.Errors:
+        errors = [part.errors() for part in self.parts]
+        return rubin.pooled_errors(self.estimates, errors, wald.wald_df(self.model))
+
+
+def _pooled(model: Model, results_of: Callable[[Model], Results]) -> Results:
+    if not model.members:
+        return results_of(model)
+    return PooledResults(model, [results_of(member) for member in model.members])
+
+
 def marginal_effects(
     model: Model, variable: Any, scale: str, by: Any, at: Any, level: float, rate: bool = False
 ) -> pd.DataFrame:
@@ -117,12 +140,17 @@ def marginal_effects(
         what = "rate" if rate else model.family.mean_name
         raise GlmError(f"The {what} has no odds: only a probability does. Use scale='ratio'.")
     focals = focal_variables(model, variable)
-    results = Results(model, log=scale != "difference")
-    predictor = _predictor(model, focals, rate)
-    for population in populations(model, by, at, rate):
-        for x in tracked(focals, "Averaging", model.options.progress):
-            for label, lines in effects_of(predictor, population, x, scale):
-                results.add([*population.settings, ("term", label)], lines, (x.name,))
+
+    def results_of(fit: Model) -> Results:
+        results = Results(fit, log=scale != "difference")
+        predictor = _predictor(fit, focals, rate)
+        for population in populations(fit, by, at, rate):
+            for x in tracked(focals, "Averaging", fit.options.progress):
+                for label, lines in effects_of(predictor, population, x, scale):
+                    results.add([*population.settings, ("term", label)], lines, (x.name,))
+        return results
+
+    results = _pooled(model, results_of)
     results.warn_of_gaps()
     return results.table(level, tests=True)
 
@@ -293,14 +321,19 @@ def marginal_means(
             raise GlmError(f"The values of {listing(twice)} are given twice. Take them out of at=.")
         focals = [_chosen(model, x.name, at[x.name]) if x.name in at else x for x in focals]
         at = {name: values for name, values in at.items() if name not in names}
-    predictor = _predictor(model, focals, rate)
-    results = Results(model)
-    keys, values = _grid(focals)
-    for population in populations(model, by, at, rate):
-        means = population.average([partial(at_values, predictor, cell) for cell in values])
-        about = *names, *population.group, *population.at
-        for key, lines in zip(keys, means, strict=False):
-            results.add([*population.settings, *key], lines, about)
+
+    def results_of(fit: Model) -> Results:
+        predictor = _predictor(fit, focals, rate)
+        results = Results(fit)
+        keys, values = _grid(focals)
+        for population in populations(fit, by, at, rate):
+            means = population.average([partial(at_values, predictor, cell) for cell in values])
+            about = *names, *population.group, *population.at
+            for key, lines in zip(keys, means, strict=False):
+                results.add([*population.settings, *key], lines, about)
+        return results
+
+    results = _pooled(model, results_of)
     results.warn_of_gaps()
     return _within_range(results.table(level), *_mean_range(model, rate))
 

@@ -149,6 +149,9 @@ def predict(model: Model, data: Any, kind: str, threshold: float = 0.5, gaps: Ga
     if kind == "class":
         classify = classifier(model, threshold)
         return for_rows(model, data, classify, partial(as_labels, classes, name), gaps)
+    if data is None and model.members:  # a row's predictors differ between the imputations
+        each = [predict(member, None, kind) for member in model.members]
+        return sum((found.to_numpy() for found in each[1:]), each[0]) / len(each)
     predictor = predictor_of(model.without_rows)
     cutpoints = model.likelihood.cutpoints
     wrap: Wrap

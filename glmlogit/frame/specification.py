@@ -152,6 +152,10 @@ class Specification:
         """Whether each group has an intercept of its own, which leaves none to estimate."""
         return bool(self.formula.absorbed or self.roles.strata)
 
+    def without_terms(self) -> "Specification":
+        """Return the specification that keeps a row whichever predictors it lacks."""
+        return replace(self, formula=replace(self.formula, variables=(), terms=()))
+
     def coding(self, variables: tuple[Variable, ...]) -> Coding:
         """Return the columns that the terms make of these variables."""
         intercept = self.formula.intercept and not self.absorbs_constant

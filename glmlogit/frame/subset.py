@@ -52,13 +52,16 @@ class Subset(Dataset):
     def whole(self) -> Dataset:
         return self.source
 
+    def with_whole(self, whole: Dataset) -> Dataset:
+        return replace(self, source=whole)
+
     def tables(self, columns: list[str]) -> Source[Columns]:
         # The function goes to where the rows are, and so must not hold the data.
         rows = _Rows(self.condition, self.evaluator, columns)
-        return self.source.tables(self._with_own(columns)).view(rows.inside)
+        return self.source.tables(self.reads(columns)).view(rows.inside)
 
     def snapshot(self, columns: list[str]) -> Dataset:
-        return replace(self, source=self.source.snapshot(self._with_own(columns)))
+        return replace(self, source=self.source.snapshot(self.reads(columns)))
 
     def showing(self, progress: bool | None) -> Dataset:
         return replace(self, source=self.source.showing(progress))
@@ -66,7 +69,7 @@ class Subset(Dataset):
     def with_column(self, name: str, values: Any) -> Dataset:
         return replace(self, source=self.source.with_column(name, values))
 
-    def _with_own(self, columns: list[str]) -> list[str]:
+    def reads(self, columns: list[str]) -> list[str]:
         return list(dict.fromkeys([*columns, *columns_of(self.condition)]))
 
 

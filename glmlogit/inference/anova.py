@@ -95,7 +95,9 @@ def compare(small: Submodel, large: Submodel, test: str, scale: Model | None = N
     if not df:
         return [0, np.nan, np.nan]
     if test == "wald":
-        statistic = small.wald - large.wald
+        statistic = estimates_of(model).wald_beyond(
+            small.rows, small.values, large.rows, large.values
+        )
         if np.isnan(statistic) and not estimates_of(model).lacks_error(small.rows).any():
             warn(DataWarning(hypotheses.UNTESTABLE))
         if not kind_of(model).trusts_likelihood:

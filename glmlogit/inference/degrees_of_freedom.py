@@ -1,12 +1,17 @@
 """The degrees of freedom of t and F: the same for all estimates, or each coefficient's own."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from glmlogit.compute.linalg import Array, Cholesky, orthonormal_rows
+from glmlogit.design.basis import WorkingBasis
+from glmlogit.design.matrix import DesignMatrix
 
+MAX_PRODUCTS = 1_000_000  # rows × coefficients at a time
 FEW_EFFECTIVE = 10  # a coefficient that rests on fewer clusters gets its own degrees of freedom
 
 
@@ -16,12 +21,18 @@ class DegreesOfFreedom:
 
     overall: float = np.inf
 
+    name: ClassVar[str] = ""  # for a footnote, where the overall df would mislead
+
     def of_coefficients(self, count: int) -> Array:
         return np.full(count, float(self.overall))
 
     def of_combinations(self, gradients: Array) -> Array:
         """Return the df of the estimates that have these gradients by θ, one in each row."""
         return np.full(len(gradients), float(self.overall))
+
+    def of_rows(self, basis: WorkingBasis) -> Callable[[DesignMatrix], Array]:
+        """Return the function that gives the df of η in a block of rows."""
+        return lambda X: np.array([self.overall], float)
 
     def of_test(self, rows: Array, given: Array) -> float:
         """Return F's second df, for a test of the constraints in `rows` beyond those in `given`."""
@@ -58,6 +69,16 @@ class ByCoefficient(DegreesOfFreedom):
     def of_combinations(self, gradients: Array) -> Array:
         variance = np.einsum("ij,ij->i", gradients @ self.covariance, gradients)
         return self.of_correlations((self.loadings @ gradients.T) ** 2 / variance)
+
+    def of_rows(self, basis: WorkingBasis) -> Callable[[DesignMatrix], Array]:
+        form = basis.raw_form(self.covariance)
+
+        def of_block(X: DesignMatrix) -> Array:
+            pieces = np.array_split(np.arange(len(X)), 1 + len(X) * X.basis.size // MAX_PRODUCTS)
+            r2 = (X[rows].dot(self.loadings) ** 2 / X[rows].quadratic(form) for rows in pieces)
+            return np.concatenate(list(map(self.of_correlations, r2)))
+
+        return of_block
 
     def of_correlations(self, r2: Array) -> Array:
         """`r2` has a row for each coefficient, and a column for each estimate."""

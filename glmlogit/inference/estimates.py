@@ -141,6 +141,12 @@ class Estimates:
             lone = lone[:, moved_by(self.combinations[about], lone, extent).any(axis=0)]
         return np.asarray(moved_by(gradients, lone, extent).any(axis=1))
 
+    def wald_beyond(
+        self, rows: Array, values: Array | float, given: Array, given_values: Array | float
+    ) -> float:
+        """Return Wald's statistic of some constraints, beyond the `given` ones among them."""
+        return self.wald_statistic(rows, values) - self.wald_statistic(given, given_values)
+
     def wald_statistic(self, rows: Array, values: Array | float = 0.0) -> float:
         """Return (Rθ − r)ᵀ(RVRᵀ)⁻¹(Rθ − r), or NaN where the covariance can't support it."""
         if not len(rows):

@@ -8,8 +8,6 @@ import numpy as np
 from glmlogit.compute.linalg import Array, generic_weights
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.formula.names import columns_of
-from glmlogit.inference.covariance.effective_clusters import MAX_PRODUCTS
-from glmlogit.inference.degrees_of_freedom import ByCoefficient
 from glmlogit.inference.estimates import Errors, estimates_of
 from glmlogit.model import Model
 
@@ -52,26 +50,12 @@ def row_errors(model: Model) -> Callable[[DesignMatrix], Errors]:
     form = basis.raw_form(estimates.covariance)
     lone = estimates.parameters.lone
     probe = lone @ generic_weights(lone.shape[1])  # moves every row that any direction moves
-    row_df = _row_df(model)
+    row_df = estimates.df.of_rows(basis)
 
     def of_rows(X: DesignMatrix) -> Errors:
         se = np.sqrt(X.quadratic(form))
         if lone.size:
             se[abs(X.dot(probe)) > 1e-7 * (1 + X.magnitude(basis.raw(probe)))] = np.nan
         return Errors(se, row_df(X))
-
-    return of_rows
-
-
-def _row_df(model: Model) -> Callable[[DesignMatrix], Array]:
-    rule = estimates_of(model).df
-    if not isinstance(rule, ByCoefficient):
-        return lambda X: np.array([rule.overall], float)
-    form = model.basis.raw_form(rule.covariance)
-
-    def of_rows(X: DesignMatrix) -> Array:
-        pieces = np.array_split(np.arange(len(X)), 1 + len(X) * X.basis.size // MAX_PRODUCTS)
-        r2 = (X[rows].dot(rule.loadings) ** 2 / X[rows].quadratic(form) for rows in pieces)
-        return np.concatenate(list(map(rule.of_correlations, r2)))
 
     return of_rows

@@ -134,7 +134,7 @@ class DateAxis(Axis):
 
 def axis_for(model: Model, name: str) -> Axis:
     x = focal_variable(model, name)
-    tables = model.data.rows.tables
+    tables = model.population.rows.tables
     kinds = tables.total(lambda table: {type(table.columns[name]): 1})
     if Dates in kinds:
         return _date_axis(tables, x)

@@ -104,7 +104,7 @@ def groups_by(model: Model, variable: str, by: str | None) -> Iterator[dict[str,
             f"This {model.family.label} fit already has a curve for each class, so it takes no "
             f"by=. Draw a plot for each group, with at={{{by!r}: ...}}."
         )
-    for value in values_of(model.data.rows.tables, focal_variable(model, by)):
+    for value in values_of(model.population.rows.tables, focal_variable(model, by)):
         yield {by: value}
 
 
@@ -122,7 +122,7 @@ def _series(
 
     Every row is set to the group, so that the gap between curves is adjusted for other columns.
     """
-    tables = model.data.rows.tables
+    tables = model.population.rows.tables
     rates = _shows_rates(model, x.name)
     population = averages.Population(model, tables, {}, {**group, **fixed}, rates)
     curves, is_sampled = _curves(population, x.name, values, level)

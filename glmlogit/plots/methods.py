@@ -15,6 +15,7 @@ from glmlogit.plots import (
     diagnostics,
     forest,
     forest_rows,
+    imputations,
     objective,
     performance,
     quantiles,
@@ -142,6 +143,18 @@ class Plots(Menu):
         request = Request.checked([self._model], labels, per, level, None, None, style)
         analysis = Analysis.of(self._model, variable, by, request)
         return forest.draw(forest_rows.of_subgroups(analysis), ax)
+
+    @numerical
+    def imputations(
+        self, column: str | None = None, *, labels: Labels | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """Draw a column's imputed values against its observed ones: by default, the emptiest's.
+
+        >>> gaps = credit.assign(balance=credit["balance"].mask(credit.index % 10 == 0))
+        >>> fit.update(data=gaps, missing=gl.Impute(m=3)).plot.imputations().get_xlabel()
+        'balance'
+        """
+        return imputations.draw(self._model, column, self._wording(labels), ax)
 
     @numerical
     def roc(

@@ -72,7 +72,7 @@ def observe(model: Model, tables: Source[Columns], x: Axis, bins: int, rates: bo
         )
 
     sums = tables.total(lambda table: of_table(table) if len(table) else None)
-    sums = sums[:, sums[1] > 0]
+    sums = sums[:, sums[1] > 0] / len(model.completed)  # `tables` has every completed data set
     if not x.levels and not rates:
         least = min(MIN_IN_BIN * _observation_weight(model), sums[1].mean())
         sums = np.add.reduceat(sums, _starts(sums[1], least), axis=1)

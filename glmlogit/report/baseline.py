@@ -77,7 +77,7 @@ def of_data(data: Any, weights: Any, survey: Survey | None, arguments: Arguments
 
 
 def of_model(model: Model, arguments: Arguments) -> Table:
-    dataset = model.data.dataset
+    dataset, chooser = model.as_observed
     spec = model.recipe.spec
     outcome = model.recipe.outcome
     default = columns_of(*spec.formula.variables)
@@ -87,7 +87,7 @@ def of_model(model: Model, arguments: Arguments) -> Table:
     weights = None if outcome.weights_are_sizes else model.options.weights
     survey = _design_of(model, weights)
     needed = [*spec.columns, *choices.columns, *roles(dataset, arguments.by, weights, survey)]
-    tables = dataset.tables(list(dict.fromkeys(needed))).view(spec.complete)
+    tables = dataset.tables(list(dict.fromkeys(needed))).view(chooser.complete)
     cohort = Cohort.of(dataset, tables.view(attrgetter("table")), arguments.by, weights, survey)
     said = [f"The model was fitted to {description.size(model, choices.wording)}."]
     said += notes.dropped(model)

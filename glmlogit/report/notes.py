@@ -11,14 +11,17 @@ import numpy as np
 from glmlogit.compute.linalg import Array
 from glmlogit.effects.comparisons.sections import shown_profiles
 from glmlogit.errors import counted, having, listing
+from glmlogit.formula.names import columns_of
 from glmlogit.frame.rows import missing_by_column
 from glmlogit.frame.specification import GIVEN_AS_VALUES
+from glmlogit.imputation.refusals import obstacle
 from glmlogit.inference import coefficients, covariance, shape
 from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model
 from glmlogit.report import numbers
 from glmlogit.report.caveats import Note
 
+MANY_DROPPED = 0.1  # of the rows
 UNEVEN_RANGES = 20  # a column so much narrower than another is penalised 400 times as hard
 
 
@@ -30,6 +33,7 @@ def of(model: Model, method: str | None) -> list[Note]:
         *_offset(model),
         *_subset(model),
         *map(Note.for_both, dropped(model)),
+        *_imputation_advice(model),
         *map(Note.for_both, estimates_of(model).notes),
         *_penalty(model),
         *_intervals(model, method),
@@ -51,6 +55,17 @@ def dropped(model: Model) -> Iterator[str]:
     if row_counts.dropped:
         rows = counted(row_counts.dropped, "row")
         yield f"Left out {rows} with missing values: {missing_by_column(row_counts.missing)}."
+
+
+def _imputation_advice(model: Model) -> Iterator[Note]:
+    """Point to imputation, where it is on offer and would keep many rows."""
+    spec = model.recipe.spec
+    counts = model.row_counts
+    predictors = columns_of(*spec.formula.variables)
+    lost_anyway = sum(count for name, count in counts.missing.items() if name not in predictors)
+    are_many = counts.dropped - lost_anyway >= MANY_DROPPED * (counts.rows + counts.dropped)
+    if are_many and model.training and not (model.ensemble or obstacle(model.options, spec)):
+        yield Note("That loses precision and can bias the estimates. Consider missing='impute'.")
 
 
 def _references(model: Model) -> Iterator[Note]:
@@ -144,6 +159,8 @@ def _interval_method(model: Model, positions: Array) -> str:
             "Intervals and p-values are Wald's, but an infinite estimate has a profile limit and a "
             "likelihood-ratio p-value."
         )
+    if rule := estimates_of(model).df.name:
+        return f"Intervals and p-values are Wald's, from t on {rule}."
     df = estimates_of(model).df.overall
     if covariance.kind_of(model).trusts_likelihood or not 0 < df < np.inf:
         return "Intervals and p-values are Wald's."

@@ -6,6 +6,7 @@ Each only calls a function of a lower layer. In their examples, `fit` is this mo
 >>> fit = gl.glm("default ~ student + balance", credit)
 """
 
+from functools import partial
 from typing import Any, ClassVar, Self
 
 from glmlogit.errors import check_choice
@@ -21,6 +22,7 @@ from glmlogit.results.evaluation import EvaluationMethods
 from glmlogit.results.fitting import FittingMethods
 from glmlogit.results.inference import InferenceMethods
 from glmlogit.results.outputs import OutputMethods
+from glmlogit.results.pooling import PoolingMethods
 from glmlogit.results.selection import SelectionMethods
 from glmlogit.results.statistics import StatisticMethods
 from glmlogit.selection import stepwise
@@ -35,6 +37,7 @@ class BaseFit(
     FittingMethods,
     InferenceMethods,
     SelectionMethods,
+    PoolingMethods,
     EffectMethods,
     EvaluationMethods,
     OutputMethods,
@@ -78,6 +81,12 @@ class BaseFit(
         allowed = ("data", *self._ARGUMENTS)
         if unknown := [name for name in arguments if name not in allowed]:
             raise no_keyword("This kind of fit", unknown[0], allowed)
+        change = partial(self._updated, formula, arguments)
+        return type(self)(change(model) if "data" in arguments else model.refitted(change))
+
+    @staticmethod
+    def _updated(formula: str | None, changes: dict[str, Any], model: Model) -> Model:
+        arguments = dict(changes)
         same_data = "data" not in arguments
         model.check_own_outcome("update()", rows_kept=not same_data)
         data = model.data.dataset if same_data else arguments.pop("data")
@@ -91,5 +100,5 @@ class BaseFit(
             formula = updated(spec.formula, formula)
         is_same = same_data and formula == model.formula and arguments.keys() <= KEEP_SELECTION
         if model.selection and is_same:
-            return type(self)(stepwise.with_options(model, options))
-        return type(self)(fit_model(formula, data, options, spec.borrowed))
+            return stepwise.with_options(model, options)
+        return fit_model(formula, data, options, spec.borrowed)

@@ -19,7 +19,7 @@ class FittingMethods:
         >>> gl.glm("y ~ x", {"y": [0, 1, 0, 1, 1], "x": [1, 2, 3, 4, None]}).dropped.tolist()
         [4]
         """
-        return self._model.data.rows.dropped()
+        return self._model.completed[0].data.rows.dropped()
 
     @property
     def converged(self) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 
 from glmlogit.data.columns import as_label
 from glmlogit.errors import GlmError
+from glmlogit.frame.missing import Impute
 from glmlogit.frame.subset import Condition
 from glmlogit.frame.survey import Survey
 from glmlogit.model import Model
@@ -41,13 +42,22 @@ def _survey(stored: Field) -> Survey:
     return Survey(**given)
 
 
+def _missing(stored: Field) -> str | Impute:
+    if not isinstance(stored.value, dict):
+        return stored.text()
+    auxiliary = stored["auxiliary"].each(Field.text)
+    rounds = stored["rounds"].maybe(Field.whole)
+    return Impute(stored["m"].whole(), stored["seed"].whole(), auxiliary, rounds)
+
+
 READERS: dict[str, Callable[[Field], Any]] = {
     "family": Field.text,
     "link": _optional(Field.text),
     "method": Field.text,
     "solver": Field.text,
     "vcov": Field.text,
-    "missing": Field.text,
+    "missing": _missing,
+    "pooled": Field.whole,
     "trials": _optional(Field.text),
     "weights": _optional(Field.text),
     "offset": lambda stored: stored.each(_name_or_number) or None,
@@ -72,6 +82,7 @@ def write_call(model: Model) -> dict[str, Any]:
     values = {name: getattr(options, name) for name in _saved_options()} | {
         "offset": options.offset or (),
         "cluster": options.cluster or (),
+        "missing": asdict(options.imputation) if options.imputation else options.missing,
         "survey": options.survey and asdict(options.survey),
         "penalty": options.penalty if searched else model.penalty.strength or None,
         "standardize": bool(options.standardize),

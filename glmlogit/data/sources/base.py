@@ -35,6 +35,14 @@ class Dataset(ABC):
         """The data with the rows that `subset=` leaves out."""
         return self
 
+    def with_whole(self, whole: "Dataset") -> "Dataset":
+        """Return the same choice of rows, from other data."""
+        return whole
+
+    def reads(self, columns: list[str]) -> list[str]:
+        """Return these columns, and any that choose the rows."""
+        return columns
+
     def snapshot(self, columns: list[str]) -> "Dataset":
         """Return the data for a fit of these columns to keep.
 

@@ -10,8 +10,8 @@ from pandas.api.types import is_number
 
 from glmlogit.compute.sums import Memory, Source
 from glmlogit.compute.threads import ordered_map
-from glmlogit.data.columns import Column, Columns, read_arrow, read_column
-from glmlogit.data.parts import BLOCK_ROWS, split
+from glmlogit.data.columns import Column, Columns, Factor, as_series, read_arrow, read_column
+from glmlogit.data.parts import BLOCK_ROWS, join_labels, split
 from glmlogit.data.sources import snapshots
 from glmlogit.data.sources.base import Dataset, positions
 from glmlogit.errors import DataError, listing
@@ -62,15 +62,47 @@ class Frame(Dataset):
         categorical = {name for name in names if is_categorical(described.get(name))}
         return cls(pa.table(table).columns, names, pd.RangeIndex(table.num_rows), categorical)
 
+    @classmethod
+    def of_dataset(cls, dataset: Dataset, columns: list[str]) -> "Frame":
+        """Return data in memory as it is. Of any other, read these columns into memory."""
+        if isinstance(dataset, Frame):
+            return dataset
+        tables = dataset.tables(columns)
+        tables.check_room(8 * len(columns) * tables.total(len), "Reading the rows into memory")
+        parts = list(tables.map(lambda table: table.assign({})))
+        frame = pd.DataFrame({name: _joined([part[name] for part in parts]) for name in columns})
+        return cls.of_pandas(frame.set_axis(join_labels([part.index for part in parts])))
+
+    def to_pandas(self) -> pd.DataFrame:
+        """Return the user's own frame if it was kept whole, and otherwise the columns as read."""
+        if isinstance(self.stored, pd.DataFrame):
+            places = {at: name for name, places in self.names.items() for at in places}
+            return self.stored.rename(columns=places)
+        names = [name for name, places in self.names.items() if len(places) == 1]
+        return pd.DataFrame({name: self._series(name) for name in names}).set_axis(self.index)
+
+    def _series(self, name: str) -> pd.Series:
+        stored = None if name in self.owned else self.stored[self.position(name)]
+        if isinstance(stored, pd.Series):
+            return stored.reset_index(drop=True)
+        return _joined([self.column(name)])
+
+    def with_columns(self, columns: Mapping[str, Column]) -> "Frame":
+        """Return the data with these columns, which no one else holds, replaced or added."""
+        frame = copy.copy(self)
+        frame.owned = {**self.owned, **columns}
+        frame.names = {**self.names, **{name: [] for name in columns if name not in self.names}}
+        return frame
+
     def tables(self, columns: list[str]) -> Source[Columns]:
-        return Memory(split(self._each(self._read, columns), self.index))
+        return Memory(split(self._each(self.column, columns), self.index))
 
     def _each(self, function: Callable[[Any], Any], keys: Iterable[Any]) -> dict[Any, Any]:
         keys = list(keys)
         mapping = ordered_map if len(self.index) > 4 * BLOCK_ROWS else map
         return dict(zip(keys, mapping(function, keys), strict=True))
 
-    def _read(self, name: str) -> Column:
+    def column(self, name: str) -> Column:
         if name in self.owned:
             return self.owned[name]
         position = self.position(name)
@@ -95,7 +127,7 @@ class Frame(Dataset):
             frame.checksums = {}
             return frame
         wanted = (name for name in columns if name not in self.owned)
-        copies = self._each(lambda name: snapshots.copied(self._read(name)), wanted)
+        copies = self._each(lambda name: snapshots.copied(self.column(name)), wanted)
         frame.owned = {**self.owned, **copies}
         if self.checksums is None:
             frame._guard_unused(copy_all=is_small)
@@ -151,6 +183,17 @@ class Frame(Dataset):
                 f"{listing(absent.tolist())}. To match by position, pass {role}.to_numpy()."
             )
         return values.reindex(self.index)
+
+
+def _joined(parts: list[Column]) -> pd.Series:
+    """Return the parts of a column as one series, which reads as they did."""
+    pieces = [pd.Series(x) if isinstance(x, np.ndarray) else as_series(x) for x in parts]
+    series = pd.concat([piece for piece in pieces if len(piece)] or pieces, ignore_index=True)
+    ordered = [x for x in parts if isinstance(x, Factor) and x.has_own_order]
+    if not ordered:
+        return series
+    levels = list(dict.fromkeys(level for x in ordered for level in x.levels))
+    return series.astype(pd.CategoricalDtype(levels, ordered[0].origin == "ordered"))
 
 
 def _shape(values: Any) -> Any:

@@ -15,6 +15,7 @@ from glmlogit.inference.covariance.exchangeable import Exchangeable
 from glmlogit.inference.covariance.heteroskedastic import Heteroskedastic
 from glmlogit.inference.covariance.matched import MatchedSets
 from glmlogit.inference.covariance.model_based import ModelBased, model_df
+from glmlogit.inference.covariance.pooled import Pooled
 from glmlogit.inference.statistics import is_perfect
 from glmlogit.model import Model, remembered
 
@@ -30,7 +31,9 @@ KINDS: tuple[type[CovarianceKind], ...] = (
 
 
 def kind_of(model: Model) -> CovarianceKind:
-    return next(kind for kind in KINDS if kind.is_asked_for(model.options))(model.options)
+    options = model.options
+    kind = next(kind for kind in KINDS if kind.is_asked_for(options))(options)
+    return Pooled(options, kind) if Pooled.is_asked_for(options) else kind
 
 
 def check_likelihood(model: Model, what: str) -> None:
@@ -38,8 +41,8 @@ def check_likelihood(model: Model, what: str) -> None:
     model.check_unpenalised(what)
     if not kind_of(model).trusts_likelihood:
         raise GlmError(
-            f"{what} rests on the likelihood, and would ignore this fit's robust standard "
-            f"errors. Use the Wald version, or fit without {kind_of(model).arguments}."
+            f"{what} rests on the likelihood, and would ignore this fit's {kind_of(model).errors}"
+            f". Use the Wald version, or fit without {kind_of(model).arguments}."
         )
 
 

@@ -43,6 +43,7 @@ class CovarianceKind(ABC):
     options: Options
 
     trusts_likelihood: ClassVar[bool] = False
+    errors: ClassVar[str] = "robust standard errors"  # what the likelihood would ignore
     arguments: ClassVar[str] = "vcov= and cluster="  # how a call asks for it
     has_own_df: ClassVar[bool] = False  # whether its tests' df is the fit's `df_residual`
 

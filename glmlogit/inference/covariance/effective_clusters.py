@@ -11,11 +11,10 @@ from glmlogit.compute.sums import Source
 from glmlogit.design.blocks import Block
 from glmlogit.inference import statistics
 from glmlogit.inference.clusters import ClusteredBlock, ClusterSums, stacked_grams
-from glmlogit.inference.degrees_of_freedom import FEW_EFFECTIVE
+from glmlogit.inference.degrees_of_freedom import FEW_EFFECTIVE, MAX_PRODUCTS
 from glmlogit.model import Model
 
 MAX_SUMS = 20_000_000  # clusters × coefficients in one pass over the rows
-MAX_PRODUCTS = 1_000_000  # rows × coefficients at a time
 
 
 def effective_clusters(

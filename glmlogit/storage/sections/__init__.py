@@ -6,6 +6,7 @@ from glmlogit.storage.sections import (
     family,
     gee,
     mixed,
+    pooled,
     results,
     robust,
     selection,
@@ -29,4 +30,5 @@ SECTIONS = (
     table.SECTION,
     coefficients.SECTION,
     selection.SECTION,
+    pooled.SECTION,
 )
