@@ -21,6 +21,7 @@ SUITES = [
     "selection",
     "families",
     "conditional",
+    "absorbed",
     "surveys",
     "methods",
     "sources",

@@ -47,6 +47,12 @@ work <- switch(task,
       estimates(fixest::feglm(formula, rows, family, vcov = "iid", weights = prior, notes = FALSE))
     }
   },
+  fepois = {
+    need("fixest")
+    fixest::setFixest_nthreads(0)
+    fixest::setFixest_ssc(fixest::ssc(FALSE))
+    function() estimates(fixest::fepois(formula, rows, cluster = ~cluster, notes = FALSE))
+  },
   clogit = {
     need("survival")
     library(survival)
