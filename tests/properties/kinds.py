@@ -105,6 +105,22 @@ KINDS = {
         {"family": "poisson"},
         refuses=(*OF_PROBABILITIES, *OF_CLASSES, "odds_ratios"),
     ),
+    "negative binomial": glm(
+        "I(visits * k) ~ x + g",
+        {"family": "negative_binomial"},
+        refuses=(*OF_PROBABILITIES, *OF_CLASSES, "odds_ratios"),
+    ),
+    "gaussian": glm(
+        "age ~ x + g",
+        {"family": "gaussian"},
+        refuses=(*OF_PROBABILITIES, *OF_CLASSES, "odds_ratios"),
+    ),
+    "tweedie": glm(
+        "visits ~ x + g",
+        {"family": "tweedie", "power": 1.5, "weights": "k"},
+        refuses=(*OF_PROBABILITIES, *OF_CLASSES, "odds_ratios"),
+        has_likelihood=False,
+    ),
     "boundary": glm("y ~ x + g + sure", {"link": "log"}, refuses=("odds_ratios",)),
     "conditional": conditional("y ~ x + g + I(-x)", **MINUS_X),
     "conditional separated": conditional("y ~ x + g + sure", **SEPARATED),
