@@ -39,7 +39,7 @@ KINDS = {
     "class_counts": lambda d: gl.multinomial("cbind(visits, site, y) ~ x", d),
     "mixed": lambda d: gl.mixed("visits ~ x + (x | site) + (1 | site:g)", d, "negative_binomial"),
     "negative_binomial": lambda d: gl.glm("visits ~ x + g", d, "negative_binomial"),
-    "gaussian": lambda d: gl.glm("I(x - 3 * rare) ~ rare + y", d, "gaussian", link="log"),
+    "gaussian": lambda d: gl.glm("I(age - 90 * rare) ~ rare + x", d, "gaussian", link="log"),
     "gamma": lambda d: gl.glm("age ~ x + g", d, "gamma"),
     "inverse_gaussian": lambda d: gl.glm("age ~ x", d, "inverse_gaussian", cluster="site"),
     "tweedie": lambda d: gl.glm("visits ~ x + g", d, "tweedie", power=1.3),
