@@ -46,7 +46,7 @@ def coefficient(model: Model, j: int, wording: Wording = PLAIN) -> str:
         return f"cutpoint {model.names[j]}"
     parts = [
         wording.variable(*pairs[v])
-        + ("" if field is None else f": {wording.level(*pairs[v], field)}")
+        + ("" if field is None else f": {wording.level(pairs[v][0], pairs[v][1], field)}")
         for v, field in coding.fields[column]
     ]
     name = " × ".join(parts) or "Intercept"

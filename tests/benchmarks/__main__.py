@@ -21,6 +21,7 @@ SUITES = [
     "selection",
     "families",
     "conditional",
+    "table_one",
     "absorbed",
     "surveys",
     "methods",

@@ -60,7 +60,7 @@ def of_ranks(cohort: Cohort, x: Array) -> Test:
 def of_levels(cohort: Cohort, factor: Factor, table: Crosstab) -> Test:
     from scipy import stats
 
-    has_rows = table.counts.any(axis=1)
+    has_rows = table.counts.sum(axis=1) > 0
     counts = table.counts[has_rows]
     if min(counts.shape) < 2:
         return NO_TEST

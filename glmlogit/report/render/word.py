@@ -161,7 +161,7 @@ def _write(
     run.bold = bold
     run.font.size = Pt(size)
     style = paragraph.paragraph_format
-    style.alignment = WD_ALIGN_PARAGRAPH[align]
+    style.alignment = getattr(WD_ALIGN_PARAGRAPH, align)
     style.space_before = Pt(1.5)
     style.space_after = Pt(after)
     style.line_spacing = 1
