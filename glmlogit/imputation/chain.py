@@ -44,21 +44,17 @@ class Sampler:
     def run(self, rng: np.random.Generator) -> dict[str, Array]:
         """Return, for each incomplete column, the rows whose values fill its gaps."""
         codes = random_start(self.predictors, rng)
-        table = filled(self.table, self.predictors, codes)
         regressors = (x.regressors(codes[x.name]) for x in self.predictors)
-        Z = np.vstack([np.ones(len(table)), *regressors])
+        Z = np.vstack([np.ones(len(self.table)), *regressors])
         models = self._models(len(Z))
         outcome = copy.copy(self.outcome)
         for _ in range(self.rounds):
-            draw = outcome.draw(table, rng)
+            draw = outcome.draw(filled(self.table, self.predictors, codes), rng)
             for own, model in models:
                 x = model.predictor
                 candidates, log_weights = model.propose(Z, codes[x.name], rng)
-                log_weights = log_weights + self._log_likelihoods(draw, table, x, candidates)
-                chosen = _choose(candidates, log_weights, codes[x.name][x.gaps], rng)
-                codes[x.name][x.gaps] = chosen
-                Z[own, x.gaps] = x.regressors(chosen)
-                table = filled(table, [x], codes)
+                self._update(draw, codes, x, candidates, log_weights, rng)
+                Z[own, x.gaps] = x.regressors(codes[x.name][x.gaps])
         return {x.name: x.donors[codes[x.name][x.gaps]] for x in self.predictors if len(x.gaps)}
 
     def _models(self, regressors: int) -> list[tuple[slice, LinearModel | LogisticModel]]:
@@ -71,25 +67,41 @@ class Sampler:
             if len(x.gaps)
         ]
 
-    def _log_likelihoods(
-        self, draw: Draw, table: Columns, x: Predictor, candidates: Array
-    ) -> Array:
+    def _update(
+        self,
+        draw: Draw,
+        codes: dict[str, Array],
+        x: Predictor,
+        candidates: Array,
+        log_weights: Array,
+        rng: np.random.Generator,
+    ) -> None:
+        """Put one of its candidates in each of the column's gaps."""
+        own = codes[x.name]
+        effects = self.outcome.effects(draw, x)
+        table = filled(self.table, self.predictors, codes) if effects is None else self.table
         step = MAX_CANDIDATES // len(candidates)
-        pieces = (slice(start, start + step) for start in range(0, len(x.gaps), step))
-        weigh = self.outcome.log_likelihoods
-        return np.hstack([weigh(draw, table, x, x.gaps[i], candidates[:, i]) for i in pieces])
+        for piece in (slice(start, start + step) for start in range(0, len(x.gaps), step)):
+            rows = x.gaps[piece]
+            values = candidates[:, piece]
+            if effects is None:
+                etas = self.outcome.etas(draw, table, x, rows, values)
+            else:
+                others = draw.eta.take(rows, axis=-1) - effects.take(own[rows], axis=-1)
+                etas = others[..., None, :] + effects.take(values, axis=-1)
+            likelihoods = self.outcome.log_likelihoods(draw, etas, rows)
+            chosen = _choose(log_weights[:, piece] + likelihoods, rng), np.arange(len(rows))
+            own[rows] = values[chosen]
+            draw.eta[..., rows] = etas[..., chosen[0], chosen[1]]
 
 
-def _choose(
-    candidates: Array, log_weights: Array, current: Array, rng: np.random.Generator
-) -> Array:
-    """Return one candidate from each column, in proportion to its weight.
+def _choose(log_weights: Array, rng: np.random.Generator) -> Array:
+    """Return the number of one candidate in each column, in proportion to its weight.
 
-    A weight is NaN where the mean would be impossible. If all are, the current value stays.
+    A weight is NaN where the mean would be impossible. If all are, the first is chosen.
     """
     weights = np.exp(log_weights - np.fmax.reduce(log_weights, axis=0))
     cumulative = np.fmax(weights, 0, out=weights)
     for k in range(1, len(cumulative)):  # far quicker than cumsum along so short an axis
         cumulative[k] += cumulative[k - 1]
-    chosen = (cumulative < rng.random(len(current)) * cumulative[-1]).sum(axis=0)
-    return np.where(cumulative[-1] > 0, candidates[chosen, np.arange(len(current))], current)
+    return (cumulative < rng.random(weights.shape[1]) * cumulative[-1]).sum(axis=0)

@@ -56,7 +56,7 @@ def fit_imputed(call: Call, impute: Impute, fit: Fitter) -> Model:
     call.spec.evaluator.learn(call.spec.nodes, Memory([table]))
     start, *generators = np.random.default_rng(impute.seed).spawn(impute.m + 1)
     begun = filled(table, predictors, random_start(predictors, start))
-    outcome = _outcome_model(call, begun, auxiliary, fit)
+    outcome = _outcome_model(call, begun, incomplete, auxiliary, fit)
     sampler = Sampler(table, predictors, outcome, impute.rounds or _rounds(incomplete))
     chains = ordered_map(sampler.run, generators)
     donors = [
@@ -119,7 +119,7 @@ def _afresh(spec: Specification) -> Specification:
     return replace(spec, evaluator=Evaluator(dict(spec.evaluator.learnt)))
 
 
-def _outcome_model(call: Call, table: Columns, auxiliary: list[str], fit: Fitter) -> OutcomeModel:
+def _outcome_model(call: Call, table: Columns, incomplete: list[Predictor], auxiliary: list[str], fit: Fitter) -> OutcomeModel:
     """Return the user's model with the auxiliary columns added, as they may predict y too."""
     formula = call.spec.formula
     added = range(len(formula.variables), len(formula.variables) + len(auxiliary))
@@ -134,7 +134,7 @@ def _outcome_model(call: Call, table: Columns, auxiliary: list[str], fit: Fitter
     refusals.check_outcome(pilot)
     # Robust errors are the user's word that counts may vary more than their family allows.
     is_free = call.options.robust and pilot.recipe.outcome.has_events
-    return OutcomeModel(pilot, table, is_free and not pilot.recipe.outcome.has_labels)
+    return OutcomeModel(pilot, table, incomplete, is_free and not pilot.recipe.outcome.has_labels)
 
 
 def _pooled(call: Call, completions: Completions, wanting: list[str], fit: Fitter) -> Model:

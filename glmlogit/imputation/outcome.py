@@ -9,6 +9,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Memory
 from glmlogit.data.columns import Column, Columns
 from glmlogit.design.blocks import Block
+from glmlogit.design.matrix import DesignMatrix
 from glmlogit.families.base import Family
 from glmlogit.families.glm import GlmFamily
 from glmlogit.families.response import Response
@@ -24,11 +25,12 @@ PRIOR_ROWS = 0.1  # the prior has the information of this share of one row
 
 @dataclass(frozen=True)
 class Draw:
-    """One draw of the outcome's parameters."""
+    """One draw of the outcome's parameters. The chain keeps each row's `eta` up to date."""
 
     theta: Array
     family: Family
     dispersion: float
+    eta: Array
 
 
 class OutcomeModel:
@@ -37,11 +39,12 @@ class OutcomeModel:
     With `free_dispersion`, φ is estimated although the family has none.
     """
 
-    def __init__(self, pilot: Model, table: Columns, free_dispersion: bool) -> None:
+    def __init__(self, pilot: Model, table: Columns, incomplete: list[Predictor], free_dispersion: bool) -> None:
         self.recipe = pilot.recipe
         self.likelihood = pilot.likelihood
         self.response = pilot.recipe.outcome.response(pilot.recipe.spec, table)
         self.has_dispersion = pilot.family.estimates_dispersion or free_dispersion
+        self.along = {x.name: self._along(table, x) for x in incomplete if self._is_additive(x.name)}
         self.mode = pilot.estimate.theta
         information = pilot.likelihood.expected_information(
             pilot.loss.blocks, pilot.loss.null_start()
@@ -56,7 +59,8 @@ class OutcomeModel:
         self.mode, deviation = mode_and_deviation(loss, self.mode, rng)
         dispersion = self._dispersion(block, rng) if self.has_dispersion else 1.0
         family = self._family(loss, rng)
-        return Draw(self.mode + np.sqrt(dispersion) * deviation, family, dispersion)
+        theta = self.mode + np.sqrt(dispersion) * deviation
+        return Draw(theta, family, dispersion, self.likelihood.eta(X, offset, theta))
 
     def _dispersion(self, block: Block, rng: np.random.Generator) -> float:
         eta = self.likelihood.eta(block.X, block.offset, self.mode)
@@ -73,37 +77,39 @@ class OutcomeModel:
         precision = best.shape**2 * shape.shape_terms(loss, self.mode, best.shape)[1]  # of log θ
         return best.with_shape(best.shape * np.exp(rng.normal() / np.sqrt(max(precision, 1))))
 
-    def log_likelihoods(
+    def etas(
         self, draw: Draw, table: Columns, x: Predictor, rows: Array, candidates: Array
     ) -> Array:
+        """Return η of these rows with each candidate in place, by candidate and then by row."""
+        repeated = table.take(np.tile(rows, len(candidates)))
+        changed = repeated.assign({x.name: x.values[candidates.ravel()]})
+        X, offset = self.recipe.predictors(self.likelihood.basis, changed)
+        eta = self.likelihood.eta(X, offset, draw.theta)
+        return eta.reshape(*eta.shape[:-1], *candidates.shape)
+
+    def effects(self, draw: Draw, x: Predictor) -> Array | None:
+        """Return what each value adds to η, up to a constant, if that is the same in every row."""
+        if x.name not in self.along:
+            return None
+        return self.likelihood.eta(*self.along[x.name], draw.theta)
+
+    def log_likelihoods(self, draw: Draw, etas: Array, rows: Array) -> Array:
         """Return each candidate's log-likelihood, up to a constant for each of the rows."""
-        repeated = np.tile(rows, len(candidates))
-        if not x.is_categorical and self._is_straight(x.name):
-            eta = self._along_line(draw, table, x, rows, candidates)
-        else:
-            eta = self._eta(draw, table.take(repeated), x.name, x.values[candidates.ravel()])
-        losses = self._losses(draw.family, eta, self.response[repeated]) / draw.dispersion
-        return -losses.reshape(candidates.shape)
+        response = self.response[np.tile(rows, etas.shape[-2])]
+        losses = self._losses(draw.family, etas.reshape(*etas.shape[:-2], -1), response)
+        return losses.reshape(etas.shape[-2:]) / -draw.dispersion
 
-    def _is_straight(self, name: str) -> bool:
-        """Return whether the column enters only as itself, so that η is linear in it."""
-        nodes = self.recipe.spec.predictors
-        return all(node.kind == "column" for node in nodes if name in columns_of(node))
+    def _is_additive(self, name: str) -> bool:
+        """Return whether no term or offset joins the column with another."""
+        spec = self.recipe.spec
+        terms = ([spec.formula.variables[v] for v in term] for term in spec.formula.terms)
+        reads = [*(columns_of(*nodes) for nodes in terms), *map(columns_of, spec.offsets)]
+        return all(columns == [name] for columns in reads if name in columns)
 
-    def _along_line(
-        self, draw: Draw, table: Columns, x: Predictor, rows: Array, candidates: Array
-    ) -> Array:
-        """Return η from its values at the column's two ends, which is far less work."""
-        ends = x.values[np.repeat([0, -1], len(rows))]
-        both = self._eta(draw, table.take(np.tile(rows, 2)), x.name, ends)
-        low, high = np.split(both[..., None, :], 2, axis=-1)
-        slope = (high - low) / (x.numbers[-1] - x.numbers[0])
-        eta = low + slope * (x.numbers[candidates] - x.numbers[0])
-        return eta.reshape(*both.shape[:-1], -1)
-
-    def _eta(self, draw: Draw, table: Columns, name: str, values: Column) -> Array:
-        X, offset = self.recipe.predictors(self.likelihood.basis, table.assign({name: values}))
-        return self.likelihood.eta(X, offset, draw.theta)
+    def _along(self, table: Columns, x: Predictor) -> tuple[DesignMatrix, Array | None]:
+        """Return the design of one row, with the column at each of its values."""
+        rows = table.take(np.zeros(len(x.donors), int)).assign({x.name: x.values})
+        return self.recipe.predictors(self.likelihood.basis, rows)
 
     def _losses(self, family: Family, eta: Array, response: Response) -> Array:
         if self.likelihood.has_one_predictor:

@@ -27,6 +27,7 @@ from glmlogit.likelihoods.multinomial import MultinomialLikelihood
 
 CANDIDATES = 10  # for each missing number, with its current value among them
 PRIOR_PRECISION = 1 / 2.5**2  # of a log-odds ratio for a level, or for a standard deviation
+GRID_STEP = 2e-4  # standard deviations
 RIDGE = 1e-6  # of the rows' number: enough for predictors that are collinear
 
 
@@ -82,12 +83,15 @@ class Predictor:
         return self.scores[codes][None]
 
     @cached_property
-    def _midpoints(self) -> Array:
-        return (self.scores[1:] + self.scores[:-1]) / 2
+    def _grid(self) -> Array:
+        """The code that is nearest to each point of a fine grid, which is quicker than a search."""
+        points = np.arange(self.scores[0], self.scores[-1] + GRID_STEP, GRID_STEP)
+        return ((self.scores[1:] + self.scores[:-1]) / 2).searchsorted(points)
 
     def nearest(self, scores: Array) -> Array:
         """Return the code of the observed value that is nearest to each score."""
-        return self._midpoints.searchsorted(scores)
+        steps = (scores - self.scores[0]) / GRID_STEP + 0.5
+        return self._grid.take(steps.astype(np.intp), mode="clip")
 
 
 def _numbers(column: Column) -> Array:
@@ -130,8 +134,8 @@ class LinearModel:
         variance = squares / rng.chisquare(rows - len(self.others))
         beta[self.others] += np.sqrt(variance) * normal_deviation(precision, rng)
         residuals *= np.sqrt(variance * rows / squares) if squares else 0
-        noise = residuals[rng.integers(rows, size=(CANDIDATES - 1, len(gaps)))]
-        drawn = self.predictor.nearest((beta @ Z)[gaps] + noise)
+        noise = residuals.take(rng.integers(rows, size=(CANDIDATES - 1, len(gaps))))
+        drawn = self.predictor.nearest((beta @ Z).take(gaps) + noise)
         return np.vstack([codes[gaps], drawn]), np.zeros((1, len(gaps)))
 
 

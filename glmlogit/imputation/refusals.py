@@ -60,9 +60,8 @@ def check_outcome(pilot: Model) -> None:
 def check_terms(spec: Specification, table: Columns, incomplete: Sequence[Predictor]) -> None:
     """Refuse a column whose missing values a term gives a meaning, as `is.na` and `fillna` do."""
     for x, node in itertools.product(incomplete, spec.formula.variables):
-        if x.name in columns_of(node) and any(
-            n.calls("is.na", "notna", "fillna") for n in node.walk()
-        ):
+        asks = (n for n in node.walk() if n.calls("is.na", "notna", "fillna"))
+        if x.name in columns_of(*asks):
             raise GlmError(
                 f"{node.text} gives the missing values of {x.name!r} a meaning, which imputing "
                 "them would change. Leave out that term, or compute it as a column first."
