@@ -119,7 +119,9 @@ def _afresh(spec: Specification) -> Specification:
     return replace(spec, evaluator=Evaluator(dict(spec.evaluator.learnt)))
 
 
-def _outcome_model(call: Call, table: Columns, incomplete: list[Predictor], auxiliary: list[str], fit: Fitter) -> OutcomeModel:
+def _outcome_model(
+    call: Call, table: Columns, incomplete: list[Predictor], auxiliary: list[str], fit: Fitter
+) -> OutcomeModel:
     """Return the user's model with the auxiliary columns added, as they may predict y too."""
     formula = call.spec.formula
     added = range(len(formula.variables), len(formula.variables) + len(auxiliary))

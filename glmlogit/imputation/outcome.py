@@ -7,7 +7,7 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Memory
-from glmlogit.data.columns import Column, Columns
+from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.families.base import Family
@@ -39,12 +39,16 @@ class OutcomeModel:
     With `free_dispersion`, φ is estimated although the family has none.
     """
 
-    def __init__(self, pilot: Model, table: Columns, incomplete: list[Predictor], free_dispersion: bool) -> None:
+    def __init__(
+        self, pilot: Model, table: Columns, incomplete: list[Predictor], free_dispersion: bool
+    ) -> None:
         self.recipe = pilot.recipe
         self.likelihood = pilot.likelihood
         self.response = pilot.recipe.outcome.response(pilot.recipe.spec, table)
         self.has_dispersion = pilot.family.estimates_dispersion or free_dispersion
-        self.along = {x.name: self._along(table, x) for x in incomplete if self._is_additive(x.name)}
+        self.along = {
+            x.name: self._along(table, x) for x in incomplete if self._is_additive(x.name)
+        }
         self.mode = pilot.estimate.theta
         information = pilot.likelihood.expected_information(
             pilot.loss.blocks, pilot.loss.null_start()

@@ -24,6 +24,7 @@ SUITES = [
     "table_one",
     "absorbed",
     "surveys",
+    "imputation",
     "methods",
     "sources",
     "mixed",

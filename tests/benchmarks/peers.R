@@ -9,6 +9,7 @@ family <- binomial(arguments[4])
 read_column <- function(name) {
   path <- function(kind) file.path(folder, paste0(name, ".", kind))
   values <- readBin(path("values"), "double", file.size(path("values")) / 8)
+  values[is.nan(values)] <- NA
   if (file.exists(path("text"))) {
     return(readLines(path("text"))[values])
   }
@@ -84,6 +85,15 @@ work <- switch(task,
   },
   step = function() {
     step(do.call(glm, list(formula, family, quote(rows))), direction = "both", trace = 0)$anova["AIC"]
+  },
+  mice = {
+    need("mice")
+    function() {
+      imputed <- mice::mice(rows, m = 5, maxit = 20, printFlag = FALSE, seed = 1)
+      fits <- lapply(mice::complete(imputed, "all"), function(data) glm(formula, family, data))
+      pooled <- mice::pool(fits)$pooled
+      data.frame(estimate = pooled$estimate, std_error = sqrt(pooled$t), row.names = pooled$term)
+    }
   },
   slopes = {
     need("marginaleffects")

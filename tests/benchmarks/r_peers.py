@@ -40,7 +40,7 @@ def write_columns(frame, folder):
             kind = "factor" if isinstance(column.dtype, pd.CategoricalDtype) else "text"
             factor = column.astype("category").cat
             (folder / f"{name}.{kind}").write_text("\n".join(factor.categories) + "\n")
-            column = factor.codes + 1
+            column = (factor.codes + 1).mask(column.isna())
         column.to_numpy(float).tofile(folder / f"{name}.values")
 
 
