@@ -24,13 +24,17 @@ from glmlogit.options import Options
 def fit_model(formula: str, data: Any, options: Options, borrowed: Mapping[str, Any] = {}) -> Model:
     """Fit a model as the user called for it, and issue its warnings."""
     call = read_call(formula, data, options, borrowed)
-    if impute := call.options.imputation:
-        model = fit_imputed(call, impute, fit_rows)
-    else:
-        model = fit_rows(call, call.tables())
+    model = fit_call(call)
     for note in model.notes:
         warn(note)
     return model
+
+
+def fit_call(call: Call) -> Model:
+    """Fit a model to all of the call's data, which is first imputed if the call says so."""
+    if impute := call.options.imputation:
+        return fit_imputed(call, impute, fit_rows)
+    return fit_rows(call, call.tables())
 
 
 def fit_rows(call: Call, tables: Source[Columns], inference: bool = True) -> Model:

@@ -54,7 +54,7 @@ def terms(model: Model, data: Any, gaps: prediction.Gaps) -> pd.DataFrame:
             "A separated fit has infinite estimates, so its terms have no values. Fit with "
             "method='firth' or penalty=."
         )
-    if model.training is None:
+    if model.completed[0].training is None:
         raise GlmError(
             "Terms are centred on the fitted rows, which a saved fit doesn't hold. Multiply "
             "fit.model_matrix(data) by fit.coef, or fit again with fit.update(data=...)."
@@ -69,9 +69,9 @@ def terms(model: Model, data: Any, gaps: prediction.Gaps) -> pd.DataFrame:
     constant = 0.0
     if basis.layout.intercept:
         theta = model.estimate.theta
-        sums = model.data.rows.blocks.total(
+        sums = model.population.rows.blocks.total(
             lambda block: np.r_[block.X.raw_dot(raw).sum(axis=1), block.X.dot(theta).sum()]
-        )
+        ) / len(model.completed)
         means = sums[:-1] / model.row_counts.rows
         constant = float(sums[-1] / model.row_counts.rows)
 

@@ -1,6 +1,6 @@
 """A variable's ratio within each subgroup, from the model with their interaction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -22,7 +22,7 @@ from glmlogit.frame.outcome_scan import reader_for
 from glmlogit.frame.specification import Specification
 from glmlogit.inference import anova, hypotheses
 from glmlogit.model import Model
-from glmlogit.pipeline import fit_data, prepare
+from glmlogit.pipeline import fit_call, fit_data, prepare
 
 MAX_LEVELS = 50
 MAX_NUMBERS = 10  # a numeric column with more values is a measurement, not a set of codes
@@ -68,8 +68,24 @@ def split(model: Model, x: FocalVariable, by: str) -> Split:
     own = spec.formula.variables[own_variable(model, x.name) or 0].text
     term, replaced = _term(model, by)
     change = f". ~ .{f' - {replaced}' if replaced else ''} + {own} * {term}"
+    larger = model.refitted(partial(_with_interaction, updated(spec.formula, change), term, x, by))
+    texts = [node.text for node in larger.recipe.spec.formula.variables]
+    v = texts.index(term)
+    node = larger.recipe.spec.formula.variables[v]
+    for note in larger.notes:
+        if str(note) not in map(str, model.notes):
+            warn(type(note)(f"In the subgroups of {by}: {note}"))
+    tables = larger.population.rows.tables
+    levels = larger.recipe.coding.variables[v].levels or present_levels(tables, by)
+    rows = {x: tables.view(partial(_rows_at, larger.recipe.spec, node, x)) for x in levels}
+    return Split(larger, v, rows, _interaction_p(larger, {v, texts.index(own)}))
+
+
+def _with_interaction(formula: str, term: str, x: FocalVariable, by: str, model: Model) -> Model:
+    """Fit the larger model. Imputations are made again, or they would hide the interaction."""
+    spec = model.recipe.spec
     options = model.options.updated({}, same_data=True)
-    call = read_call(updated(spec.formula, change), model.data.dataset, options, spec.borrowed)
+    call = read_call(formula, model.data.dataset, options, spec.borrowed)
     texts = [node.text for node in call.spec.formula.variables]
     if term not in texts:
         raise GlmError(f"by={by!r} must be one column, or one expression such as 'age >= 65'.")
@@ -77,23 +93,15 @@ def split(model: Model, x: FocalVariable, by: str) -> Split:
     node = call.spec.formula.variables[v]
     if not set(columns_of(node)).isdisjoint([x.name, *columns_of(spec.formula.outcome)]):
         raise GlmError(f"by={by!r} can't make subgroups: it is of the outcome, or of {x.name!r}.")
-    data = prepare(
-        call, call.tables(), reader_for(options.model_family(), options.event, options.order)
-    )
+    reader = reader_for(options.model_family(), options.event, options.order)
+    data = prepare(replace(call, spec=call.spec.afresh()), call.tables(), reader)
     _check_size(by, data.recipe.coding.variables[v].size(False), MAX_LEVELS)
-    larger = fit_data(call, data)
-    for note in larger.notes:
-        if str(note) not in map(str, model.notes):
-            warn(type(note)(f"In the subgroups of {by}: {note}"))
-    tables = larger.data.rows.tables
-    levels = larger.recipe.coding.variables[v].levels or present_levels(tables, by)
-    rows = {x: tables.view(partial(_rows_at, larger.recipe.spec, node, x)) for x in levels}
-    return Split(larger, v, rows, _interaction_p(larger, {v, texts.index(own)}))
+    return fit_call(call) if options.imputation else fit_data(call, data)
 
 
 def _term(model: Model, by: str) -> tuple[str, str]:
     """Return the subgroups as a formula's term, and the numeric term that it replaces, if any."""
-    dataset = model.data.dataset
+    dataset = model.population.dataset
     if by not in dataset.names:
         if by.isidentifier():
             raise DataError(f"The data has no column {by!r}.{suggestion(by, dataset.names)}")

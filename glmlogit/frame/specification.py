@@ -152,6 +152,10 @@ class Specification:
         """Whether each group has an intercept of its own, which leaves none to estimate."""
         return bool(self.formula.absorbed or self.roles.strata)
 
+    def afresh(self) -> "Specification":
+        """Return the specification for another fit, which keeps what the terms have learnt."""
+        return replace(self, evaluator=Evaluator(dict(self.evaluator.learnt)))
+
     def without_terms(self) -> "Specification":
         """Return the specification that keeps a row whichever predictors it lacks."""
         return replace(self, formula=replace(self.formula, variables=(), terms=()))

@@ -14,7 +14,6 @@ from glmlogit.compute.threads import ordered_map
 from glmlogit.data.columns import Columns, missing_rows
 from glmlogit.data.sources.frames import Frame
 from glmlogit.errors import DataError, DataWarning, suggestion
-from glmlogit.formula.evaluate import Evaluator
 from glmlogit.formula.names import columns_of
 from glmlogit.frame.missing import Impute
 from glmlogit.frame.specification import Specification, column_node
@@ -114,11 +113,6 @@ def _rounds(incomplete: Sequence[Predictor]) -> int:
     return min(max(ROUNDS, math.ceil(math.log(FORGOTTEN, share))), MAX_ROUNDS)
 
 
-def _afresh(spec: Specification) -> Specification:
-    """Return the specification for another fit, which keeps what the terms have learnt."""
-    return replace(spec, evaluator=Evaluator(dict(spec.evaluator.learnt)))
-
-
 def _outcome_model(
     call: Call, table: Columns, incomplete: list[Predictor], auxiliary: list[str], fit: Fitter
 ) -> OutcomeModel:
@@ -130,7 +124,7 @@ def _outcome_model(
         variables=(*formula.variables, *map(column_node, auxiliary)),
         terms=(*formula.terms, *((v,) for v in added)),
     )
-    spec = replace(_afresh(call.spec), formula=formula)
+    spec = replace(call.spec.afresh(), formula=formula)
     options = replace(call.options, missing="raise", method="ml", vcov="model", progress=False)
     pilot = fit(replace(call, spec=spec, options=options), Memory([table]), False)
     refusals.check_outcome(pilot)
@@ -144,7 +138,7 @@ def _pooled(call: Call, completions: Completions, wanting: list[str], fit: Fitte
     members = []
     for number in tracked(range(len(completions.donors)), "Fitting", call.options.progress, "fit"):
         dataset = completions.dataset(number)
-        completed = replace(call, spec=_afresh(call.spec), options=options, dataset=dataset)
+        completed = replace(call, spec=call.spec.afresh(), options=options, dataset=dataset)
         members.append(fit(completed, completed.tables(), True))
     pooled = pool(members)
     gaps = {name: completions.gaps[name] for name in wanting}

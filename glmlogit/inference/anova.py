@@ -180,7 +180,7 @@ def drop1(model: Model, test: str | None) -> pd.DataFrame:
     rows = []
     for term in tracked(terms, "Testing", model.options.progress):
         small = Submodel.zero(model, hypotheses.without_terms(model, [term]))
-        deviance = small.deviance()
+        deviance = np.nan if model.options.pooled else small.deviance()
         parameters = statistics.parameters(model) - len(small.rows)
         aic = -2 * statistics.loglik_at(model, deviance) + 2 * parameters
         rows.append([*compare(small, whole, test), deviance, aic])

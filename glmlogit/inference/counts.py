@@ -113,9 +113,20 @@ def totals_by(
         return {level: tuple(row) for level, *row in zip(factor.levels, *sums, strict=True)}
 
     found = {level: Totals(*row) for level, row in tables.total(of_table).items() if row[0].any()}
-    if outcome.has_labels or outcome.has_events:
-        return found
-    return {k: x._replace(counted=_rows_and_means(x.weighted[None])[0]) for k, x in found.items()}
+    if not (outcome.has_labels or outcome.has_events):
+        found = {
+            k: x._replace(counted=_rows_and_means(x.weighted[None])[0]) for k, x in found.items()
+        }
+    return {k: _per_imputation(model, x) for k, x in found.items()} if model.members else found
+
+
+def _per_imputation(model: Model, totals: Totals) -> Totals:
+    """Return the mean totals of a pooled model's completed rows. Whole counts stay whole."""
+    m = len(model.members)
+    counted = np.where(totals.counted % 1 == 0, np.round(totals.counted / m), totals.counted / m)
+    if not (model.recipe.outcome.has_labels or model.recipe.outcome.has_events):
+        counted[1] = totals.counted[1]  # a mean already
+    return Totals(counted, totals.weighted / m, totals.exposure / m)
 
 
 def _exposures(spec: Specification, response: Response, table: Columns) -> Array:

@@ -68,9 +68,9 @@ def draw(
     groups = list(curve.groups_by(model, variable, by))
     if by and not interacts(model, variable, by):
         raise GlmError(f"{variable!r} does not interact with {by!r}, so all groups have one curve.")
-    tables = thin(model.data.rows.tables, model.recipe.spec.columns, MAX_ROWS).tables
+    tables = thin(model.population.rows.tables, model.recipe.spec.columns, MAX_ROWS).tables
     seen = np.concatenate(list(tables.map(partial(_positions, x))))
-    start = _reference(x, model.data.rows.tables, tables, reference)
+    start = _reference(x, model.population.rows.tables, tables, reference)
     # The quantiles put points between the knots, however skewed the column is.
     quantiles = np.quantile(seen, np.linspace(0, 1, curve.POINTS))
     grid = np.unique(np.r_[np.linspace(x.low, x.high, curve.POINTS), quantiles, start])

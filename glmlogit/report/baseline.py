@@ -91,6 +91,8 @@ def of_model(model: Model, arguments: Arguments) -> Table:
     cohort = Cohort.of(dataset, tables.view(attrgetter("table")), arguments.by, weights, survey)
     said = [f"The model was fitted to {description.size(model, choices.wording)}."]
     said += notes.dropped(model)
+    if model.options.pooled:
+        said.append("These are the values that were observed, without any imputed one.")
     if outcome.has_trials or outcome.weights_are_sizes or spec.counts_classes:
         said.append("Here a row counts the same whatever its size.")
     return Table(*table_one.layout(cohort, choices, said))

@@ -102,7 +102,7 @@ class Analysis:
     def groups(self) -> list[list[Subgroup]]:
         """The subgroups of each split, after the one group of all rows."""
         wording = self.request.wording
-        found = [[self._subgroup(self.model, self.model.data.rows.tables, "Overall", None)]]
+        found = [[self._subgroup(self.model, self.model.population.rows.tables, "Overall", None)]]
         for split in self.splits:
             node, variable = variables_of(split.model)[split.variable]
             name = wording.variable(node, variable)

@@ -86,6 +86,8 @@ def _check_has_criterion(model: Model) -> None:
         raise GlmError(
             "A Firth fit has no AIC to select by, as each model has its own penalty. Use drop1()."
         )
+    if model.options.pooled:
+        raise GlmError("A pooled fit has no AIC to select by. Use the tests of drop1() or anova().")
     if not model.options.has_likelihood:
         raise GlmError("A survey or GEE fit has no AIC to select by. Use drop1() and add1().")
     if np.isnan(statistics.loglik(model)):
