@@ -24,6 +24,7 @@ from glmlogit.likelihoods.glm import GlmLikelihood
 MAX_ITERATIONS = 200
 MAX_HALVINGS = 30
 MAX_EXCURSIONS = 5  # iterations with α out of range, after which it is taken not to return
+MIN_DAMPING = 1 / 8
 TOLERANCE = 1e-7  # of the last step, in standard errors
 
 
@@ -112,6 +113,8 @@ def solve(likelihood: GlmLikelihood, clusters: Source[Clusters], start: Optimum)
     residuals = clusters.transform(partial(Residuals.at, likelihood, theta))
     trace = []
     excursions = 0
+    damping = 1.0
+    last_step = np.zeros(len(theta))
     for _ in range(MAX_ITERATIONS):
         rows, squares, pairs, products = residuals.total(Residuals.moments)
         phi = squares / rows
@@ -128,7 +131,11 @@ def solve(likelihood: GlmLikelihood, clusters: Source[Clusters], start: Optimum)
         least = TOLERANCE**2 * (1 - alpha) * max(phi, likelihood.family.least_scale)
         if converged := is_inside and bool(step @ score < least):
             break
-        if not (moved := _feasible(likelihood, clusters, theta, step)):
+        # Scoring can swing to and fro for ever. A step that undoes most of the last one shows it.
+        if 0 < -(last_step @ score) < 1.25 * (step @ score):
+            damping = max(damping / 2, MIN_DAMPING)
+        last_step = step
+        if not (moved := _feasible(likelihood, clusters, theta, damping * step)):
             break
         theta, residuals = moved
     return replace(

@@ -145,3 +145,10 @@ def test_a_correlation_out_of_range_is_reported(side):
 def test_refusals_give_the_reason(call, message):
     with pytest.raises(gl.GlmError, match=message):
         call()
+
+
+def test_converges_where_full_steps_swing_to_and_fro():
+    rng = np.random.default_rng(11)
+    ids, x = np.arange(40) // 4, rng.normal(size=40)
+    data = {"id": ids, "x": x, "y": rng.gamma(3, np.exp(x / 6 + rng.normal(size=10)[ids]))}
+    assert quietly(gee, "y ~ x", "inverse_gaussian", data).converged
