@@ -111,6 +111,8 @@ class GlmFamily(Family):
     def starting_eta(self, response: Response, totals: Totals) -> Array:
         """Return an η for each row, halfway from the null model to its outcome."""
         mean = self.starting_mean(totals)
+        if self.has_two_branches:
+            return self.link.link(np.where(response.y == 0, mean, response.y))
         same_sign = np.where(response.y * mean > 0, response.y, 0)
         return self.link.link((same_sign + mean) / 2)
 
@@ -131,6 +133,11 @@ class GlmFamily(Family):
     @property
     def needs_positive_eta(self) -> bool:
         return not (self.link.is_log or self.support.zero)
+
+    @property
+    def has_two_branches(self) -> bool:
+        """Whether η may lie on either side of a pole, which no step of the solver can cross."""
+        return self.support.negative and self.link.lowest == 0
 
     @property
     def only_zeros_separate(self) -> bool:

@@ -36,6 +36,8 @@ def fit(loss: Loss, control: FitControl) -> tuple[Loss, Optimum]:
         state = _improve_columns(state, control)
     state = _go_to_boundary(state)
     state = _estimate_shape(state, control)
+    if loss.likelihood.family.can_vanish and vanishing.has_run_off(state.loss, state.theta):
+        state = replace(state, run=replace(state.run, status="unfinished"))
     return state.whole, conclude(state)
 
 

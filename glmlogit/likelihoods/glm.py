@@ -62,15 +62,20 @@ class GlmLikelihood(SeparableLikelihood):
             theta[0] -= logsumexp(blocks.total(_log_exposure)) - np.log(self.totals[0])
             return theta
         if family.starts_from_data and (self.has_offset or not intercept):
-            gram, right_side = blocks.total(self._normal_equations)
-            theta = Cholesky(gram.matrix()).solve(right_side)
-            if family.needs_positive_eta:
-                theta = self._lifted(
-                    blocks, Subspace.holding(theta, np.zeros(self.size, bool)), theta
-                )
-                self._check_positive_eta(blocks, theta)
-            return theta
+            return self._start_from_outcomes(blocks)
+        if family.has_two_branches:
+            starts = self.start(), self._start_from_outcomes(blocks)
+            return min(starts, key=lambda theta: blocks.total(partial(self.loss, theta=theta)))
         return super().start_on(blocks)
+
+    def _start_from_outcomes(self, blocks: Source[Block]) -> Array:
+        gram, right_side = blocks.total(self._normal_equations)
+        theta = Cholesky(gram.matrix()).solve(right_side)
+        if self.family.needs_positive_eta:
+            all_free = Subspace.holding(theta, np.zeros(self.size, bool))
+            theta = self._lifted(blocks, all_free, theta)
+            self._check_positive_eta(blocks, theta)
+        return theta
 
     def start_within(self, blocks: Source[Block], subspace: Subspace) -> Array:
         start = super().start_within(blocks, subspace)

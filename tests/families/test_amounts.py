@@ -89,6 +89,12 @@ def test_a_gaussian_level_without_a_positive_mean_is_infinite(level, mean, sprea
     assert quietly(fit.update, cluster="site").se["x"] > 0
 
 
+def test_the_gaussian_inverse_link_fits_means_of_both_signs():
+    d = D.assign(cost=np.where(D.g == "b", -1, 1) + 0.1 * D.noise)
+    fit = gl.glm("cost ~ g", d, "gaussian", link="inverse")
+    close(fit.predict(), d.groupby("g")["cost"].transform("mean"))
+
+
 def test_a_tiny_positive_mean_is_finite():
     d = D.assign(cost=D.cost.mask(D.g == "a", 1e-6))
     close(np.exp(gl.glm("cost ~ g", d, "gaussian", link="log").coef["Intercept"]), 1e-6, atol=0)

@@ -6,6 +6,7 @@ if some of its outcomes are positive. This file marks such rows as zeros, and th
 finds the direction in which they fall.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,9 @@ from glmlogit.design.blocks import Block
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.separation.overlap import null_space
 
-SMALL = 0.1  # of the outcome's root mean square. A run that fails to converge gets far below it
+# Shares of the outcome's root mean square. One of them parts the vanishing means from the others.
+SMALL = (1e-1, 1e-2, 1e-3, 1e-4, 1e-6)
+ASTRAY = 1e8  # a term of η this large has been driven there by rounding
 DIGITS = 8  # rows whose moves agree to these many decimals fall together
 ROUNDING = 1e-13
 
@@ -25,9 +28,25 @@ def with_zeros_marked(loss: Loss, theta: Array) -> Loss:
 
     θ is where a run has stopped without converging.
     """
+    weight, total, squares = loss.likelihood.totals
+    size = np.sqrt(squares / weight + (total / weight) ** 2)
+    markers = [_falling_rows(loss, theta, np.log(share * size)) for share in SMALL]
+
+    def marked(block: Block) -> Block:
+        y = 1.0 - np.any([falls(block) for falls in markers], axis=0)
+        return replace(block, response=replace(block.response, y=y))
+
+    return replace(loss, blocks=loss.blocks.transform(marked))
+
+
+def has_run_off(loss: Loss, theta: Array) -> bool:
+    """Return whether θ is so large that its steps look like rounding, and so like convergence."""
+    return bool((abs(theta) * loss.likelihood.basis.extent > ASTRAY).any())
+
+
+def _falling_rows(loss: Loss, theta: Array, highest: float) -> Callable[[Block], Array]:
+    """Return what marks the rows that gain by falling, while those above the `highest` η stay."""
     likelihood = loss.likelihood
-    weight, total, squares = likelihood.totals
-    highest = np.log(SMALL * np.sqrt(squares / weight + (total / weight) ** 2))
 
     def eta(block: Block) -> Array:
         return likelihood.eta(block.X, block.offset, theta)
@@ -44,12 +63,7 @@ def with_zeros_marked(loss: Loss, theta: Array) -> Loss:
         return [rows[:, rows[0] != 0]]
 
     falling = _groups_without_positive_mean(*np.hstack(loss.blocks.total(moved_rows)))
-
-    def marked(block: Block) -> Block:
-        y = 1.0 - np.isin(moves(block), falling)
-        return replace(block, response=replace(block.response, y=y))
-
-    return replace(loss, blocks=loss.blocks.view(marked))
+    return lambda block: np.isin(moves(block), falling)
 
 
 def _groups_without_positive_mean(moves: Array, eta: Array, weighted_y: Array) -> Array:
