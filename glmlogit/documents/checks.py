@@ -4,7 +4,8 @@ from contextlib import suppress
 from typing import Any
 
 from glmlogit.errors import DataError, counted
-from glmlogit.evaluation import calibration, classification, labelled, roc
+from glmlogit.evaluation import calibration, labelled, roc
+from glmlogit.evaluation.validation import metrics as metrics_of
 from glmlogit.inference import anova, covariance, diagnostics
 from glmlogit.model import Model
 from glmlogit.report import goodness, numbers
@@ -12,6 +13,20 @@ from glmlogit.report.render.layout import Row, TableLayout
 from glmlogit.report.wording import Wording, variables_of
 
 MAX_TERMS = 30  # each test is a refit
+SHARES = {
+    "auc": "Area under the ROC curve",
+    "brier": "Brier score",
+    "accuracy": "Accuracy",
+    "gini": "Normalised Gini index",
+    "actual_to_expected": "Actual / expected",
+}
+AMOUNTS = {
+    "actual": "Actual total",
+    "expected": "Expected total",
+    "deviance": "Deviance",
+    "mean_deviance": "Mean deviance",
+    "rmse": "Root mean squared error",
+}
 
 
 def has_term_tests(model: Model) -> bool:
@@ -41,6 +56,11 @@ def predicts_classes(model: Model) -> bool:
     return model.family.predicts_probability or model.recipe.outcome.several_classes
 
 
+def predicts_rows(model: Model) -> bool:
+    """Whether a row has a prediction of its own, and not only within a matched set."""
+    return not model.recipe.spec.roles.strata
+
+
 def measures_of_fit(model: Model) -> TableLayout:
     rows = [Row(name, [value]) for name, value in goodness.for_report(model).items()]
     if predicts_classes(model):
@@ -53,7 +73,7 @@ def measures_of_fit(model: Model) -> TableLayout:
 
 def validation(model: Model, data: Any, level: float) -> TableLayout:
     rows = _predictions(model, data)
-    size = labelled.blocks_of(model, data).total(len)
+    size = labelled.rows_of(model, data).tables.total(len)
     notes = [f"These describe {counted(size, 'complete row')} of the validation data."]
     if model.family.predicts_probability:
         with suppress(DataError):  # one class only, or a prediction of 0 or 1
@@ -71,9 +91,15 @@ def _with_limits(name: str, value: float, low: float, high: float) -> Row:
 
 
 def _predictions(model: Model, data: Any) -> list[Row]:
-    metrics = classification.metrics(model, labelled.blocks_of(model, data), 0.5)
-    names = {"auc": "Area under the ROC curve", "brier": "Brier score", "accuracy": "Accuracy"}
-    rows = [Row(names[key], [numbers.fixed(metrics[key], 3)]) for key in names if key in metrics]
+    metrics = metrics_of(model, data, 0.5)
+    rows = [
+        Row(name, [numbers.fixed(metrics[key], 3)])
+        for key, name in SHARES.items()
+        if key in metrics
+    ]
+    rows += [
+        Row(name, [numbers.amount(metrics[key])]) for key, name in AMOUNTS.items() if key in metrics
+    ]
     if model.family.predicts_probability:
         with suppress(DataError):  # too few distinct predictions to group
             test = calibration.hosmer_lemeshow(model, 10, data)

@@ -54,9 +54,9 @@ def write(
     if render is None:
         endings = " or ".join(FORMATS)
         raise GlmError(f"A report's path must end in {endings}, and {target.name!r} doesn't.")
-    if validation is not None and not checks.predicts_classes(model):
+    if validation is not None and not checks.predicts_rows(model):
         raise GlmError(
-            "validation= judges predicted probabilities, and a "
+            f"validation= judges predictions for single rows, and a "
             f"{model.family.label} model has none."
         )
     drawings = _drawings(model, request, validation) if plots else {}
@@ -94,6 +94,8 @@ def _drawings(model: Model, request: paper.Request, validation: Any) -> Drawings
         drawings |= {"roc": partial(plot.roc, level=request.level), "calibration": plot.calibration}
         for name in "roc", "calibration":
             drawings[f"validation_{name}"] = partial(drawings[name], validation)
+    else:
+        drawings["validation_calibration"] = partial(plot.calibration, validation)
     if model.likelihood.has_one_predictor:
         # Row labels may identify people, so none is shown.
         drawings |= {"residuals": plot.residuals, "influence": partial(plot.influence, label=0)}

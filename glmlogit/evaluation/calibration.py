@@ -19,6 +19,7 @@ from glmlogit.errors import (
     check_probability,
     warn,
 )
+from glmlogit.evaluation import amounts, measures
 from glmlogit.evaluation.ranking import Dependence, Ranking, judged
 from glmlogit.inference.estimates import Errors
 from glmlogit.inference.hypotheses import TestResult
@@ -40,7 +41,7 @@ class Bins:
     of_prediction: Array  # the bin of each distinct prediction
 
 
-def _judged(model: Model, data: Any) -> tuple[Ranking, Dependence]:
+def judged_risks(model: Model, data: Any) -> tuple[Ranking, Dependence]:
     ranking, dependence = judged(model, data)
     if not 0 <= ranking.p[0] <= ranking.p[-1] <= 1:
         raise DataError(
@@ -79,8 +80,17 @@ def wilson(events: Array, n: Array, level: float = 0.95) -> tuple[Array, Array]:
 
 def calibration(model: Model, data: Any, count: int) -> pd.DataFrame:
     """Return the rates in bins of about equal size, with Wilson's 95% interval."""
+    if model.recipe.outcome.several_classes:
+        classes = model.recipe.outcome.classes
+        tables = [table_of_risks(*judged(model, data, k), count) for k in range(len(classes))]
+        return pd.concat(tables, keys=classes, names=["outcome"])
+    if not model.family.predicts_probability:
+        return amounts.calibration(model, data, count)
+    return table_of_risks(*judged_risks(model, data), count)
+
+
+def table_of_risks(ranking: Ranking, dependence: Dependence, count: int) -> pd.DataFrame:
     check_count("bins", count, 1)
-    ranking, dependence = _judged(model, data)
     if dependence.sample and count > MAX_CLUSTERED_BINS:
         raise GlmError(f"With a survey's design, bins= is at most {MAX_CLUSTERED_BINS}.")
     bins = _bins(ranking, dependence, count)
@@ -106,7 +116,7 @@ def hosmer_lemeshow(model: Model, groups: int, data: Any = None) -> TestResult:
     check_count("groups", groups, 3)
     if data is None:
         model.check_independent_rows("The Hosmer-Lemeshow test")
-    ranking, dependence = _judged(model, data)
+    ranking, dependence = judged_risks(model, data)
     if dependence.keys and groups > MAX_CLUSTERED_BINS:
         raise GlmError(f"With clusters or survey weights, groups= is at most {MAX_CLUSTERED_BINS}.")
     bins = _bins(ranking, dependence, groups)
@@ -132,11 +142,10 @@ def hosmer_lemeshow(model: Model, groups: int, data: Any = None) -> TestResult:
 def calibration_line(model: Model, data: Any, level: float) -> pd.DataFrame:
     """Regress the outcome on the predicted log-odds: with a slope of 1, and with a free one."""
     check_probability("level", level)
-    ranking, dependence = _judged(model, data)
+    ranking, dependence = judged_risks(model, data)
     if len(ranking.p) < 2 or not ranking.totals.any(axis=1).all():
         raise DataError("A calibration line needs both outcomes, and predictions that differ.")
-    link = model.binomial("A calibration line").link
-    log_odds = link.minus_log_complement(ranking.eta)[0] - link.minus_log_mean(ranking.eta)[0]
+    log_odds = measures.log_odds(model.binomial("A calibration line"), ranking.eta)
     if not np.isfinite(log_odds).all():
         raise DataError(
             "A calibration line needs every prediction strictly between 0 and 1. For a separated "

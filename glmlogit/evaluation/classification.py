@@ -54,6 +54,8 @@ def metrics(model: Model, blocks: Source[Block], threshold: float) -> pd.Series:
     if model.recipe.outcome.several_classes:
         return pd.Series({"accuracy": accuracy, "log_loss": log_loss, "brier": brier})
     specificity, sensitivity = counts.diagonal() / counts.sum(axis=1)
+    ranking = ranked(model, blocks)
+    others, events = ranking.totals[:, ::-1].cumsum(axis=1)  # at each prediction or above it
     return pd.Series(
         {
             "accuracy": accuracy,
@@ -62,7 +64,13 @@ def metrics(model: Model, blocks: Source[Block], threshold: float) -> pd.Series:
             "precision": counts[1, 1] / counts[:, 1].sum(),
             "log_loss": log_loss,
             "brier": brier / 2,  # of the event alone, where the sum ran over both classes
-            "auc": ranked(model, blocks).auc(),
+            "auc": ranking.auc(),
+            "npv": counts[0, 0] / counts[:, 0].sum(),
+            "f1": 2 * counts[1, 1] / (counts[1].sum() + counts[:, 1].sum()),
+            "ks": abs(events / events[-1] - others / others[-1]).max(),
+            "average_precision": np.diff(events, prepend=0)
+            @ (events / (events + others))
+            / events[-1],
         }
     )
 

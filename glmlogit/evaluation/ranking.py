@@ -1,6 +1,6 @@
 """Rows in the order of their predictions, from which ROC curves and calibration follow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -77,15 +77,21 @@ class Dependence:
         return covariance_of_sums(self.keys, values, groups)
 
 
-def ranked(model: Model, blocks: Source[Block]) -> Ranking:
-    """Sort the rows by η. Predictions that differ only by rounding count as tied."""
-    family = model.binomial("A ranking by probability")
+def ranked(model: Model, blocks: Source[Block], outcome: int | None = None) -> Ranking:
+    """Sort the rows by η. Predictions that differ only by rounding count as tied.
+
+    Among several classes, `outcome` is the event, and the log of its probability stands for η.
+    """
+    family = model.binomial("A ranking by probability") if outcome is None else model.family
     predictor = predictor_of(model.without_rows)
     blocks.check_room(64 * blocks.total(len), "A ranking by probability, as for the AUC,")
 
     def of_block(block: Block) -> Array:
         eta = predictor.eta(block.X, block.offset)
-        return np.vstack([eta, block.response.class_counts(2)])
+        if outcome is None:
+            return np.vstack([eta, block.response.class_counts(2)])
+        is_event = replace(block.response, y=block.response.y == outcome)
+        return np.vstack([np.log(predictor.mean_at(eta)[outcome]), is_event.class_counts(2)])
 
     rows = np.concatenate(list(blocks.map(of_block)), axis=1)
     eta, counts = rows[0], rows[1:]
@@ -100,14 +106,15 @@ def ranked(model: Model, blocks: Source[Block]) -> Ranking:
     rounding = 1e-3 * model.basis.rounding * (family.unit + np.minimum(abs(lower), abs(upper)))
     apart = (upper - lower > rounding) | (np.isinf(rounding) & (upper > lower))
     starts = np.flatnonzero(np.r_[True, apart])
-    return Ranking(predictor.mean_at(rising[starts]), eta, counts, order, starts, scale)
+    p = predictor.mean_at(rising[starts]) if outcome is None else np.exp(rising[starts])
+    return Ranking(p, eta, counts, order, starts, scale)
 
 
-def judged(model: Model, data: Any) -> tuple[Ranking, Dependence]:
+def judged(model: Model, data: Any, outcome: int | None = None) -> tuple[Ranking, Dependence]:
     """Return the ranking of the fitted rows or of new ones, and how they depend on each other."""
     clusters = labelled.clusters_of(model, data)
     rows = labelled.rows_of(model, data, clusters)
-    ranking = ranked(model, rows.blocks if _by_sandwich(model) else rows.compact)
+    ranking = ranked(model, rows.blocks if _by_sandwich(model) else rows.compact, outcome)
     return ranking, dependence_of(model, data, ranking, rows, clusters)
 
 
@@ -124,7 +131,7 @@ def dependence_of(
 ) -> Dependence:
     """Return how the ranked rows depend on each other."""
     sample = labelled.sampled_rows(model, data, rows)
-    keys = [sample.units] if sample else _cluster_keys(rows, clusters)
+    keys = [sample.units] if sample else cluster_keys(rows, clusters)
     one_trial = model.recipe.outcome.has_labels
     if one_trial and model.options.weights is None:
         return Dependence(keys, sample=sample)  # one trial can't be overdispersed
@@ -136,7 +143,7 @@ def dependence_of(
     return Dependence([], statistics.dispersion(model) * scale)
 
 
-def _cluster_keys(rows: ModelFrame, clusters: tuple[str, ...]) -> list[Array]:
+def cluster_keys(rows: ModelFrame, clusters: tuple[str, ...]) -> list[Array]:
     """Return each row's cluster, in each dimension that has more than one."""
     found = []
     for name in clusters:

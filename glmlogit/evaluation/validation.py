@@ -1,45 +1,69 @@
-"""Cross-validation of the whole recipe: each fold learns its own terms, and its own penalty."""
+"""Metrics for any family, and their cross-validation.
+
+Each fold repeats all that made the fit: it learns its own terms, penalty and selection.
+"""
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from glmlogit.compute.progress import tracked
+from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns, as_factor
-from glmlogit.design.blocks import Block
 from glmlogit.effects import prediction
-from glmlogit.errors import DataError, DataWarning, SeparationWarning, counted, warn
-from glmlogit.evaluation import classification
-from glmlogit.fitting.folds import split
-from glmlogit.formula.evaluate import Evaluator
+from glmlogit.errors import (
+    DataError,
+    DataWarning,
+    SeparationWarning,
+    check_probability,
+    counted,
+    suggestion,
+    warn,
+)
+from glmlogit.evaluation import amounts, classification, labelled, refits
+from glmlogit.fitting.folds import Folds, split
+from glmlogit.formula.factors import in_order
+from glmlogit.formula.names import columns_of
+from glmlogit.frame.clusters import keys_of
+from glmlogit.inference.statistics import models_classes
 from glmlogit.model import Model
-from glmlogit.pipeline import fit_rows
+
+MAX_NAMED_FOLDS = 1_000
 
 
-def cross_validate(model: Model, count: int, seed: int, threshold: float) -> pd.DataFrame:
-    prediction.classifier(model, threshold)
+def metrics(model: Model, data: Any, threshold: float) -> pd.Series:
+    check_probability("threshold", threshold, closed=True)
+    rows = labelled.rows_of(model, data)
+    if models_classes(model):
+        return classification.metrics(model, rows.compact, threshold)
+    return amounts.metrics(model, amounts.amounts(model, rows.blocks, rows.tables))
+
+
+def cross_validate(model: Model, given: Any, seed: int, threshold: float) -> pd.DataFrame:
+    check_probability("threshold", threshold, closed=True)
     model.check_own_outcome("cross-validation")
-    tables = model.data.rows.tables
-    recipe = model.recipe
-    folds = split(recipe, tables, model.row_counts.rows, count, seed)
-    options = replace(model.options, progress=False)
+    tables, folds, index = (
+        _named(model, given) if isinstance(given, str) else _dealt(model, given, seed)
+    )
     rows = []
     unseen = separated = 0
-    for fold in tracked(range(count), "Cross-validating", model.options.progress):
-        evaluator = Evaluator(fallback=recipe.spec.evaluator.learnt)
-        spec = replace(recipe.spec, evaluator=evaluator, fallback=recipe.coding.variables)
-        training = tables.view(partial(folds.training, fold))
+    for fold in tracked(range(len(index)), "Cross-validating", model.options.progress):
         try:
-            inner = fit_rows(
-                replace(model.call, spec=spec, options=options), training, inference=False
-            )
+            inner = refits.made_again(model, tables.view(partial(folds.training, fold)))
             held = tables.view(partial(folds.held_out, fold))
-            blocks = held.transform(partial(_predictable, inner.without_rows))
-            rows.append(classification.metrics(inner, blocks, threshold))
+            known = held.transform(partial(_predictable, inner.without_rows))
+            rows.append(_held_out_metrics(inner, known, threshold))
         except DataError as error:
-            raise DataError(f"In fold {fold + 1} of {count}: {error}") from None
-        unseen += held.total(len) - blocks.total(len)
+            place = (
+                f"the fold {index[fold]!r}"
+                if index.name == given
+                else f"fold {fold + 1} of {given}"
+            )
+            raise DataError(f"In {place}: {error}") from None
+        unseen += held.total(len) - known.total(len)
         separated += bool(inner.estimate.limit)
     if unseen:
         warn(
@@ -49,23 +73,78 @@ def cross_validate(model: Model, count: int, seed: int, threshold: float) -> pd.
             )
         )
     if separated:
+        certain, loss = ("0 or 1", "log loss") if models_classes(model) else ("0", "deviance")
         warn(
             SeparationWarning(
-                f"The fit was separated in {separated} of {count} folds, and predicted 0 or 1 "
-                "there. One wrong certainty makes the log loss infinite; use penalty=."
+                f"The fit was separated in {separated} of {len(index)} folds, and predicted "
+                f"{certain} there. One wrong certainty makes the {loss} infinite; use penalty=."
             )
         )
-    return pd.DataFrame(rows, pd.RangeIndex(1, count + 1, name="fold"))
+    return pd.DataFrame(rows, index)
 
 
-def _predictable(model: Model, table: Columns) -> Block:
-    """Return the held-out rows that need no unseen level and no aliased coefficient."""
+def _held_out_metrics(model: Model, tables: Source[Columns], threshold: float) -> pd.Series:
+    if not tables.total(len):
+        raise DataError(
+            "The other folds can predict none of its rows. Drop the term whose levels they lack."
+        )
+    blocks = tables.transform(model.without_rows.block)
+    if models_classes(model):
+        return classification.metrics(model, blocks, threshold)
+    return amounts.metrics(model, amounts.amounts(model, blocks, tables))
+
+
+def _dealt(model: Model, count: int, seed: int) -> tuple[Source[Columns], Folds, pd.Index]:
+    """Return random folds, which keep clusters whole, and a mixed model's groups."""
+    tables = refits.tables_of(model)
     recipe = model.recipe
-    for node, variable in zip(recipe.spec.formula.variables, recipe.coding.variables, strict=True):
-        if variable.levels:
-            factor = as_factor(recipe.spec.evaluator.value(node, table))
-            table = table.take(
-                factor.spread([level in variable.places for level in factor.levels], False)
+    if groups := columns_of(*recipe.spec.random_groups):
+        # Of nested groups the outermost has the fewest levels. Crossed ones can't all stay whole.
+        outermost = min(groups, key=lambda name: len(set(_keys(tables, name).tolist())))
+        roles = replace(recipe.spec.roles, cluster=(outermost,))
+        recipe = replace(recipe, spec=replace(recipe.spec, roles=roles))
+    folds = split(recipe, tables, model.row_counts.rows, count, seed)
+    return tables, folds, pd.RangeIndex(1, count + 1, name="fold")
+
+
+def _keys(tables: Source[Columns], name: str) -> np.ndarray:
+    return np.concatenate(list(tables.map(partial(keys_of, name=name))))
+
+
+def _named(model: Model, name: str) -> tuple[Source[Columns], Folds, pd.Index]:
+    """Return a fold for each value of a column."""
+    names = model.data.dataset.names
+    if name not in names:
+        raise DataError(f"The data has no column {name!r} for folds=.{suggestion(name, names)}")
+    tables = refits.tables_of(model, [name])
+    tables.check_room(16 * model.row_counts.rows, "Cross-validation")
+    parts = dict(tables.map(lambda table: (table.part, as_factor(table[name]))))
+    if missing := sum(int((part.codes < 0).sum()) for part in parts.values()):
+        raise DataError(
+            f"{name!r} is missing in {counted(missing, 'fitted row')}, which need a fold."
+        )
+    labels = in_order(
+        {part.levels[code] for part in parts.values() for code in np.unique(part.codes)}
+    )
+    if not 2 <= len(labels) <= MAX_NAMED_FOLDS:
+        raise DataError(
+            f"folds={name!r} needs from 2 to {MAX_NAMED_FOLDS:,} values, and has {len(labels):,}."
+        )
+    places = {label: place for place, label in enumerate(labels)}
+    folds = Folds({key: part.look_up(places, np.int16) for key, part in parts.items()})
+    of_row = pd.Series(np.concatenate(list(folds.of_part.values())))
+    for cluster in model.recipe.spec.roles.cluster:
+        if divided := int((of_row.groupby(_keys(tables, cluster)).nunique() > 1).sum()):
+            warn(
+                DataWarning(
+                    f"folds={name!r} divides {counted(divided, 'cluster')} of {cluster!r}, so the "
+                    "metrics may be better than they would be in new clusters."
+                )
             )
-    block = model.block(table)
-    return block[~prediction.unidentified(model, block.X)]
+    return tables, folds, pd.Index(labels, name=name)
+
+
+def _predictable(model: Model, table: Columns) -> Columns:
+    """Return the held-out rows that need no unseen level and no aliased coefficient."""
+    table = table.take(model.for_groups("own").recipe.scorable(table))
+    return table.take(~prediction.unidentified(model, model.block(table).X))

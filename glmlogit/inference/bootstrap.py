@@ -92,7 +92,7 @@ def bootstrap(model: Model, n: int, seed: int) -> Bootstrap:
         24 * (len(basis.centre) + 4) * model.row_counts.rows, "The bootstrap"
     )
     blocks = list(data.rows.tables.map(partial(model.recipe.block, basis)))
-    unit, resample = _resampler(
+    unit, resample = resampler(
         model, join([replace(b, X=b.X[np.arange(0)], offset=None) for b in blocks]).response
     )
     ends = np.cumsum([0, *map(len, blocks)])
@@ -195,7 +195,7 @@ def _drawn(block: Block, response: Response) -> Block:
     return replace(block, response=response)[response.size > 0]
 
 
-def _resampler(model: Model, response: Response) -> tuple[str, Resampler]:
+def resampler(model: Model, response: Response) -> tuple[str, Resampler]:
     """Resample what the fit's standard errors take as independent."""
     kind = kind_of(model)
     if own := kind.resampling(model):

@@ -10,6 +10,7 @@ from glmlogit.ensembles import Ensemble
 from glmlogit.errors import GlmError, check_choice
 from glmlogit.model import Model
 from glmlogit.plots import (
+    benefit,
     curve,
     decision,
     diagnostics,
@@ -181,18 +182,59 @@ class Plots(Menu):
         data: Any = None,
         *,
         bins: int = 10,
+        smooth: bool = True,
         label: str | None = None,
         labels: Labels | None = None,
         ax: Axes | None = None,
     ) -> Axes:
         """Draw observed against predicted rates, in bins of about equal size.
 
-        Fits on one `ax` each get a colour, and `label` names this one.
+        Risks also get a `smooth` curve, and a histogram of their spread. Fits on one `ax` each get
+        a colour, and `label` names this one.
 
         >>> fit.plot.calibration(bins=20).get_xlabel()
         'Predicted probability of default = Yes'
         """
-        return performance.calibration(self._model, data, bins, label, self._wording(labels), ax)
+        wording = self._wording(labels)
+        return performance.calibration(self._model, data, bins, bool(smooth), label, wording, ax)
+
+    @numerical
+    def net_benefit(
+        self,
+        data: Any = None,
+        thresholds: Sequence[float] | None = None,
+        *,
+        label: str | None = None,
+        labels: Labels | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw the decision curve: the net benefit of the model, of treating all, and of none.
+
+        Fits on one `ax` each get a colour, and `label` names this one.
+
+        >>> fit.plot.net_benefit().get_ylabel()
+        'Net benefit'
+        """
+        return benefit.net_benefit(self._model, data, thresholds, label, self._wording(labels), ax)
+
+    @numerical
+    def gains(
+        self,
+        data: Any = None,
+        bins: int = 10,
+        *,
+        label: str | None = None,
+        labels: Labels | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw the share of the outcome that is found among the highest predictions.
+
+        Fits on one `ax` each get a colour, and `label` names this one.
+
+        >>> fit.plot.gains().get_ylabel()
+        'Share of all with default = Yes'
+        """
+        return benefit.gains(self._model, data, bins, label, self._wording(labels), ax)
 
     @numerical
     def residuals(

@@ -324,19 +324,6 @@ class Fit(BaseFit):
         return roc.roc(self._model, data, level)
 
     @numerical
-    def calibration(self, data: Any = None, bins: int = 10) -> pd.DataFrame:
-        """Return predicted against observed rates, in bins of about equal size.
-
-        >>> fit.calibration(bins=3)[["predicted", "observed"]].round(4)
-             predicted  observed
-        bin
-        1       0.0002    0.0000
-        2       0.0025    0.0027
-        3       0.0973    0.0972
-        """
-        return calibration.calibration(self._model, data, bins)
-
-    @numerical
     def calibration_line(self, data: Any = None, level: float = 0.95) -> pd.DataFrame:
         """Return the calibration intercept and slope, which are 0 and 1 for true probabilities.
 

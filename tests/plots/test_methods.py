@@ -459,7 +459,7 @@ def test_a_bad_request_names_its_fault(fit, plot, arguments, options, message):
 
 
 def test_plots_that_do_not_apply_are_refused(fit, housing, separated):
-    for plot in "roc", "calibration", "residuals", "influence":
+    for plot in "roc", "net_benefit", "gains", "residuals", "influence":
         with pytest.raises(gl.GlmError, match="ordinal"):
             draw(housing, plot)
     with pytest.raises(gl.GlmError, match="needs a binomial model"):

@@ -32,9 +32,11 @@ class Kind:
     has_likelihood: bool = True
 
 
-OF_PROBABILITIES = ("hosmer_lemeshow", "solve", "roc", "calibration", "line", "boundary")
-OF_CLASSES = ("confusion", "metrics", "cross_validate")
+OF_PROBABILITIES = ("hosmer_lemeshow", "solve", "roc", "line", "boundary")
+OF_CLASSES = ("confusion", "net_benefit", "best_threshold")
+OF_PREDICTIONS = ("metrics", "cross_validate", "validate", "gains")
 OF_ONE_PREDICTOR = (*OF_PROBABILITIES, "interval", "residuals", "influence", "contrast")
+OF_RANKS = ("net_benefit", "best_threshold", "gains")
 OF_LIKELIHOOD = ("profile", "drop1")
 OF_ERRORS = (*OF_LIKELIHOOD, "wald_test", "anova 1", "anova 3", "compare", "vif")
 
@@ -45,16 +47,20 @@ def glm(formula, options=None, **facts):
 
 def multinomial(formula, options=None, refuses=(), **facts):
     lacks = (*OF_ONE_PREDICTOR, "brant_test")
-    return Kind(formula, options or {}, gl.multinomial, (*refuses, "vif"), lacks, **facts)
+    return Kind(
+        formula, options or {}, gl.multinomial, (*refuses, *OF_RANKS, "vif"), lacks, **facts
+    )
 
 
-def ordinal(formula, options=None, **facts):
-    return Kind(formula, options or {}, gl.ordinal, lacks=OF_ONE_PREDICTOR, **facts)
+def ordinal(formula, options=None, refuses=(), **facts):
+    return Kind(
+        formula, options or {}, gl.ordinal, (*refuses, *OF_RANKS), OF_ONE_PREDICTOR, **facts
+    )
 
 
 def conditional(formula, options=None, refuses=(), **facts):
     of_risks = ("effects", "means", "interval", "hosmer_lemeshow", "solve", "roc", "calibration")
-    refuses = (*refuses, *of_risks, *OF_CLASSES, "bootstrap")
+    refuses = (*refuses, *of_risks, *OF_CLASSES, *OF_PREDICTIONS, "bootstrap")
     lacks = ("influence", "line", "boundary", "brant_test")
     options = {"strata": "site", **(options or {})}
     return Kind(formula, options, gl.conditional, refuses, lacks, **facts)
@@ -62,7 +68,15 @@ def conditional(formula, options=None, refuses=(), **facts):
 
 def mixed(formula, options=None, refuses=(), **facts):
     """The grid's `drop1` is a score test."""
-    refuses = (*refuses, "drop1", "bootstrap", "influence", "hosmer_lemeshow", "boundary")
+    refuses = (
+        *refuses,
+        "drop1",
+        "bootstrap",
+        "validate",
+        "influence",
+        "hosmer_lemeshow",
+        "boundary",
+    )
     return Kind(formula, options or {}, gl.mixed, refuses, ("brant_test",), **facts)
 
 
@@ -97,7 +111,7 @@ KINDS = {
     "gee": glm(
         "y ~ x + g",
         {"cluster": "site", "correlation": "exchangeable"},
-        refuses=(*OF_LIKELIHOOD, "bootstrap", "influence"),
+        refuses=(*OF_LIKELIHOOD, "bootstrap", "validate", "influence"),
         has_likelihood=False,
     ),
     "poisson": glm(

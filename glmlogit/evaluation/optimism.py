@@ -1,0 +1,268 @@
+"""Harrell's bootstrap: how much better a fit does on its own rows than on others like them.
+
+Each resample is fitted as the data were. Its optimism is a measure on the resample, less the same
+measure on the data.
+"""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from glmlogit.call import Call
+from glmlogit.compute.linalg import Array
+from glmlogit.compute.progress import tracked
+from glmlogit.compute.sums import Memory, Source
+from glmlogit.data.columns import Columns
+from glmlogit.design.blocks import Block, join
+from glmlogit.effects import prediction
+from glmlogit.errors import DataError, DataWarning, GlmError, check_count, listing, warn
+from glmlogit.evaluation import amounts, measures, refits
+from glmlogit.families.response import Response
+from glmlogit.fitting import boundary
+from glmlogit.fitting.control import FitControl
+from glmlogit.fitting.estimate import fit
+from glmlogit.fitting.reweighted import Responses, fit_each
+from glmlogit.formula.syntax import Node
+from glmlogit.frame.specification import column_node
+from glmlogit.inference.bootstrap import MAX_LOST, resampler
+from glmlogit.model import Model
+
+BATCH = 2**15  # rows of all the resamples that are worked on together, so that they stay in cache
+MAX_SLOPE = 10
+MAX_DENSE_COLUMNS = 100
+MAX_DENSE = 2 * 10**7
+ORIGIN, COUNT, EVENTS, OTHERS = "(origin)", "(count)", "(events)", "(others)"
+
+
+def validate(model: Model, n: int, seed: int) -> pd.DataFrame:
+    check_count("n", n, 1)
+    check_count("seed", seed, 0)
+    _check_can_resample(model)
+    rows = _Rows.of(model)
+    unit, resample = resampler(model, rows.block.response)
+    refit = _refitter(rows, unit)
+    own = model.linear_predictor(rows.block.X.with_basis(model.basis), rows.block.offset)
+    apparent = rows.measures(own[None], [Responses.of([rows.block.response])])[0].iloc[0]
+
+    rng = np.random.default_rng(seed)
+    size = 1 if _was_chosen(model) else max(BATCH // len(rows.block), 1)
+    optimisms = []
+    for start in tracked(range(0, n, size), "Validating", model.options.progress):
+        samples = [resample(rng) for _ in range(min(size, n - start))]
+        drawn = Responses.of(samples)
+        eta = np.array([np.full(own.shape, np.nan) if x is None else x for x in refit(samples)])
+        data = Responses.of([rows.block.response] * len(samples))
+        on_resample, on_data = rows.measures(eta, [drawn, data])
+        optimisms.append(_without_flat_fits(on_resample) - on_data)
+    optimism = pd.concat(optimisms)
+    failed = (~np.isfinite(optimism)).sum()
+    _warn_of_failures(failed, n)
+    mean = optimism.where(np.isfinite(optimism)).mean()
+    table = {"apparent": apparent, "optimism": mean, "corrected": apparent - mean, "failed": failed}
+    return pd.DataFrame(table).rename_axis("measure")
+
+
+def _check_can_resample(model: Model) -> None:
+    model.check_own_outcome("validation")
+    formula = model.recipe.spec.formula
+    if formula.random or formula.absorbed or model.options.correlation:
+        raise GlmError(
+            "validate() is not offered for mixed models, absorbed effects or GEE, where a copy of "
+            "a group is no new group. Use cross_validate()."
+        )
+
+
+def _was_chosen(model: Model) -> bool:
+    return bool(model.selection or model.search)
+
+
+def _without_flat_fits(found: pd.DataFrame) -> pd.DataFrame:
+    """Predictions that were shrunk almost to a constant have a huge slope, which means nothing."""
+    if "calibration_slope" not in found:
+        return found
+    slope = found["calibration_slope"]
+    return found.assign(calibration_slope=slope.mask(slope > MAX_SLOPE))
+
+
+def _warn_of_failures(failed: pd.Series, n: int) -> None:
+    counts = [f"{name} in {count:,}" for name, count in failed.items() if count > MAX_LOST * n]
+    if counts:
+        warn(
+            DataWarning(
+                f"Of the {n:,} resamples, many gave no value: {listing(counts, quote=False)}. That "
+                "happens if one is separated, lacks a level or a class, or keeps no term. The "
+                "others may understate the optimism. Merge rare levels, or use penalty=."
+            )
+        )
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The fitted rows in one block, with all of the model's columns."""
+
+    model: Model
+    block: Block
+
+    @classmethod
+    def of(cls, model: Model) -> "_Rows":
+        data = model.data
+        size = 24 * (len(data.basis.centre) + 12) * model.row_counts.rows
+        data.rows.tables.check_room(size, "Validation")
+        blocks = data.rows.tables.map(partial(model.recipe.block, data.basis))
+        return cls(model, join(list(blocks)))
+
+    @cached_property
+    def exposure(self) -> Array:
+        model = self.model
+        parts = model.data.rows.tables.map(partial(amounts.exposure_of, model.without_rows))
+        return np.concatenate(list(parts))
+
+    def measures(self, eta: Array, samples: list[Responses]) -> list[pd.DataFrame]:
+        """Return the measures of each line of η, against each set of outcomes."""
+        model = self.model
+        if model.recipe.outcome.several_classes:
+            found = measures.of_classes(np.array(list(map(model.family.mean, eta))), samples)
+        elif (family := model.single("Validation").family).predicts_probability:
+            found = measures.of_risks(family, eta, samples)
+        else:
+            found = measures.of_amounts(family, eta, self.exposure, samples)
+            for columns in found:  # a ratio means nothing if the total can be near 0
+                del columns["actual_to_expected" if family.support.negative else "mean_error"]
+        return [pd.DataFrame(columns) for columns in found]
+
+    def has_every_class(self, sample: Response) -> bool:
+        outcome = self.model.recipe.outcome
+        if not outcome.is_bounded:
+            return bool(sample.weighted(sample.y).any())
+        return bool(sample.class_counts(len(outcome.classes)).any(axis=1).all())
+
+
+# Gives η of all the rows under each resample's fit, or None where that can't predict them all.
+Refitter = Callable[[list[Response]], list[Array | None]]
+
+
+def _refitter(rows: _Rows, unit: str) -> Refitter:
+    model = rows.model
+    one = partial(_with_weights, rows)
+    if _was_chosen(model):
+        one = partial(_chosen_again, model, refits.tables_of(model), rows.block.response, unit)
+
+    def guarded(sample: Response) -> Array | None:
+        try:
+            eta = one(sample) if rows.has_every_class(sample) else None
+        except DataError:  # which the fit to these rows would raise
+            return None
+        return None if eta is None or np.isnan(eta).any() else eta
+
+    if not _is_small_and_regular(rows):
+        return lambda samples: list(map(guarded, samples))
+    family = model.single("Validation").family
+    design = rows.block.X.with_basis(model.basis)
+    start = model.linear_predictor(design, rows.block.offset)
+    X = design.dot(np.eye(model.basis.size))
+    X = np.linalg.qr(X.T).Q.T.copy()  # orthonormal, so that a poor condition is the resample's
+
+    def together(samples: list[Response]) -> list[Array | None]:
+        eta = fit_each(family, X, np.tile(start, (len(samples), 1)), Responses.of(samples))[1]
+        return [guarded(s) if np.isnan(x[0]) else x for x, s in zip(eta, samples, strict=True)]
+
+    return together
+
+
+def _is_small_and_regular(rows: _Rows) -> bool:
+    """Whether plain Newton steps on a dense design can fit most resamples."""
+    model = rows.model
+    family = model.family
+    columns = model.basis.size
+    is_small = 0 < columns <= MAX_DENSE_COLUMNS and columns * len(rows.block) <= MAX_DENSE
+    is_plain = model.likelihood.has_one_predictor and not model.penalty.keeps_finite
+    has_remedy = model.estimate.limit or boundary.is_bounded(model.loss) or family.estimates_shape
+    is_smooth = family.link.log_concave and not model.penalty.shrinks
+    return is_small and is_plain and is_smooth and not (has_remedy or _was_chosen(model))
+
+
+def _with_weights(rows: _Rows, sample: Response) -> Array | None:
+    """Fit the same columns to the resample, by the solver that copes with any data."""
+    model = rows.model
+    block = rows.block
+    basis = model.data.basis
+    assert sample.size is not None
+    drawn = Memory([replace(block, response=sample)[sample.size > 0]])
+    loss = replace(model.loss, likelihood=replace(model.likelihood, basis=basis), blocks=drawn)
+    start = model.estimate.theta if basis is model.basis and not model.estimate.limit else None
+    loss, estimate = fit(loss, FitControl(len(block), model.options.solver, start=start))
+    inner = replace(model, likelihood=loss.likelihood, estimate=estimate)
+    X = block.X.with_basis(inner.basis)
+    if not estimate.converged or prediction.unidentified(inner, X).any():
+        return None
+    return inner.linear_predictor(X, block.offset)
+
+
+def _chosen_again(
+    model: Model, tables: Source[Columns], data: Response, unit: str, sample: Response
+) -> Array | None:
+    """Repeat the selection or the search for λ on the resample."""
+    parts, sizes = zip(*tables.map(lambda table: (table.part, len(table))), strict=True)
+    starts = dict(zip(parts, np.cumsum([0, *sizes]).tolist(), strict=False))
+    if unit == "observations":
+        uncounted = replace(model.recipe.spec, roles=replace(model.recipe.spec.roles, weights=None))
+        draw = partial(_recounted, partial(uncounted.amount, "weights"), starts, sample)
+        change = partial(_reading_counts, sample.trials is not None)
+    else:
+        times = np.rint(sample.weight / data.weighted(np.ones(len(data.y)))).astype(np.intp)
+        draw = partial(_repeated, starts, times)
+        change = _keeping_copies_together if model.search else lambda call: call
+    inner = refits.made_again(model, tables.transform(draw), change).without_rows
+    if not inner.estimate.converged or _class_order(inner) != _class_order(model):
+        return None
+    predict = partial(prediction.on_table, inner, inner.linear_predictor, unseen="nan")
+    return np.concatenate([eta for eta, _ in tables.map(predict)], axis=-1)
+
+
+def _class_order(model: Model) -> tuple[object, ...]:
+    return model.recipe.outcome.classes if model.recipe.outcome.has_labels else ()
+
+
+def _repeated(starts: dict[Hashable, int], times: Array, table: Columns) -> Columns:
+    places = starts[table.part] + np.arange(len(table))
+    marked = replace(table.assign({ORIGIN: places}), part=table.part)
+    return marked.take(np.arange(len(table)).repeat(times[places]))
+
+
+def _keeping_copies_together(call: Call) -> Call:
+    """A row with copies in two folds would predict itself, and λ would come out too small."""
+    roles = replace(call.spec.roles, cluster=call.spec.roles.cluster or (ORIGIN,))
+    return replace(call, spec=replace(call.spec, roles=roles))
+
+
+def _recounted(
+    cell_counts: Callable[[Columns], Array | None],
+    starts: dict[Hashable, int],
+    sample: Response,
+    table: Columns,
+) -> Columns:
+    """Return rows that stand for many observations, with the numbers of those that were drawn."""
+    drawn = sample[starts[table.part] + np.arange(len(table))]
+    assert drawn.size is not None
+    if drawn.trials is None:
+        cells = cell_counts(table)
+        columns = {COUNT: drawn.size if cells is None else drawn.size / cells}
+    else:
+        columns = {EVENTS: drawn.y, OTHERS: drawn.trials - drawn.y}
+    return replace(table.assign(columns), part=table.part).take(drawn.size > 0)
+
+
+def _reading_counts(has_trials: bool, call: Call) -> Call:
+    """Return the call that reads the columns of `_recounted`."""
+    spec = call.spec
+    formula = spec.formula
+    weights = None if has_trials else COUNT
+    if has_trials:
+        counts = column_node(EVENTS), column_node(OTHERS)
+        formula = replace(formula, outcome=Node("call", "cbind", formula.outcome.text, counts))
+    spec = replace(spec, formula=formula, roles=replace(spec.roles, weights=weights, trials=None))
+    options = replace(call.options, weights=weights, trials=None).settled(sampling_weights=False)
+    return replace(call, spec=spec, options=options)
