@@ -174,6 +174,11 @@ class Model:
         return np.where(self.aliased, np.nan, beta)
 
     @cached_property
+    def removed(self) -> Array:
+        """Marks the slopes that a lasso has set to 0."""
+        return self.penalty.selects & (self.coefficients == 0) & (self.term_of_coefficient >= 0)
+
+    @cached_property
     def combinations(self) -> Array:
         """Each coefficient as a combination of θ, one in each row."""
         return self.likelihood.coefficients(np.eye(self.likelihood.size))

@@ -37,7 +37,8 @@ def glm(
     event: Any = None,
     method: Literal["ml", "firth"] = "ml",
     penalty: Penalty = None,
-    standardize: bool = False,
+    l1_ratio: float = 0.0,
+    standardize: bool | None = None,
     solver: Solver = "auto",
     vcov: Vcov | None = None,
     cluster: str | Sequence[str] | None = None,
@@ -68,9 +69,11 @@ def glm(
             for each row. Levels and knots are learnt on those rows.
         event: The outcome value that counts as a success.
         method: `"firth"` gives finite, less biased estimates for the logit.
-        penalty: The ridge's λ, or `"cv"` to choose it by cross-validation.
-        standardize: Whether the ridge acts as if each column had a variance of 1, as glmnet's
-            does. Coefficients keep their own units.
+        penalty: The λ of a ridge, lasso or elastic net. `"cv"` chooses it by cross-validation,
+            and `"cv1se"` takes the largest within one standard error of that.
+        l1_ratio: The lasso's share of the penalty: 0 is a ridge, and 1 the lasso.
+        standardize: Whether the penalty acts as if each column had a variance of 1, as glmnet's
+            does: by default, only if `l1_ratio` is above 0. Coefficients keep their own units.
         solver: `"gradient"` finds the same optimum without forming the Hessian.
         vcov: The model's own covariance, or a heteroskedasticity-consistent one. By default the
             model's, unless the weights can't be counts of observations: then `"HC1"`.
@@ -104,6 +107,7 @@ def glm(
         event=event,
         method=method,
         penalty=penalty,
+        l1_ratio=l1_ratio,
         standardize=standardize,
         solver=solver,
         vcov=vcov,

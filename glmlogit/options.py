@@ -30,7 +30,7 @@ LinkName = Literal[
 Solver = Literal["auto", "irls", "gradient"]
 Vcov = Literal["model", "HC0", "HC1", "HC2", "HC3"]
 Missing = Literal["drop", "raise", "impute"] | Impute
-Penalty = float | Literal["cv"] | None
+Penalty = float | Literal["cv", "cv1se"] | None
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,8 @@ class Options:
     method: str = "ml"
     reference: Any = None
     order: Any = None
-    standardize: bool = False
+    l1_ratio: Any = 0.0
+    standardize: bool | None = None
     subset: Any = None
     exposure: Any = None
     strata: Any = None
@@ -97,6 +98,11 @@ class Options:
         )
 
     @property
+    def standardised(self) -> bool:
+        """By default a ridge acts on the columns in their own units, and a lasso does not."""
+        return bool(self.l1_ratio if self.standardize is None else self.standardize)
+
+    @property
     def robust(self) -> bool:
         return self.vcov not in (None, "model") or bool(self.cluster or self.survey)
 
@@ -126,6 +132,8 @@ class Options:
         """Return the options of an update. What is known of the same weights is inherited."""
         if our_spelling(arguments.get("family", self.family)) != self.family:
             arguments = dict.fromkeys(family_class(self.family).parameters) | arguments
+        if arguments.get("penalty", self.penalty) is None:
+            arguments = {"l1_ratio": 0.0} | arguments
         given = replace(self.as_given(), weights=None) if self.survey else self.as_given()
         options = replace(given, pooled=0, **arguments)
         same_weights = isinstance(options.weights, str) and options.weights == self.weights
@@ -141,7 +149,7 @@ class Options:
         if not isinstance(self.missing, Impute):
             check_choice("missing", self.missing, ("drop", "raise", "impute"))
         check_choice("progress", self.progress, (None, True, False))
-        check_choice("standardize", self.standardize, (True, False))
+        check_choice("standardize", self.standardize, (None, True, False))
         family = self.model_family()
         self._check_penalty()
         if self.survey is not None:
@@ -195,12 +203,20 @@ class Options:
     def _check_penalty(self) -> None:
         penalty = self.penalty
         is_number = isinstance(penalty, Real) and not isinstance(penalty, bool)
-        is_cv = isinstance(penalty, str) and penalty == "cv"
+        is_cv = isinstance(penalty, str) and penalty in ("cv", "cv1se")
         if not (penalty is None or is_cv or (is_number and 0 <= penalty < np.inf)):
             raise GlmError(
-                f"penalty={described(penalty)} must be 'cv', or the ridge's λ: a number from 0 up."
+                f"penalty={described(penalty)} must be 'cv', 'cv1se', or λ: a number from 0 up."
             )
+        share = self.l1_ratio
+        if isinstance(share, bool) or not (isinstance(share, Real) and 0 <= float(share) <= 1):
+            raise GlmError(
+                f"l1_ratio={described(share)} must be a number from 0 (ridge) to 1 (lasso)."
+            )
+        if share and penalty is None:
+            raise GlmError("l1_ratio= needs a penalty. Give penalty='cv', or a number for λ.")
         if penalty and self.vcov not in (None, "model"):
             raise GlmError(
-                "A ridge fit has no standard errors to make robust. Use fit.bootstrap()."
+                f"A {'penalised' if share else 'ridge'} fit has no standard errors to make robust. "
+                "Use fit.bootstrap()."
             )

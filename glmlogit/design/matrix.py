@@ -106,6 +106,12 @@ class DesignMatrix:
             eta += (lookup @ (bundles.to_cells @ raw.T[: bundles.raw])).T
         return eta
 
+    def columns(self, chosen: Array) -> Array:
+        """Return some working columns as dense ones, one in each row."""
+        if not self.cells and self.basis.to_raw is None:
+            return self.dense[chosen]
+        return self.dot(1.0 * (chosen[:, None] == np.arange(self.basis.size)))
+
     def magnitude(self, raw: Array) -> Array:
         """Return |X| @ |θ|, the scale of the rounding error in `raw_dot`."""
         return self.raw_dot(abs(raw), unsigned=True)

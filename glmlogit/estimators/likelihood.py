@@ -8,7 +8,7 @@ from glmlogit.fitting import tuning
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.objectives import Loss
-from glmlogit.fitting.penalties import penalty_for
+from glmlogit.fitting.shrinkage import penalty_for
 from glmlogit.likelihoods import likelihood_for
 from glmlogit.model import Model
 from glmlogit.options import Options
@@ -22,8 +22,10 @@ def estimate(formula: str, data: FitData, options: Options) -> Model:
     loss = _loss(data, options)
     control = FitControl(data.row_counts.rows, options.solver, options.progress)
     search = None
-    if options.penalty == "cv":
+    if isinstance(options.penalty, str):
         search = tuning.choose_penalty(data, loss, control)
+        if loss.likelihood.family.estimates_shape:  # it sets the loss's scale, and so λ's
+            search = tuning.choose_penalty(data, fit(search.loss, search.control)[0], control)
         if loss.likelihood.family.estimates_shape:
             # The information, and so the best penalty, depends on the shape: search again at it.
             family = fit(search.loss, search.control)[0].likelihood.family
@@ -53,5 +55,5 @@ def _loss(data: FitData, options: Options) -> Loss:
     likelihood = likelihood_for(
         options.model_family(), data.recipe, data.basis, data.row_counts.rows, options.reference
     )
-    penalty = penalty_for(options.method, options.penalty, options.standardize)
+    penalty = penalty_for(options.method, options.penalty, options.standardised, options.l1_ratio)
     return Loss(likelihood, data.rows.compact, penalty.for_columns(data.rows.compact))

@@ -74,13 +74,18 @@ def optimum_on_edge(
     loss: Loss, subspace: Subspace, start: Array
 ) -> tuple[SolverResult, Boundary | None]:
     """Return the last run behind the barrier, and the boundary if any row ends up on it."""
-    likelihood = loss.likelihood
     *_, before, last = follow_barrier(loss, subspace, start)
-    edge = Boundary(subspace.point(last.theta), subspace.point(before.theta))
+    return last, edge_between(loss, subspace.point(before.theta), subspace.point(last.theta))
+
+
+def edge_between(loss: Loss, before: Array, theta: Array) -> Boundary | None:
+    """Return the boundary, if the optima behind the two lowest barriers show a row on it."""
+    likelihood = loss.likelihood
+    edge = Boundary(theta, before)
     if not all(loss.blocks.map(partial(_is_possible, likelihood, edge.theta))):
         raise DataError(
             f"With the {likelihood.family.link_name} link, no coefficients keep every fitted value "
             "in its range. Add an intercept, check the offset, or use another link."
         )
     on_edge = loss.blocks.total(lambda block: edge.rows(likelihood, block).any())
-    return last, edge if on_edge else None
+    return edge if on_edge else None

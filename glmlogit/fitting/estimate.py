@@ -13,6 +13,7 @@ from glmlogit.fitting.optimum import FitState, Optimum, conclude
 from glmlogit.fitting.separation import overlap, recession, ties, vanishing
 from glmlogit.fitting.separation.overlap import OverlappingRows
 from glmlogit.fitting.separation.recession import RecessionDirection
+from glmlogit.fitting.shrinkage.base import shrinkage_of
 from glmlogit.fitting.solver import SolverResult, StoppingRules
 from glmlogit.likelihoods.separable import separable
 
@@ -26,7 +27,7 @@ def fit(loss: Loss, control: FitControl) -> tuple[Loss, Optimum]:
     the first run.
     """
     if loss.penalty.shrinks:
-        return _ridge_with_shape(loss, control)
+        return _shrunk(loss, control)
     if control.start is None:
         loss = starts.with_pilot_shape(loss, control.rows)
     state = FitState.after(loss, _first_run(loss, control, min_pivot=WEAK_PIVOT))
@@ -114,25 +115,15 @@ def _estimate_shape(state: FitState, control: FitControl) -> FitState:
     return replace(state, run=replace(state.run, status="unfinished"))
 
 
-def _ridge_with_shape(loss: Loss, control: FitControl) -> tuple[Loss, Optimum]:
+def _shrunk(loss: Loss, control: FitControl) -> tuple[Loss, Optimum]:
     for _ in range(shape.MAX_TURNS):
-        optimum = _ridge(loss, control)
+        optimum = shrinkage_of(loss).minimum(loss, control)
         family = shape.better_shape(loss, optimum.theta, control.rules(loss).tolerance)
         if not family:
             return loss, optimum
         loss = loss.with_family(family)
         control = replace(control, start=optimum.theta, guess=None)
     return loss, replace(optimum, converged=False)
-
-
-def _ridge(loss: Loss, control: FitControl) -> Optimum:
-    """A ridge has one finite optimum, whatever the data."""
-    if control.wants_gradient(loss):
-        run = gradient.run_from_start(loss, control)
-    else:
-        theta, solve = control.first_point(loss)
-        run = control.minimise(loss, theta, replace(control.rules(loss), certify=False), solve)
-    return conclude(FitState.after(loss, run))
 
 
 def _may_separate(loss: Loss) -> bool:

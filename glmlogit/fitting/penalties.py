@@ -1,7 +1,7 @@
-"""What is added to the negative log-likelihood: nothing, a ridge, or Firth's penalty."""
+"""What is added to the negative log-likelihood: the defaults, and Firth's penalty."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -25,6 +25,7 @@ class Penalty:
 
     label: ClassVar[str] = ""  # the name as it stands in a sentence
     shrinks: ClassVar[bool] = False  # biased on purpose, so without standard errors or tests
+    selects: ClassVar[bool] = False  # whether it sets coefficients to exactly 0
     keeps_finite: ClassVar[bool] = False  # whether it rules out infinite estimates
     prefers_profile: ClassVar[bool] = False  # whether tests and limits profile it by default
     enters_tests: ClassVar[bool] = False  # whether tests compare penalised likelihoods
@@ -56,77 +57,22 @@ class Penalty:
         """Return a diagonal approximation to `matrix`, for a preconditioner."""
         return np.zeros(likelihood.size)
 
-    def degrees_of_freedom(self, likelihood: Likelihood, inverse: Array) -> float:
-        """Return the effective number of parameters, given the inverse penalised information."""
+    def inverse_information(
+        self, likelihood: Likelihood, blocks: Source[Block], theta: Array
+    ) -> Array:
+        """Return the inverse of the information with the penalty's `matrix` added."""
+        information = likelihood.expected_information(blocks, theta)
+        return Cholesky(information + self.matrix(likelihood)).inverse()
+
+    def degrees_of_freedom(
+        self, likelihood: Likelihood, blocks: Source[Block], theta: Array
+    ) -> float:
+        """Return the effective number of parameters."""
         return likelihood.size
 
     def scorer(self, likelihood: Likelihood, blocks: Source[Block], theta: Array) -> Scorer:
         """Return a function for each row's score by η, with the row's share of the penalty."""
         return partial(_scores, likelihood, theta)
-
-
-@dataclass(frozen=True)
-class Ridge(Penalty):
-    """λ/2 · θᵀPθ, where θᵀPθ is the sum of the squared slopes.
-
-    If `standardised`, each square is weighted by the variance of its column.
-    """
-
-    standardised: bool = False
-    cross_validated: bool = False  # whether cross-validation chooses λ
-    variances: Array | None = field(default=None, compare=False)
-
-    label = "ridge"
-    shrinks = True
-    keeps_finite = True
-
-    @property
-    def description(self) -> str:
-        columns = " on standardised columns" if self.standardised else ""
-        chosen = ", chosen by cross-validated log loss" if self.cross_validated else ""
-        return (
-            f"Ridge penalty {self.strength:.4g}{columns}{chosen}. The estimates are shrunk on "
-            "purpose, so Wald p-values and intervals would mislead, and none is given."
-        )
-
-    def for_columns(self, blocks: Source[Block]) -> Self:
-        return replace(self, variances=_variances(blocks)) if self.standardised else self
-
-    def weights(self, likelihood: Likelihood) -> Array:
-        """Return the weight of each θ's square: 0 for an intercept or a cutpoint."""
-        slopes = 1.0 * ~likelihood.intercepts
-        if self.variances is None:
-            return slopes
-        return slopes * np.resize(self.variances, likelihood.size)
-
-    def product(self, likelihood: Likelihood, theta: Array) -> Array:
-        """Return Pθ, along the first axis."""
-        return likelihood.centred_over_classes((theta.T * self.weights(likelihood)).T)
-
-    def added_to(
-        self, point: Point, likelihood: Likelihood, blocks: Source[Block], curvature: bool
-    ) -> Point:
-        gradient = self.strength * self.product(likelihood, point.theta)
-        information = point.information
-        return replace(
-            point,
-            value=point.value + float(point.theta @ gradient) / 2,
-            gradient=point.gradient + gradient,
-            information=None if information is None else information + self.matrix(likelihood),
-        )
-
-    def value(self, likelihood: Likelihood, blocks: Source[Block], theta: Array) -> float:
-        return self.strength * float(theta @ self.product(likelihood, theta)) / 2
-
-    def matrix(self, likelihood: Likelihood) -> Array:
-        return self.strength * self.product(likelihood, np.eye(likelihood.size))
-
-    def diagonal(self, likelihood: Likelihood) -> Array:
-        return self.strength * self.weights(likelihood)
-
-    def degrees_of_freedom(self, likelihood: Likelihood, inverse: Array) -> float:
-        """The trace of the hat matrix is p − λ·tr(P(I + λP)⁻¹)."""
-        return likelihood.size - self.strength * float(np.trace(self.product(likelihood, inverse)))
 
 
 @dataclass(frozen=True)
@@ -166,29 +112,6 @@ class Firth(Penalty):
     def scorer(self, likelihood: Likelihood, blocks: Source[Block], theta: Array) -> Scorer:
         inverse = Cholesky(likelihood.expected_information(blocks, theta)).inverse()
         return partial(_firth_scores, likelihood, theta, likelihood.basis.raw_form(inverse))
-
-
-def penalty_for(method: str, strength: float | str | None, standardize: bool) -> Penalty:
-    """Return the penalty that a call asks for. For "cv", its strength is yet to be chosen."""
-    if method == "firth":
-        return Firth()
-    if not strength:
-        return Penalty()
-    if isinstance(strength, str):
-        return Ridge(standardised=standardize, cross_validated=True)
-    return Ridge(float(strength), standardised=standardize)
-
-
-def _variances(blocks: Source[Block]) -> Array:
-    """Return each column's variance, or 1 for a constant column, which is penalised as it is."""
-
-    def of_block(block: Block) -> tuple[Array, Array, float]:
-        w = np.ones(len(block)) if block.response.size is None else block.response.size
-        return block.X.tdot(w), block.X.squares(w), w.sum()
-
-    sums, squares, total = blocks.total(of_block)
-    variances = squares / total - (sums / total) ** 2
-    return np.where(variances > 1e-14 * squares / total, variances, 1.0)
 
 
 def _scores(likelihood: Likelihood, theta: Array, block: Block) -> Array:

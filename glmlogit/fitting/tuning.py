@@ -1,4 +1,4 @@
-"""Choosing the ridge penalty by cross-validation."""
+"""Choosing a penalty's λ by cross-validation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from glmlogit.fitting.boundary import with_barrier
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.folds import split
 from glmlogit.fitting.objectives import Loss
-from glmlogit.fitting.path import BARRIER, Path, penalty_grid, with_strength
+from glmlogit.fitting.shrinkage.base import BARRIER, shrinkage_of, with_strength
 
 FOLDS = 5
 SEED = 0
@@ -39,10 +39,13 @@ def choose_penalty(prepared: FitData, given: Loss, control: FitControl) -> Penal
     loss = with_barrier(given, BARRIER)
     likelihood = loss.likelihood
     training, held = _fold_blocks(prepared)
-    path = Path([replace(loss, blocks=blocks) for blocks in training], control)
+    shrinkage = shrinkage_of(loss)
+    grid = shrinkage.grid(loss, control)
+    folds = [replace(loss, blocks=blocks) for blocks in training]
+    path = shrinkage.path(folds, control, share=1 - 1 / FOLDS)
     size = likelihood.family.total_weight(likelihood.totals) / FOLDS
     losses: dict[float, list[float]] = {}
-    starts: dict[float, Array] = {}
+    starts: dict[float, list[Array]] = {}
 
     def evaluate(penalty: float) -> None:
         thetas = path.at(penalty)
@@ -50,18 +53,17 @@ def choose_penalty(prepared: FitData, given: Loss, control: FitControl) -> Penal
         losses[penalty] = [
             rows.total(score) / size for rows, score in zip(held, scorers, strict=True)
         ]
-        starts[penalty] = np.mean(thetas, axis=0)
+        starts[penalty] = thetas
 
     def best() -> float:
         return min(losses, key=lambda penalty: sum(losses[penalty]))
 
-    grid = penalty_grid(loss)
     for penalty in tracked(grid.tolist(), "Choosing the penalty", control.progress):
         evaluate(penalty)
         if sum(losses[penalty]) > HOPELESS * sum(losses[best()]) > 0:
             break
     for _ in range(MAX_EXTENSION):
-        if min(losses) < best() < max(losses):
+        if min(losses) < best() and (best() < max(losses) or shrinkage.grid_starts_at_null):
             break
         evaluate(best() * float(grid[0] / grid[1]) ** (1 if best() == max(losses) else -1))
     penalties = sorted(losses, reverse=True)
@@ -71,13 +73,20 @@ def choose_penalty(prepared: FitData, given: Loss, control: FitControl) -> Penal
         "log_loss": by_fold.mean(axis=1).tolist(),
         "std_error": (by_fold.std(axis=1, ddof=1) / FOLDS**0.5).tolist(),
     }
-    guess = path.guess(best(), FOLDS / (FOLDS - 1)) if path.information is not None else None
+    chosen = _within_one_error(table) if shrinkage.rule == "cv1se" else best()
     return PenaltySearch(
-        with_strength(given, best()),
-        replace(control, start=starts[best()], guess=guess),
+        with_strength(given, chosen),
+        path.handing_over(control, chosen, starts[chosen]),
         table,
-        _edge_warnings(best(), penalties),
+        _edge_warnings(chosen, penalties) if chosen == best() else [],
     )
+
+
+def _within_one_error(table: dict[str, list[float]]) -> float:
+    """Return the largest λ whose held-out loss is within a standard error of the least."""
+    least, error = min(zip(table["log_loss"], table["std_error"], strict=True))
+    pairs = zip(table["penalty"], table["log_loss"], strict=True)
+    return max(penalty for penalty, loss in pairs if not loss > least + error)
 
 
 def _fold_blocks(prepared: FitData) -> tuple[list[Source[Block]], list[Source[Block]]]:

@@ -1,4 +1,4 @@
-"""A model's coefficients along the strength of a ridge penalty."""
+"""A model's coefficients along the strength of its penalty, or of a ridge."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,21 +10,26 @@ from glmlogit.errors import GlmError
 from glmlogit.fitting.boundary import with_barrier
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss
-from glmlogit.fitting.path import BARRIER, Path, penalty_grid
-from glmlogit.fitting.penalties import Ridge
+from glmlogit.fitting.shrinkage.base import BARRIER, Shrinkage
+from glmlogit.fitting.shrinkage.ridge import Ridge
 from glmlogit.model import Model
 
 
-def ridge_path(model: Model) -> pd.DataFrame:
+def coefficient_path(model: Model) -> pd.DataFrame:
     """Return the coefficients, one row for each penalty: those of the search, if there was one."""
     if not model.likelihood.sums_over_rows:
         raise GlmError(f"A {model.family.label} fit takes no penalty, so it has no path.")
     blocks = model.data.rows.tables.transform(partial(model.recipe.block, model.data.basis))
-    ridge = replace(model.penalty, strength=0.0) if model.penalty.shrinks else Ridge()
-    loss = Loss(replace(model.likelihood, basis=model.data.basis), blocks, ridge)
+    penalty = (
+        replace(model.penalty, strength=0.0) if isinstance(model.penalty, Shrinkage) else Ridge()
+    )
+    loss = Loss(replace(model.likelihood, basis=model.data.basis), blocks, penalty)
     loss = with_barrier(loss, BARRIER)
-    penalties = model.search["penalty"] if model.search else penalty_grid(loss)
-    path = Path([loss], FitControl(model.row_counts.rows, model.options.solver))
+    control = FitControl(model.row_counts.rows, model.options.solver)
+    penalties = model.search["penalty"] if model.search else penalty.grid(loss, control).tolist()
+    if penalty.selects:  # its lines have corners, so they could miss the fit's own coefficients
+        penalties = sorted({*penalties, model.penalty.strength}, reverse=True)
+    path = penalty.path([loss], control)
     steps = tracked(penalties, "Following the path", model.options.progress)
-    rows = [loss.likelihood.coefficients(*path.at(penalty)) for penalty in steps]
+    rows = [loss.likelihood.coefficients(*path.at(strength)) for strength in steps]
     return pd.DataFrame(rows, pd.Index(penalties, name="penalty"), model.names.view())

@@ -7,7 +7,7 @@ from functools import singledispatch
 import numpy as np
 from scipy import special
 
-from glmlogit.compute.linalg import Array, Cholesky
+from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
@@ -20,8 +20,6 @@ from glmlogit.fitting.objectives import Loss
 from glmlogit.formula.coding import Coding
 from glmlogit.likelihoods.base import Likelihood
 from glmlogit.model import Model, remembered
-
-MAX_SIZE_FOR_EFFECTIVE_DF = 3_000  # above this, the trace would cost more than the fit did
 
 
 def models_classes(model: Model) -> bool:
@@ -116,9 +114,8 @@ def inverse_information(model: Model) -> Array:
     """Return the inverse information of θ, with any penalty's matrix added to it first."""
     if model.estimate.inverse is not None:
         return model.estimate.inverse
-    likelihood = model.likelihood
-    information = likelihood.expected_information(model.data.rows.compact, model.estimate.theta)
-    return Cholesky(information + model.penalty.matrix(likelihood)).inverse()
+    blocks = model.data.rows.compact
+    return model.penalty.inverse_information(model.likelihood, blocks, model.estimate.theta)
 
 
 @singledispatch
@@ -134,12 +131,10 @@ def leverages(model: Model, inverse: Array | None = None) -> Callable[[Block], A
 @singledispatch
 def rank(model: Model) -> float:
     """Return the number of parameters; for a shrunk fit, their effective number."""
-    size = model.likelihood.size
     if not model.penalty.shrinks:
-        return size
-    if size > MAX_SIZE_FOR_EFFECTIVE_DF:
-        return np.nan
-    return model.penalty.degrees_of_freedom(model.likelihood, inverse_information(model))
+        return model.likelihood.size
+    blocks = model.data.rows.compact
+    return model.penalty.degrees_of_freedom(model.likelihood, blocks, model.estimate.theta)
 
 
 def observations(model: Model) -> float:

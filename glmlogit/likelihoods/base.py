@@ -173,6 +173,11 @@ class Likelihood(ABC):
         """Return each row's gradient by the slopes, for its gradient by η."""
         return X.sparse(by_eta)
 
+    @cached_property
+    def class_differences(self) -> Array:
+        """Turns a set of slopes for every class into θ's sets, which are against a reference."""
+        return np.eye(1)
+
     def centred_over_classes(self, theta: Array) -> Array:
         """Return θ, along its first axis, in a form that no choice of reference class changes."""
         return theta

@@ -104,6 +104,11 @@ class MultinomialLikelihood(SeparableLikelihood):
     def intercepts(self) -> Array:
         return np.tile(self._constant(1) == 1, len(self.others))
 
+    @cached_property
+    def class_differences(self) -> Array:
+        classes = np.eye(self.family.classes)
+        return classes[self.others] - classes[self.reference]
+
     def centred_over_classes(self, theta: Array) -> Array:
         """Subtract the mean of all classes, the reference's zeros included."""
         by_class = theta.reshape(len(self.others), -1)

@@ -11,7 +11,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.errors import GlmError, check_probability, listing, suggestion
 from glmlogit.inference import profile as profiles
 from glmlogit.inference.covariance import check_likelihood, standard_errors
-from glmlogit.inference.paths import ridge_path
+from glmlogit.inference.paths import coefficient_path
 from glmlogit.model import Model
 from glmlogit.plots import canvas, captions
 from glmlogit.report.wording import Wording
@@ -93,14 +93,16 @@ def path(model: Model, wording: Wording, ax: Axes | None) -> Axes:
     slopes = np.flatnonzero(model.term_of_coefficient >= 0)
     if not len(slopes):
         raise GlmError("The model has no coefficient for a penalty to shrink.")
-    table = ridge_path(model)
+    table = coefficient_path(model)
     penalties = table.index.to_numpy()
     paths = table.to_numpy()
     sizes = abs(model.coefficients) if model.penalty.shrinks else abs(paths).max(axis=0)
+    sizes = sizes + 1e-9 * abs(paths).max(axis=0)  # orders those that the lasso set to 0
     ranked = slopes[np.argsort(-sizes[slopes], kind="stable")]
     named, rest = ranked[:NAMED_PATHS], ranked[NAMED_PATHS:]
 
-    ax = canvas.axes(ax, "Ridge penalty λ", f"Coefficient ({model.family.scale_name})", (7, 4))
+    name = model.penalty.label.capitalize() if model.penalty.shrinks else "Ridge"
+    ax = canvas.axes(ax, f"{name} penalty λ", f"Coefficient ({model.family.scale_name})", (7, 4))
     ax.set_xscale("log")
     canvas.zero_line(ax)
     entries = [

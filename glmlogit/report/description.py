@@ -75,6 +75,7 @@ class Description:
     cutpoints: int  # how many of them end the coefficients
     notes: list[Note]
     caveats: list[Note]
+    removed: frozenset[int] = frozenset()  # the positions of those that a lasso has set to 0
 
 
 def describe(model: Model, method: str | None = None) -> Description:
@@ -91,6 +92,7 @@ def describe(model: Model, method: str | None = None) -> Description:
         cutpoints=model.likelihood.cutpoints,
         notes=notes.of(model, method),
         caveats=caveats.of(model),
+        removed=frozenset(model.removed.nonzero()[0].tolist()),
     )
 
 

@@ -69,6 +69,7 @@ class Reader:
             (k, outcome, section, row)
             for k, outcome in enumerate(contests(model, self.wording) or [""])
             for section in sections(model)
+            if not self._is_removed(k, section)
             for row in section.rows
         ]
         single = [
@@ -92,6 +93,14 @@ class Reader:
                 place = self._place(outcome, section.effect, shown)
                 found.setdefault(place, self._labelled(section.effect, shown, counted))
         return found
+
+    def _is_removed(self, k: int, section: Section) -> bool:
+        """Return whether a lasso has set all of a section's coefficients to 0."""
+        model = self.model
+        if not model.penalty.selects:
+            return False
+        weights = (w for row in section.rows for w in row.weights)
+        return all(model.removed[j] for w in weights for j in by_coefficient(model, k, w))
 
     def _by_coefficient(self, k: int, weights: Weights) -> Weights:
         """Return weights on the k-th set of slopes, in the units that the user asked for."""

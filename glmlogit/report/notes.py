@@ -17,7 +17,7 @@ from glmlogit.frame.specification import GIVEN_AS_VALUES
 from glmlogit.imputation.refusals import obstacle
 from glmlogit.inference import coefficients, covariance, shape
 from glmlogit.inference.estimates import estimates_of
-from glmlogit.model import Model
+from glmlogit.model import Model, flat_names
 from glmlogit.report import numbers
 from glmlogit.report.caveats import Note
 
@@ -114,17 +114,27 @@ def _penalty(model: Model) -> Iterator[Note]:
         yield Note(model.penalty.description)
         return
     yield Note.for_both(model.penalty.description)
+    if model.penalty.selects:
+        yield Note.for_both(_kept(model))
     if _is_unevenly_penalised(model):
         yield Note(
             "The penalty acts on the columns in their own units. Their ranges differ widely, so "
             "the narrow ones are shrunk most; standardize=True evens that out."
         )
-    yield Note("For intervals, use bootstrap().")
+    if not model.penalty.selects:
+        yield Note("For intervals, use bootstrap().")
+
+
+def _kept(model: Model) -> str:
+    slopes = np.count_nonzero(model.term_of_coefficient >= 0)
+    removed = [name for name, x in zip(flat_names(model), model.removed, strict=True) if x]
+    kept = f"Kept {slopes - len(removed):,} of {counted(slopes, 'slope')}."
+    return f"{kept} Set to 0: {listing(removed, 12, quote=False)}." if removed else kept
 
 
 def _is_unevenly_penalised(model: Model) -> bool:
     nodes = model.recipe.spec.formula.variables
-    if model.options.standardize or all(node.calls("scale", "standardize") for node in nodes):
+    if model.options.standardised or all(node.calls("scale", "standardize") for node in nodes):
         return False
     basis = model.basis
     dense = basis.layout.dense_raw

@@ -19,7 +19,7 @@ from glmlogit.report.render.text import plain
 def brief(model: Model) -> str:
     """Return a few lines that cost nothing to compute."""
     names = model.names.map(lambda name: name if isinstance(name, str) else f"{name[0]}: {name[1]}")
-    pairs = zip(names, model.coefficients, strict=True)
+    pairs = zip(names[~model.removed], model.coefficients[~model.removed], strict=True)
     estimates = [f"{name} {numbers.estimate(value) or 'NaN'}" for name, value in pairs]
     headline = f"{description.kind(model)}: {description.formula(model)}"
     lines = _title(headline, description.size(model), model.estimate.converged)
@@ -107,7 +107,7 @@ def _rows(
     names: pd.Index, cells: list[tuple[str, ...]], fit: Description
 ) -> tuple[list[Row], list[Hashable]]:
     """Return the rows under their headings, and the term that each belongs to."""
-    if names.empty:
+    if len(names) == len(fit.removed):
         return [Row("No coefficients")], [""]
     rows = []
     terms: list[Hashable] = []
@@ -117,6 +117,8 @@ def _rows(
             heading = fit.headings[j]
             rows.append(Row(heading, bold=True))
             terms.append(heading)
+        if j in fit.removed:
+            continue
         rows.append(Row(name, cells[j], indent=1 if heading else 0))
         terms.append((heading, fit.terms[j]))
     return rows, terms

@@ -50,6 +50,7 @@ class BaseFit(
         "weights",
         "subset",
         "penalty",
+        "l1_ratio",
         "standardize",
         "solver",
         "vcov",

@@ -70,7 +70,8 @@ READERS: dict[str, Callable[[Field], Any]] = {
     "reference": _optional(Field.label),
     "order": _optional(Field.labels),
     "penalty": _penalty,
-    "standardize": Field.flag,
+    "l1_ratio": Field.number,
+    "standardize": _optional(Field.flag),
     "vcov_by_default": Field.flag,
 }
 
@@ -85,7 +86,8 @@ def write_call(model: Model) -> dict[str, Any]:
         "missing": asdict(options.imputation) if options.imputation else options.missing,
         "survey": options.survey and asdict(options.survey),
         "penalty": options.penalty if searched else model.penalty.strength or None,
-        "standardize": bool(options.standardize),
+        "l1_ratio": float(options.l1_ratio) if model.penalty.shrinks else 0.0,
+        "standardize": None if options.standardize is None else bool(options.standardize),
         "event": _as_labels(options.event),
         "reference": _as_labels(options.reference),
         "order": _as_labels(options.order),

@@ -5,8 +5,9 @@ from typing import Any
 
 from glmlogit.fitting.boundary import Boundary
 from glmlogit.fitting.optimum import Optimum
-from glmlogit.fitting.penalties import Penalty, penalty_for
+from glmlogit.fitting.penalties import Penalty
 from glmlogit.fitting.separation.recession import RecessionDirection
+from glmlogit.fitting.shrinkage import penalty_for
 from glmlogit.inference.covariance import (
     covariance,
 )
@@ -61,7 +62,7 @@ def read_estimate(stored: Field, likelihood: Likelihood) -> Optimum:
 
 def read_penalty(stored: Field, options: Options) -> Penalty:
     """Return the penalty of the call, with the strength that it had in the end."""
-    penalty = penalty_for(options.method, options.penalty, options.standardize)
+    penalty = penalty_for(options.method, options.penalty, options.standardised, options.l1_ratio)
     strength = stored.number()
     stored.check(strength > 0 if penalty.shrinks else strength == 0, "above 0 just with a penalty")
     return replace(penalty, strength=strength)

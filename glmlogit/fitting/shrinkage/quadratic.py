@@ -1,0 +1,83 @@
+"""A quadratic plus a weighted sum of absolute values, minimised exactly by active sets.
+
+Once it is known which coordinates are 0 and what signs the others have, the minimum solves linear
+equations. So the search is over patterns of signs, and the zeros that it finds are exact.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array, Cholesky
+
+MARGIN = 1e-10  # a slope must pass its threshold by this share, or it may be rounding error
+
+
+@dataclass(frozen=True)
+class L1Quadratic:
+    """gᵀd + ½dᵀHd + Σ wⱼ|xⱼ|, where d = x − `origin` and H is positive definite."""
+
+    origin: Array
+    gradient: Array
+    hessian: Array
+    thresholds: Array  # w
+
+    def minimum(self) -> Array:
+        x = self.origin
+        value = 0.0
+        for turn in range(10 * len(x) + 10):
+            slope = self.gradient + self.hessian @ (x - self.origin)
+            entering = (x == 0) & (abs(slope) > self.thresholds * (1 + MARGIN))
+            if turn and not entering.any():
+                break
+            signs = np.where(entering, -np.sign(slope), np.sign(x))
+            new = self._dropping_all(signs)
+            if not self.rise(new) < value:
+                new = self._dropping_first(x, signs)
+                if turn and not self.rise(new) < value:
+                    break
+            x = new
+            value = self.rise(x)
+        return x
+
+    def rise(self, x: Array) -> float:
+        """Return the value at x less that at the origin."""
+        d = x - self.origin
+        smooth = d @ (self.gradient + self.hessian @ d / 2)
+        return float(smooth + self.thresholds @ (abs(x) - abs(self.origin)))
+
+    def _stationary(self, signs: Array) -> Array:
+        """Return the minimum if |xⱼ| were signⱼ·xⱼ, with xⱼ = 0 where the sign is 0."""
+        is_free = (signs != 0) | (self.thresholds == 0)
+        free = np.flatnonzero(is_free)
+        x = np.where(is_free, self.origin, 0)
+        rows = self.hessian.take(free, 0)
+        slope = (self.gradient + self.thresholds * signs)[free] + rows @ (x - self.origin)
+        x[free] -= Cholesky(rows.take(free, 1).T).solve(slope)
+        return x
+
+    def _crossed(self, x: Array, signs: Array) -> Array:
+        return (x * signs < 0) & (self.thresholds > 0)
+
+    def _dropping_all(self, signs: Array) -> Array:
+        """Set to 0 all coordinates that change sign. That is quick, and nearly always descends."""
+        while True:
+            x = self._stationary(signs)
+            crossed = self._crossed(x, signs)
+            if not crossed.any():
+                return x
+            signs = np.where(crossed, 0, signs)
+
+    def _dropping_first(self, x: Array, signs: Array) -> Array:
+        """Move only until a coordinate reaches 0, and go on without it. That always descends."""
+        while True:
+            target = self._stationary(signs)
+            crossed = np.flatnonzero(self._crossed(target, signs))
+            if not len(crossed):
+                return target
+            shares = x[crossed] / (x[crossed] - target[crossed])
+            first = crossed[shares == shares.min()]
+            x = x + shares.min() * (target - x)
+            x[first] = 0
+            signs = signs.copy()
+            signs[first] = 0
