@@ -13,6 +13,7 @@ Names = dict[str | tuple[str, Label], str]  # by a variable's name, or by its na
 def flattened(labels: Mapping[Any, Any] | None) -> Names:
     """Read `labels=`, whose entries name a variable, some of its values, or both.
 
+    >>> from glmlogit.data.labels import flattened
     >>> flattened({"age": "Age", "sex": ("Sex", {1: "Male"}), ("smoke", 1): "Smoker"})
     {'age': 'Age', 'sex': 'Sex', ('sex', 1): 'Male', ('smoke', 1): 'Smoker'}
     """

@@ -152,7 +152,7 @@ class Analysis:
     @property
     def spans(self) -> list[str]:
         def name(level: Label | None, text: str) -> str:
-            is_bare = level is not None and not isinstance(level, str) and text == str(level)
+            is_bare = level is not None and text == str(level)
             return having(self.name, text) if is_bare else text
 
         return [*(name(*arm) for arm in self.arms.items() for _ in self.tally.headers), "", ""]

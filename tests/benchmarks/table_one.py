@@ -15,10 +15,9 @@ NUMBERS = [f"x{j}" for j in range(6)]
 SKEWED = NUMBERS[4:]
 FACTORS = {"sex": 2, "smoking": 3, "stage": 4, "site": 10}
 COLUMNS = [*NUMBERS, *FACTORS]
-CASES = {  # rows, whether to test, and the target
-    "500 rows": (500, True, None),
-    "a million rows": (1_000_000, False, 5),
-    "a million rows, with p-values": (1_000_000, True, 5),
+CASES = {  # rows, and the target
+    "500 rows": (500, None),
+    "a million rows": (1_000_000, 5),
 }
 
 
@@ -32,12 +31,12 @@ def make_frame(rows):
     return frame
 
 
-def ours(frame, tested):
-    table = gl.table_one(frame, COLUMNS, "arm", median=SKEWED, p_values=tested)
+def ours(frame):
+    table = gl.table_one(frame, COLUMNS, "arm", median=SKEWED, p_values=True)
     return table.to_frame().query("variable == 'x0' and group != 'Overall'")["mean"]
 
 
-def tableone(frame, tested):
+def tableone(frame):
     try:
         from tableone import TableOne
     except ImportError:
@@ -45,20 +44,20 @@ def tableone(frame, tested):
 
     def work():
         kinds = {"categorical": list(FACTORS), "continuous": NUMBERS, "nonnormal": SKEWED}
-        table = TableOne(frame, COLUMNS, groupby="arm", smd=True, pval=tested, **kinds)
+        table = TableOne(frame, COLUMNS, groupby="arm", smd=True, pval=True, **kinds)
         return table.cont_describe.loc["x0", "mean"]
 
     return best_time(work)
 
 
 def measure(run, name, case):
-    rows, tested, target = case
+    rows, target = case
     frame = make_frame(run.rows(rows))
-    own = best_time(partial(ours, frame, tested))
+    own = best_time(partial(ours, frame))
     cells = {"glmlogit": figure(own.seconds)}
     if not run.peers:
         return cells
-    theirs = tableone(frame, tested)
+    theirs = tableone(frame)
     check_close("means", theirs.answer, own.answer, 1e-9)
     ratio = theirs.seconds / own.seconds
     is_judged = target and run.scale == 1
@@ -67,5 +66,5 @@ def measure(run, name, case):
 
 
 def main(run):
-    caption = "Seconds, with standardised differences. The ratio is the peer's time over ours."
+    caption = "Seconds, with standardised differences and p-values. The ratio is the peer's time over ours."
     run.table("Table 1", CASES, partial(measure, run), caption)
