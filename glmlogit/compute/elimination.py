@@ -86,6 +86,11 @@ class GroupDesign:
         self.members[0] = self.members[0].tocsr()  # quicker, and it gives each level's rows
         self.border = _BorderPattern(self) if len(groupings) > 1 else None
 
+    @cached_property
+    def indicators(self) -> sparse.csr_array:
+        """Z with values of 1, as a matrix."""
+        return _by_row(np.ones(self.columns.shape[::-1]).T, self.columns, self.size)
+
     def with_values(self, values: Array) -> Self:
         design = copy.copy(self)
         design.values = values

@@ -49,7 +49,7 @@ def null_directions(unweighted: Elimination, count: int) -> Array:
     """Return columns α with Zα = 0 that follow no other pattern."""
     Z = unweighted.design
     directions = np.random.default_rng(0).normal(size=(Z.size, count))
-    return directions - unweighted.solve(Z.tdot(Z.dot(directions)), 1e-12)
+    return directions - unweighted.solve(Z.indicators.T @ (Z.indicators @ directions), 1e-12)
 
 
 def _graph(starts: Array, ends: Array, size: int) -> sparse.csr_array:

@@ -113,6 +113,4 @@ def measure(run, name, case):
 def main(run):
     cases = {f"{name}, {peer}": (study, peer) for name, study in STUDIES.items() for peer in PEERS}
     caption = "Seconds for five numeric columns. The ratio is the peer's time over ours."
-    run.table(
-        "Absorbed Poisson models with clustered errors", cases, partial(measure, run), caption
-    )
+    run.table("Absorbed Poisson, with clustered errors", cases, partial(measure, run), caption)

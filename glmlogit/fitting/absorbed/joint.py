@@ -65,7 +65,7 @@ class JointLoss:
     def change(self, direction: Array) -> Array:
         """Return Xθ + Zα."""
         theta, alpha = np.split(direction, [len(self.X)])
-        return theta @ self.X + self.Z.dot(alpha)
+        return theta @ self.X + self.Z.indicators @ alpha
 
     def eta(self, parameters: Array) -> Array:
         return self.change(parameters) + self.offset
@@ -87,7 +87,7 @@ class JointLoss:
             return loss.sum(), X @ score[rows]
 
         losses, scores = zip(*ordered_map(of_rows, range(0, len(self), ROWS_AT_ONCE)), strict=True)
-        gradient = -np.r_[sum(scores), self.Z.tdot(score)]
+        gradient = -np.r_[sum(scores), self.Z.indicators.T @ score]
         if not curvature:
             return Point(theta, sum(losses), gradient, None)
         exact = self.family.canonical or bool((w > 0).all())
@@ -143,8 +143,11 @@ class JointFactor(Cholesky):
     def __init__(self, loss: JointLoss, w: Array, scale: float) -> None:
         self.negligible = STEP_TOLERANCE**2 * GAIN * scale
         self.effects = Elimination(loss.Z, w)
-        self.gamma, residuals = regress(self.effects, loss.X, STEP_TOLERANCE)
-        super().__init__(weighted_gram(residuals, w))
+        gram = weighted_gram(loss.X, w)
+        self.gamma, sums = _regression(self.effects, loss.X, STEP_TOLERANCE)
+        # X was once orthogonal to Z, so little cancels here.
+        explained = self.gamma @ sums.T
+        super().__init__(gram - (explained + explained.T) / 2)
 
     def solve(self, b: Array) -> Array:
         by_slopes, by_levels = np.split(b, [len(self.gamma)])
@@ -155,22 +158,25 @@ class JointFactor(Cholesky):
 
 def regress(effects: Elimination, X: Array, tolerance: float = EXACT) -> tuple[Array, Array]:
     """Return Γ and X̃ for the weighted regression of each row of `X` on Z, with a row for each."""
-    Z = effects.design
-    if not len(X):
-        return np.zeros((0, Z.size)), X
-
-    def sums_of(x: Array) -> tuple[Array, float]:
-        weighted = effects.w * x
-        return Z.tdot(weighted), weighted @ x
-
-    sums, squares = map(np.array, zip(*ordered_map(sums_of, X), strict=True))
-    gamma = np.ascontiguousarray(effects.solve(sums.T, 0, tolerance**2 * squares).T)
+    gamma = _regression(effects, X, tolerance)[0]
     residuals = np.empty_like(X)
 
     def subtract(j: int) -> None:
-        np.subtract(X[j], gamma[j].take(Z.columns[0]), out=residuals[j])
-        for levels in Z.columns[1:]:
-            residuals[j] -= gamma[j].take(levels)
+        np.subtract(X[j], effects.design.indicators @ gamma[j], out=residuals[j])
 
     list(ordered_map(subtract, range(len(X))))
     return gamma, residuals
+
+
+def _regression(effects: Elimination, X: Array, tolerance: float) -> tuple[Array, Array]:
+    """Return Γ and XᵀWZ. The tolerance is relative to each whole column's size."""
+    transposed = effects.design.indicators.T
+    if not len(X):
+        return np.zeros((0, effects.design.size)), np.zeros((0, effects.design.size))
+
+    def sums_of(x: Array) -> tuple[Array, float]:
+        weighted = effects.w * x
+        return transposed @ weighted, weighted @ x
+
+    sums, squares = map(np.array, zip(*ordered_map(sums_of, X), strict=True))
+    return np.ascontiguousarray(effects.solve(sums.T, 0, tolerance**2 * squares).T), sums

@@ -46,7 +46,9 @@ def perfect_levels(loss: JointLoss) -> Array:
     )
     open_rows = np.ones(len(loss), bool)
     while True:
-        held_down, held_up = (loss.Z.tdot(open_rows & ~can) > 0 for can in (can_rise, can_fall))
+        held_down, held_up = (
+            loss.Z.indicators.T @ (open_rows & ~can) > 0 for can in (can_rise, can_fall)
+        )
         signs = np.r_[np.zeros(len(loss.X)), 1.0 * held_up - held_down]
         if not signs.any():
             return direction
