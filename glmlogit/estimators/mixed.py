@@ -38,6 +38,7 @@ from glmlogit.model import Model
 from glmlogit.options import Options
 
 FEW_GROUPS = 5
+LAPLACE_SCALE = 10.0  # a standard deviation of η at which nearly every group has one outcome
 MAX_FIXED = 1_000  # each group has a score for every coefficient
 BYTES_A_ROW = 400  # beside three copies of the design's columns
 ONE_ROW_EACH = (
@@ -235,6 +236,11 @@ def _remember(model: MixedModel, deviance: float) -> None:
         model.remember(float(error), shape.standard_error)
 
 
+def _is_past_laplace(model: MixedModel) -> bool:
+    scales = model.estimate.theta[model.likelihood.parameters.random]
+    return model.family.predicts_probability and bool(abs(scales).max() > LAPLACE_SCALE)
+
+
 def _warnings(model: MixedModel, found: Maximum) -> Iterator[Warning]:
     for factor in model.random.factors:
         if factor.count < FEW_GROUPS:
@@ -257,6 +263,11 @@ def _warnings(model: MixedModel, found: Maximum) -> Iterator[Warning]:
         yield ConvergenceWarning(
             f"The variance is so large that {found.points:,} quadrature points are not enough, so "
             "the last digits of the estimates are uncertain."
+        )
+    elif found.points == 1 and _is_past_laplace(model):
+        yield DataWarning(
+            "The variance is so large that Laplace's approximation can be far off, and the "
+            "estimates too large.\nWith one grouping and up to two terms, quadrature is exact."
         )
     on_boundary = found.converged and not found.theta[model.likelihood.parameters.scales].all()
     if on_boundary and (clauses := " and ".join(variances.boundaries(model))):

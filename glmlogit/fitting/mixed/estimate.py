@@ -214,12 +214,14 @@ def _weakest_scale(search: _Search, run: SolverResult) -> float:
     return float(shares[search.subspace.free >= search.loss.parameters.fixed].min(initial=1))
 
 
-def minimum_on(loss: Marginal, start: Subspace) -> tuple[Array, SolverResult]:
+def minimum_on(
+    loss: Marginal, start: Subspace, gain: float = REFIT_GAIN
+) -> tuple[Array, SolverResult]:
     """Return a refit's θ and its last run. Only the value is wanted, so θ may be running off."""
     search = _Search.at(loss, start)
-    run = search.descend(loss.points, _until(1e-7, 100, REFIT_GAIN))
-    if not run.converged and not search.diverges:
-        run = search.descend(loss.points, _until(1e-7, 30, REFIT_GAIN), observed=True)
+    run = search.descend(loss.points, _until(1e-7, 50, gain))
+    if np.isfinite(run.value) and not (run.converged or search.diverges):
+        run = search.descend(loss.points, _until(1e-7, 10, gain), observed=True)
     return search.theta, run
 
 

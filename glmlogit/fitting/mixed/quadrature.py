@@ -34,19 +34,27 @@ class Rule:
     powers: Array  # the products of each pair of 1, z₁, z₂: (terms + 1, terms + 1, nodes)
 
 
-@functools.lru_cache(32)
-def gauss_hermite(points: int, terms: int) -> Rule:
-    nodes, weights = special.roots_hermitenorm(points)
-    nodes, weights = nodes[weights > 0], weights[weights > 0] / weights.sum()
-    grid = np.indices((len(nodes),) * terms).reshape(terms, -1)
-    z = nodes[grid]
+@functools.lru_cache(64)
+def gauss_hermite(*points: int) -> Rule:
+    """Return the product of the rules with these numbers of points."""
+    rules = [special.roots_hermitenorm(count) for count in points]
+    kept = [(z[w > 0], np.log(w[w > 0] / w.sum())) for z, w in rules]  # far weights underflow
+    z, logs = (
+        np.reshape(np.meshgrid(*axes), (len(points), -1)) for axes in zip(*kept, strict=True)
+    )
     affine = np.vstack([np.ones(z.shape[1]), z])
-    return Rule(z, (np.log(weights)[grid] + z**2 / 2).sum(axis=0), affine[:, None] * affine)
+    return Rule(z, (logs + z**2 / 2).sum(axis=0), affine[:, None] * affine)
+
+
+def _rule(A: Array, points: int) -> Rule:
+    """Return the rule, with no more points than are exact along a term that hardly moves η."""
+    reach = abs(A).max(axis=1)
+    return gauss_hermite(*np.minimum(points, 3 + np.ceil(10 * reach + 6 * reach**2)).astype(int))
 
 
 def quadrature(mode: Mode, parameters: Parameters, points: int, curvature: bool) -> Sums:
     part, A, K = mode.model.part, mode.model.A, mode.H.root
-    nodes = _Nodes(mode, parameters, gauss_hermite(points, len(part.Z)), curvature)
+    nodes = _Nodes(mode, parameters, _rule(A.values, points), curvature)
     sums = functools.reduce(add, map(nodes.integrate, nodes.batches()))
     value, by_beta, by_root, by_alpha, information = sums
 

@@ -11,13 +11,15 @@ from scipy.linalg import null_space
 from glmlogit.compute.linalg import Array, Cholesky, Subspace, lower_root
 from glmlogit.errors import GlmError
 from glmlogit.fitting.mixed.estimate import minimum_on
-from glmlogit.fitting.mixed.marginal import Marginal
+from glmlogit.fitting.mixed.marginal import MAX_SCALE, Marginal
 from glmlogit.fitting.optimum import Optimum
 from glmlogit.fitting.refit import Refit
 
 OFF_ZERO = 0.1  # the gradient by a scale is 0 at 0, so a refit starts beside it
 FAR = 10  # times a separating direction, whose narrowest margin is about 1
-MAX_STEPS = 40
+MAX_STEPS = 15
+PROFILE_GAIN = 1e-5
+PROFILE_POINTS = 15  # for each of two terms: more would take long, and the limits are wide anyway
 CLOSE = 2e-3  # in the root of the likelihood-ratio statistic, before Newton's last step
 
 
@@ -100,19 +102,21 @@ class MixedRefitter:
         rotation = np.eye(len(weights))
         rotation[np.ix_(block, block)] = np.vstack([first, null_space(first).T])
         parts = [replace(part, Z=rotation @ part.Z) for part in self.limiting.parts]
-        loss = replace(self.limiting, parts=parts, modes=None)
+        points = min(self.limiting.points, PROFILE_POINTS if len(weights) > 1 else 101)
+        loss = replace(self.limiting, parts=parts, modes=None, points=points)
         root = lower_root(rotation @ parameters.root(self.estimate.theta))
         theta = parameters.with_root(self.estimate.theta, root)
         place = parameters.scales[block[0]]
         held = self._held(loss) | (np.arange(len(theta)) == place)
         estimate = float(theta[place])
+        lowest = loss(theta, False).value  # by the same rule, so that its error cancels
 
         def root_statistic(deviation: float) -> tuple[float, float]:
             start = _off_zero(loss, theta)
             start[place] = deviation
-            run = minimum_on(loss, Subspace.holding(start, held))[1]
+            run = minimum_on(loss, Subspace.holding(start, held), PROFILE_GAIN)[1]
             assert run.point.whole_gradient is not None
-            z = np.sqrt(2 * max(run.value - self.estimate.value, 0))
+            z = np.sqrt(2 * max(run.value - lowest, 0))
             return z, run.point.whole_gradient[place] / z
 
         low = 0.0
@@ -139,7 +143,7 @@ def _crossing(
     """Return where a function reaches the cutoff, by Newton's method inside a bracket."""
     for _ in range(MAX_STEPS):
         z, slope = function(x)
-        if np.isinf(z) and np.isinf(outside):  # past the largest deviation that can be fitted
+        if np.isinf(outside) and (np.isinf(z) or (z < cutoff and x > MAX_SCALE / 3)):
             return np.inf
         new = x + (cutoff - z) / slope
         if abs(z - cutoff) < CLOSE:
