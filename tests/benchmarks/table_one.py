@@ -66,5 +66,5 @@ def measure(run, name, case):
 
 
 def main(run):
-    caption = "Seconds, with standardised differences and p-values. The ratio is the peer's time over ours."
+    caption = "Seconds, with SMDs and p-values. The ratio is the peer's time over ours."
     run.table("Table 1", CASES, partial(measure, run), caption)

@@ -58,17 +58,28 @@ def of_ranks(cohort: Cohort, x: Array) -> Test:
 
 
 def of_levels(cohort: Cohort, factor: Factor, table: Crosstab) -> Test:
-    from scipy import stats
-
     has_rows = table.counts.sum(axis=1) > 0
     counts = table.counts[has_rows]
     if min(counts.shape) < 2:
         return NO_TEST
     if cohort.survey:
         return "Rao-Scott test", _rao_scott(cohort, factor, table, has_rows)
-    pearson = stats.chi2_contingency(counts, correction=False)
-    if pearson.expected_freq.min() >= LEAST_EXPECTED:
-        return "chi-square test", pearson.pvalue
+    expected, pearson = _pearson(counts)
+    if expected.min() < LEAST_EXPECTED:
+        return _fisher(counts)
+    df = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    return "chi-square test", special.chdtrc(df, pearson)
+
+
+def _pearson(table: Array) -> tuple[Array, float]:
+    """Return the cells that independence expects, and Pearson's X²."""
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    return expected, ((table - expected) ** 2 / expected).sum()
+
+
+def _fisher(counts: Array) -> Test:
+    from scipy import stats  # which takes half a second to import
+
     whole = counts.round().astype(np.int64)
     if counts.shape == (2, 2):
         return "Fisher's exact test", stats.fisher_exact(whole).pvalue
@@ -126,8 +137,7 @@ def _rao_scott(cohort: Cohort, factor: Factor, table: Crosstab, has_rows: Array)
     gradient = (np.eye(len(p)) - p[:, None]) / totals.sum()
     covariance = gradient @ of_totals @ gradient.T
 
-    expected = np.outer(shares.sum(axis=1), shares.sum(axis=0))
-    pearson = ((shares - expected) ** 2 / expected).sum()  # X²/n; n cancels against Δ's
+    _, pearson = _pearson(shares)  # X²/n; n cancels against Δ's
     interactions = np.kron(*map(linalg.helmert, totals.shape))
     scaled = interactions * np.where(p > 0, 1 / p, 0)
     delta = np.linalg.pinv(scaled @ interactions.T) @ scaled @ covariance @ scaled.T
