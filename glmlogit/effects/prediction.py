@@ -225,7 +225,7 @@ def _new_weight(model: Model, weight: Any) -> float:
                 "as in weight=1."
             )
         return 1.0
-    if not (isinstance(weight, Real) and 0 < weight < np.inf):
+    if not (isinstance(weight, Real) and 0 < float(weight) < np.inf):
         raise GlmError(f"weight={described(weight)} must be one number above 0.")
     return float(weight)
 

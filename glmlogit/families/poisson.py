@@ -23,7 +23,7 @@ class Poisson(DiscreteFamily):
 
     name = "poisson"
     label = "Poisson"
-    links = ("log", "identity", "sqrt")
+    links: ClassVar[tuple[str, ...]] = ("log", "identity", "sqrt")
     canonical_link = "log"
     link_bounds: ClassVar = {"identity": (0, None), "sqrt": (0, None)}
     titles: ClassVar = {"log": "Poisson regression"}

@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import glmlogit as gl
+from glmlogit.report import numbers
 from tests.helpers import study
 from tests.saved.write import KINDS, SAVED
 
@@ -51,7 +52,13 @@ def test_every_kept_file_still_predicts(name):
     if "std_error" in expected:
         errors = fit.predict_interval(rows)["std_error"]
         assert_allclose(errors, np.array(expected["std_error"], float), rtol=1e-7)
-    assert f"Deviance {expected['deviance']:.2f}" in str(fit.summary())
+    is_amount = fit._model.family.measures_amount  # whose deviance has four digits
+    shown = (
+        f" {numbers.amount(expected['deviance'])} on"
+        if is_amount
+        else f"Deviance {expected['deviance']:.2f}"
+    )
+    assert shown in str(fit.summary())
 
 
 @pytest.mark.parametrize("kind", ["clustered", "sandwich", "nested"])
