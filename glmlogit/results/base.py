@@ -19,6 +19,7 @@ from glmlogit.results.attributes import ExplainedAttributes
 from glmlogit.results.coefficients import CoefficientMethods
 from glmlogit.results.effects import EffectMethods
 from glmlogit.results.evaluation import EvaluationMethods
+from glmlogit.results.export import ExportMethods
 from glmlogit.results.fitting import FittingMethods
 from glmlogit.results.inference import InferenceMethods
 from glmlogit.results.outputs import OutputMethods
@@ -41,6 +42,7 @@ class BaseFit(
     EffectMethods,
     EvaluationMethods,
     OutputMethods,
+    ExportMethods,
     ExplainedAttributes,
 ):
     """A fitted model. It never changes: each table that it returns is the caller's own copy."""

@@ -124,7 +124,7 @@ class ConditionalFit(BaseFit):
 
     marginal_effects = marginal_means = confusion = metrics = cross_validate = _needs_risks
     predict_interval = roc = calibration = hosmer_lemeshow = solve = _needs_risks
-    validate = net_benefit = gains = best_threshold = _needs_risks
+    validate = net_benefit = gains = best_threshold = to_sql = _needs_risks
 
 
 def with_strata(formula: Any, strata: Any, default: Any = None) -> tuple[Any, Any]:

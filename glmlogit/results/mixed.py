@@ -138,6 +138,18 @@ class MixedFit(Fit):
             "that don't rest on normality, use confint(method='profile')."
         )
 
+    def to_sql(
+        self, type: Literal["response", "link"] = "response", *, groups: Groups = "own"
+    ) -> Any:
+        """Return the SQL for `predict(groups="typical")`, which must be asked for by that name."""
+        if groups != "typical":
+            term = self._model.recipe.spec.formula.random[0].text
+            raise GlmError(
+                f"The random term {term} can't be written in SQL. Pass groups='typical' for "
+                "predictions with the random effects at 0."
+            )
+        return super().to_sql(type)
+
     def decision_boundary(self, threshold: float = 0.5) -> NoReturn:
         """Refuse: each group has a boundary of its own."""
         raise GlmError(NO_BOUNDARY)

@@ -1,0 +1,213 @@
+"""A fit written out in full, so that a reader can compute its predictions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from glmlogit.compute.linalg import Array
+from glmlogit.data.columns import Label
+from glmlogit.errors import GlmError, check_count
+from glmlogit.export import linear, pieces
+from glmlogit.formula.bases import State
+from glmlogit.formula.coding import Variable
+from glmlogit.formula.learnt import LEARNERS
+from glmlogit.formula.syntax import RELATIONS, Node
+from glmlogit.formula.terms import label
+from glmlogit.frame.absorbed import name_of
+from glmlogit.model import Model
+
+LINKS = {
+    "logit": "logit({})",
+    "probit": "probit({})",
+    "cloglog": "log(−log(1 − {}))",
+    "cauchit": "tan(π({} − 1/2))",
+    "log": "log({})",
+    "identity": "{}",
+    "sqrt": "sqrt({})",
+    "inverse": "1/{}",
+    "1/mu^2": "1/{}^2",
+}
+Summand = tuple[float | None, str]  # a coefficient, if there is one, and what it multiplies
+
+
+def equation(model: Model, digits: int) -> str:
+    check_count("digits", digits, 1)
+    if model.estimate.limit:
+        raise GlmError(
+            "A separated fit has infinite coefficients, and so no equation. Fit with "
+            "method='firth' or penalty=."
+        )
+    writer = _Writer(model, min(digits, 17))
+    blocks = [*writer.equations(), *writer.curves, "\n".join(writer.notes())]
+    return "\n\n".join(filter(None, blocks))
+
+
+@dataclass
+class _Writer:
+    """`curves` gathers the definitions of f1, f2, … as the equations come to use them."""
+
+    model: Model
+    digits: int
+    curves: list[str] = field(default_factory=list)
+
+    def number(self, value: float) -> str:
+        return f"{value + 0.0:.{self.digits}g}".replace("-", "−")
+
+    def position(self, value: float) -> str:
+        """Return a knot or a centre, whose error matters beside the data's spread, not its size."""
+        return f"{value + 0.0:.{max(self.digits, 10)}g}".replace("-", "−")
+
+    def total(self, summands: Sequence[Summand], between: str = " ") -> str:
+        parts = []
+        for coefficient, what in summands:
+            size = [] if coefficient is None else [self.number(abs(coefficient))]
+            if coefficient != 0:
+                sign = "−" if coefficient and coefficient < 0 else "+"
+                parts.append(f"{sign} {' × '.join(filter(None, [*size, what]))}")
+        text = between.join(parts) or "0"
+        return "−" + text[2:] if text.startswith("−") else text.removeprefix("+ ")
+
+    def equations(self) -> Iterator[str]:
+        model = self.model
+        name = model.outcome_name
+        outcome = model.recipe.outcome
+        link = LINKS.get(model.family.link_name, "{}")
+        betas, cutpoints = linear.by_predictor(model, model.estimate.theta)
+        if len(cutpoints):
+            yield "\n".join(
+                link.format(f"P({name} ≤ {level})") + f" = {self.number(cut)} − η"
+                for level, cut in zip(outcome.classes, cutpoints, strict=False)
+            )
+            sides = ["η"]
+        elif outcome.several_classes:
+            compared = linear.compared_classes(model)
+            reference = next(x for k, x in enumerate(outcome.classes) if k not in compared)
+            sides = [
+                f"log(P({name} = {outcome.classes[k]}) / P({name} = {reference}))" for k in compared
+            ]
+        elif not (model.family.predicts_probability or model.recipe.spec.roles.strata):
+            sides = [link.format(f"E({name})")]
+        else:
+            event = (
+                f"{name} = {outcome.classes[1]}" if outcome.has_labels else f"{name} in one trial"
+            )
+            sides = [link.format(f"P({event})")]
+        for side, beta in zip(sides, betas, strict=False):
+            yield f"{side} =\n    " + self.total(list(self.summands(beta)), "\n  ")
+
+    def summands(self, beta: Array) -> Iterator[Summand]:
+        recipe = self.model.recipe
+        formula = recipe.spec.formula
+        for term in linear.terms_of(recipe.coding, beta):
+            pairs = [(formula.variables[v], recipe.coding.variables[v]) for v in term.variables]
+            is_curve = bool(pairs) and pairs[-1][0].calls("poly", *pieces.SPLINES)
+            plain = pairs[:-1] if is_curve else pairs
+            for index in np.ndindex(term.coefficients.shape[: len(plain)]):
+                values = term.coefficients[index]
+                if not values.any():
+                    continue
+                factors = [self.column(*pair, i) for pair, i in zip(plain, index, strict=True)]
+                if is_curve:
+                    yield None, " × ".join([*factors, self.curve(pairs[-1][0], values)])
+                else:
+                    yield float(values), " × ".join(factors)
+        for node in recipe.spec.offsets:
+            yield None, node.args[0].text if node.calls("offset") else node.text
+        groups = [*map(name_of, formula.absorbed), *recipe.spec.roles.strata]
+        yield from ((None, f"the effect of {name}") for name in groups)
+        yield from ((None, f"the random effects {term.text}") for term in formula.random)
+
+    def column(self, node: Node, variable: Variable, place: int) -> str:
+        if variable.levels:
+            return f"[{_condition(node, variable.levels[place])}]"
+        if node.calls("poly", *pieces.SPLINES):
+            return self.curve(node, np.eye(variable.size(False))[place])
+        if variable.width:
+            return node.args[place].text if node.calls("cbind") else f"{node.text}[{place + 1}]"
+        return f"({node.args[0].text})" if node.calls("I") else variable.name
+
+    def curve(self, node: Node, weights: Array) -> str:
+        """Define a function of the basis's argument, and return its name."""
+        inner = node.args[0]
+        x = inner.text if inner.kind == "column" else f"({inner.text})"
+        name = f"f{len(self.curves) + 1}({inner.text})"
+        state = self.model.recipe.spec.evaluator.learnt[node.text]
+        if node.calls("poly"):
+            self.curves.append(f"{name} = {self.polynomial(x, *_powers(state, weights))}")
+            return name
+        found = pieces.pieces_of(node.value, state, weights)
+        knots = [self.position(knot) for knot in pieces.knots_of(state)]
+        ranges = [
+            f"{x} < {knots[0]}",
+            *(f"{x} ≤ {knot}" for knot in knots[1:]),
+            f"{x} > {knots[-1]}",
+        ]
+        lines = [f"{name}, with knots at {', '.join(knots)}, is the first of these that applies:"]
+        for where, piece in zip(ranges, found, strict=True):
+            if pieces.is_periodic(state) and (piece is found[0] or piece is found[-1]):
+                value = f"its value a whole number of periods away, from {knots[0]} to {knots[-1]}"
+            elif piece.coefficients.size:
+                value = self.polynomial(x, piece.origin, piece.coefficients)
+            else:
+                value = "no value"
+            lines.append(f"  if {where}: {value}")
+        self.curves.append("\n".join(lines))
+        return name
+
+    def shifted(self, x: str, origin: float) -> str:
+        return f"({x} {'−' if origin > 0 else '+'} {self.position(abs(origin))})" if origin else x
+
+    def polynomial(self, x: str, origin: float, coefficients: Array) -> str:
+        x = self.shifted(x, origin)
+        powers = ["", x, *(f"{x}^{k}" for k in range(2, len(coefficients)))]
+        return self.total(list(zip(coefficients.tolist(), powers, strict=False)))
+
+    def notes(self) -> Iterator[str]:
+        recipe = self.model.recipe
+        learnt = recipe.spec.evaluator.learnt
+        nodes = {n.text: n for node in recipe.spec.predictors for n in node.walk()}
+        for text, node in nodes.items():
+            if node.calls(*LEARNERS) and (meaning := self.meaning(node, learnt.get(text))):
+                yield f"{text} {meaning}."
+        if any(variable.levels for variable in recipe.coding.variables):
+            yield "[condition] is 1 where the condition holds, and otherwise 0."
+        if self.model.aliased.any():
+            yield "Aliased columns are left out, so this holds only for rows like the fitted ones."
+
+    def meaning(self, node: Node, state: Any) -> str | None:
+        """Return what a call learnt from the fitted rows."""
+        if node.calls("scale", "center", "standardize"):
+            x = node.args[0].text
+            return f"is {self.shifted(x, state['centre'])} / {self.number(state['unit'])}"
+        if node.calls("cut"):
+            side = "upper" if state["right"] else "lower"
+            breaks = ", ".join(map(self.position, state["breaks"]))
+            return f"has the breaks {breaks}; an interval includes its {side} end"
+        if node.calls("as.numeric", "as.integer") and state:
+            return "is " + ", ".join(f"{i + 1} for {level}" for i, level in enumerate(state))
+        if LEARNERS[node.value].apply is None and not node.calls("levels") and state is not None:
+            return "is " + ", ".join(map(self.position, np.atleast_1d(state)))
+        return None
+
+
+def _powers(state: State, weights: Array) -> tuple[float, Array]:
+    """Return an origin, and the coefficients of the powers of x less that origin."""
+    if "degree" in state:
+        return 0.0, np.r_[0.0, weights]
+    coefficients = np.zeros(len(weights) + 1)
+    for weight, (scale, roots) in zip(weights, pieces.orthogonal_roots(state), strict=True):
+        coefficients[: len(roots) + 1] += (
+            weight * scale * np.polynomial.polynomial.polyfromroots(roots)
+        )
+    return state["centre"], coefficients
+
+
+def _condition(node: Node, level: Label) -> str:
+    """Return "g = a", without the calls that only say how the factor is coded."""
+    while node.calls("I", "C", "relevel") or (node.calls("factor") and not node.children[1:]):
+        node = node.args[0]
+    if level is True and node.calls(*RELATIONS, "%in%", "&", "|", "is.na"):
+        return node.text
+    return f"{label(node)} = {level}"
