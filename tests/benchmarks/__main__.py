@@ -19,6 +19,7 @@ SUITES = [
     "classify",
     "inference",
     "selection",
+    "validation",
     "families",
     "conditional",
     "table_one",

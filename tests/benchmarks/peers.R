@@ -95,6 +95,15 @@ work <- switch(task,
       data.frame(estimate = pooled$estimate, std_error = sqrt(pooled$t), row.names = pooled$term)
     }
   },
+  validate = {
+    need("rms")
+    fit <- rms::lrm(formula, rows, x = TRUE, y = TRUE)
+    function() {
+      set.seed(0)
+      found <- rms::validate(fit, B = 200)[, "index.corrected"]
+      c(auc = (1 + found[["Dxy"]]) / 2, brier = found[["B"]], calibration_slope = found[["Slope"]])
+    }
+  },
   slopes = {
     need("marginaleffects")
     fit <- glm(formula, family, rows)
