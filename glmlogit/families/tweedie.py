@@ -66,9 +66,10 @@ class Tweedie(GlmFamily):
         ratio = response.y * np.exp(np.minimum(-eta, MAX_EXPONENT))
         weight = self.information(eta, response)
         excess = ratio - 1
-        # An outcome of 0 has r^q = 0. Logarithms are slow at 0, so it is set apart.
-        is_zero = ratio == 0
-        power_less_one = np.expm1(q * np.log(ratio + is_zero)) - is_zero
+        # The power is the costly part, and most outcomes are often 0, where r^q = 0.
+        positive = np.flatnonzero(ratio > 0)
+        power_less_one = np.full(len(ratio), -1.0)
+        power_less_one[positive] = np.expm1(q * np.log(ratio[positive]))
         loss = (excess - power_less_one / q) / (1 - q)
         return weight * loss, weight * excess, weight * (1 + (1 - q) * excess)
 
