@@ -125,7 +125,8 @@ class AbsorbedRecipe(Recipe):
         if self.effects is None:
             raise GlmError(
                 "This needs the fixed effects, and the fit was saved without them, since their "
-                "labels may identify people. Save it with fit.save(path, groups=True)."
+                "labels may identify people. Save it with fit.save(path, groups=True). A pooled "
+                "fit leaves them with each fit in fit.fits."
             )
         return self.effects
 

@@ -12,6 +12,7 @@ from glmlogit.documents import checks, figures, provenance
 from glmlogit.effects.comparisons.sections import sections
 from glmlogit.errors import GlmError, each_warning_once, listing
 from glmlogit.formula.names import columns_of
+from glmlogit.imputation.pooling import completions_of
 from glmlogit.model import Model
 from glmlogit.plots import Plots, ratio_curve
 from glmlogit.report import caveats, description, notes, paper, summary
@@ -24,9 +25,11 @@ Drawings = dict[str, Callable[..., Any]]
 
 FORMATS = {".html": html.document, ".md": markdown.document, ".docx": word.document}
 MAX_CURVES = 9
+OF_FITTED_ROWS = ("roc", "calibration", "residuals", "qq", "influence")
 CAPTIONS = {
     "forest": "The model's estimates, each adjusted for its other variables.",
     "curve": "A curve of the model, adjusted for its other variables.",
+    "imputed": "Imputed values beside the observed ones.",
     "roc": "Discrimination: the nearer the top left corner, the better.",
     "calibration": "Calibration: the points of a good model lie on the diagonal.",
     "residuals": "Residuals: a trend suggests a missing term or a wrong link.",
@@ -101,6 +104,11 @@ def _drawings(model: Model, request: paper.Request, validation: Any) -> Drawings
         drawings |= {"residuals": plot.residuals, "influence": partial(plot.influence, label=0)}
     if model.family.has_constant_variance:
         drawings["qq"] = plot.qq
+    if model.options.pooled:  # it has no one set of rows to diagnose
+        drawings = {name: draw for name, draw in drawings.items() if name not in OF_FITTED_ROWS}
+    completions = completions_of(model)
+    for number, column in enumerate(list(completions.gaps if completions else ())[:MAX_CURVES], 1):
+        drawings[f"imputed_{number}"] = partial(plot.imputations, column)
     return {name: partial(draw, labels=wording.labels) for name, draw in drawings.items()}
 
 
@@ -159,7 +167,8 @@ def _diagnostics(model: Model, request: paper.Request, drawings: Drawings) -> It
         yield checks.term_tests(model, request.wording)
     yield Heading("Diagnostics")
     yield checks.measures_of_fit(model)
-    yield from _pictures(drawings, "roc", "calibration", "residuals", "qq", "influence")
+    yield from _pictures(drawings, *OF_FITTED_ROWS)
+    yield from _pictures(drawings, *(name for name in drawings if name.startswith("imputed")))
 
 
 def _validation(
@@ -175,8 +184,9 @@ def _provenance(model: Model) -> Iterator[Part]:
     columns = listing(model.recipe.spec.columns, 20, quote=False)
     yield Heading("Reproducing this fit")
     yield Code(provenance.call(model))
+    rows = "completed rows of all imputations" if model.options.pooled else "fitted rows"
     yield Paragraph(
-        f"Data fingerprint: {provenance.fingerprint(model)}. It is a checksum of the fitted rows, "
+        f"Data fingerprint: {provenance.fingerprint(model)}. It is a checksum of the {rows}, "
         f"in any order, in the columns {columns}."
     )
     yield Paragraph(f"Made with {provenance.versions()}.")

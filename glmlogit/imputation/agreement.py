@@ -8,6 +8,7 @@ import numpy as np
 from glmlogit.errors import DataError, GlmError, listing
 from glmlogit.inference import separation
 from glmlogit.inference.covariance import kind_of
+from glmlogit.inference.mixed.model import MixedModel
 from glmlogit.model import Model, flat_names
 
 # What must be equal, by its name in the message.
@@ -48,11 +49,6 @@ def _check_own(model: Model, number: int) -> None:
             f"infinite estimate of {listing(infinite)}. Merge sparse levels, leave out the term "
             "or, for a logistic model, use method='firth'."
         )
-    if type(model) is not Model or model.likelihood.size != np.count_nonzero(~model.aliased):
-        raise GlmError(
-            "gl.pool can't yet pool a model with random or absorbed effects: its groups' own "
-            "effects differ between the imputations."
-        )
 
 
 def _difference(a: Model, b: Model) -> str | None:
@@ -78,6 +74,8 @@ def _difference(a: Model, b: Model) -> str | None:
                 f"{x.name!r} has the levels {listing(x.levels or ())} in one and "
                 f"{listing(other.levels or ())} in the other. Give it the same in all."
             )
+    if isinstance(a, MixedModel) and isinstance(b, MixedModel) and not _same_groups(a, b):
+        return "their groups differ, or a column that has a random slope was imputed."
     if not a.names.equals(b.names):
         return "their coefficients differ, as with another reference class."
     if (differ := a.aliased != b.aliased).any():
@@ -87,6 +85,12 @@ def _difference(a: Model, b: Model) -> str | None:
             "rows. Merge sparse levels, or leave out the term."
         )
     return None
+
+
+def _same_groups(a: MixedModel, b: MixedModel) -> bool:
+    pairs = zip(a.effects or (), b.effects or (), strict=False)
+    same_labels = all(x.labels.equals(other.labels) for x, other in pairs)
+    return same_labels and np.allclose(a.random.scaling, b.random.scaling, rtol=1e-9)
 
 
 def _same(a: Any, b: Any) -> bool:

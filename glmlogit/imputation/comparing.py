@@ -4,7 +4,7 @@ import numpy as np
 
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
-from glmlogit.errors import DataError
+from glmlogit.errors import DataError, GlmError
 from glmlogit.inference import anova, nested
 from glmlogit.inference.anova import Submodel
 from glmlogit.model import Model
@@ -14,6 +14,11 @@ def compare_pooled(
     kind: Model, small: Model, large: Model, test: str, largest: Model
 ) -> list[float]:
     """Only the larger model's imputations count, so the two need not share theirs."""
+    if any(x.recipe.spec.formula.random or x.recipe.spec.formula.absorbed for x in (small, large)):
+        raise GlmError(
+            "Pooled fits with random or absorbed effects can't be compared. Test the larger one's "
+            "terms with its anova() or wald_test()."
+        )
     outcomes = small.recipe.outcome, large.recipe.outcome
     if (
         small.row_counts.rows != large.row_counts.rows

@@ -1,20 +1,17 @@
 """One model from the fits to several completed data sets, by Rubin's rules."""
 
-import functools
-import itertools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
-from glmlogit.compute.sums import Source, add
-from glmlogit.data.columns import Columns
+from glmlogit.compute.threads import numerical
 from glmlogit.data.sources.base import Dataset
 from glmlogit.design.prepare import FitData, ModelFrame
 from glmlogit.errors import DataError, DataWarning, GlmError, counted
@@ -23,15 +20,16 @@ from glmlogit.frame.specification import Specification
 from glmlogit.imputation.agreement import check_poolable
 from glmlogit.imputation.comparing import compare_pooled
 from glmlogit.imputation.completed import Completions
-from glmlogit.inference import counts, covariance, nested, shape, statistics, weights
+from glmlogit.imputation.stacked import Stacked, StackedData
+from glmlogit.imputation.statistics import with_statistics
+from glmlogit.inference import covariance, nested
+from glmlogit.inference.absorbed.model import AbsorbedModel
 from glmlogit.inference.checks import overdispersion
 from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.inference.estimates import estimates_of
+from glmlogit.inference.mixed.model import MixedModel
 from glmlogit.inference.rubin import PooledEstimates
 from glmlogit.model import Model
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -54,11 +52,11 @@ class PooledModel(Model):
     imputed: Imputed | None = None
     completions: Completions | None = field(default=None, compare=False)
 
-    @classmethod
-    def around(cls, model: Model, between: Array, **parts: Any) -> "PooledModel":
+    @staticmethod
+    def around(model: Model, between: Array, **parts: Any) -> "PooledModel":
         """Return the model, which remembers the total covariance, with Rubin's inference."""
         own = {x.name: getattr(model, x.name) for x in fields(model)}
-        pooled = cls(**own | parts, between=between)
+        pooled = POOLED[type(model)](**own | parts, between=between)
         estimates = PooledEstimates.of(estimates_of(pooled), between, model.options.pooled)
         pooled.remember(estimates, estimates_of)
         return pooled
@@ -128,29 +126,26 @@ class PooledModel(Model):
         ]
 
 
-class Stacked(Source[T]):
-    """The parts of several sources, one after another."""
-
-    def __init__(self, sources: Sequence[Source[T]]) -> None:
-        self.sources = sources
-        self.resident = all(source.resident for source in sources)
-
-    def map(self, function: Callable[[T], R]) -> Iterable[R]:
-        return itertools.chain.from_iterable(source.map(function) for source in self.sources)
-
-    def total(self, function: Callable[[T], Any]) -> Any:
-        return functools.reduce(add, (source.total(function) for source in self.sources))
+@dataclass(frozen=True, kw_only=True)
+class PooledMixedModel(PooledModel, MixedModel):
+    def for_groups(self, groups: str) -> MixedModel:
+        members = tuple(member.for_groups(groups) for member in self.members)
+        return replace(super().for_groups(groups), members=members)
 
 
-class StackedData(Dataset):
-    def __init__(self, datasets: Sequence[Dataset]) -> None:
-        self.datasets = datasets
-        self.names = datasets[0].names
-
-    def tables(self, columns: list[str]) -> Source[Columns]:
-        return Stacked([dataset.tables(columns) for dataset in self.datasets])
+@dataclass(frozen=True, kw_only=True)
+class PooledAbsorbedModel(PooledModel, AbsorbedModel):
+    pass
 
 
+POOLED: dict[type[Model], type[PooledModel]] = {
+    Model: PooledModel,
+    MixedModel: PooledMixedModel,
+    AbsorbedModel: PooledAbsorbedModel,
+}
+
+
+@numerical
 def pool(members: Sequence[Model]) -> PooledModel:
     """Return the pooled model of fits of one model to the same rows, completed in several ways."""
     check_poolable(members)
@@ -168,6 +163,9 @@ def pool(members: Sequence[Model]) -> PooledModel:
         converged=all(member.estimate.converged for member in members),
         boundary=next((x.estimate.boundary for x in members if x.estimate.boundary), None),
     )
+    if estimate.correlation is not None:
+        correlations = np.array([member.estimate.correlation for member in members])
+        estimate = replace(estimate, correlation=float(correlations.mean()))
     model = replace(
         first,
         options=replace(first.options, pooled=m),
@@ -183,14 +181,18 @@ def pool(members: Sequence[Model]) -> PooledModel:
         support=_least_support(maps, members),
     )
     model.remember(total, covariance.estimated)
-    _remember_means(model)
-    return PooledModel.around(_with_pooled_shape(model), between)
+    return PooledModel.around(with_statistics(model), between)
 
 
 def _to_basis_of(first: Model, member: Model) -> Array:
     """Return A, for which Aθ in the first's basis has the member's β. Their centring differs."""
     kept = ~first.aliased
-    return np.linalg.solve(first.combinations[kept], member.combinations[kept])
+    fixed = slice(np.count_nonzero(kept))  # a mixed model's variances follow these
+    A = np.eye(first.likelihood.size)
+    A[fixed, fixed] = np.linalg.solve(
+        first.combinations[kept, fixed], member.combinations[kept, fixed]
+    )
+    return A
 
 
 def _mean_covariance(maps: Sequence[Array], matrices: Sequence[Array]) -> Array:
@@ -219,59 +221,6 @@ def _distinct_warnings(members: Sequence[Model]) -> list[Warning]:
         for note in *member.notes, *mild:
             found.setdefault(re.sub(r"[\d.,]+", "", str(note)), note)
     return list(found.values())
-
-
-def _remember_means(model: Model) -> None:
-    """Give the model its members' mean statistics. It has no likelihood, and so no AIC."""
-    members = model.members
-    averaged = [statistics.deviance, statistics.null_deviance, weights.total_weight]
-    if statistics.models_classes(model):
-        averaged.append(statistics.ungrouped_null)
-    if model.likelihood.has_one_predictor:
-        averaged.append(statistics.pearson_ratio)
-    for statistic in averaged:
-        model.remember(float(np.mean([statistic(member) for member in members])), statistic)
-    model.remember(np.nan, statistics.saturated_loglik)
-    levels = _mean_by_name([counts.level_counts(member) for member in members])
-    model.remember(levels, counts.level_counts)
-    if counts.shows_weighted_shares(model):
-        shares = _mean_by_name([counts.weighted_shares(member) for member in members])
-        model.remember(shares, counts.weighted_shares)
-    if exposures := [found for member in members if (found := counts.exposure(member))]:
-        by_level = _mean_by_name([found.by_level for found in exposures])
-        model.remember(replace(exposures[0], by_level=by_level), counts.exposure)
-
-
-def _mean_by_name(tables: Sequence[dict[str, Array]]) -> dict[str, Array]:
-    """Return the mean tables. Counts stay whole: a tenth of a person would puzzle a reader."""
-    means = {}
-    for name in (name for name in tables[0] if all(name in table for table in tables)):
-        stack = np.array([table[name] for table in tables])
-        is_whole = (stack % 1 == 0).all(axis=(0, 1))
-        mean = stack.mean(axis=0)
-        means[name] = np.where(is_whole, _rounded_to_total(mean), mean)
-    return means
-
-
-def _rounded_to_total(counts: Array) -> Array:
-    """Round down each column, and then up where most was lost, until it has its total again."""
-    whole = np.floor(counts)
-    ranks = np.argsort(np.argsort(whole - counts, axis=0, kind="stable"), axis=0)
-    return whole + (ranks < np.round((counts - whole).sum(axis=0)))
-
-
-def _with_pooled_shape(model: Model) -> Model:
-    """Pool a negative binomial's θ through 1/θ, which is finite without overdispersion."""
-    if not model.family.estimates_shape:
-        return model
-    shapes = np.array([shape.estimate(member) for member in model.members])
-    errors = np.array([shape.standard_error(member) for member in model.members])
-    pooled = float(1 / np.mean(1 / shapes))
-    excess = (1 + 1 / len(shapes)) * np.var(1 / shapes, ddof=1)
-    variance = np.mean((errors / shapes**2) ** 2) + excess
-    model.remember(float(pooled**2 * np.sqrt(variance)), shape.standard_error)
-    family = model.family.with_shape(pooled)  # type: ignore[attr-defined]
-    return replace(model, likelihood=replace(model.likelihood, family=family))
 
 
 def members_of(model: Model) -> tuple[Model, ...]:

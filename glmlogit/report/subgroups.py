@@ -187,6 +187,8 @@ class Analysis:
             f"Each variable's subgroups come from the model with its interaction with {self.name}; "
             f"p is that interaction's {test} test, not adjusted for multiple comparisons."
         )
+        if any(split.model.options.imputation and split.model.members for split in self.splits):
+            yield "Each of those models has its own imputations, also of a missing subgroup."
         others = [x for x in columns_of(*model.recipe.spec.formula.variables) if x != self.x.name]
         if others:
             yield f"Adjusted for {listing([wording.column(x) for x in others], 30, quote=False)}."

@@ -1,5 +1,5 @@
 # mice's default chained equations, pooled, for each sample in a file of imputation_coverage.py.
-# Arguments: the samples, the file for the answers, the formula, the term, m and the rounds.
+# Arguments: the samples, the file for the answers, the formula, the terms, m and the rounds.
 suppressMessages(library(mice))
 arguments <- commandArgs(trailingOnly = TRUE)
 rows <- read.csv(arguments[1], stringsAsFactors = TRUE, na.strings = "")
@@ -10,10 +10,12 @@ analyse <- function(sample) {
   imputed <- mice(sample[all.vars(formula)], m = as.integer(arguments[5]),
                   maxit = as.integer(arguments[6]), printFlag = FALSE)
   fits <- lapply(complete(imputed, "all"), function(data) glm(formula, binomial, data))
-  estimates <- sapply(fits, function(fit) coef(fit)[arguments[4]])
-  variances <- sapply(fits, function(fit) vcov(fit)[arguments[4], arguments[4]])
-  pooled <- pool.scalar(estimates, variances, n = nrow(sample), k = length(coef(fits[[1]])))
-  pooled$qbar + c(0, -1, 1) * qt(0.975, pooled$df) * sqrt(pooled$t)
+  sapply(strsplit(arguments[4], ",")[[1]], function(term) {
+    estimates <- sapply(fits, function(fit) coef(fit)[term])
+    variances <- sapply(fits, function(fit) vcov(fit)[term, term])
+    pooled <- pool.scalar(estimates, variances, n = nrow(sample), k = length(coef(fits[[1]])))
+    pooled$qbar + c(0, -1, 1) * qt(0.975, pooled$df) * sqrt(pooled$t)
+  })
 }
 
 write.csv(t(sapply(split(rows, rows$sample), analyse)), arguments[2], row.names = FALSE)

@@ -29,35 +29,35 @@ MICE_ROUNDS = 1  # with one incomplete column, its draws don't depend on the rou
 
 class Scenario(NamedTuple):
     formula: str
-    term: str
-    truth: float
+    truths: dict  # by term
     x: Callable  # from z and normal noise
     eta: Callable  # from x and z
-    term_in_r: str = ""
 
 
 def normal(z, noise):
     return 0.5 * z + 0.87 * noise
 
 
+def factor(z, noise):
+    return np.where(normal(z, noise) > 0, "b", "a")
+
+
+def skewed(z, noise):
+    return noise**2 + (z > 0)
+
+
 SCENARIOS = {
-    "straight line": Scenario("y ~ x + z", "x", 1, normal, lambda x, z: x + 0.5 * z),
-    "its complete neighbour": Scenario("y ~ x + z", "z", 0.5, normal, lambda x, z: x + 0.5 * z),
-    "interaction": Scenario("y ~ x * z", "x:z", 1, normal, lambda x, z: 0.5 * (x + z) + x * z),
-    "curve": Scenario(
-        "y ~ x + I(x^2) + z", "I(x^2)", 0.5, normal, lambda x, z: 0.5 * (x + x**2 + z) - 0.5
+    "normal, in a line": Scenario("y ~ x + z", {"x": 1, "z": 0.5}, normal, lambda x, z: x + z / 2),
+    "normal, in an interaction": Scenario(
+        "y ~ x * z", {"x:z": 1}, normal, lambda x, z: (x + z) / 2 + x * z
     ),
-    "factor's interaction": Scenario(
-        "y ~ x * z",
-        "x[T.b]:z",
-        1,
-        lambda z, noise: np.where(normal(z, noise) > 0, "b", "a"),
-        lambda x, z: (x == "b") * (0.5 + z),
-        "xb:z",
+    "normal, in a curve": Scenario(
+        "y ~ x + I(x^2) + z", {"I(x^2)": 0.5}, normal, lambda x, z: (x + x**2 + z - 1) / 2
     ),
-    "skewed column": Scenario(
-        "y ~ x + z", "x", 0.5, lambda z, noise: noise**2 + (z > 0), lambda x, z: 0.5 * (x + z - 1.5)
+    "a factor, in an interaction": Scenario(
+        "y ~ x * z", {"x[T.b]:z": 1}, factor, lambda x, z: (x == "b") * (0.5 + z)
     ),
+    "skewed, in a line": Scenario("y ~ x + z", {"x": 0.5}, skewed, lambda x, z: (x + z - 1.5) / 2),
 }
 
 
@@ -73,17 +73,17 @@ def draw(scenario, seed):
 def ours(scenario, samples, missing):
     fits = (gl.glm(scenario.formula, x, missing=missing(i)) for i, x in enumerate(samples))
     columns = ["estimate", "conf_low", "conf_high"]
-    return np.array([fit.tidy().loc[scenario.term, columns] for fit in fits])
+    return np.array([fit.tidy().loc[list(scenario.truths), columns] for fit in fits])
 
 
 def mice(scenario, samples):
     with tempfile.TemporaryDirectory() as folder:
         data, answers = Path(folder, "data.csv"), Path(folder, "answers.csv")
         pd.concat(samples).to_csv(data, index=False)
-        term = scenario.term_in_r or scenario.term
-        arguments = [data, answers, scenario.formula, term, str(M), str(MICE_ROUNDS)]
+        terms = ",".join(term.replace("[T.b]", "b") for term in scenario.truths)
+        arguments = [data, answers, scenario.formula, terms, str(M), str(MICE_ROUNDS)]
         subprocess.run(["Rscript", Path(__file__).with_suffix(".R"), *arguments], check=True)
-        return pd.read_csv(answers).to_numpy()
+        return pd.read_csv(answers).to_numpy().reshape(len(samples), -1, 3)
 
 
 def judged(results, truth):
@@ -92,7 +92,7 @@ def judged(results, truth):
     return f"{estimate.mean() - truth:+.2f} ({estimate.std(ddof=1):.2f}), {covered:.0%}"
 
 
-def main(count=200):
+def main(count=150):
     warnings.simplefilter("ignore", gl.DataWarning)  # five imputations are few, but valid
     rows = []
     for name, scenario in SCENARIOS.items():
@@ -103,9 +103,10 @@ def main(count=200):
         }
         if shutil.which("Rscript"):
             results["mice"] = mice(scenario, samples)
-        cells = {method: judged(found, scenario.truth) for method, found in results.items()}
-        rows.append({"coefficient": name, "truth": scenario.truth, **cells})
-        print(rows[-1], file=sys.stderr)
+        for j, (term, truth) in enumerate(scenario.truths.items()):
+            cells = {method: judged(found[:, j], truth) for method, found in results.items()}
+            rows.append({"x is": name, "coefficient": f"`{term}` = {truth}", **cells})
+            print(rows[-1], file=sys.stderr)
     print(f"Bias (standard deviation) and coverage of 95% intervals, in {count} samples.\n")
     print(tabulate(rows, "keys", "github"))
 

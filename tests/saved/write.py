@@ -43,6 +43,7 @@ KINDS = {
     "gamma": lambda d: gl.glm("age ~ x + g", d, "gamma"),
     "inverse_gaussian": lambda d: gl.glm("age ~ x", d, "inverse_gaussian", cluster="site"),
     "tweedie": lambda d: gl.glm("visits ~ x + g", d, "tweedie", power=1.3),
+    "imputed": lambda d: gl.glm("y ~ g + age", d, missing=gl.Impute(m=3, auxiliary="x")),
     "one_vs_rest": lambda d: gl.one_vs_rest("g ~ x", d).models["b"],
 }
 
