@@ -16,6 +16,7 @@ def test(model: Model, x: Array, gradients: Array) -> list[float] | None:
     model can only draw a line, or can't draw one, as with log(x).
     """
     extent = model.likelihood.extent
+    gradients = gradients[:, : len(extent)]  # any absorbed effects follow θ, and don't bend it
     shapes = (gradients - gradients.mean(axis=0)) / extent
     line = (x - x.mean()) / np.linalg.norm(x - x.mean())
     sizes = np.linalg.svd(shapes, compute_uv=False)

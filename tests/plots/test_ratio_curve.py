@@ -63,6 +63,7 @@ def test_the_curve_is_the_contrast_and_its_test_is_that_of_rms(monkeypatch):
         ("log(crp + 1)", None),
         ("crp + I(crp^2)", "1 df)"),
         ("ns(crp, 5) + age", "4 df)"),
+        ("ns(crp, 3) | stratum", "2 df)"),
         ("ns(log(crp + 1), 3)", "2 df, on the log scale"),
     ],
 )

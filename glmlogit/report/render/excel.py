@@ -77,7 +77,8 @@ def _unrounded(sheet: Any, numbers: pd.DataFrame) -> None:
     texts = ([x if isinstance(x, str) else 10 * "0" for x in row] for row in rows)
     _set_widths(sheet, [headers, *texts])
     for j, header in enumerate(headers, 1):
-        _text(sheet.cell(1, j), header, True)
+        side = "right" if frame.dtypes.iloc[j - 1].kind in "fi" else "left"
+        _text(sheet.cell(1, j), header, True, horizontal=side)
     for i, row in enumerate(rows, 2):
         for j, value in enumerate(row, 1):
             if pd.isna(value):
