@@ -50,6 +50,8 @@ class Ensemble:
 def fit_ensemble(formula: str, data: Any, options: Options, pairwise: bool) -> Ensemble:
     call = read_call(formula, data, options)
     options = call.options
+    if call.spec.formula.absorbed:
+        raise GlmError("Only gl.glm absorbs fixed effects. Write them as terms, with factor().")
     if options.imputation:
         raise GlmError("Binary fits have no joint likelihood to impute by. Use gl.multinomial.")
     prepared = prepare(call, call.tables(), ClassReader(options.model_family()))

@@ -18,8 +18,8 @@ class Estimator(Protocol):
 
 
 ESTIMATORS: tuple[Estimator, ...] = (
-    mixed,
     absorbed,
+    mixed,
     gee,
     conditional,
     likelihood,

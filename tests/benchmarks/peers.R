@@ -51,8 +51,8 @@ work <- switch(task,
   fepois = {
     need("fixest")
     fixest::setFixest_nthreads(0)
-    fixest::setFixest_ssc(fixest::ssc(FALSE))
-    function() estimates(fixest::fepois(formula, rows, cluster = ~cluster, notes = FALSE))
+    plain <- fixest::ssc(FALSE)
+    function() estimates(fixest::fepois(formula, rows, cluster = ~cluster, ssc = plain, notes = FALSE))
   },
   clogit = {
     need("survival")

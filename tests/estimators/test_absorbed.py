@@ -214,6 +214,13 @@ def test_averages_allow_for_the_effects(options):
         close(average(absorbed).iloc[:, :2], average(plain).iloc[:, :2], 1e-5)
 
 
+def test_columns_are_the_users_own():
+    absorbed, plain = both("count ~ x + g", family="poisson")
+    close(absorbed.model_matrix(), plain.model_matrix()[absorbed.coef.index])
+    effects = sum(x.to_numpy()[D[name]] for name, x in absorbed.fixed_effects.items())
+    close(absorbed.predict(type="terms").sum(axis=1) + effects, plain.predict(type="link"))
+
+
 def test_unseen_and_missing_levels():
     fit = gl.glm("count ~ x | region^year", D.assign(region=D.region.where(D.index > 2)), "poisson")
     assert fit.dropped.tolist() == [0, 1, 2]
@@ -263,6 +270,8 @@ def test_updates():
         (lambda: gl.glm("event ~ x | log(firm)", D), "can't be absorbed"),
         (lambda: gl.glm("event ~ x | firm", D, penalty=1), "penalty="),
         (lambda: gl.glm("event ~ x | firm", D, method="firth"), "firth"),
+        (lambda: gl.mixed("event ~ x + (1 | year) | firm", D), "kind of model"),
+        (lambda: gl.one_vs_rest("g ~ x | firm", D), "Only gl.glm"),
         (lambda: gl.multinomial("g ~ x | firm", D), "kind of model"),
         (lambda: gl.glm("I(firm > 3) ~ x | firm", D), "every row perfectly"),
         (lambda: gl.glm("event ~ x", D).fixed_effects, "no fixed effects"),

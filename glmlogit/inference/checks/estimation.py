@@ -13,9 +13,10 @@ def aliasing(model: Model) -> list[Warning]:
         return []
     names = [model.recipe.coding.names[j] for j in sorted(model.basis.aliased)]
     where = " within every matched set" if model.options.strata else ""
+    effects = "the fixed effects and " if model.recipe.spec.formula.absorbed else ""
     message = (
         f"Aliased, and so not estimated: {listing(names)}. Each is constant{where}, or a "
-        "combination of the columns before it."
+        f"combination of {effects}the columns before it."
     )
     return [DataWarning(message)]
 
