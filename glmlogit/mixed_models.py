@@ -28,6 +28,7 @@ def mixed(
     solver: Solver = "auto",
     vcov: Vcov | None = None,
     cluster: str | Sequence[str] | None = None,
+    survey: None = None,
     missing: Missing = "drop",
     progress: bool | None = None,
 ) -> MixedFit:
@@ -40,7 +41,7 @@ def mixed(
             change nothing, if there is one grouping with one or two terms. Larger structures
             use Laplace's approximation, which is `points=1`.
 
-    The other arguments are `glm`'s. A penalty and robust errors are refused.
+    The other arguments are `glm`'s. A penalty, robust errors and a survey design are refused.
 
     >>> visits = gl.load_dataset("visits")
     >>> fit = gl.mixed("symptoms ~ treatment * month + (1 | patient)", visits)
@@ -64,6 +65,7 @@ def mixed(
         solver=solver,
         vcov=vcov,
         cluster=cluster,
+        survey=survey,
         missing=missing,
         progress=progress,
     )

@@ -313,6 +313,8 @@ class TestInput:
             ("y ~ (1 | g) + (x | g)", {}, r"\(0 \+ x \| g\)"),
             ("y ~ (factor(f) | g)", {}, "limit is 12"),
             ("y ~ x:(1 | g)", {}, "interaction"),
+            ("y ~ x + (1 | g) | f", {}, "absorb"),
+            ("y ~ (1 | g)", {"survey": gl.Survey(weights="w")}, "survey design"),
             ("y ~ (0 | g)", {}, "no random effect"),
             ("y ~ (1 | round(x))", {}, "must be columns"),
             ("y ~ (1 | gg)", {}, "no column"),

@@ -56,9 +56,9 @@ def check_options(options: Options) -> None:
     family, points = options.model_family(), options.points
     if family.estimates_dispersion or not family.has_leverage:
         raise GlmError(
-            f"A mixed model is binomial, Poisson or negative binomial, not {family.label}: it has "
-            "no dispersion to estimate. For a measured outcome, use gl.glm with cluster=, or "
-            "statsmodels' MixedLM. For overdispersion, add a random intercept for each row."
+            f"A mixed model is binomial, Poisson or negative binomial, not {family.label}: a "
+            "dispersion or several classes would need other methods. For a measured outcome, use "
+            "gl.glm with cluster=, or a linear mixed model such as statsmodels' MixedLM."
         )
     if family.bounds != (None, None) or not family.link.log_concave:
         raise GlmError(
@@ -79,7 +79,7 @@ def check_options(options: Options) -> None:
 
 
 def estimate(formula: str, data: FitData, options: Options) -> Model:
-    if options.sampling_weights:
+    if options.sampling_weights and options.has_likelihood:
         raise DataError(
             "The weights can't be counts of observations, and a mixed model takes no sampling "
             "weights. Use gl.glm with cluster=, or pass vcov='model' to take them as counts."
@@ -125,6 +125,8 @@ def estimate(formula: str, data: FitData, options: Options) -> Model:
     )
     model = replace(model, training=model.for_groups("own").training)
     _remember(model, deviance)
+    if not found.identified:
+        model.remember(np.full((len(rows.Z), 2), np.nan), variances.limits)
     return replace(model, notes=list(_warnings(model, found)))
 
 
@@ -133,6 +135,10 @@ def _check_size(data: FitData) -> None:
     if not spec.formula.random:
         raise FormulaError(
             "The formula has no random effect. Add one, as in 'y ~ x + (1 | site)', or use gl.glm."
+        )
+    if spec.formula.absorbed:
+        raise FormulaError(
+            "A mixed model can't absorb factors after a |. Make each a term, or a random effect."
         )
     if size > MAX_FIXED:
         raise DataError(
@@ -255,7 +261,7 @@ def _warnings(model: MixedModel, found: Maximum) -> Iterator[Warning]:
         )
     elif found.converged and not found.identified:
         yield ConvergenceWarning(
-            "The data can't tell the variances apart, so they and their limits are arbitrary.\n"
+            "The data can't tell the variances apart, so their estimates are arbitrary.\n"
             "A random slope needs a column that varies within groups, and two groupings must "
             "differ. Use fewer random terms."
         )
