@@ -136,6 +136,7 @@ KINDS = {
         has_likelihood=False,
     ),
     "boundary": glm("y ~ x + g + sure", {"link": "log"}, refuses=("odds_ratios",)),
+    "absorbed": glm("y ~ x + g + I(-x) | h + k", refuses=("boundary", "validate"), **MINUS_X),
     "conditional": conditional("y ~ x + g + I(-x)", **MINUS_X),
     "conditional separated": conditional("y ~ x + g + sure", **SEPARATED),
     "conditional robust": conditional("y ~ x + g", {"vcov": "HC1"}, OF_LIKELIHOOD),

@@ -38,6 +38,7 @@ KINDS = {
     ).step("~ site"),
     "class_counts": lambda d: gl.multinomial("cbind(visits, site, y) ~ x", d),
     "mixed": lambda d: gl.mixed("visits ~ x + (x | site) + (1 | site:g)", d, "negative_binomial"),
+    "absorbed": lambda d: gl.glm("visits ~ x + age | site + g^rare", d, "poisson"),
     "negative_binomial": lambda d: gl.glm("visits ~ x + g", d, "negative_binomial"),
     "gaussian": lambda d: gl.glm("I(age - 90 * rare) ~ rare + x", d, "gaussian", link="log"),
     "gamma": lambda d: gl.glm("age ~ x + g", d, "gamma"),
@@ -55,7 +56,7 @@ def write(kind):
     fit.save(SAVED / name, groups=True)
     rows = pd.read_csv(SAVED / "new_rows.csv")
     found = {"deviance": fit.deviance, "response": fit.predict(rows).to_numpy().tolist()}
-    if isinstance(fit, gl.Fit) and not isinstance(fit, gl.MixedFit):  # whose limits need the rows
+    if isinstance(fit, gl.Fit) and "|" not in fit.formula:  # limits within groups need the rows
         errors = quietly(fit.predict_interval, rows)["std_error"]
         found["std_error"] = [None if np.isnan(error) else error for error in errors]
     expected = json.loads((SAVED / "expected.json").read_text()) | {name: found}

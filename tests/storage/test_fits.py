@@ -34,7 +34,8 @@ def test_a_fit_comes_back_exactly(kind, tmp_path):
         assert again.tidy().equals(fit.tidy())
         assert again.glance().equals(fit.glance())
         assert again.predict(data).equals(fit.predict(data))
-        if isinstance(fit, gl.Fit):  # the limits of a group's own mean need the fitted rows
+        # The limits of a group's own mean need the fitted rows.
+        if isinstance(fit, gl.Fit) and kind != "absorbed":
             options = {"groups": "average"} if isinstance(fit, gl.MixedFit) else {}
             limits = fit.predict_interval(data, **options)
             assert again.predict_interval(data, **options).equals(limits)

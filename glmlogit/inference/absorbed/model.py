@@ -1,7 +1,7 @@
 """The fitted model, and how it predicts the rows that its effects settle."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
@@ -27,6 +27,10 @@ class AbsorbedModel(Model):
     recipe: AbsorbedRecipe
     likelihood: GlmLikelihood
     level_counts: dict[str, int] = field(default_factory=dict)  # by factor
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what is cached: it is large, and a sparse factor can't be pickled."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def all_rows(self) -> Block:
