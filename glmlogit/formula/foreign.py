@@ -76,7 +76,8 @@ def _probe_rows(columns: Sequence[Column], size: int) -> Array:
 def _subsets(probes: Array, size: int) -> Iterator[Array]:
     """Yield the sets of rows on which a function must agree with its values on all rows."""
     yield from probes[:, None]
-    # For functions that fail on a single row, or that look at neighbours:
+    # For functions that fail on a single row, look at neighbours, or clip at a tied quantile:
+    yield from np.c_[probes[:-1], probes[1:]]
     yield probes[::-1]
     yield np.arange(size)[::-3]
     yield np.arange(size // 2, size)

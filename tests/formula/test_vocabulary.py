@@ -84,6 +84,7 @@ SPREAD_OVER_ROWS = [
     lambda v: v - v.iloc[0],
     lambda v: v.cummax(),
     lambda v: v.clip(upper=v.quantile(0.9)),
+    lambda v: v.clip(upper=v.quantile(0.999)),
     lambda v: v == v.min(),
     lambda v: v.rank(method="dense"),
 ]
