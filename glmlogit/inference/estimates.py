@@ -1,6 +1,6 @@
 """Estimates with their covariance: all that Wald tests and tables of coefficients need."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,6 @@ from glmlogit.fitting.separation.recession import RecessionDirection
 from glmlogit.inference import covariance
 from glmlogit.inference.covariance.effective_sample import moved_by
 from glmlogit.inference.degrees_of_freedom import (
-    ByCoefficient,
     ByEffectiveClusters,
     DegreesOfFreedom,
 )
@@ -79,31 +78,6 @@ class Estimates:
     parameters: Parameters
     notes: tuple[str, ...] = ()
     may_be_singular: bool = False
-
-    @classmethod
-    def of_coefficients(
-        cls,
-        names: Sequence[str] | pd.Index,
-        values: Array,
-        covariance: Array,
-        df: Array | float = np.inf,
-        notes: Sequence[str] = (),
-    ) -> "Estimates":
-        """Return finite estimates that are their own θ. `df` may be given for each of them."""
-        size = len(values)
-        std_errors = np.sqrt(covariance.diagonal())
-        extent = 1 / std_errors
-        rule = DegreesOfFreedom(float(np.max(df)))
-        if isinstance(df, np.ndarray):
-            rule = ByCoefficient(
-                rule.overall,
-                each=df,
-                covariance=covariance,
-                coefficients=np.eye(size),
-                extent=extent,
-            )
-        own = Parameters(values, np.asarray, extent, np.zeros(size, bool), np.zeros((size, 0)))
-        return cls(pd.Index(names), values, std_errors, covariance, rule, own, tuple(notes))
 
     @property
     def combinations(self) -> Array:
