@@ -25,6 +25,7 @@ LARGE_WEIGHT = 10  # whole weights with a mean up to this are taken for counts w
 MIN_DF = 20  # with fewer patterns to spare, a poor model and sampling weights look alike
 MIN_PEARSON_RATIO = 10
 MAX_REPEATS = 10  # of the same predictors and outcome, on average
+MAX_LIGHT_SHARE = 0.01  # a table that omits its empty cells has more rows with small counts
 BY_DEFAULT = "The weights are taken as sampling weights, so the standard errors are robust (HC1)."
 
 
@@ -84,14 +85,18 @@ def contradict_counts(model: Model) -> bool:
     sums = _pattern_sums(model)
     by_pattern = np.add.reduceat(sums.sums, sums.starts, axis=1)
     patterns = by_pattern.shape[1]
-    classes = (len(by_pattern) - 2) // 2
-    rows, squares = by_pattern[:2].sum(axis=1)
-    if model.options.robust and not model.options.cluster and rows > MAX_REPEATS * len(sums.keys):
+    classes = (len(by_pattern) - 3) // 2
+    rows, light_rows, squares = by_pattern[:3].sum(axis=1)
+    are_repeated = rows > MAX_REPEATS * len(sums.keys)
+    if are_repeated and model.options.robust and not model.options.cluster:
         return True  # the user has said that each row is one unit
-    cells = patterns * max(classes - 1, 1)
-    if (df := cells - model.likelihood.size) < MIN_DF or _is_table(sums):
+    if _is_table(sums):
         return False
-    residuals, expected = by_pattern[2:].reshape(2, classes, patterns)
+    cells = patterns * max(classes - 1, 1)
+    if (df := cells - model.likelihood.size) < MIN_DF:
+        # A table whose counts are all large has no empty cells, and would have been recognised.
+        return bool(are_repeated and light_rows < MAX_LIGHT_SHARE * rows)
+    residuals, expected = by_pattern[3:].reshape(2, classes, patterns)
     pearson = np.sum(residuals**2 / expected, where=expected > 0)
     add_up = np.sum(residuals**2) * cells / df > squares / 2
     return bool(pearson > MIN_PEARSON_RATIO * df and add_up)
@@ -114,7 +119,7 @@ def _is_table(sums: PatternSums) -> bool:
     rows = np.add.reduceat(repeats, starts)
     tie = (most > 1) & (np.add.reduceat(repeats == most.repeat(outcomes), starts) > 1)
     is_full = (most == full) & (rows.max() > full)  # or else all patterns just have as many rows
-    return bool(np.mean(tie | is_full) > 0.5)
+    return bool(np.mean(tie | (is_full & (len(starts) > 1))) > 0.5)
 
 
 def _pattern_sums(model: Model) -> PatternSums:
@@ -132,7 +137,11 @@ def _pattern_sums(model: Model) -> PatternSums:
 
 
 def _summands(model: Model, block: Block) -> Array:
-    """Return 1, the squared residuals, each class's residual, and each class's expected count."""
+    """Return each row's terms of the sums that `contradict_counts` needs.
+
+    They are 1, whether its weight is small, its squared residuals, and then each class's residual
+    and expected count.
+    """
     response = block.response
     expected = response.size * model.family.mean(model.linear_predictor(block.X, block.offset))
     observed: Array = response.weighted(response.y)
@@ -143,7 +152,8 @@ def _summands(model: Model, block: Block) -> Array:
         )
     residuals = np.atleast_2d(observed - expected)
     squares = (residuals**2).sum(axis=0)
-    return np.vstack([np.ones(len(block)), squares, residuals, expected])
+    ones = np.ones(len(block))
+    return np.vstack([ones, response.weighted(ones) <= LARGE_WEIGHT, squares, residuals, expected])
 
 
 def _divide_weights(unit: float, block: Block) -> Block:

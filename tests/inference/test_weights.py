@@ -157,3 +157,30 @@ def test_an_ensembles_models_get_the_same_errors_as_alone(ensemble):
         assert_allclose(ensemble("grade ~ x", d, weights="w", vcov=vcov).models[key].se, alone.se)
     chosen = by_default(ensemble, "grade ~ x", d, weights="w").models[key]
     assert_allclose(chosen.se, alone.update(vcov="HC1").se)
+
+
+@pytest.mark.parametrize("terms", ["1", "g", "g * I(x > 0)"])
+@pytest.mark.parametrize(
+    ("model", "outcome", "options"),
+    [
+        (gl.glm, "y", {}),
+        (gl.glm, "k", {"family": "poisson"}),
+        (gl.multinomial, "grade", {}),
+        (gl.ordinal, "grade", {}),
+    ],
+)
+def test_whole_survey_weights_are_recognised_with_only_factors(model, outcome, options, terms):
+    d = survey(n=1500)
+    fit = by_default(model, f"{outcome} ~ {terms}", d, weights="w", **options)
+    assert_allclose(fit.se, fit.update(weights="tiny", vcov="HC1").se, rtol=1e-5)
+
+
+@pytest.mark.parametrize("risk", [0.005, 0.05, 0.5])
+@pytest.mark.parametrize("terms", ["1", "g"])
+def test_a_finer_table_without_its_empty_cells_keeps_the_models_errors(risk, terms):
+    rng = np.random.default_rng(0)
+    cells = pd.DataFrame({"g": rng.choice(list("abc"), 150), "size": rng.integers(100, 900, 150)})
+    events = rng.binomial(cells["size"], risk)
+    table = pd.concat([cells.assign(y=1, n=events), cells.assign(y=0, n=cells["size"] - events)])
+    fit = gl.glm(f"y ~ {terms}", table[table.n > 0], weights="n")
+    assert_allclose(fit.se, gl.glm(f"s ~ {terms}", cells.assign(s=events), trials="size").se)
