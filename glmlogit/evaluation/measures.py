@@ -14,9 +14,9 @@ TIE = 1e-12  # BLAS may round the predictions of identical rows differently
 
 
 class Ranks:
-    """The order of each line's scores, with ties."""
+    """The order of each line's scores, with ties. Rounding is relative to them plus `unit`."""
 
-    def __init__(self, scores: Array) -> None:
+    def __init__(self, scores: Array, unit: float = 0.0) -> None:
         count, rows = scores.shape
         self.shape = scores.shape
         self.unknown = np.isnan(scores).any(axis=1)
@@ -24,7 +24,7 @@ class Ranks:
         rising = scores.take(self.order).reshape(scores.shape)
         lower, upper = rising[:, :-1], rising[:, 1:]
         is_first = np.ones(scores.shape, bool)
-        is_first[:, 1:] = upper - lower > TIE * np.minimum(abs(lower), abs(upper))
+        is_first[:, 1:] = upper - lower > TIE * (unit + np.minimum(abs(lower), abs(upper)))
         self.has_ties = not is_first.all()
         self.is_first = is_first.ravel()
 
@@ -54,7 +54,7 @@ def gini(ranks: Ranks, size: Array, actual: Array) -> Array:
 
 def of_risks(family: GlmFamily, eta: Array, samples: list[Responses]) -> list[dict[str, Array]]:
     """Return the AUC, the Brier score, and the intercept and slope of `calibration_line`."""
-    ranks = Ranks(eta)
+    ranks = Ranks(eta, family.unit)
     p = family.mean(eta)
     odds = log_odds(family, eta)
     return [_of_risks(ranks, p, odds, responses) for responses in samples]

@@ -18,6 +18,7 @@ from glmlogit.errors import (
     DataError,
     DataWarning,
     SeparationWarning,
+    check_count,
     check_probability,
     counted,
     suggestion,
@@ -96,11 +97,13 @@ def _held_out_metrics(model: Model, tables: Source[Columns], threshold: float) -
 
 def _dealt(model: Model, count: int, seed: int) -> tuple[Source[Columns], Folds, pd.Index]:
     """Return random folds, which keep clusters whole, and a mixed model's groups."""
+    check_count("folds", count, 2)
     tables = refits.tables_of(model)
     recipe = model.recipe
     if groups := columns_of(*recipe.spec.random_groups):
         # Of nested groups the outermost has the fewest levels. Crossed ones can't all stay whole.
-        outermost = min(groups, key=lambda name: len(set(_keys(tables, name).tolist())))
+        levels = {name: len(np.unique(_keys(tables, name))) for name in groups}
+        outermost = min(groups, key=lambda name: (levels[name] < count, levels[name]))
         roles = replace(recipe.spec.roles, cluster=(outermost,))
         recipe = replace(recipe, spec=replace(recipe.spec, roles=roles))
     folds = split(recipe, tables, model.row_counts.rows, count, seed)

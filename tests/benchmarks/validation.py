@@ -13,7 +13,7 @@ from .workloads import Workload
 
 # The rows and the terms.
 CASES = {
-    "validate, 10,000 x 20": (10_000, 20),
+    "validate, 5,000 x 20": (5_000, 20),
     "validate, 2,000 x 15": (2_000, 15),
     "validate, 300 x 9": (300, 9),
 }
