@@ -1,5 +1,6 @@
 """A fit written out in full, so that a reader can compute its predictions."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,6 +30,7 @@ LINKS = {
     "inverse": "1/{}",
     "1/mu^2": "1/{}^2",
 }
+MORE_DIGITS = 4  # for a position whose spread is not known
 Summand = tuple[float | None, str]  # a coefficient, if there is one, and what it multiplies
 
 
@@ -55,9 +57,10 @@ class _Writer:
     def number(self, value: float) -> str:
         return f"{value + 0.0:.{self.digits}g}".replace("-", "−")
 
-    def position(self, value: float) -> str:
+    def position(self, value: float, spread: float = 0.0) -> str:
         """Return a knot or a centre, whose error matters beside the data's spread, not its size."""
-        return f"{value + 0.0:.{max(self.digits, 10)}g}".replace("-", "−")
+        more = math.ceil(math.log10(max(abs(value) / spread, 1))) if spread else MORE_DIGITS
+        return f"{value + 0.0:.{min(max(self.digits, 6) + more, 15)}g}".replace("-", "−")
 
     def total(self, summands: Sequence[Summand], between: str = " ") -> str:
         parts = []
@@ -138,7 +141,8 @@ class _Writer:
             self.curves.append(f"{name} = {self.polynomial(x, *_powers(state, weights))}")
             return name
         found = pieces.pieces_of(node.value, state, weights)
-        knots = [self.position(knot) for knot in pieces.knots_of(state)]
+        spread = found[-1].origin - found[0].origin
+        knots = [self.position(knot, spread) for knot in pieces.knots_of(state)]
         ranges = [
             f"{x} < {knots[0]}",
             *(f"{x} ≤ {knot}" for knot in knots[1:]),
@@ -149,18 +153,22 @@ class _Writer:
             if pieces.is_periodic(state) and (piece is found[0] or piece is found[-1]):
                 value = f"its value a whole number of periods away, from {knots[0]} to {knots[-1]}"
             elif piece.coefficients.size:
-                value = self.polynomial(x, piece.origin, piece.coefficients)
+                value = self.polynomial(x, piece.origin, piece.coefficients, spread)
             else:
                 value = "no value"
             lines.append(f"  if {where}: {value}")
         self.curves.append("\n".join(lines))
         return name
 
-    def shifted(self, x: str, origin: float) -> str:
-        return f"({x} {'−' if origin > 0 else '+'} {self.position(abs(origin))})" if origin else x
+    def shifted(self, x: str, origin: float, spread: float) -> str:
+        return (
+            f"({x} {'−' if origin > 0 else '+'} {self.position(abs(origin), spread)})"
+            if origin
+            else x
+        )
 
-    def polynomial(self, x: str, origin: float, coefficients: Array) -> str:
-        x = self.shifted(x, origin)
+    def polynomial(self, x: str, origin: float, coefficients: Array, spread: float = 0.0) -> str:
+        x = self.shifted(x, origin, spread)
         powers = ["", x, *(f"{x}^{k}" for k in range(2, len(coefficients)))]
         return self.total(list(zip(coefficients.tolist(), powers, strict=False)))
 
@@ -180,7 +188,7 @@ class _Writer:
         """Return what a call learnt from the fitted rows."""
         if node.calls("scale", "center", "standardize"):
             x = node.args[0].text
-            return f"is {self.shifted(x, state['centre'])} / {self.number(state['unit'])}"
+            return f"is {self.shifted(x, state['centre'], state['unit'])} / {self.number(state['unit'])}"
         if node.calls("cut"):
             side = "upper" if state["right"] else "lower"
             breaks = ", ".join(map(self.position, state["breaks"]))
