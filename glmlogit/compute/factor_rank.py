@@ -42,7 +42,7 @@ def linked_levels(first: Grouping, second: Grouping) -> tuple[int, Array]:
     """Return the number of connected components, and that of each level of both factors."""
     size = first.levels + second.levels
     edges = _graph(first.codes, second.codes + first.levels, size)
-    return connected_components(edges, directed=False)  # type: ignore[no-any-return]
+    return connected_components(edges, directed=False)
 
 
 def null_directions(unweighted: Elimination, count: int) -> Array:

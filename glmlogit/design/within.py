@@ -9,6 +9,7 @@ a further offset (Frisch, Waugh and Lovell). So that is how a fitted model holds
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -78,7 +79,7 @@ def joined(blocks: Sequence[Block]) -> Block:
     first = blocks[0].X
     if len(blocks) == 1 or not isinstance(first, WithinMatrix):
         return whole
-    by_row = {
+    by_row: dict[str, Any] = {
         name: np.concatenate([getattr(block.X, name) for block in blocks], axis=-1)
         for name in ("levels", "drift", "unlinked")
     }

@@ -122,10 +122,12 @@ def test_nearly_collinear_columns():
     close(absorbed.predict(d[:5]), centred.fitted[:5])
 
 
-def test_levels_that_no_rows_connect():
+def test_levels_that_no_rows_connect(monkeypatch):
+    monkeypatch.setattr("glmlogit.inference.absorbed.leverage.MAX_DENSE", 12)
     d = D.assign(year=D.year + 10 * (D.firm % 3))
     absorbed, plain = both("count ~ x", "firm + year", d, "poisson")
     same_fit(absorbed, plain)
+    close(absorbed.influence(), plain.influence())
     predicted = absorbed.predict({"x": 0, "firm": [0, 0], "year": [1, 11]})
     assert predicted.isna().tolist() == [False, True]
 

@@ -101,8 +101,8 @@ def _centred(likelihood: GlmLikelihood, block: Block, effects_alone: JointLoss) 
     if basis.size:
         floor = floor if basis.to_raw is None else floor @ abs(basis.to_raw)
         blocks = Memory([Block(_matrix(basis, raw), block.response)])
-        loss = aliasing.independent(Loss(replace(likelihood, basis=basis), blocks), floor)
-        basis = loss.likelihood.basis
+        kept = aliasing.independent(Loss(replace(likelihood, basis=basis), blocks), floor)
+        basis = kept.likelihood.basis
     loss = replace(effects_alone, X=_working(basis, raw), bounds=basis.extent)
     probe = null_directions(unweighted, 1)[:, 0] if len(Z.groupings) > 1 else np.zeros(Z.size)
     return Centred(loss, replace(likelihood, basis=basis), raw, gamma, probe)

@@ -16,7 +16,7 @@ from glmlogit.inference.clusters import covariance_of_sums
 from glmlogit.inference.covariance import kind_of, lone
 from glmlogit.inference.covariance.heteroskedastic import LEVERAGE_POWERS
 from glmlogit.inference.estimates import Errors
-from glmlogit.model import remembered
+from glmlogit.model import Model, remembered
 
 NOTHING = 1e-10  # of a variance, relative to the model's: the rest is rounding
 
@@ -58,8 +58,9 @@ def _variance(model: AbsorbedModel, c: Array) -> float:
 
 
 @remembered
-def cluster_keys(model: AbsorbedModel) -> list[Array]:
+def cluster_keys(model: Model) -> list[Array]:
     """Return, for each dimension, the clusters of the rows that are not predicted perfectly."""
+    assert isinstance(model, AbsorbedModel)
     names = kind_of(model).clusters
     by_part = model.data.rows.tables.map(lambda table: [keys_of(table, name) for name in names])
     return list(np.hstack(list(by_part))[:, ~model.settled(model.all_rows)])

@@ -37,7 +37,7 @@ def _compare(_: Model, small: Model, large: Model, test: str, largest: Model) ->
             "Fixed effects have no Wald or score test. Give both models the same ones, or use "
             "test='lr' on fits without robust errors."
         )
-    swept = Memory([(_without_effects(b, a), _without_effects(b, b))])
+    swept: Memory[tuple[Block, ...]] = Memory([(_without_effects(b, a), _without_effects(b, b))])
     reduced = nested.as_submodel(small, large, swept)
     return anova.compare(reduced, anova.Submodel.zero(large, reduced.rows[:0]), test, largest)
 

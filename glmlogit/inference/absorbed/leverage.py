@@ -4,10 +4,12 @@ X̃ is orthogonal to Z, so a row's η has the variance φ·(x̃ᵀI⁻¹x̃ + z�
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
+from scipy.sparse.csgraph import connected_components
 
 from glmlogit.compute.elimination import CHUNK, MAX_DENSE
 from glmlogit.compute.linalg import LOST_PIVOT, Array
@@ -18,7 +20,7 @@ from glmlogit.inference import statistics, wald
 from glmlogit.inference.absorbed.model import AbsorbedModel, replaces, within
 from glmlogit.inference.covariance import kind_of
 from glmlogit.inference.estimates import Errors
-from glmlogit.model import remembered
+from glmlogit.model import Model, remembered
 
 
 class EffectVariances:
@@ -38,7 +40,14 @@ class EffectVariances:
         border = members @ others
         self.means = sparse.diags_array(self.inverse_totals).tocsr() @ border
         corner = others.T @ (sparse.diags_array(w).tocsr() @ others)
-        self.root = _inverse_root((corner - border.T @ self.means).toarray(), corner.diagonal())
+        sets = _connected_sets(border, corner)
+        schur = sparse.csr_array(corner - border.T @ self.means)
+        totals = corner.diagonal()
+        roots = [_inverse_root(schur[own][:, own].toarray(), totals[own]) for own in sets]
+        self.root: Any = roots[0]
+        if len(sets) > 1:
+            self.root = sparse.csr_array(sparse.block_diag(roots))[np.argsort(np.concatenate(sets))]
+        self.width = max(map(len, sets))
 
     def _others(self, levels: Array) -> sparse.csr_array:
         rows = np.tile(np.arange(levels.shape[1]), len(levels) - 1)
@@ -49,13 +58,29 @@ class EffectVariances:
         variances = self.inverse_totals[levels[0]]
         if len(self.sizes) == 1:
             return variances
-        step = max(CHUNK // len(self.root), 1)
+        step = max(CHUNK // self.width, 1)
         order = np.argsort(levels[0])  # so that few levels' means are multiplied at a time
         for rows in np.split(order, np.arange(step, len(order), step)):
             own, places = np.unique(levels[0, rows], return_inverse=True)
             r = self._others(levels[:, rows]) @ self.root - (self.means[own] @ self.root)[places]
-            variances[rows] += np.einsum("ij,ij->i", r, r)
+            variances[rows] += (r * r).sum(axis=1)
         return variances
+
+
+def _connected_sets(border: sparse.csr_array, corner: sparse.csr_array) -> list[Array]:
+    """Return the other factors' levels in sets that S doesn't link: one, if it can be dense."""
+    size = border.shape[1]
+    if size <= MAX_DENSE:
+        return [np.arange(size)]
+    graph = sparse.block_array([[corner, border.T], [border, None]])
+    labels = connected_components(graph, directed=False)[1][:size]
+    counts = np.unique(labels, return_counts=True)[1]
+    if counts @ counts > MAX_DENSE**2:
+        raise GlmError(
+            f"Leverages and the limits of predictions allow {MAX_DENSE:,} connected levels beside "
+            f"those of the largest absorbed factor, and this model has {size:,}."
+        )
+    return np.split(np.argsort(labels, kind="stable"), np.cumsum(counts)[:-1])
 
 
 def _inverse_root(schur: Array, totals: Array) -> Array:
@@ -69,16 +94,11 @@ def _inverse_root(schur: Array, totals: Array) -> Array:
 
 
 @remembered
-def _effect_variances(model: AbsorbedModel) -> EffectVariances:
-    sizes = model.recipe.sizes
+def _effect_variances(model: Model) -> EffectVariances:
+    assert isinstance(model, AbsorbedModel)
     rows = model.open_rows
-    if sum(sizes[1:]) > MAX_DENSE:
-        raise GlmError(
-            f"Leverages and the limits of predictions allow {MAX_DENSE:,} absorbed levels beside "
-            f"those of the largest factor, and this model has {sum(sizes[1:]):,}."
-        )
     w = model.likelihood.working_weights(rows, model.estimate.theta)
-    return EffectVariances(within(rows.X).levels, sizes, w)
+    return EffectVariances(within(rows.X).levels, model.recipe.sizes, w)
 
 
 @replaces(statistics.leverages)

@@ -23,7 +23,7 @@ from glmlogit.inference.checks import separation
 from glmlogit.inference.covariance import kind_of
 from glmlogit.inference.separation import settled_rows
 from glmlogit.likelihoods.glm import GlmLikelihood
-from glmlogit.model import remembered
+from glmlogit.model import Model, remembered
 
 
 @replaces(statistics.rank)
@@ -101,12 +101,13 @@ def _no_simple_cause(model: AbsorbedModel) -> tuple[int, list[separation.Cause]]
 
 
 @remembered
-def effects(model: AbsorbedModel) -> Array:
+def effects(model: Model) -> Array:
     """Return α, in the order of Z, for the user's own columns.
 
     The formula's first factor holds the constant. Each other's first level is 0, in every set of
     levels that rows connect. A level whose rows are all predicted perfectly is infinite.
     """
+    assert isinstance(model, AbsorbedModel)
     recipe = model.recipe
     fitted = recipe.fitted_effects
     gamma = DesignMatrix(model.basis, fitted.gamma, (), fitted.gamma[:0]).with_basis(model.basis)

@@ -72,7 +72,10 @@ def read(file: Field, model: Model) -> Model:
             probe=groups["unidentified"].array(size),
         )
         model.remember(groups["estimates"].array(size, finite=False), effects)
-    values = _values(model) | {"recipe": AbsorbedRecipe(**recipe), "level_counts": counts}
+    values: dict[str, Any] = _values(model) | {
+        "recipe": AbsorbedRecipe(**recipe),
+        "level_counts": counts,
+    }
     return AbsorbedModel(**values)
 
 
