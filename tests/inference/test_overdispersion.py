@@ -50,3 +50,20 @@ def test_a_frequency_table_is_judged_as_its_observations_are():
     d = counts(3000, 5)
     with pytest.warns(gl.DataWarning, match=f"{gl.glm('k ~ g', d, 'quasipoisson').dispersion:.2f}"):
         tabulated(d)
+
+
+@pytest.mark.parametrize("model", [gl.multinomial, gl.ordinal])
+def test_counts_of_several_classes_can_be_overdispersed(model, tmp_path):
+    rng = np.random.default_rng(0)
+    counts = rng.multinomial(30, rng.dirichlet([1, 1, 1], 60))
+    d = pd.DataFrame(counts, columns=list("abc")).assign(x=rng.normal(size=60), litter=range(60))
+    with pytest.warns(gl.DataWarning, match="overdispersed(.|\n)*cluster="):
+        fit = model("cbind(a, b, c) ~ x", d)
+    expected = 30 * fit.predict(d).to_numpy()
+    ratio = ((counts - expected) ** 2 / expected).sum() / (120 - len(fit.coef))
+    fit.save(tmp_path / "fit.json")
+    for one in fit, gl.load(tmp_path / "fit.json"):
+        assert f"{ratio:.2f} times" in " ".join(str(one.table()).split())
+    assert "overdisp" not in str(fit.update(cluster="litter").summary())
+    d[list("abc")] = rng.multinomial(30, [0.2, 0.3, 0.5], 60)
+    assert "overdisp" not in str(model("cbind(a, b, c) ~ x", d).summary())

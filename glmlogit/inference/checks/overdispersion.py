@@ -1,4 +1,4 @@
-"""Whether counts vary more than the standard errors of a Poisson or binomial model assume."""
+"""Whether counts vary more than the standard errors of their model assume."""
 
 from functools import partial
 
@@ -10,6 +10,7 @@ from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataWarning
+from glmlogit.frame import cells
 from glmlogit.inference import statistics
 from glmlogit.inference.covariance import kind_of
 from glmlogit.model import Model, remembered
@@ -27,6 +28,8 @@ def trusts_variance(model: Model) -> bool:
 
 def assumes_none(model: Model) -> bool:
     """Return whether the outcome could be overdispersed without the errors allowing for it."""
+    if model.recipe.spec.counts_classes:
+        return model.options.weights is None and trusts_variance(model)
     if model.recipe.outcome.has_labels or model.family.estimates_shape:
         return False
     return trusts_variance(model)
@@ -39,7 +42,11 @@ def is_notable(ratio: float, df: float) -> bool:
 @remembered
 def ratio(model: Model) -> float | None:
     """Return Pearson's statistic over its df, if it is clearly above 1."""
-    if not assumes_none(model) or _damped_ratio(model) <= NOTABLE:
+    if not assumes_none(model):
+        return None
+    if model.recipe.spec.counts_classes:
+        return _ratio_of_class_counts(model)
+    if _damped_ratio(model) <= NOTABLE:
         return None
     # A row of a frequency table has the degrees of freedom of all its observations.
     rows, df = statistics.limiting_size(model)
@@ -52,23 +59,30 @@ def ratio(model: Model) -> float | None:
 
 def check(model: Model) -> list[Warning]:
     """Return a warning of strong overdispersion. A healthy fit pays for little of a pass."""
-    if not assumes_none(model) or _passes_screen(model) or _damped_ratio(model) <= STRONG:
+    if not (model.recipe.spec.counts_classes or _may_be_strong(model)):
         return []
     found = ratio(model)
     return [DataWarning(message(model, found))] if found and found > STRONG else []
 
 
-def message(model: Model, ratio: float) -> str:
+def _may_be_strong(model: Model) -> bool:
+    return assumes_none(model) and not _passes_screen(model) and _damped_ratio(model) > STRONG
+
+
+def _remedy(model: Model) -> str:
+    if model.recipe.spec.counts_classes:
+        return "cluster=, naming a column that tells the rows apart"
     families = " or ".join(map(repr, model.single("Overdispersion").family.overdispersed))
     remedy = f"family={families}, or robust errors" if families else "robust errors"
-    remedy = model.likelihood.remedies.get(
-        "overdispersion", f"{remedy} with vcov='HC1' or cluster="
-    )
+    return model.likelihood.remedies.get("overdispersion", f"{remedy} with vcov='HC1' or cluster=")
+
+
+def message(model: Model, ratio: float) -> str:
     shown = f"{ratio:,.2f}" if ratio < 1e9 else f"{ratio:.2e}"
     return (
         f"The outcome is overdispersed: Pearson's statistic is {shown} times its df, so the "
         "intervals are too narrow and the p-values too small.\n"
-        f"Use {remedy}."
+        f"Use {_remedy(model)}."
     )
 
 
@@ -124,3 +138,32 @@ def _block_sums(model: Model, block: Block) -> Array:
     above_one = np.count_nonzero(response.y > 1.001)  # a rate times its exposure has rounding
     squares = (response.y - expected) ** 2
     return np.array([damped @ squares, damped @ variance, weight.sum(), above_one])
+
+
+def _ratio_of_class_counts(model: Model) -> float | None:
+    """Return `ratio` for an outcome such as cbind(a, b, c), by the same two conditions."""
+    tables = model.data.rows.tables
+    pearson, squares, variances, free = tables.total(partial(_class_sums, model.without_rows))
+    df = free - model.likelihood.size
+    if df <= 0 or squares * free <= NOTABLE * variances * df:
+        return None
+    return float(pearson / df) if is_notable(pearson / df, df) else None
+
+
+def _class_sums(model: Model, table: Columns) -> Array:
+    """Sum Pearson's terms, (y − μ)²/(V + 1), V/(V + 1) and the df, over rows of two or more."""
+    if not len(table):
+        return np.zeros(4)
+    firsts = cells.firsts(table)
+    block = model.block(table)
+    p = model.family.mean(model.linear_predictor(block.X, block.offset))[:, firsts]
+    by_cell = block.response.class_counts(len(p))
+    observed = np.add.reduceat(by_cell, np.flatnonzero(firsts), axis=1)
+    size = observed.sum(axis=0)
+    expected = size * p
+    used = (size > 1) & (expected > 0)
+    squares = (observed - expected)[used] ** 2
+    variance = (expected * (1 - p))[used]
+    free = used.sum() - used.any(axis=0).sum()
+    terms = squares / expected[used], squares / (variance + 1), variance / (variance + 1)
+    return np.array([*map(np.sum, terms), free])
