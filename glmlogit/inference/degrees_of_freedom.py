@@ -40,11 +40,14 @@ class DegreesOfFreedom:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ByCoefficient(DegreesOfFreedom):
-    """Any other estimate gets the df of the coefficient with which it is most correlated.
+class ByEffectiveClusters(DegreesOfFreedom):
+    """`each` has the coefficients' effective numbers of clusters G*, and t has G* − 1 df.
 
-    `each` has the coefficients' df, and `covariance` is that of θ. A row of `coefficients` gives
-    one as a combination of θ, and is 0 for one that is not finite.
+    An estimate rests on G*/r² clusters, by the coefficient with which it is most correlated. That
+    is exact for a coefficient, and for a sum of equal, independent ones.
+
+    `covariance` is that of θ. A row of `coefficients` gives one as a combination of θ, and is 0
+    for one that is not finite.
     """
 
     each: Array
@@ -54,7 +57,9 @@ class ByCoefficient(DegreesOfFreedom):
 
     def following(self, positions: Array, r2: Array | float) -> Array:
         """Return the df of estimates that have these squared correlations with coefficients."""
-        return self.each[positions]
+        clusters = self.each[positions] / r2
+        own = np.minimum(clusters - 1, self.overall)
+        return np.where(clusters < FEW_EFFECTIVE, own, self.overall)
 
     @cached_property
     def loadings(self) -> Array:
@@ -98,16 +103,3 @@ class ByCoefficient(DegreesOfFreedom):
         cross = basis @ self.loadings.T
         solved = Cholesky(basis @ self.covariance @ basis.T).solve(cross)
         return np.einsum("ij,ij->j", cross, solved)
-
-
-class ByEffectiveClusters(ByCoefficient):
-    """`each` has the coefficients' effective numbers of clusters G*, and t has G* − 1 df.
-
-    An estimate rests on G*/r² clusters, by the coefficient with which it is most correlated. That
-    is exact for a coefficient, and for a sum of equal, independent ones.
-    """
-
-    def following(self, positions: Array, r2: Array | float) -> Array:
-        clusters = self.each[positions] / r2
-        own = np.minimum(clusters - 1, self.overall)
-        return np.where(clusters < FEW_EFFECTIVE, own, self.overall)
