@@ -54,6 +54,28 @@ class PatternSums:
         """The position of each pattern's first key."""
         return np.unique(self.keys >> OUTCOME_BITS, return_index=True)[1]
 
+    @property
+    def is_table(self) -> bool:
+        """Whether the rows, which the first sum counts, are laid out as a frequency table.
+
+        A table of the model's variables lists each outcome of a pattern once. A table of more
+        variables lists an outcome once for each of their combinations that has it. So in most
+        patterns, the commonest outcomes tie, or reach the same full number of rows.
+        """
+        repeats = self.sums[0]
+        starts = self.starts
+        outcomes = np.diff(starts, append=len(repeats))
+        full = repeats.max()
+        if full == 1:
+            return bool(outcomes.mean() >= ROWS_A_PATTERN_IN_A_TABLE)
+        most = np.maximum.reduceat(repeats, starts)
+        rows = np.add.reduceat(repeats, starts)
+        tie = (most > 1) & (np.add.reduceat(repeats == most.repeat(outcomes), starts) > 1)
+        is_full = (most == full) & (
+            rows.max() > full
+        )  # or all patterns just have as many rows
+        return bool(np.mean(tie | (is_full & (len(starts) > 1))) > 0.5)
+
 
 def _hashed(columns: list[Array | None], rows: int) -> Array:
     hashes = np.zeros(rows, np.uint64)

@@ -17,7 +17,7 @@ from glmlogit.design.prepare import FitData
 from glmlogit.frame.clusters import keys_of
 from glmlogit.frame.outcome import Outcome
 from glmlogit.inference import statistics
-from glmlogit.inference.patterns import ROWS_A_PATTERN_IN_A_TABLE, PatternSums
+from glmlogit.inference.patterns import PatternSums
 from glmlogit.model import Model, remembered
 from glmlogit.options import Options
 
@@ -90,7 +90,7 @@ def contradict_counts(model: Model) -> bool:
     are_repeated = rows > MAX_REPEATS * len(sums.keys)
     if are_repeated and model.options.robust and not model.options.cluster:
         return True  # the user has said that each row is one unit
-    if _is_table(sums):
+    if sums.is_table:
         return False
     cells = patterns * max(classes - 1, 1)
     if (df := cells - model.likelihood.size) < MIN_DF:
@@ -100,26 +100,6 @@ def contradict_counts(model: Model) -> bool:
     pearson = np.sum(residuals**2 / expected, where=expected > 0)
     add_up = np.sum(residuals**2) * cells / df > squares / 2
     return bool(pearson > MIN_PEARSON_RATIO * df and add_up)
-
-
-def _is_table(sums: PatternSums) -> bool:
-    """Return whether the rows are laid out as a frequency table, however poorly it is fitted.
-
-    A table of the model's variables lists each outcome of a pattern once. A table of more variables
-    lists an outcome once for each of their combinations that has it. So in most patterns, the
-    commonest outcomes tie, or reach the same full number of rows.
-    """
-    repeats = sums.sums[0]
-    starts = sums.starts
-    outcomes = np.diff(starts, append=len(repeats))
-    full = repeats.max()
-    if full == 1:
-        return bool(outcomes.mean() >= ROWS_A_PATTERN_IN_A_TABLE)
-    most = np.maximum.reduceat(repeats, starts)
-    rows = np.add.reduceat(repeats, starts)
-    tie = (most > 1) & (np.add.reduceat(repeats == most.repeat(outcomes), starts) > 1)
-    is_full = (most == full) & (rows.max() > full)  # or else all patterns just have as many rows
-    return bool(np.mean(tie | (is_full & (len(starts) > 1))) > 0.5)
 
 
 def _pattern_sums(model: Model) -> PatternSums:

@@ -184,3 +184,11 @@ def test_a_finer_table_without_its_empty_cells_keeps_the_models_errors(risk, ter
     table = pd.concat([cells.assign(y=1, n=events), cells.assign(y=0, n=cells["size"] - events)])
     fit = gl.glm(f"y ~ {terms}", table[table.n > 0], weights="n")
     assert_allclose(fit.se, gl.glm(f"s ~ {terms}", cells.assign(s=events), trials="size").se)
+
+
+@pytest.mark.parametrize(("model", "outcome"), [(gl.glm, "y"), (gl.ordinal, "grade")])
+def test_robust_errors_warn_on_a_table_of_more_variables_than_the_model_has(model, outcome):
+    d = survey(n=3000).assign(old=lambda d: d.age > 50)
+    table = d.groupby(["g", "old", outcome]).size().reset_index(name="n")
+    with pytest.warns(gl.DataWarning, match="frequency table"):
+        model(f"{outcome} ~ g", table, weights="n", vcov="HC1")

@@ -14,7 +14,7 @@ from glmlogit.inference import statistics
 from glmlogit.inference.covariance import lone, sandwich
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
 from glmlogit.inference.covariance.effective_sample import EffectiveSample
-from glmlogit.inference.patterns import ROWS_A_PATTERN_IN_A_TABLE, PatternSums
+from glmlogit.inference.patterns import PatternSums
 from glmlogit.model import Model
 from glmlogit.options import Options
 
@@ -72,7 +72,6 @@ def _meat(model: Model, power: int) -> Array:
 
 
 def _is_frequency_table(model: Model) -> bool:
-    """A frequency table has whole weights, and one row for each outcome of each pattern."""
     if model.options.weights is None or model.recipe.outcome.weights_are_sizes:
         return False
     if model.row_counts.fractional_weights:
@@ -80,5 +79,4 @@ def _is_frequency_table(model: Model) -> bool:
     sums = model.data.rows.blocks.total(
         lambda block: PatternSums.of(block, [], lambda rows: np.ones((1, len(rows))))
     )
-    rows = sums.sums.sum()
-    return bool(rows == len(sums.keys) and rows >= ROWS_A_PATTERN_IN_A_TABLE * len(sums.starts))
+    return bool(sums.is_table)
