@@ -1,6 +1,6 @@
 """The completed data sets. Each imputed value is a copy of one that another row holds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +23,7 @@ class Completions:
     frame: Frame
     fitted: Array
     gaps: Mapping[str, Array]
-    donors: list[Mapping[str, Array]]
+    donors: Sequence[Mapping[str, Array]]
 
     def _takes(self, number: int) -> dict[str, Array]:
         """Return, for each incomplete column, the row that each row's value comes from."""

@@ -32,7 +32,8 @@ POSITION = "(position)"
 ROUNDS = 20
 FORGOTTEN = 1e-3  # how much of a chain's start may be left: about the missing share ** rounds
 MAX_ROUNDS = 200
-MAX_NOISE = 0.25  # of a standard error: how much another seed may move an estimate, unremarked
+MIN_ROWS_FOR_THREADS = 8_000  # with fewer, chains mostly queue for the interpreter
+MAX_NOISE = 0.35  # of a standard error: how much another seed may move an estimate, unremarked
 
 
 def fit_imputed(call: Call, impute: Impute, fit: Fitter) -> Model:
@@ -57,7 +58,7 @@ def fit_imputed(call: Call, impute: Impute, fit: Fitter) -> Model:
     begun = filled(table, predictors, random_start(predictors, start))
     outcome = _outcome_model(call, begun, incomplete, auxiliary, fit)
     sampler = Sampler(table, predictors, outcome, impute.rounds or _rounds(incomplete))
-    chains = ordered_map(sampler.run, generators)
+    chains = (ordered_map if len(table) >= MIN_ROWS_FOR_THREADS else map)(sampler.run, generators)
     donors = [
         {name: fitted[rows] for name, rows in next(chains).items()}
         for _ in tracked(range(impute.m), "Imputing", call.options.progress, "imputation")
@@ -105,6 +106,8 @@ def _predictors(
     refusals.check_finite(predictors, table)
     refusals.check_terms(spec, table, [x for x in predictors if len(x.gaps)])
     refusals.check_columns(predictors)
+    in_terms = columns_of(*spec.formula.variables)
+    refusals.check_independent([x for x in predictors if x.name in in_terms])
     return predictors
 
 
@@ -158,7 +161,7 @@ def _too_few(pooled: Model) -> list[Warning]:
     """The mean of m estimates has a Monte Carlo error of √(fmi / m) standard errors."""
     fmi = estimates_of(pooled).tidy()["fmi"].max()
     m = pooled.options.pooled
-    if not fmi / m > MAX_NOISE**2 * 2:
+    if not fmi / m > MAX_NOISE**2:
         return []
     return [
         DataWarning(

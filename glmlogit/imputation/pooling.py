@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ from glmlogit.inference import covariance, nested
 from glmlogit.inference.absorbed.model import AbsorbedModel
 from glmlogit.inference.checks import overdispersion
 from glmlogit.inference.covariance.effective_sample import EffectiveSample
-from glmlogit.inference.estimates import estimates_of
+from glmlogit.inference.estimates import Estimates, estimates_of
 from glmlogit.inference.mixed.model import MixedModel
 from glmlogit.inference.rubin import PooledEstimates
 from glmlogit.model import Model
@@ -58,7 +58,7 @@ class PooledModel(Model):
         own = {x.name: getattr(model, x.name) for x in fields(model)}
         pooled = POOLED[type(model)](**own | parts, between=between)
         estimates = PooledEstimates.of(estimates_of(pooled), between, model.options.pooled)
-        pooled.remember(estimates, estimates_of)
+        pooled.remember(cast(Estimates, estimates), estimates_of)
         return pooled
 
     @property
@@ -219,7 +219,7 @@ def _distinct_warnings(members: Sequence[Model]) -> list[Warning]:
         ratio = overdispersion.ratio(member)
         mild = [DataWarning(overdispersion.message(member, ratio))] if ratio else []
         for note in *member.notes, *mild:
-            found.setdefault(re.sub(r"[\d.,]+", "", str(note)), note)
+            found.setdefault(re.sub(r"[\d.,]+|s\b", "", str(note)), note)
     return list(found.values())
 
 

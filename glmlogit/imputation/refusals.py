@@ -17,6 +17,7 @@ MAX_LEVELS = 50  # of an incomplete factor
 MAX_REGRESSORS = 500
 MAX_PARAMETERS = 2_000  # in the model of one factor
 MIN_OBSERVED = 10
+COLLINEAR = 1e-10  # an eigenvalue of the correlation matrix
 ELSEWHERE = "Impute with a tool that does, fit each completed data set, and gl.pool the fits."
 
 
@@ -103,6 +104,31 @@ def _check_column(x: Predictor, regressors: int) -> None:
         raise DataError(
             f"{x.name!r} has {len(x.donors):,} levels, too many to impute from {regressors:,} "
             "columns. Merge some, or leave out the rows that lack it."
+        )
+
+
+def check_independent(predictors: Sequence[Predictor]) -> None:
+    """Refuse an incomplete column that others determine.
+
+    Its imputed values would break the tie by chance, and an aliased term would get an estimate.
+    """
+    complete = np.logical_and.reduce([x.codes >= 0 for x in predictors])
+    Z = np.vstack([x.regressors(x.codes[complete]) for x in predictors])
+    if Z.shape[1] < len(Z) + MIN_OBSERVED:
+        return
+    owners = np.repeat(np.arange(len(predictors)), [x.width for x in predictors])
+    # Levels with few rows can coincide by chance.
+    varies = (np.median(Z, axis=1, keepdims=True) != Z).sum(axis=1) >= MIN_OBSERVED
+    if varies.sum() < 2:
+        return
+    spectrum, axes = np.linalg.eigh(np.corrcoef(Z[varies]))
+    is_tied = (abs(axes[:, spectrum < COLLINEAR]) > 1e-4).any(axis=1)
+    tied = [predictors[j] for j in np.unique(owners[varies][is_tied])]
+    if any(len(x.gaps) for x in tied):
+        raise DataError(
+            f"The columns {listing([x.name for x in tied])} are collinear where they are observed, "
+            "and imputing them would hide that. Fill in what follows from the others, and leave "
+            "one of them out."
         )
 
 

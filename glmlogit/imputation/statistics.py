@@ -41,7 +41,8 @@ def _remember_means(model: Model) -> None:
         model.remember(shares, counts.weighted_shares)
     if exposures := [found for member in members if (found := counts.exposure(member))]:
         by_level = _mean_by_name([found.by_level for found in exposures])
-        model.remember(replace(exposures[0], by_level=by_level), counts.exposure)
+        mean = cast(counts.Exposure | None, replace(exposures[0], by_level=by_level))
+        model.remember(mean, counts.exposure)
 
 
 def _mean_by_name(tables: Sequence[dict[str, Array]]) -> dict[str, Array]:

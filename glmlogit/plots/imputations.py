@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -69,7 +69,7 @@ def _levels(
     for shift, codes in zip(np.linspace(-0.2, 0.2, len(imputed)), imputed, strict=True):
         (dots,) = ax.plot(places + shift, _shares(x, codes)[order], "o", color=canvas.RED, ms=3)
     names = [wording.value(x.name, labels[k]) for k in order]
-    slant = {"rotation": 45, "ha": "right"} if sum(map(len, names)) > 40 else {}
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if sum(map(len, names)) > 40 else {}
     ax.set_xticks(places, names, **slant, **canvas.LITERAL)
     return bars, dots
 

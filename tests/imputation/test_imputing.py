@@ -175,6 +175,7 @@ def test_a_summary_points_to_imputation_only_where_it_would_help():
         ("y ~ x + ticked", {}, "only one value"),
         ("y ~ x + instead", {}, "No row has both"),
         ("y ~ factor(age)", {}, "too many"),
+        ("y ~ x + k + total", {}, "'x', 'k', 'total' are collinear"),
         ("y ~ huge", {}, "infinite"),
         ("y ~ x", {"missing": gl.Impute(auxiliary="agee")}, "Did you mean 'age'"),
         ("y ~ x", {"missing": gl.Impute(auxiliary="y")}, "outcome"),
@@ -183,6 +184,7 @@ def test_a_summary_points_to_imputation_only_where_it_would_help():
 def test_what_would_not_be_valid_is_refused(formula, options, reason):
     d = D.assign(
         rare=D.x.where(D.index < 5),
+        total=D.x + D.k,
         ticked=D.h.where(D.h == "yes"),
         instead=D.k.where(D.x.isna()),
         huge=D.x.mask(D.index < 9, np.inf),
