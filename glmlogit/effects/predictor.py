@@ -69,10 +69,10 @@ class LinkScale(Predictor):
         return self.model.likelihood.eta(X, offset, self.model.estimate.theta)
 
     def mean_at(self, eta: Array) -> Array:
-        return eta
+        return np.atleast_2d(self.model.likelihood.location_by_eta * eta).sum(axis=0)
 
     def derivative(self, eta: Array, outcome: int) -> Array:
-        return np.ones_like(eta)
+        return self.model.likelihood.location_by_eta * np.ones_like(eta)
 
 
 def predictor_of(model: Model) -> Predictor:

@@ -44,7 +44,7 @@ def slope(predictor: Predictor, x: FocalVariable, table: Columns, weight: Array)
     eta = predictor.eta(X, offset)
     h = STEP * model.family.unit / np.maximum(abs(np.atleast_2d(rate)).max(axis=0), 1e-150)
     lines = []
-    for k in range(1 if eta.ndim == 1 else len(model.recipe.outcome.classes)):
+    for k in range(len(np.atleast_2d(predictor.mean_at(eta[..., :1])))):
         here, ahead, behind = (
             predictor.derivative(eta + t * h * rate, k) * weight for t in (0, 1, -1)
         )

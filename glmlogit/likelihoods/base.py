@@ -108,8 +108,13 @@ class Likelihood(ABC):
 
     @property
     def has_contrasts(self) -> bool:
-        """Whether a change in a column moves just one η."""
+        """Whether a change in a column moves just one η, or all of them alike."""
         return self.has_one_predictor
+
+    @property
+    def location_by_eta(self) -> Array | float:
+        """The weights on η that give the part which contrasts compare."""
+        return 1.0
 
     def arranged(
         self, blocks: Source[tuple[Block, ...]], tables: Source[Columns]

@@ -53,6 +53,14 @@ class OrdinalLikelihood(SeparableLikelihood):
     def cutpoints(self) -> int:
         return self.family.classes - 1
 
+    @property
+    def has_contrasts(self) -> bool:
+        return True
+
+    @property
+    def location_by_eta(self) -> Array:
+        return -np.eye(self.cutpoints, 1)
+
     def names(self, coding: Coding, classes: Sequence[Label]) -> pd.Index:
         cuts = [f"{a}|{b}" for a, b in itertools.pairwise(classes)]
         return pd.Index(coding.names[1:] + cuts, name="term", dtype=object)

@@ -14,6 +14,8 @@ from glmlogit.report.wording import PLAIN, Wording, level_text, variables_of
 
 def event(model: Model, wording: Wording = PLAIN) -> str:
     """Return what the model predicts, as in "default = Yes"."""
+    if model.likelihood.cutpoints:
+        return f"higher {wording.outcome(model)}"
     outcome = model.recipe.outcome
     has_value = outcome.has_labels and wording.classes(model)[1] != "True"
     return wording.event(model) if has_value else wording.outcome(model)

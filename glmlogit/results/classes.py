@@ -53,6 +53,9 @@ class ClassFit(BaseFit):
         """
         return prediction.predict(self._model, data, type, gaps=prediction.Gaps(unseen))
 
+    contrast = Fit.contrast
+    pairwise = Fit.pairwise
+
 
 class MultinomialFit(ClassFit):
     """What `gl.multinomial` returns. Its tables are indexed by outcome, then term.

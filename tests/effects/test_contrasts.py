@@ -97,3 +97,18 @@ def test_a_date_is_labelled_without_midnight(d, form):
     assert list(fit.marginal_effects(days).index) == ["day[T.2020-03-01]"]
     assert list(fit.contrast(days).index) == ["day[T.2020-03-01]"]
     close(fit.contrast(days).iloc[0, 0], np.exp(fit.coef.iloc[-1]))
+
+
+def test_an_ordinal_fit_has_one_ratio_for_all_its_cuts(d):
+    fit = gl.ordinal("grade ~ x + g * h", d)
+    ratios = fit.odds_ratios()
+    close(fit.contrast(["x", "g"], at={"h": "no"}), ratios.iloc[:3], 1e-6)
+    other = gl.ordinal("grade ~ x + C(g, contr.treatment('b')) * h", d).odds_ratios()
+    close(fit.pairwise("g", "none", by="h").loc[("no", "c vs b")], other.iloc[2], 1e-6)
+    close(fit.subgroups("g", by=["h"]).to_frame()["estimate"].iloc[2:4], ratios.iloc[1:3, 0], 1e-6)
+
+
+def test_an_ordinal_curve_of_ratios_is_for_the_higher_classes(d):
+    ax = pytest.importorskip("matplotlib.figure").Figure().subplots()
+    gl.ordinal("grade ~ ns(age, 2)", d).plot.curve("age", scale="ratio", ax=ax)
+    assert ax.get_ylabel().startswith("Odds ratio for higher grade")

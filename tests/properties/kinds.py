@@ -35,7 +35,7 @@ class Kind:
 OF_PROBABILITIES = ("hosmer_lemeshow", "solve", "roc", "line", "boundary")
 OF_CLASSES = ("confusion", "net_benefit", "best_threshold")
 OF_PREDICTIONS = ("metrics", "cross_validate", "validate", "gains")
-OF_ONE_PREDICTOR = (*OF_PROBABILITIES, "interval", "residuals", "influence", "contrast")
+OF_ONE_PREDICTOR = (*OF_PROBABILITIES, "interval", "residuals", "influence")
 OF_RANKS = ("net_benefit", "best_threshold", "gains")
 OF_LIKELIHOOD = ("profile", "drop1")
 OF_ERRORS = (*OF_LIKELIHOOD, "wald_test", "anova 1", "anova 3", "compare", "vif")
@@ -48,7 +48,12 @@ def glm(formula, options=None, **facts):
 def multinomial(formula, options=None, refuses=(), **facts):
     lacks = (*OF_ONE_PREDICTOR, "brant_test")
     return Kind(
-        formula, options or {}, gl.multinomial, (*refuses, *OF_RANKS, "vif"), lacks, **facts
+        formula,
+        options or {},
+        gl.multinomial,
+        (*refuses, *OF_RANKS, "vif", "contrast"),
+        lacks,
+        **facts,
     )
 
 
