@@ -58,7 +58,9 @@ class ElasticNet(Shrinkage):
         return self.strength * coordinates.penalty(coordinates.phi(theta))
 
     def minimum(self, loss: Loss, control: FitControl) -> Optimum:
-        theta = self._start(loss, control) if control.start is None else control.start
+        theta = control.start
+        if theta is None or loss.value(theta) == np.inf:
+            theta = self._start(loss, control)
         if boundary.is_bounded(loss):
             return self._minimum_in_range(loss, theta, control)
         return self._descended(loss, theta, control)
@@ -136,10 +138,9 @@ class ElasticNet(Shrinkage):
         if control.rows > 20 * loss.likelihood.size:
             return _null_start(loss)
         descent, strength = self._null_model(boundary.with_barrier(loss, BARRIER), control)
-        theta = descent.coordinates.theta(descent.point.theta)
         while (strength := strength / STRIDE) > self.strength:
-            theta = descent.minimum(strength, 100 * ROUGH)
-        return theta
+            descent.minimum(strength, 100 * ROUGH)
+        return descent.coordinates.theta(descent.point.theta)
 
     def _descended(self, loss: Loss, theta: Array, control: FitControl) -> Optimum:
         descent = ProximalNewton(loss, self.coordinates(loss.likelihood), theta, control.rows)
