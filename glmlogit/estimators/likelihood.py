@@ -24,8 +24,6 @@ def estimate(formula: str, data: FitData, options: Options) -> Model:
     search = None
     if isinstance(options.penalty, str):
         search = tuning.choose_penalty(data, loss, control)
-        if loss.likelihood.family.estimates_shape:  # it sets the loss's scale, and so λ's
-            search = tuning.choose_penalty(data, fit(search.loss, search.control)[0], control)
         if loss.likelihood.family.estimates_shape:
             # The information, and so the best penalty, depends on the shape: search again at it.
             family = fit(search.loss, search.control)[0].likelihood.family

@@ -315,7 +315,7 @@ class Plots(Menu):
 
     @numerical
     def path(self, *, labels: Labels | None = None, ax: Axes | None = None) -> Axes:
-        """Draw the coefficients along the ridge penalty, with the fit's own penalty marked.
+        """Draw the coefficients along the penalty (by default a ridge), with the fit's λ marked.
 
         >>> fit.plot.path().get_xscale()
         'log'

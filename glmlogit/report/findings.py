@@ -95,9 +95,9 @@ class Reader:
         return found
 
     def _is_removed(self, k: int, section: Section) -> bool:
-        """Return whether a lasso has set all of a section's coefficients to 0."""
+        """Return whether a lasso has set all of a section's coefficients to 0, and kept others."""
         model = self.model
-        if not model.penalty.selects:
+        if not model.penalty.selects or model.removed[model.term_of_coefficient >= 0].all():
             return False
         weights = (w for row in section.rows for w in row.weights)
         return all(model.removed[j] for w in weights for j in by_coefficient(model, k, w))

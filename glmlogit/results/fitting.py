@@ -69,7 +69,7 @@ class FittingMethods:
 
     @property
     def cv(self) -> pd.DataFrame | None:
-        """The held-out log loss of each λ that `penalty="cv"` tried.
+        """The held-out log loss of each λ that `penalty="cv"` or `"cv1se"` tried.
 
         >>> list(fit.update(penalty="cv").cv)
         ['penalty', 'log_loss', 'std_error']

@@ -19,6 +19,7 @@ SUITES = [
     "classify",
     "inference",
     "selection",
+    "lasso",
     "validation",
     "families",
     "conditional",

@@ -102,6 +102,10 @@ KINDS = {
         "y ~ x + g", {"method": "firth", "cluster": "site"}, refuses=OF_LIKELIHOOD
     ),
     "ridge": glm("y ~ x + twice + g", {"penalty": 1}, **RIDGE),
+    "lasso": glm("y ~ x + twice + g + age", {"penalty": 2, "l1_ratio": 1}, **RIDGE),
+    "elastic net multinomial": multinomial(
+        "grade ~ x + g", {"penalty": 2, "l1_ratio": 0.5}, **RIDGE
+    ),
     "ridge clustered": glm(
         "y ~ x + g", {"penalty": 1, "cluster": "site", "standardize": True}, **RIDGE
     ),

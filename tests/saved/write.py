@@ -20,6 +20,7 @@ KINDS = {
     "boundary": lambda d: gl.glm("y ~ x", d, link="log"),
     "firth": lambda d: gl.glm("y ~ scale(x) + rare", d, method="firth"),
     "ridge": lambda d: gl.glm("y ~ . - site - visits", d, penalty="cv"),
+    "lasso": lambda d: gl.glm("y ~ x + g + age", d, penalty="cv1se", l1_ratio=0.9),
     "standardised": lambda d: gl.glm("y ~ x + age", d, penalty=9, standardize=True, cluster="site"),
     "clustered": lambda d: gl.glm("y ~ cut(age, BREAKS) + g", d, "poisson", cluster="site"),
     "quasipoisson": lambda d: gl.glm("visits ~ C(g, contr.sum) + offset(x)", d, "quasipoisson"),
