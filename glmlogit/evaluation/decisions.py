@@ -53,7 +53,7 @@ def _thresholds(given: Any) -> Array:
 def best_threshold(model: Model, data: Any, cost_fp: Any, cost_fn: Any) -> float:
     """Return the middle of the range of least cost; of several, the one that acts on fewest."""
     for name, cost in ("cost_fp", cost_fp), ("cost_fn", cost_fn):
-        if not (isinstance(cost, Real) and 0 < cost < np.inf):
+        if not (isinstance(cost, Real) and 0 < float(cost) < np.inf):
             raise GlmError(f"{name}={described(cost)} must be a number above 0.")
     ranking = _ranking(model, data, "A threshold")
     false, true = _positives(ranking)

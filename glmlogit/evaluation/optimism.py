@@ -207,6 +207,7 @@ def _chosen_again(
     """Repeat the selection or the search for λ on the resample."""
     parts, sizes = zip(*tables.map(lambda table: (table.part, len(table))), strict=True)
     starts = dict(zip(parts, np.cumsum([0, *sizes]).tolist(), strict=False))
+    change: Callable[[Call], Call]
     if unit == "observations":
         uncounted = replace(model.recipe.spec, roles=replace(model.recipe.spec.roles, weights=None))
         draw = partial(_recounted, partial(uncounted.amount, "weights"), starts, sample)

@@ -53,6 +53,7 @@ class _Writer:
     model: Model
     digits: int
     curves: list[str] = field(default_factory=list)
+    has_conditions: bool = False
 
     def number(self, value: float) -> str:
         return f"{value + 0.0:.{self.digits}g}".replace("-", "−")
@@ -124,6 +125,7 @@ class _Writer:
 
     def column(self, node: Node, variable: Variable, place: int) -> str:
         if variable.levels:
+            self.has_conditions = True
             return f"[{_condition(node, variable.levels[place])}]"
         if node.calls("poly", *pieces.SPLINES):
             return self.curve(node, np.eye(variable.size(False))[place])
@@ -179,7 +181,7 @@ class _Writer:
         for text, node in nodes.items():
             if node.calls(*LEARNERS) and (meaning := self.meaning(node, learnt.get(text))):
                 yield f"{text} {meaning}."
-        if any(variable.levels for variable in recipe.coding.variables):
+        if self.has_conditions:
             yield "[condition] is 1 where the condition holds, and otherwise 0."
         if self.model.aliased.any():
             yield "Aliased columns are left out, so this holds only for rows like the fitted ones."
@@ -187,8 +189,8 @@ class _Writer:
     def meaning(self, node: Node, state: Any) -> str | None:
         """Return what a call learnt from the fitted rows."""
         if node.calls("scale", "center", "standardize"):
-            x = node.args[0].text
-            return f"is {self.shifted(x, state['centre'], state['unit'])} / {self.number(state['unit'])}"
+            centred = self.shifted(node.args[0].text, state["centre"], state["unit"])
+            return f"is {centred} / {self.number(state['unit'])}"
         if node.calls("cut"):
             side = "upper" if state["right"] else "lower"
             breaks = ", ".join(map(self.position, state["breaks"]))

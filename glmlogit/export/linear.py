@@ -50,7 +50,7 @@ def by_predictor(model: Model, theta: Array) -> tuple[Array, Array]:
     beta = model.likelihood.coefficients(theta)
     if cuts := model.likelihood.cutpoints:  # which take the place of the intercept
         return np.r_[0.0, beta[:-cuts]][None], beta[-cuts:]
-    return beta.reshape(-1, max(len(model.recipe.coding.names), 1)), np.zeros(0)
+    return beta.reshape(model.likelihood.equations, -1 if beta.size else 0), np.zeros(0)
 
 
 def compared_classes(model: Model) -> list[int]:

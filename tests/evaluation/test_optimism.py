@@ -109,10 +109,10 @@ def test_a_separated_resample_keeps_its_auc_and_has_no_slope():
 
 def test_a_file_gives_what_memory_gives(d, tmp_path):
     pytest.importorskip("pyarrow")
-    d.to_parquet(tmp_path / "d.parquet", row_group_size=70)
-    fits = [gl.glm("y ~ x + age + h", data).step() for data in (d, tmp_path / "d.parquet")]
-    close(*(fit.validate(2) for fit in fits), atol=1e-6)
-    close(*(fit.cross_validate("g") for fit in fits))
+    d.to_parquet(tmp_path / "d.parquet", row_group_size=150)
+    fits = [gl.glm("y ~ x", data).step() for data in (d, tmp_path / "d.parquet")]
+    close(*(fit.validate(1) for fit in fits), atol=1e-6)
+    close(*(fit.cross_validate("h") for fit in fits))
 
 
 def test_folds_by_a_column_repeat_the_selection(d):

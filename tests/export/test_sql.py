@@ -13,7 +13,8 @@ import pandas as pd
 import pytest
 
 import glmlogit as gl
-from tests.helpers import close, quietly, sample
+from glmlogit.export import sql_text
+from tests.helpers import quietly, sample
 
 ODD = "o'brien\"; -- \\ é %s"
 D = sample().assign(flag=lambda d: d.age > 50, dose=lambda d: d.k / 10)
@@ -65,6 +66,7 @@ def predicted(fit, **options):
 
 TERMS = [
     "1",
+    "0 + offset(x)",
     "0 + g * x + g:h",
     f"`{ODD}` + flag + factor(k) + factor(dose)",
     "C(g, contr.sum) * C(k, contr.poly) + relevel(h, 'yes') + rank:age",
@@ -112,7 +114,7 @@ def test_links(outcome, family, link):
 @pytest.mark.parametrize(
     "formula, options",
     [
-        ("y ~ x + flag + g", {"penalty": 1}),
+        ("y ~ x + flag + g", {"penalty": 9, "l1_ratio": 1}),
         ("I(y | g == 'c') ~ x + g", {}),
         ("I(visits * (g != 'c')) ~ age + g", {"family": "poisson", "exposure": "k"}),
         ("y ~ ns(x, 2) + g", {"missing": gl.Impute(m=2)}),
@@ -148,12 +150,8 @@ def test_sqlite_does_not_take_text_or_an_absent_column_for_zero():
         ).fetchall() == [(None,)]
 
 
-def test_a_wide_model_stays_within_the_limit_on_depth():
-    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(3, 1_100))).add_prefix("x")
-    fit = gl.glm("y ~ .", wide.assign(y=[1, 2, 4.0]), "gaussian", penalty=1)
-    base = sqlite3.connect(":memory:")
-    wide.to_sql("t", base)
-    close(np.ravel(base.execute(f"SELECT {fit.to_sql()} FROM t").fetchall()), fit.fitted)
+def test_a_long_sum_stays_within_the_limit_on_depth():
+    check(sql_text.total(["k"] * 1_100), 1_100 * NEW.k)
 
 
 @pytest.mark.parametrize(
