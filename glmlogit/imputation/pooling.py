@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -104,6 +104,10 @@ class PooledModel(Model):
         first = self.members[0]
         data = replace(first.data, dataset=self.completions.source)
         return fit(replace(first, options=replace(self.options, pooled=0), training=data))
+
+    def caption(self, subject: Literal["estimates", "fitted values"]) -> list[str]:
+        pooled = f"Pooled over {self.options.pooled} imputations of missing values."
+        return [*super().caption(subject), pooled]
 
     def statements(self) -> list[tuple[str, str]]:
         text = f"Estimates are pooled over {self.options.pooled} imputations by Rubin's rules."

@@ -66,7 +66,7 @@ def of_subgroups(analysis: Analysis) -> Forest:
         ],
         x_label=f"{name} for {outcome}{scale},\n{plain(analysis.subject)}",
         is_ratio=measure.is_ratio,
-        notes=list(analysis.notes()),
+        notes=[*analysis.notes(), *analysis.model.caption("estimates")],
     )
 
 

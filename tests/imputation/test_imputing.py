@@ -142,6 +142,8 @@ def test_the_plot_shows_each_imputation_beside_the_observed_shares():
     figure = pytest.importorskip("matplotlib.figure").Figure()
     fit = gl.glm("y ~ x + g", D, missing=QUICK)
     assert len(fit.plot.imputations(ax=figure.add_subplot()).lines) == 4
+    forest = fit.plot.forest(ax=figure.add_subplot())
+    assert "3 imputations" in " ".join(" ".join(x.get_text().split()) for x in forest.texts)
     ax = fit.plot.imputations("g", ax=figure.add_subplot())
     observed = D[D.y.notna()].g.value_counts(normalize=True).sort_index()
     close([bar.get_height() for bar in ax.patches], observed)
