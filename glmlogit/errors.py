@@ -139,6 +139,11 @@ def having(name: str, value: object) -> str:
     return f"{name} {'is' if set(name) & set('<=>') and name[-1] != ')' else '='} {value}"
 
 
+def with_article(name: str, article: str = "a") -> str:
+    """Return "a gamma" or "an ordinal". Pass "A" to begin a sentence."""
+    return f"{article}{'n' if name[0] in 'aeio' else ''} {name}"
+
+
 def counted(number: float, noun: str, plural: str = "") -> str:
     """Return "1 row" or "2,000 rows"."""
     digits = f"{number:,.0f}" if abs(number - round(number)) < 1e-6 else f"{number:,.2f}"

@@ -19,7 +19,7 @@ from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.design.prepare import FitData
 from glmlogit.design.recipe import Recipe
-from glmlogit.errors import GlmError
+from glmlogit.errors import GlmError, with_article
 from glmlogit.families.base import Family
 from glmlogit.families.glm import GlmFamily
 from glmlogit.fitting.boundary import OUTSIDE
@@ -119,17 +119,17 @@ class Model:
     def single(self, what: str) -> GlmLikelihood:
         """Return the likelihood of a model with one linear predictor, and refuse the others."""
         if not self.likelihood.has_one_predictor:
-            raise GlmError(f"{what} is not defined for a {self.family.name} model.")
+            raise GlmError(f"{what} is not defined for {with_article(self.family.label)} model.")
         return cast(GlmLikelihood, self.likelihood)
 
     def check_contrasts(self, what: str) -> None:
         """Refuse a model in which a change in a column has no single ratio."""
         if not self.likelihood.has_contrasts:
-            raise GlmError(f"{what} is not defined for a {self.family.name} model.")
+            raise GlmError(f"{what} is not defined for {with_article(self.family.label)} model.")
 
     def binomial(self, what: str) -> GlmFamily:
         if not (family := self.single(what).family).predicts_probability:
-            raise GlmError(f"{what} needs a binomial model, and this one is {family.name}.")
+            raise GlmError(f"{what} needs a binomial model, and this one is {family.label}.")
         return family
 
     def check_own_outcome(self, what: str, rows_kept: bool = True) -> None:
@@ -144,8 +144,9 @@ class Model:
     def check_unpenalised(self, what: str) -> None:
         if self.penalty.shrinks:
             raise GlmError(
-                f"{what} is not valid for a {self.penalty.label} fit, whose estimates are shrunk "
-                "on purpose. Use fit.bootstrap() or fit.cross_validate(), or fit without penalty=."
+                f"{what} is not valid for {with_article(self.penalty.label)} fit, whose "
+                "estimates are shrunk on purpose. Use fit.bootstrap() or fit.cross_validate(), or "
+                "fit without penalty=."
             )
 
     @cached_property

@@ -27,6 +27,7 @@ from glmlogit.errors import (
     listing,
     suggestion,
     warn,
+    with_article,
 )
 from glmlogit.formula.names import IN_INDEX
 from glmlogit.inference import statistics
@@ -191,8 +192,8 @@ def predict_interval(
     check_choice("type", kind, ("response", "link"))
     model.single("predict_interval")
     if model.penalty.shrinks:
-        label = model.penalty.label
-        warn(DataWarning(f"A {label} fit has no standard errors, so its limits are NaN."))
+        label = with_article(model.penalty.label, "A")
+        warn(DataWarning(f"{label} fit has no standard errors, so its limits are NaN."))
     check_probability("level", level)
     errors_of = errors_of or row_errors(model)
     function = partial(_interval, predictor_of(model.without_rows), errors_of, level, kind)

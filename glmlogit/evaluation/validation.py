@@ -17,6 +17,7 @@ from glmlogit.effects import prediction
 from glmlogit.errors import (
     DataError,
     DataWarning,
+    GlmError,
     SeparationWarning,
     check_count,
     check_probability,
@@ -57,13 +58,13 @@ def cross_validate(model: Model, given: Any, seed: int, threshold: float) -> pd.
             held = tables.view(partial(folds.held_out, fold))
             known = held.transform(partial(_predictable, inner.without_rows))
             rows.append(_held_out_metrics(inner, known, threshold))
-        except DataError as error:
+        except GlmError as error:
             place = (
                 f"the fold {index[fold]!r}"
                 if index.name == given
                 else f"fold {fold + 1} of {given}"
             )
-            raise DataError(f"In {place}: {error}") from None
+            raise type(error)(f"In {place}: {error}") from None
         unseen += held.total(len) - known.total(len)
         separated += bool(inner.estimate.limit)
     if unseen:
@@ -87,7 +88,8 @@ def cross_validate(model: Model, given: Any, seed: int, threshold: float) -> pd.
 def _held_out_metrics(model: Model, tables: Source[Columns], threshold: float) -> pd.Series:
     if not tables.total(len):
         raise DataError(
-            "The other folds can predict none of its rows. Drop the term whose levels they lack."
+            "The other folds can predict none of its rows, since they lack its levels. Drop the "
+            "term with those levels or, if cluster= keeps each in one fold, fit without it."
         )
     blocks = tables.transform(model.without_rows.block)
     if models_classes(model):

@@ -12,7 +12,7 @@ import pandas as pd
 
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns, Factor, Label, as_label, as_list
-from glmlogit.errors import DataError, DataWarning, NoVariationError, listing
+from glmlogit.errors import DataError, DataWarning, NoVariationError, listing, with_article
 from glmlogit.families.base import Family, Totals
 from glmlogit.families.response import Response
 from glmlogit.formula.sample import Tally
@@ -64,8 +64,8 @@ class OutcomeReader(ABC):
 
     def _scan_trials(self, spec: Specification, table: Columns, weight: Array | None) -> Scan:
         raise DataError(
-            f"A {self.family.name} model takes no trials and no cbind(). Give counts of rows as "
-            "weights=, and exposure as offset(log(exposure))."
+            f"{with_article(self.family.label, 'A')} model takes no trials and no cbind(). "
+            "Give counts of rows as weights=, and exposure as exposure=."
         )
 
     def _scan_column(
@@ -154,7 +154,8 @@ class CountReader(OutcomeReader):
         name = label(spec.formula.outcome)
         if "count" not in scan:
             advice = (
-                f"A {self.family.label} model needs counts; convert text with pandas.to_numeric."
+                f"{with_article(self.family.label, 'A')} model needs counts; convert text with "
+                "pandas.to_numeric."
             )
             return classes.two_classes(name, scan["labels"], self.event, advice), []
         size, events = _varying(name, scan["count"], "zeros")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.progress import tracked
-from glmlogit.errors import GlmError, check_choice, suggestion
+from glmlogit.errors import GlmError, check_choice, suggestion, with_article
 from glmlogit.inference import profile
 from glmlogit.inference.covariance import check_likelihood, kind_of
 from glmlogit.inference.estimates import estimates_of
@@ -111,8 +111,8 @@ def ratios(
         own = ratio_name(model)
         instead = f"{own}s()" if own else "tidy() or marginal_effects()"
         raise GlmError(
-            f"A {model.family.name} model with the {model.family.link_name} link has no "
-            f"{name.replace('_', ' ')}s. Use fit.{instead}."
+            f"{with_article(model.family.label, 'A')} model with the {model.family.link_name} link "
+            f"has no {name.replace('_', ' ')}s. Use fit.{instead}."
         )
     scale = units(model, per)
     table = tidy(model, level, profiled(model, method))

@@ -14,7 +14,7 @@ from glmlogit.data.columns import as_label
 from glmlogit.effects import averages
 from glmlogit.effects.focal import check_column, focal_variable
 from glmlogit.effects.predictor import predictor_of
-from glmlogit.errors import GlmError, check_count, check_probability, listing
+from glmlogit.errors import GlmError, check_count, check_probability, listing, with_article
 from glmlogit.evaluation.calibration import wilson
 from glmlogit.families.links import Link
 from glmlogit.formula.names import columns_of
@@ -215,7 +215,7 @@ def _with_limits(model: Model, averages: Array, about: list[str], level: float) 
 
 def _reason_for_no_band(model: Model) -> str:
     if model.penalty.shrinks:
-        return f"A {model.penalty.label} fit has no confidence limits."
+        return f"{with_article(model.penalty.label, 'A')} fit has no confidence limits."
     return "A separated fit is drawn without limits." if model.estimate.limit else ""
 
 

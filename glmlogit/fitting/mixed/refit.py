@@ -54,7 +54,6 @@ class MixedRefitter:
         self, rows: Array, values: Array, near: Array | None = None, gain: float = 0.0
     ) -> Refit:
         theta, inverse, limit = self.estimate.theta, self.estimate.inverse, self.estimate.limit
-        assert inverse is not None
         size = len(rows)
         start = theta if near is None else near
         if limit and not self.is_finite(rows):
@@ -63,6 +62,7 @@ class MixedRefitter:
             starts = [start, theta + FAR * (limit.direction - limit.span @ back)]
         else:
             loss = self.limiting
+            assert inverse is not None  # only a saved fit lacks it, and that has no loss
             spread = inverse @ rows.T
             move = spread @ Cholesky(rows @ spread).solve(values - rows @ start)
             move[loss.parameters.fixed :] = 0  # the variances are far from linear in β
