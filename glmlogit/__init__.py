@@ -1,4 +1,4 @@
-"""R's glm for pandas: logistic and Poisson regression, from data to finished report.
+"""R's glm for pandas: logistic regression and its relatives, from data to finished manuscript.
 
 >>> import glmlogit as gl
 >>> fit = gl.glm("bought ~ ads", gl.load_dataset("ads"), trials="shown")
