@@ -7,7 +7,7 @@ import glmlogit as gl
 from tests.helpers import close, quietly, sample
 
 QUICK = gl.Impute(m=3, rounds=2)
-pytestmark = pytest.mark.filterwarnings("ignore:With . imputations")
+pytestmark = pytest.mark.filterwarnings("ignore:.*With . imputations")
 
 
 def with_gaps(data, **shares):

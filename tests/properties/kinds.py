@@ -37,6 +37,20 @@ OF_CLASSES = ("confusion", "net_benefit", "best_threshold")
 OF_PREDICTIONS = ("metrics", "cross_validate", "validate", "gains")
 OF_ONE_PREDICTOR = (*OF_PROBABILITIES, "interval", "residuals", "influence")
 OF_RANKS = ("net_benefit", "best_threshold", "gains")
+OF_FITTED_ROWS = (
+    "augment",
+    "bootstrap",
+    "residuals",
+    "influence",
+    "cross_validate",
+    "metrics",
+    "validate",
+    "net_benefit",
+    "best_threshold",
+    "hosmer_lemeshow",
+    "roc",
+    "calibration",
+)
 OF_LIKELIHOOD = ("profile", "drop1")
 OF_ERRORS = (*OF_LIKELIHOOD, "wald_test", "anova 1", "anova 3", "compare", "vif")
 
@@ -142,6 +156,14 @@ KINDS = {
         "visits ~ x + g",
         {"family": "tweedie", "power": 1.5, "weights": "k"},
         refuses=(*OF_PROBABILITIES, *OF_CLASSES, "odds_ratios"),
+        has_likelihood=False,
+    ),
+    "imputed": Kind(
+        "y ~ x + g",
+        {"missing": gl.Impute(m=3, rounds=1)},
+        lambda formula, d, **options: gl.glm(formula, d.assign(x=d.x.mask(d.k == 1)), **options),
+        refuses=(*OF_LIKELIHOOD, *OF_FITTED_ROWS),
+        lacks=("brant_test",),
         has_likelihood=False,
     ),
     "boundary": glm("y ~ x + g + sure", {"link": "log"}, refuses=("odds_ratios",)),
