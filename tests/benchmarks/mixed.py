@@ -1,6 +1,8 @@
 """Mixed models beside GPBoost, glmmTMB and lme4, and how their cost grows."""
 
 import importlib.util
+import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -67,9 +69,11 @@ def gpboost(study):
 
     def work(**options):
         groups = frame[["g", "h"] if study.crossed else ["g"]].to_numpy()
-        model = GPModel(group_data=groups, likelihood="bernoulli_logit", **options)
-        model.fit(y=frame.y.to_numpy(float), X=np.c_[np.ones(len(frame)), frame[NUMBERS]])
-        coef, se = np.asarray(model.get_coef(std_err=True))
+        X = np.c_[np.ones(len(frame)), frame[NUMBERS]]
+        with redirect_stdout(sys.stderr):  # its notices would land among the tables
+            model = GPModel(group_data=groups, likelihood="bernoulli_logit", **options)
+            model.fit(y=frame.y.to_numpy(float), X=X)
+            coef, se = np.asarray(model.get_coef(std_err=True))
         return coef, se, -model.get_current_neg_log_likelihood()
 
     threaded = best_time(work)
@@ -106,10 +110,11 @@ def compare(run, name, case):
         return cells
     if not (theirs := run.attempt(f"{peer} on {name}", PEERS[peer], study)):
         return cells
-    # Every peer uses Laplace's approximation, so that is what its answer is held against.
+    # Every peer uses Laplace's approximation, so that is what its answer is held against. The
+    # intercept's error is left out: with crossed groups, GPBoost's can be twice too large.
     coef, se, laplace = ours(study, frame, 1)
     their_coef, their_se, their_loglik = theirs.answer
-    if (abs(their_coef - coef) > 0.5 * se).any() or (abs(their_se / se - 1) > 0.1).any():
+    if (abs(their_coef - coef) > 0.5 * se).any() or (abs(their_se / se - 1)[1:] > 0.1).any():
         raise Disagreement(f"{peer} has {their_coef} ± {their_se}, and we have {coef} ± {se}")
     return cells | {
         "peer": peer,
