@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from glmlogit.estimators.mixed import check_options
+from glmlogit.inference.mixed.checks import check_options
 from glmlogit.options import Missing, Options, Penalty, Solver, Vcov
 from glmlogit.pipeline import fit_model
 from glmlogit.results.mixed import MixedFit
