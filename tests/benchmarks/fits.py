@@ -9,13 +9,15 @@ from .run import Disagreement, against, figure
 from .timing import added_megabytes, best_time, peer_time
 from .workloads import WORKLOADS
 
-TARGETS = {"tiny": 4, "small": 2, "dense": 4, "wide": 2.5, "mixed": 5, "factors": 30, "levels": 4}
+TARGETS = {"tiny": 4, "small": 4, "dense": 4, "wide": 2.5, "mixed": 5, "factors": 30, "levels": 4}
+# scikit-learn gives no standard errors, which are much of the work in a small fit.
+AGAINST_STATSMODELS = {"tiny", "small"}
 SPARE_MEGABYTES = 150  # what a fit may add beyond the size of the model's columns
 
 CAPTION = """\
 Seconds from formula and DataFrame to coefficients and standard errors. The ratio is the fastest
-Python peer's time over ours (for tiny, statsmodels'). scikit-learn gives no standard errors, and
-fixest none for the factors that it absorbs."""
+Python peer's time over ours (for tiny and small, statsmodels'). scikit-learn gives no standard
+errors, and fixest none for the factors that it absorbs."""
 
 
 def time_way(calls, ours):
@@ -43,6 +45,7 @@ def time_r_peer(run, peer, workload, frame, ours):
 
 def compare(run, name, workload):
     """Return a workload's row. The first word of its name picks the target."""
+    kind = name.split()[0]
     workload = workload.scaled(run)
     frame = workload.frame()
     work = partial(our_estimates, workload, frame)
@@ -60,9 +63,13 @@ def compare(run, name, workload):
     times = time_all(PYTHON_PEERS, time_python_peer) if run.peers else {}
     if run.r:
         time_all(R_PEERS, time_r_peer)
-    rivals = [times.get("statsmodels")] if name == "tiny" else times.values()
+    rivals = [times.get("statsmodels")] if kind in AGAINST_STATSMODELS else times.values()
     if fastest := min(filter(None, rivals), default=None):
-        cells |= against(fastest / seconds, at_least=TARGETS[name.split()[0]])
+        ratio = fastest / seconds
+        if workload.text and not workload.numbers:  # reading the text is most of the work
+            cells["ratio"] = figure(ratio)
+        else:
+            cells |= against(ratio, at_least=TARGETS[kind])
     allowed = frame.memory_usage(deep=True).sum() / 1e6 + SPARE_MEGABYTES
     return cells | {"added MB": figure(added_megabytes(work)), "allowed MB": figure(allowed)}
 

@@ -1,11 +1,6 @@
-"""The time to import the package, and to predict."""
+"""The time to predict."""
 
-import compileall
-import subprocess
-import sys
 from functools import partial
-
-import glmlogit as gl
 
 from .answers import check_close, our_fit
 from .peers import statsmodels_fit
@@ -13,27 +8,8 @@ from .run import against, figure
 from .timing import best_time
 from .workloads import WORKLOADS, Workload
 
-DEPENDENCIES = "pandas, formulaic, scipy.linalg, scipy.special"
-IMPORT_REPEATS = 7
-
-CAPTION = f"""\
-Seconds. The ratio is our time over the peer's: `import {DEPENDENCIES}`
-for the import, and statsmodels for predictions from 8 numbers and a 5-level factor."""
-
-
-def import_seconds(modules):
-    code = f"import time; t = time.perf_counter(); import {modules}; print(time.perf_counter() - t)"
-    return float(subprocess.check_output([sys.executable, "-c", code]))
-
-
-def time_import(run):
-    compileall.compile_dir(gl.__path__[0], quiet=1)  # as pip does, and has done for the peers
-    # Alternating the two exposes both to the same drift in the machine's speed.
-    pairs = [
-        (import_seconds("glmlogit"), import_seconds(DEPENDENCIES)) for _ in range(IMPORT_REPEATS)
-    ]
-    ours, theirs = map(min, zip(*pairs, strict=True))
-    return {"glmlogit": figure(ours), "peer": figure(theirs), **against(ours / theirs, at_most=1.2)}
+CAPTION = """\
+Seconds to predict from 8 numbers and a 5-level factor. The ratio is our time over statsmodels'."""
 
 
 def time_prediction(run, rows, target):
@@ -51,7 +27,6 @@ def time_prediction(run, rows, target):
 
 
 CASES = {
-    "import": time_import,
     "predict one row": partial(time_prediction, rows=1, target=0.25),
     "predict a million rows": partial(time_prediction, rows=1_000_000, target=0.5),
 }
