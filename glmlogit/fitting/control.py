@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from glmlogit.compute.linalg import Array, Solve
+from glmlogit.fitting.boundary import is_bounded
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.solver import Objective, SolverResult, StoppingRules, minimise
 from glmlogit.fitting.starts import MIN_ROWS_FOR_PILOT, pilot_start
@@ -10,6 +13,8 @@ from glmlogit.fitting.starts import MIN_ROWS_FOR_PILOT, pilot_start
 # The last step is taken without another pass, so this bounds the relative error of the standard
 # errors; the coefficients' is about its square. Small fits can afford the stricter default.
 LARGE_TOLERANCE = 1e-6
+# Information from this near the optimum leaves an error of this share of the last step.
+NEAR = 3e-3
 MIN_SIZE_FOR_GRADIENT = 1_500  # dense coefficients, above which forming the information is slower
 
 
@@ -28,9 +33,11 @@ class FitControl:
 
     def rules(self, loss: Loss) -> StoppingRules:
         if self.rows < MIN_ROWS_FOR_PILOT:
-            return StoppingRules()
+            return StoppingRules(reach=np.inf if loss.is_quadratic else 0)
         # Where each pass reads the data again, the information is the cheap part of it.
-        return StoppingRules("when slow" if loss.blocks.resident else "always", LARGE_TOLERANCE)
+        if not loss.blocks.resident:
+            return StoppingRules("always", LARGE_TOLERANCE)
+        return StoppingRules("when slow", LARGE_TOLERANCE, reach=_reach(loss))
 
     def minimise(
         self, objective: Objective, theta: Array, rules: StoppingRules, solve: Solve | None = None
@@ -43,3 +50,14 @@ class FitControl:
         """Return whether a ridge fit should do without the information."""
         dense = len(loss.likelihood.basis.centre) * loss.likelihood.equations
         return dense > MIN_SIZE_FOR_GRADIENT if self.solver == "auto" else self.solver == "gradient"
+
+
+def _reach(loss: Loss) -> float:
+    """Return how far from the optimum the solver may form its last information."""
+    if loss.is_quadratic:
+        return np.inf
+    likelihood = loss.likelihood
+    if likelihood.reports_observed_information:
+        return 0.0  # the standard errors come from it
+    # Otherwise it only steers the last step. Near a bound, though, it changes quickly.
+    return NEAR if likelihood.family.concave and not is_bounded(loss) else 0.0

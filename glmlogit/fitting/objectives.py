@@ -31,6 +31,12 @@ class Loss:
     def levels(self) -> Array:
         return self.likelihood.levels
 
+    @property
+    def is_quadratic(self) -> bool:
+        """Whether this is plain least squares, whose information is the same at every θ."""
+        family = self.likelihood.family
+        return family.has_constant_variance and family.link.is_identity and not self.penalty.shrinks
+
     def scale(self, value: float) -> float:
         return self.likelihood.family.scale_at(value)
 

@@ -69,6 +69,7 @@ class StoppingRules:
     tolerance: float = 1e-9  # stop at a step of this size,
     gain: float = 0.0  # or when no more than this is left to gain
     certify: bool = True  # whether the last step must rest on fresh information
+    reach: float = 0.0  # information counts as fresh until θ has moved this far from its point
     max_iterations: int = 200
     max_halvings: float = np.inf
     min_pivot: float = 0.0  # give up at a relative pivot below this
@@ -116,11 +117,12 @@ def minimise(
     pairs = Pairs(maxlen=MEMORY)
     radius = FIRST_RADIUS
     last = np.inf  # the size of the step before
+    moved = 0.0  # since the information was formed
     halvings = 0
     for iteration in tracked(itertools.count(), "Fitting", progress, "pass"):
         fresh = point.information is not None
         if point.information is not None:
-            factor = point.factorised()
+            factor = factor if factor and moved else point.factorised()
             solve = factor.solve
             if point.exact:
                 pairs.clear()
@@ -141,7 +143,8 @@ def minimise(
             break
         if slow and rules.diverges and rules.diverges(step):
             break
-        renew = _should_renew(rules, fresh, size, last, done)
+        keep = fresh and point.exact and moved + size < rules.reach
+        renew = not keep and _should_renew(rules, fresh, size, last, done)
         # In an interaction, long moves can cancel in most rows. Capping only some of them shifts
         # those rows, and each step then has to undo the last, so the steps stop shrinking.
         overshoots = size > (FIRST_RADIUS if slow else MAX_LEVEL_MOVE)
@@ -158,7 +161,8 @@ def minimise(
         halvings += halved
         if not (renew and new.exact):
             remember_step(pairs, new.theta - point.theta, new.gradient - point.gradient)
-        point = new
+        point = replace(new, information=point.information) if keep else new
+        moved = moved + size if keep else 0.0
         last = size
         trace.append(point.value)
     return SolverResult("unfinished", point, step, factor, trace)
@@ -200,8 +204,8 @@ def _should_renew(rules: StoppingRules, fresh: bool, size: float, last: float, d
         return rules.renew == "always"
     # Newton's step is about the square of the one before.
     rate = size if fresh or not last else size / last
-    last_step = done or 0 < size * rate < rules.tolerance
-    return rate > 0.4 or (rules.certify and last_step)
+    nearly_there = done or 0 < size * rate < max(rules.tolerance, rules.reach / 2)
+    return rate > 0.4 or (rules.certify and nearly_there)
 
 
 def bfgs(solve: Solve, pairs: Pairs, g: Array, rescale: bool = False) -> Array:

@@ -78,7 +78,7 @@ def _within_range(loss: Loss, theta: Array) -> Array:
 def pilot_start(loss: Loss, rows: int) -> tuple[Array, Solve | None]:
     """Return a start, and a guess at the inverse information there, from a subsample if it pays."""
     share = pilot_share(loss, rows)
-    pays = rows >= MIN_ROWS_FOR_PILOT and share <= 1 / 4
+    pays = rows >= MIN_ROWS_FOR_PILOT and share <= 1 / 4 and not loss.is_quadratic
     if is_bounded(loss) or not (pays and loss.likelihood.sums_over_rows):
         return loss.null_start(), None
     likelihood = loss.likelihood
