@@ -19,6 +19,9 @@ from glmlogit.model import Model, remembered
 ROUGH, EXACT = 1e-2, 1e-6  # the gain at which the first refit, and the later ones, may stop
 CLOSE = 1e-4  # from this near the cutoff, Newton's last step lands within about its square
 MAX_FAILURES = 15
+FEW_ROWS = 100
+NEARLY_SEPARATED = 5  # a deviance of less than this for each coefficient
+STARTS = (2, 4, 8)  # multiples of the estimates, from which to look for a second minimum
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ def test(model: Model, target: Target) -> float:
     """Return the likelihood-ratio p-value for target = 0."""
     if np.isnan(target.estimate):
         return np.nan
-    z = _at_zero(model, target)[0]
+    z = min(_at_zero(model, target)[0], _from_other_starts(model, target, 0.0)[0])
     if model.family.estimates_dispersion:
         return float(special.fdtrc(1, statistics.limiting_size(model)[1], z**2))
     return float(special.chdtrc(1, z**2))
@@ -114,7 +117,8 @@ def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
     if model.penalty.needs_information and (
         found := _firth(model, target, Profiler.limits, cutoff**2 / 2)
     ):
-        return found
+        low, high = (_outermost(model, target, limit, cutoff) for limit in found)
+        return low, high
     unit = float((abs(target.row) / model.likelihood.extent).max())
     if np.isinf(estimate):
         # An offset can put 0 so far from the interval that no refit converges there.
@@ -129,7 +133,33 @@ def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
     if not 0.8 < stretch < 1.25:
         stretch = 1
         near = None
-    return low, _root(model, target, 1, cutoff, estimate + width / stretch, width, near)[0]
+    high = _root(model, target, 1, cutoff, estimate + width / stretch, width, near)[0]
+    return _outermost(model, target, low, cutoff), _outermost(model, target, high, cutoff)
+
+
+def _from_other_starts(model: Model, target: Target, b: float) -> tuple[float, Array | None]:
+    """Return z at target = b from steeper starts, with its θ, or ∞ if there is no need to look.
+
+    Firth's loss is not convex. On a few nearly separated rows it can have a second minimum
+    where the estimates are several times as large, and that may be the lower one.
+    """
+    is_small = model.penalty.needs_information and model.row_counts.rows <= FEW_ROWS
+    if not (is_small and np.isfinite(b)):
+        return np.inf, None
+    if statistics.deviance(model) > NEARLY_SEPARATED * model.likelihood.size:
+        return np.inf, None
+    found = [_held_at(model, target, b, k * model.estimate.theta, EXACT) for k in STARTS]
+    z, refit = min(found, key=lambda pair: pair[0])
+    return z, refit.theta
+
+
+def _outermost(model: Model, target: Target, limit: float, cutoff: float) -> float:
+    """Return the limit, or the one beyond it if a second minimum puts it inside the interval."""
+    z, near = _from_other_starts(model, target, limit)
+    if not z < cutoff - 10 * CLOSE:
+        return limit
+    side = np.sign(limit - target.estimate)
+    return _root(model, target, side, cutoff, limit, target.std_error, near)[0]
 
 
 def _inside(model: Model, target: Target, cutoff: float) -> tuple[float, Array]:
