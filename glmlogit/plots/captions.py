@@ -17,7 +17,8 @@ def event(model: Model, wording: Wording = PLAIN) -> str:
     if model.likelihood.cutpoints:
         return f"higher {wording.outcome(model)}"
     outcome = model.recipe.outcome
-    has_value = outcome.has_labels and wording.classes(model)[1] != "True"
+    is_binary = outcome.has_labels and not outcome.several_classes
+    has_value = is_binary and wording.classes(model)[1] != "True"
     return wording.event(model) if has_value else wording.outcome(model)
 
 

@@ -17,7 +17,6 @@ from glmlogit.report.render.layout import shortened
 from glmlogit.report.render.text import plain
 from glmlogit.report.subgroups import Analysis
 from glmlogit.report.tally import Tally, tally_of
-from glmlogit.report.wording import Wording
 
 
 def of_model(model: Model, request: Request) -> Forest:
@@ -34,7 +33,7 @@ def of_model(model: Model, request: Request) -> Forest:
     rows = shortened(every, [line.term for line in every], request.max_rows)
     measure = sentence_case(panel.measure.name)
     scale = "log scale" if panel.measure.is_ratio else model.family.scale_name
-    x_label = f"{measure} for {_subject(model, request.wording)}"
+    x_label = f"{measure} for {captions.event(model, request.wording)}"
     is_plain = model.family.difference_name or request.style.show == "effects"
     limits = f" ({captions.interval(request.level)})" if panel.measure.has_limits else ""
     kinds = {row.finding.kind for row in rows if isinstance(row, Line) and row.finding}
@@ -50,7 +49,7 @@ def of_model(model: Model, request: Request) -> Forest:
 def of_subgroups(analysis: Analysis) -> Forest:
     model, measure = analysis.model, analysis.measure
     name = sentence_case(measure.name)
-    outcome = _subject(model, analysis.request.wording)
+    outcome = captions.event(model, analysis.request.wording)
     pairs = zip(analysis.spans, analysis.headers, strict=True)
     *counts, _, _ = (f"{plain(arm)}\n{header}".strip() for arm, header in pairs)
     rows = [replace(x, cells=[x.cells[-2], *x.cells[:-2], x.cells[-1]]) for x in analysis.lines()]
@@ -68,14 +67,6 @@ def of_subgroups(analysis: Analysis) -> Forest:
         is_ratio=measure.is_ratio,
         notes=[*analysis.notes(), *analysis.model.caption("estimates")],
     )
-
-
-def _subject(model: Model, wording: Wording) -> str:
-    if model.likelihood.cutpoints:
-        return f"higher {wording.outcome(model)}"
-    if model.recipe.outcome.several_classes:
-        return wording.outcome(model)
-    return captions.event(model, wording)
 
 
 def _notes(model: Model, request: Request, kinds: set[str], is_shortened: bool) -> Iterator[str]:
