@@ -101,8 +101,8 @@ class GlmClassifier(ClassifierMixin, _GlmEstimator):
 
     >>> from glmlogit.sklearn import GlmClassifier
     >>> model = GlmClassifier().fit(credit[["student", "balance"]], credit.default)
-    >>> model.predict_proba(pd.DataFrame({"student": ["No"], "balance": [2000]})).round(3)
-    array([[0.326, 0.674]])
+    >>> model.predict_proba(credit[["student", "balance"]][:1]).round(3)
+    array([[0.999, 0.001]])
     """
 
     def __init__(

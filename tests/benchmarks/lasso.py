@@ -27,10 +27,10 @@ CASES = {
     "500 x 5,000": (500, 5_000, 1),
     "300 x 20": (300, 20, None),
 }
-PEERS = "adelie", "glmnet", "skglm", "glum"
+PEERS = "adelie", "adelie, threaded", "glmnet", "skglm", "glum"
 SCRIPT = Path(__file__).with_name("lasso_peers.py")
-PATIENCE = 8  # times our own seconds, after which a peer is stopped
-START_UP = 10  # further seconds, for imports and compiling
+PATIENCE = 4  # times our own seconds, after which a peer is stopped
+START_UP = 6  # further seconds, for imports and compiling
 
 
 def simulate(rows, columns):
@@ -88,7 +88,10 @@ def compare(run, name, case):
                 assert -1e-12 < excess < 1e-2, f"{peer}'s objective differs by {excess:.1e}"
                 cells[peer] = figure(theirs.seconds)
                 times.append(theirs.seconds)
-    return cells | (against(min(times) / seconds, at_least=target) if times else {})
+    if not times:
+        return cells
+    ratio = min(times) / seconds
+    return cells | (against(ratio, at_least=target) if target else {"ratio": figure(ratio)})
 
 
 def main(run):

@@ -5,8 +5,10 @@ standardised columns, fits the path in five folds, scores it, and fits all rows 
 """
 
 import importlib.util
+import os
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +16,16 @@ import numpy as np
 MISSING_PACKAGE = 3
 
 
-def adelie(X, y, strengths):
+def adelie(X, y, strengths, threads=1):
     import adelie as ad
 
     state = ad.grpnet(
-        X, ad.glm.binomial(y), lmda_path=strengths, early_exit=False, progress_bar=False
+        X,
+        ad.glm.binomial(y),
+        lmda_path=strengths,
+        early_exit=False,
+        progress_bar=False,
+        n_threads=threads,
     )
     return np.c_[state.intercepts, state.betas.toarray()]
 
@@ -52,11 +59,12 @@ def search(path, X, y, strengths, chosen):
 
 
 def main(peer, folder):
-    if not importlib.util.find_spec(peer):
+    if not importlib.util.find_spec(peer.split(",")[0]):
         return MISSING_PACKAGE
     y, strengths = np.fromfile(folder / "y"), np.fromfile(folder / "strengths")
     X = np.fromfile(folder / "X").reshape(len(y), -1)
-    path = {"adelie": adelie, "skglm": skglm, "glum": glum}[peer]
+    threaded = partial(adelie, threads=os.cpu_count())
+    path = {"adelie": adelie, "adelie, threaded": threaded, "skglm": skglm, "glum": glum}[peer]
     path(np.asfortranarray(X[:200, :5]), y[:200], strengths[:2])  # imports and compiles
     start = time.perf_counter()
     answer = search(path, X, y, strengths[:-1], strengths[-1])

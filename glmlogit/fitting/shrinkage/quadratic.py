@@ -7,10 +7,12 @@ equations. So the search is over patterns of signs, and the zeros that it finds 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from glmlogit.compute.linalg import Array, Cholesky
 
 MARGIN = 1e-10  # a slope must pass its threshold by this share, or it may be rounding error
+SMALL = 500  # equations, up to which a search for structure costs more than it can save
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class L1Quadratic:
         x = np.where(is_free, self.origin, 0)
         rows = self.hessian.take(free, 0)
         slope = (self.gradient + self.thresholds * signs)[free] + rows @ (x - self.origin)
-        x[free] -= Cholesky(rows.take(free, 1).T).solve(slope)
+        x[free] -= _solved(rows.take(free, 1), slope)
         return x
 
     def _crossed(self, x: Array, signs: Array) -> Array:
@@ -81,3 +83,11 @@ class L1Quadratic:
             x[first] = 0
             signs = signs.copy()
             signs[first] = 0
+
+
+def _solved(matrix: Array, b: Array) -> Array:
+    if 0 < len(b) <= SMALL:
+        _, x, failed = lapack.dposv(matrix.T, b, lower=True)
+        if not failed:
+            return x
+    return Cholesky(matrix).solve(b)
