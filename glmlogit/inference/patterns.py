@@ -12,6 +12,7 @@ from glmlogit.design.blocks import Block
 # Keys are hashes, so the smallest are a random sample, and the same one however the data is split.
 MAX_KEYS = 30_000
 ROWS_A_PATTERN_IN_A_TABLE = 1.5  # a frequency table lists most patterns with several outcomes
+FEW_PATTERNS = 6  # most of so few can look like a table's by chance
 OUTCOME_BITS = np.uint64(24)  # a key's last bits; the others come from the predictors
 
 
@@ -71,10 +72,9 @@ class PatternSums:
         most = np.maximum.reduceat(repeats, starts)
         rows = np.add.reduceat(repeats, starts)
         tie = (most > 1) & (np.add.reduceat(repeats == most.repeat(outcomes), starts) > 1)
-        is_full = (most == full) & (
-            rows.max() > full
-        )  # or all patterns just have as many rows
-        return bool(np.mean(tie | (is_full & (len(starts) > 1))) > 0.5)
+        is_full = (most == full) & (rows.max() > full)  # or all patterns just have as many rows
+        agree = tie | is_full if is_full.sum() > 1 else tie
+        return bool(agree.all() if len(starts) <= FEW_PATTERNS else agree.mean() > 0.5)
 
 
 def _hashed(columns: list[Array | None], rows: int) -> Array:

@@ -192,3 +192,10 @@ def test_robust_errors_warn_on_a_table_of_more_variables_than_the_model_has(mode
     table = d.groupby(["g", "old", outcome]).size().reset_index(name="n")
     with pytest.warns(gl.DataWarning, match="frequency table"):
         model(f"{outcome} ~ g", table, weights="n", vcov="HC1")
+
+
+def test_rows_that_tie_by_chance_make_no_table():
+    d = pd.DataFrame({"g": ["a"] * 100 + ["b"] * 120, "y": [0, 1] * 50 + [0, 0, 1] * 40})
+    by_default(gl.glm, "y ~ g", d, weights=np.arange(1000, 1220))
+    fit = gl.glm("y ~ 1", d[:100], weights=np.arange(100) % 3 + 1, vcov="HC1")
+    assert "frequency" not in str(fit.summary())

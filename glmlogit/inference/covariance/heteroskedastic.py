@@ -10,7 +10,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.products import crossproduct
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import Gram
-from glmlogit.inference import statistics
+from glmlogit.inference import statistics, weights
 from glmlogit.inference.covariance import lone, sandwich
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
 from glmlogit.inference.covariance.effective_sample import EffectiveSample
@@ -79,4 +79,5 @@ def _is_frequency_table(model: Model) -> bool:
     sums = model.data.rows.blocks.total(
         lambda block: PatternSums.of(block, [], lambda rows: np.ones((1, len(rows))))
     )
-    return bool(sums.is_table)
+    # Among repeated rows, only large weights make more than chance of a table's layout.
+    return bool(sums.is_table and (sums.sums.max() == 1 or weights.are_large(model)))
