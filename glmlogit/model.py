@@ -83,6 +83,11 @@ class Model:
         return self.data
 
     @property
+    def user_data(self) -> Dataset:
+        """The data with every column that a larger model could use."""
+        return self.population.dataset
+
+    @property
     def as_observed(self) -> tuple[Dataset, Specification]:
         """The user's data without any imputed value, and what picks the fitted rows from it."""
         return self.data.dataset, self.recipe.spec
@@ -198,6 +203,10 @@ class Model:
 
         Only random effects make a difference.
         """
+        return self
+
+    def for_contrasts(self) -> "Model":
+        """Return a model whose η is right up to terms that cancel between two values of a row."""
         return self
 
     def check_independent_rows(self, what: str) -> None:

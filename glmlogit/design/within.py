@@ -125,9 +125,9 @@ class AbsorbedRecipe(Recipe):
     def fitted_effects(self) -> LevelEffects:
         if self.effects is None:
             raise GlmError(
-                "This needs the fixed effects, and the fit was saved without them, since their "
-                "labels may identify people. Save it with fit.save(path, groups=True). A pooled "
-                "fit leaves them with each fit in fit.fits."
+                "This needs the fixed effects, which the fit doesn't hold. A pooled fit leaves "
+                "them with each fit in fit.fits. A saved fit has them only after "
+                "fit.save(path, groups=True), since their labels may identify people."
             )
         return self.effects
 

@@ -74,6 +74,10 @@ class LinkScale(Predictor):
     def derivative(self, eta: Array, outcome: int) -> Array:
         return self.model.likelihood.location_by_eta * np.ones_like(eta)
 
+    def without_offsets(self) -> Self:
+        """Return the predictor for differences within a row, which no offset changes."""
+        return Predictor.without_offsets(replace(self, model=self.model.for_contrasts()))
+
 
 def predictor_of(model: Model) -> Predictor:
     """Return what predicts this model's outcome, on the outcome's own scale."""

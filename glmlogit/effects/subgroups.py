@@ -101,7 +101,7 @@ def _with_interaction(formula: str, term: str, x: FocalVariable, by: str, model:
 
 def _term(model: Model, by: str) -> tuple[str, str]:
     """Return the subgroups as a formula's term, and the numeric term that it replaces, if any."""
-    dataset = model.population.dataset
+    dataset = model.user_data
     if by not in dataset.names:
         if by.isidentifier():
             raise DataError(f"The data has no column {by!r}.{suggestion(by, dataset.names)}")

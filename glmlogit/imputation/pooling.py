@@ -81,6 +81,11 @@ class PooledModel(Model):
         return replace(parts[0], rows=ModelFrame(selections, blocks, blocks), dataset=dataset)
 
     @property
+    def user_data(self) -> Dataset:
+        """Of a file, the completed sets hold only the columns that the model uses."""
+        return self.completions.source if self.completions else super().user_data
+
+    @property
     def as_observed(self) -> tuple[Dataset, Specification]:
         if not self.completions:
             return super().as_observed
@@ -139,7 +144,9 @@ class PooledMixedModel(PooledModel, MixedModel):
 
 @dataclass(frozen=True, kw_only=True)
 class PooledAbsorbedModel(PooledModel, AbsorbedModel):
-    pass
+    def for_contrasts(self) -> Model:
+        """The levels' effects cancel, so the first member's will do."""
+        return replace(self, recipe=self.members[0].recipe) if self.members else self
 
 
 POOLED: dict[type[Model], type[PooledModel]] = {

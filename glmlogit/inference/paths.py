@@ -19,6 +19,9 @@ def coefficient_path(model: Model) -> pd.DataFrame:
     """Return the coefficients, one row for each penalty: those of the search, if there was one."""
     if not model.likelihood.sums_over_rows:
         raise GlmError(f"A {model.family.label} fit takes no penalty, so it has no path.")
+    formula = model.recipe.spec.formula
+    if formula.absorbed or formula.random or model.options.correlation:
+        raise GlmError("Absorbed effects, mixed models and GEE take no penalty, and have no path.")
     blocks = model.data.rows.tables.transform(partial(model.recipe.block, model.data.basis))
     penalty = (
         replace(model.penalty, strength=0.0) if isinstance(model.penalty, Shrinkage) else Ridge()

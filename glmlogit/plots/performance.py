@@ -44,8 +44,14 @@ def roc(
     style = canvas.next_overlay(ax, "roc", area if label is None else f"{label}: {area}")
     ax.plot(x[corners], y[corners], linewidth=1.8, **style)
     canvas.legend(ax, canvas.overlaid(ax, "roc"))
+    if len(canvas.overlaid(ax, "roc")) == 1:  # a second note would cover the first
+        canvas.note(ax, *_of_fitted_rows(model, data))
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
     return ax
+
+
+def _of_fitted_rows(model: Model, data: Any) -> list[str]:
+    return model.caption("fitted values") if data is None else []
 
 
 def _visible(distance: Array) -> Array:
@@ -86,7 +92,7 @@ def calibration(
         entries += [(line, "Smooth curve")] if len(entries) == 1 else []
     canvas.legend(ax, [*entries, (ideal, "Ideal")])
     low = -0.02 * top
-    notes = []
+    notes = _of_fitted_rows(model, data)
     is_crowded = table["predicted"].median() < top / 20  # into the corner, by rare events
     if is_root := is_crowded or ax.get_xscale() == "function":
         _square_root_axes(ax, top)

@@ -22,8 +22,8 @@ def row_errors(model: MixedModel, groups: str) -> Callable[[DesignMatrix], Error
     """Return the function that gives the errors of η in a block of rows."""
     if groups == "own" and model.training is None:
         raise GlmError(
-            "The limits of a group's own mean need the fitted rows, which a saved fit doesn't "
-            "hold. Pass groups='average' or 'typical'."
+            "The limits of a group's own mean need the fitted rows, which a saved or pooled fit "
+            "doesn't hold. Pass groups='average' or 'typical'."
         )
     fitted = model.rows(limiting=True) if groups == "own" else None
     return partial(_errors, replace(model, training=None, known={}), covariance(model), fitted)
