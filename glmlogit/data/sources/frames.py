@@ -127,7 +127,7 @@ class Frame(Dataset):
             frame.checksums = {}
             return frame
         wanted = (name for name in columns if name not in self.owned)
-        copies = self._each(lambda name: snapshots.copied(self.column(name)), wanted)
+        copies = snapshots.copied_together(self._each(self.column, wanted))
         frame.owned = {**self.owned, **copies}
         if self.checksums is None:
             frame._guard_unused(copy_all=is_small)
