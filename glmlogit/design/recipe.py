@@ -93,7 +93,7 @@ class Recipe:
         factor = value if isinstance(value, Factor) else as_factor(value)
         compact = np.int8 if len(variable.places) < 128 else np.int16
         if factor.levels == variable.levels:
-            return factor.codes.astype(compact)
+            return factor.codes.astype(compact, copy=False)
         codes = factor.look_up(variable.places, compact)
         if codes.min(initial=0) < 0:
             unseen = pd.unique(factor.labels()[codes < 0])

@@ -193,10 +193,13 @@ def _size(objective: Objective, theta: Array, step: Array) -> float:
 
 def _with_levels_capped(objective: Objective, step: Array, gradient: Array) -> Array:
     """Shorten the moves of a few rare levels that overshoot, so that the rest need not shrink."""
+    most = (len(step) - 1) // 10  # fewer than a tenth of them
+    if most < 1:
+        return step
     longest = MAX_LEVEL_MOVE / objective.extent
     too_long = objective.levels & (abs(step) > longest) & (step * gradient < 0)
     capped = np.where(too_long, np.copysign(longest, step), step)
-    return capped if 10 * too_long.sum() < len(step) and gradient @ capped < 0 else step
+    return capped if too_long.sum() <= most and gradient @ capped < 0 else step
 
 
 def _should_renew(rules: StoppingRules, fresh: bool, size: float, last: float, done: bool) -> bool:
