@@ -27,6 +27,8 @@ TWO_CLASSES_ONLY = {
     "method": ("ml",),
     "correlation": (None,),
 }
+# scikit-learn's Poisson regression takes rates too. The quasi family has the same estimates.
+FOR_FRACTIONS = {"poisson": "quasipoisson"}
 
 
 class _GlmEstimator(BaseEstimator):
@@ -229,9 +231,8 @@ class GlmRegressor(RegressorMixin, _GlmEstimator):
         table = self._table(X, reset=True)
         y = self._outcome(y, float)
         arguments = self._arguments(table, y, sample_weight)
-        # As in scikit-learn, "poisson" takes rates too. The quasi family has the same estimates.
-        if self.family == "poisson" and (y % 1).any():
-            arguments["family"] = "quasipoisson"
+        if (y % 1).any():
+            arguments["family"] = FOR_FRACTIONS.get(self.family, self.family)
         return self._fitted(glm, arguments)
 
     def predict(self, X: Any) -> Array:

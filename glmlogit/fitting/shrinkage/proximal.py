@@ -86,7 +86,7 @@ class ProximalNewton:
         """Choose the working set, and compute its information."""
         coordinates = self.coordinates
         pressure = self._pressure(strength)
-        active = np.count_nonzero(pressure == np.inf)
+        active = int(np.count_nonzero(pressure == np.inf))
         near = np.flatnonzero(pressure > NEAR)
         chosen = near[np.argsort(-pressure[near])[: active + max(active // 2, MIN_ENTERING)]]
         columns = coordinates.worth_taking(np.union1d(0, coordinates.column[chosen]), self.rows)
