@@ -225,8 +225,7 @@ def predict(
         8 * len(ensemble.models) * ensemble.prepared.row_counts.rows, "A prediction for each row"
     )
     return wrap(
-        np.concatenate(list(rows.blocks.map(lambda b: function(b.X, b.offset))), axis=-1),
-        rows.index(),
+        rows.blocks.concatenated(lambda block: function(block.X, block.offset)), rows.index()
     )
 
 

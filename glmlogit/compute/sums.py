@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
+from glmlogit.compute.linalg import Array
 from glmlogit.compute.threads import ordered_map
 
 T = TypeVar("T")
@@ -38,6 +41,14 @@ class Source(ABC, Generic[T]):
     def total(self, function: Callable[[T], Any]) -> Any:
         """Return the sum, by `add`, of `function` over the parts. Only sums leave the parts."""
         return functools.reduce(add, self.map(function), None)
+
+    def gathered(self) -> list[T]:
+        """Return every part, in memory."""
+        return list(self.map(lambda part: part))
+
+    def concatenated(self, function: Callable[[T], Array]) -> Array:
+        """Return `function` of all the rows, which are on its last axis."""
+        return np.concatenate(list(self.map(function)), axis=-1)
 
     def view(self, function: Callable[[T], R]) -> "Source[R]":
         """Return the source of `function` of each part, computed again on every pass."""

@@ -49,7 +49,7 @@ class GroupedRows:
 
     def by_row(self, function: Callable[[GroupedBlock], Array]) -> Array:
         """Return a result for each row, on the last axis, in the data's order."""
-        in_groups = np.concatenate(list(self.blocks.map(function)), axis=-1)
+        in_groups = self.blocks.concatenated(function)
         result = np.empty_like(in_groups)
         result[..., self.positions] = in_groups
         return result
@@ -66,7 +66,7 @@ def group_rows(data: FitData, columns: Sequence[str], what: str) -> GroupedRows:
     groups, labels = number_groups(data.rows.tables, columns)
     positions = np.argsort(groups, kind="stable")
     edges = np.r_[0, np.cumsum(np.bincount(groups))]  # group g has the rows edges[g]:edges[g + 1]
-    whole = join(list(data.rows.blocks.map(lambda block: block)))
+    whole = join(data.rows.blocks.gathered())
     blocks = []
     for first, stop in itertools.pairwise(_cuts(edges, width)):
         block = whole[positions[edges[first] : edges[stop]]]

@@ -188,7 +188,7 @@ def _factor(
     terms: tuple[TermColumns, ...], tables: Source[Columns]
 ) -> tuple[RandomFactor, Array, Array, pd.Index]:
     codes, labels = number_groups(tables, [node.value for node in terms[0].term.groups])
-    Z = np.vstack([np.hstack(list(tables.map(term))) for term in terms])
+    Z = np.vstack([tables.concatenated(term) for term in terms])
     _check_independent(terms, Z)
     ends = np.cumsum([size for term in terms for size in term.block_sizes])
     scaling = block_diag(*map(_orthonormalising, np.split(Z, ends[:-1])))

@@ -59,7 +59,7 @@ def gathered(blocks: Source[Block], rows: int, columns: int) -> Block:
             f"A conditional fit of {rows:,} rows and {columns:,} columns is past the limit of "
             "16 GB in memory. Leave out terms, or merge levels."
         )
-    return join(list(blocks.map(lambda block: block)))
+    return join(blocks.gathered())
 
 
 def within_sets(block: Block, numbers: Array) -> SetBlock:

@@ -70,10 +70,10 @@ def amounts(model: Model, blocks: Source[Block], tables: Source[Columns]) -> Amo
         weight = block.response.weighted(np.ones(len(block)))
         return np.vstack([predictor.eta(block.X, block.offset), block.response.y, weight])
 
-    eta, y, weight = np.concatenate(list(blocks.map(of_block)), axis=1)
+    eta, y, weight = blocks.concatenated(of_block)
     if not len(eta):
         raise DataError("The data has no complete row to judge the predictions on.")
-    exposure = np.concatenate(list(tables.map(partial(exposure_of, light))))
+    exposure = tables.concatenated(partial(exposure_of, light))
     return Amounts(eta, predictor.mean_at(eta), y, weight, exposure)
 
 

@@ -117,8 +117,7 @@ class _Rows:
     @cached_property
     def exposure(self) -> Array:
         model = self.model
-        parts = model.data.rows.tables.map(partial(amounts.exposure_of, model.without_rows))
-        return np.concatenate(list(parts))
+        return model.data.rows.tables.concatenated(partial(amounts.exposure_of, model.without_rows))
 
     def measures(self, eta: Array, samples: list[Responses]) -> list[pd.DataFrame]:
         """Return the measures of each line of η, against each set of outcomes."""

@@ -1,7 +1,7 @@
 """Rows in the order of their predictions, from which ROC curves and calibration follow."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from glmlogit.design.prepare import ModelFrame
 from glmlogit.effects.predictor import predictor_of
 from glmlogit.errors import DataError, DataWarning, counted, warn
 from glmlogit.evaluation import labelled
-from glmlogit.frame.clusters import keys_of
+from glmlogit.frame.clusters import all_keys
 from glmlogit.inference import covariance, statistics
 from glmlogit.inference.clusters import FEW_CLUSTERS, covariance_of_sums
 from glmlogit.inference.sample_design import SampledRows
@@ -93,7 +93,7 @@ def ranked(model: Model, blocks: Source[Block], outcome: int | None = None) -> R
         is_event = replace(block.response, y=block.response.y == outcome)
         return np.vstack([np.log(predictor.mean_at(eta)[outcome]), is_event.class_counts(2)])
 
-    rows = np.concatenate(list(blocks.map(of_block)), axis=1)
+    rows = blocks.concatenated(of_block)
     eta, counts = rows[0], rows[1:]
     if not len(eta):
         raise DataError("The data has no complete row to judge the predictions on.")
@@ -147,7 +147,7 @@ def cluster_keys(rows: ModelFrame, clusters: tuple[str, ...]) -> list[Array]:
     """Return each row's cluster, in each dimension that has more than one."""
     found = []
     for name in clusters:
-        keys = np.concatenate(list(rows.tables.map(partial(keys_of, name=name))))
+        keys = all_keys(rows.tables, name)
         if (count := len(pd.unique(keys))) < FEW_CLUSTERS:
             effect = "are taken as independent" if count == 1 else "may give too narrow limits"
             values = counted(count, "value")

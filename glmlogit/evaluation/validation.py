@@ -29,7 +29,7 @@ from glmlogit.evaluation import amounts, classification, labelled, refits
 from glmlogit.fitting.folds import Folds, split
 from glmlogit.formula.factors import in_order
 from glmlogit.formula.names import columns_of
-from glmlogit.frame.clusters import keys_of
+from glmlogit.frame.clusters import all_keys
 from glmlogit.inference.statistics import models_classes
 from glmlogit.model import Model
 
@@ -104,16 +104,12 @@ def _dealt(model: Model, count: int, seed: int) -> tuple[Source[Columns], Folds,
     recipe = model.recipe
     if groups := columns_of(*recipe.spec.random_groups):
         # Of nested groups the outermost has the fewest levels. Crossed ones can't all stay whole.
-        levels = {name: len(np.unique(_keys(tables, name))) for name in groups}
+        levels = {name: len(np.unique(all_keys(tables, name))) for name in groups}
         outermost = min(groups, key=lambda name: (levels[name] < count, levels[name]))
         roles = replace(recipe.spec.roles, cluster=(outermost,))
         recipe = replace(recipe, spec=replace(recipe.spec, roles=roles))
     folds = split(recipe, tables, model.row_counts.rows, count, seed)
     return tables, folds, pd.RangeIndex(1, count + 1, name="fold")
-
-
-def _keys(tables: Source[Columns], name: str) -> np.ndarray:
-    return np.concatenate(list(tables.map(partial(keys_of, name=name))))
 
 
 def _named(model: Model, name: str) -> tuple[Source[Columns], Folds, pd.Index]:
@@ -139,7 +135,7 @@ def _named(model: Model, name: str) -> tuple[Source[Columns], Folds, pd.Index]:
     folds = Folds({key: part.look_up(places, np.int16) for key, part in parts.items()})
     of_row = pd.Series(np.concatenate(list(folds.of_part.values())))
     for cluster in model.recipe.spec.roles.cluster:
-        if divided := int((of_row.groupby(_keys(tables, cluster)).nunique() > 1).sum()):
+        if divided := int((of_row.groupby(all_keys(tables, cluster)).nunique() > 1).sum()):
             warn(
                 DataWarning(
                     f"folds={name!r} divides {counted(divided, 'cluster')} of {cluster!r}, so the "

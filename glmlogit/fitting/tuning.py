@@ -102,7 +102,7 @@ def _fold_blocks(prepared: FitData) -> tuple[list[Source[Block]], list[Source[Bl
     if not tables.resident:
         return blocks(folds.training), blocks(folds.held_out)
     # In memory, training sets share the held-out blocks, and so take no more room.
-    held = [merge(list(rows.map(lambda block: block))) for rows in blocks(folds.held_out)]
+    held = [merge(rows.gathered()) for rows in blocks(folds.held_out)]
     rest = ([block for other in held if other is not own for block in other] for own in held)
     return [Memory(parts) for parts in rest], [Memory(parts) for parts in held]
 

@@ -1,12 +1,13 @@
 """Numbers that identify each row's cluster, whichever part of the data the row is in."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
+from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Column, Columns, Label, as_factor
 from glmlogit.frame.specification import crossed
 
@@ -31,6 +32,11 @@ def _hashed(labels: list[Label]) -> Array:
 def keys_of(table: Columns, name: str) -> Array:
     """Return the keys of the clusters that `name` asks for: a column, or columns as in "a:b"."""
     return combined([cluster_keys(table[column]) for column in crossed(name, table.columns)])
+
+
+def all_keys(tables: Source[Columns], name: str) -> Array:
+    """Return `keys_of` every part's rows."""
+    return tables.concatenated(partial(keys_of, name=name))
 
 
 def combined(keys: Sequence[Array]) -> Array:

@@ -83,7 +83,7 @@ def _rows_to_fit(call: Call, frame: Frame) -> Array:
     bare = spec.without_terms()
     numbered = call.dataset.with_whole(frame.with_columns({POSITION: np.arange(len(frame.index))}))
     tables = numbered.tables([*spec.columns, POSITION])
-    return np.concatenate(list(tables.map(lambda table: bare.complete(table).table[POSITION])))
+    return tables.concatenated(lambda table: np.asarray(bare.complete(table).table[POSITION]))
 
 
 def _wanting(spec: Specification, table: Columns) -> list[str]:

@@ -43,4 +43,4 @@ def settled_rows(model: Model) -> Array:
     def of_block(block: Block) -> Array:
         return as_sets(block).positions[limit.certain(model.likelihood, block)[0]]
 
-    return np.sort(np.concatenate(list(model.data.rows.compact.map(of_block))))
+    return np.sort(model.data.rows.compact.concatenated(of_block))

@@ -79,7 +79,7 @@ class SampleDesign:
 
     def place(self, tables: Source[Columns]) -> "SampledRows":
         """Return where in the design each row of a subpopulation is."""
-        keys = np.concatenate(list(tables.map(partial(cell_keys, self.survey))))
+        keys = tables.concatenated(partial(cell_keys, self.survey))
         if not self.survey.cluster:
             return SampledRows(self, np.arange(len(keys)), self.strata_of(keys))
         units, distinct = pd.factorize(keys)

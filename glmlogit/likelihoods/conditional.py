@@ -104,7 +104,7 @@ class ConditionalLikelihood(SeparableLikelihood):
         self, blocks: Source[tuple[Block, ...]], tables: Source[Columns]
     ) -> Source[tuple[Block, ...]]:
         numbers = number_groups(tables, self.strata)[0]
-        designs = zip(*blocks.map(lambda part: part), strict=True)
+        designs = zip(*blocks.gathered(), strict=True)
         return Memory([tuple(within_sets(join(x), numbers).informative() for x in designs)])
 
     @property

@@ -69,7 +69,7 @@ def draw(
     if by and not interacts(model, variable, by):
         raise GlmError(f"{variable!r} does not interact with {by!r}, so all groups have one curve.")
     tables = thin(model.population.rows.tables, model.recipe.spec.columns, MAX_ROWS).tables
-    seen = np.concatenate(list(tables.map(partial(_positions, x))))
+    seen = tables.concatenated(partial(_positions, x))
     start = _reference(x, model.population.rows.tables, tables, reference)
     # The quantiles put points between the knots, however skewed the column is.
     quantiles = np.quantile(seen, np.linspace(0, 1, curve.POINTS))

@@ -126,7 +126,7 @@ def _penalty(model: Model) -> Iterator[Note]:
 
 
 def _kept(model: Model) -> str:
-    slopes = np.count_nonzero(model.term_of_coefficient >= 0)
+    slopes = int(np.count_nonzero(model.term_of_coefficient >= 0))
     removed = [name for name, x in zip(flat_names(model), model.removed, strict=True) if x]
     kept = f"Kept {slopes - len(removed):,} of {counted(slopes, 'slope')}."
     return f"{kept} Set to 0: {listing(removed, 12, quote=False)}." if removed else kept

@@ -29,7 +29,7 @@ class ConcentratedLoss(Loss):
 
     @cached_property
     def joint(self) -> JointLoss:
-        block: Block = next(iter(self.blocks.map(lambda block: block)))
+        block = self.blocks.gathered()[0]
         family = self.likelihood.family
         assert isinstance(block.X, WithinMatrix) and isinstance(family, GlmFamily)
         assert block.offset is not None

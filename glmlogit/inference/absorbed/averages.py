@@ -9,7 +9,7 @@ from collections.abc import Collection
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.frame.clusters import keys_of
+from glmlogit.frame.clusters import all_keys
 from glmlogit.inference import statistics, wald
 from glmlogit.inference.absorbed.model import AbsorbedModel, replaces
 from glmlogit.inference.clusters import covariance_of_sums
@@ -61,6 +61,5 @@ def _variance(model: AbsorbedModel, c: Array) -> float:
 def cluster_keys(model: Model) -> list[Array]:
     """Return, for each dimension, the clusters of the rows that are not predicted perfectly."""
     assert isinstance(model, AbsorbedModel)
-    names = kind_of(model).clusters
-    by_part = model.data.rows.tables.map(lambda table: [keys_of(table, name) for name in names])
-    return list(np.hstack(list(by_part))[:, ~model.settled(model.all_rows)])
+    is_open = ~model.settled(model.all_rows)
+    return [all_keys(model.data.rows.tables, name)[is_open] for name in kind_of(model).clusters]

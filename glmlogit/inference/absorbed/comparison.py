@@ -22,7 +22,7 @@ from glmlogit.model import Model
 
 @replaces(nested.compare_pair)
 def _compare(_: Model, small: Model, large: Model, test: str, largest: Model) -> list[float]:
-    pairs = list(nested.shared_rows(small, large).map(lambda pair: pair))
+    pairs = nested.shared_rows(small, large).gathered()
     a, b = (joined(blocks) for blocks in zip(*pairs, strict=True))
     if isinstance(b.X, WithinMatrix):
         a, b = a[b.X.drift == 0], b[b.X.drift == 0]
@@ -73,7 +73,7 @@ def _check_nested(small: Model, large: Model, a: Block, b: Block) -> None:
 
 @replaces(bootstrap.fit_resample)
 def _fit_resample(model: AbsorbedModel, loss: Loss, control: FitControl) -> tuple[Loss, Optimum]:
-    block = joined(list(loss.blocks.map(lambda block: block)))
+    block = joined(loss.blocks.gathered())
     X = within(block.X)
     gamma = model.recipe.fitted_effects.gamma
     columns = X.dense + sum(gamma.take(levels, 1) for levels in X.levels)  # as they were given

@@ -30,7 +30,7 @@ def _always_look(model: AbsorbedModel, matrix: Array, bread: Array) -> bool:
 
 @replaces(lone.of_rows)
 def _of_rows(model: AbsorbedModel) -> Array:
-    shares = np.concatenate(list(model.remaining_blocks.map(lambda b: _shares(model, b))))
+    shares = model.remaining_blocks.concatenated(lambda block: _shares(model, block))
     rows = np.arange(len(shares))
     return _directions(model, (rows == row for row in np.flatnonzero(shares > LARGE_SHARE)))
 

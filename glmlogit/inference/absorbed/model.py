@@ -35,7 +35,7 @@ class AbsorbedModel(Model):
     @cached_property
     def all_rows(self) -> Block:
         """The fitted rows in one block."""
-        return joined(list(self.data.rows.blocks.map(lambda block: block)))
+        return joined(self.data.rows.blocks.gathered())
 
     @cached_property
     def open_rows(self) -> Block:

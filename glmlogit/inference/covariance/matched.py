@@ -15,7 +15,7 @@ from glmlogit.design.sets import SetBlock
 from glmlogit.errors import DataError, counted
 from glmlogit.families.gaussian import Gaussian
 from glmlogit.families.response import Response
-from glmlogit.frame.clusters import keys_of
+from glmlogit.frame.clusters import all_keys
 from glmlogit.inference import matched, statistics
 from glmlogit.inference.clusters import ClusteredBlock
 from glmlogit.inference.covariance.base import Covariance
@@ -46,7 +46,7 @@ class MatchedSets(Clustered):
         sets = statistics.limiting_size(model)[0]
         if sets == 1:
             raise DataError("Robust errors need several matched sets, and only one is informative.")
-        keys = [_keys(model, name) for name in self.options.cluster or ()]
+        keys = [all_keys(model.data.rows.tables, name) for name in self.options.cluster or ()]
         parts = [
             ClusteredBlock(
                 _least_squares(model, block),
@@ -65,10 +65,6 @@ class MatchedSets(Clustered):
             return super().description(model, found)
         units = counted(found.clusters[SETS], "matched set")
         return [f"Standard errors are robust ({self.options.vcov}), with {units} as the units."]
-
-
-def _keys(model: Model, name: str) -> Array:
-    return np.concatenate(list(model.data.rows.tables.map(lambda table: keys_of(table, name))))
 
 
 def _least_squares(model: Model, block: SetBlock) -> Block:

@@ -36,7 +36,7 @@ def clustered_blocks(
 
     if not (rows.tables.resident and rows.blocks.resident):
         return rows.tables.view(lambda table: clustered(table, model.block(table)))
-    pairs = zip(list(rows.tables.map(lambda t: t)), list(rows.blocks.map(lambda b: b)), strict=True)
+    pairs = zip(rows.tables.gathered(), rows.blocks.gathered(), strict=True)
     return Memory(list(pairs)).transform(lambda pair: clustered(*pair))
 
 
