@@ -145,7 +145,7 @@ class AbsorbedRecipe(Recipe):
         return union([super().incomplete(table), *missing])
 
     def scorable(self, table: Columns) -> Array:
-        seen = [factor.look_up(table) >= 0 for factor in self.factors]
+        seen = [factor.find(table, factor.columns) >= 0 for factor in self.factors]
         return np.logical_and.reduce([super().scorable(table), *seen])
 
     def block(self, basis: WorkingBasis, table: Columns) -> Block:

@@ -106,7 +106,7 @@ def _number_levels(data: FitData) -> tuple[tuple[AbsorbedFactor, ...], GroupDesi
     absorbed = data.recipe.spec.formula.absorbed
     numbered = [(columns, *number_groups(data.rows.tables, columns)) for columns in absorbed]
     numbered.sort(key=lambda factor: -len(factor[2]))
-    factors = tuple(AbsorbedFactor(columns, labels) for columns, _, labels in numbered)
+    factors = tuple(AbsorbedFactor(labels, columns) for columns, _, labels in numbered)
     return factors, GroupDesign([Grouping(codes, len(labels)) for _, codes, labels in numbered])
 
 

@@ -1,41 +1,22 @@
 """The factors whose effects are absorbed: their levels, and which one any row has."""
 
 from dataclasses import dataclass
-from functools import cached_property
-
-import numpy as np
-import pandas as pd
 
 from glmlogit.compute.linalg import Array
-from glmlogit.data.columns import Columns, Label, as_factor
+from glmlogit.data.columns import Columns, as_factor
 from glmlogit.errors import DataError, listing
+from glmlogit.frame.groups import KnownGroups
 
 
 @dataclass(frozen=True)
-class AbsorbedFactor:
+class AbsorbedFactor(KnownGroups):
     """`labels` is a `MultiIndex` if the factor combines several `columns`."""
 
     columns: tuple[str, ...]
-    labels: pd.Index
-
-    @cached_property
-    def _combinations(self) -> tuple[list[dict[Label, int]], pd.Index]:
-        """The number of each column's values, and the levels in terms of those numbers."""
-        labels = self.labels
-        if not isinstance(labels, pd.MultiIndex):
-            return [_numbered(labels)], pd.RangeIndex(len(labels))
-        return list(map(_numbered, labels.levels)), pd.MultiIndex.from_arrays(labels.codes)
-
-    def look_up(self, table: Columns) -> Array:
-        """Return each row's level, or −1 for one that was not fitted."""
-        places, levels = self._combinations
-        pairs = zip(self.columns, places, strict=True)
-        codes = [as_factor(table[name]).look_up(known, np.intp) for name, known in pairs]
-        return codes[0] if len(codes) == 1 else levels.get_indexer(pd.MultiIndex.from_arrays(codes))
 
     def codes(self, table: Columns) -> Array:
         """Return each row's level, and refuse one that was not fitted."""
-        codes = self.look_up(table)
+        codes = self.find(table, self.columns)
         if (unseen := codes < 0).any():
             values = (as_factor(table[name]).labels()[unseen] for name in self.columns)
             rows = dict.fromkeys(zip(*values, strict=True))
@@ -49,7 +30,3 @@ class AbsorbedFactor:
 
 def name_of(columns: tuple[str, ...]) -> str:
     return "^".join(columns)
-
-
-def _numbered(labels: pd.Index) -> dict[Label, int]:
-    return {label: number for number, label in enumerate(labels.tolist())}

@@ -1,8 +1,8 @@
 """Which group each row is in, for models of matched sets, panels or random effects."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
@@ -13,6 +13,7 @@ from glmlogit.compute.sums import Source
 from glmlogit.data.columns import (
     Column,
     Columns,
+    Label,
     as_factor,
     as_label,
     as_list,
@@ -21,6 +22,31 @@ from glmlogit.data.columns import (
 )
 from glmlogit.errors import DataError
 from glmlogit.formula.sample import Tally
+
+
+@dataclass(frozen=True)
+class KnownGroups:
+    """The groups that were fitted, under the `labels` that `number_groups` gave them."""
+
+    labels: pd.Index
+
+    @cached_property
+    def _places(self) -> list[dict[Label, int]]:
+        """The number of each value of each column."""
+        levels = self.labels.levels if isinstance(self.labels, pd.MultiIndex) else [self.labels]
+        return [{label: i for i, label in enumerate(own.tolist())} for own in levels]
+
+    @cached_property
+    def _combinations(self) -> pd.MultiIndex:
+        return pd.MultiIndex.from_arrays(self.labels.codes)
+
+    def find(self, table: Columns, columns: Sequence[str]) -> Array:
+        """Return each row's group, or −1 for a new one."""
+        pairs = zip(columns, self._places, strict=True)
+        codes = [as_factor(table[name]).look_up(places, np.intp) for name, places in pairs]
+        if len(codes) == 1:
+            return codes[0]
+        return self._combinations.get_indexer(pd.MultiIndex.from_arrays(codes))
 
 
 def number_groups(tables: Source[Columns], columns: Sequence[str]) -> tuple[Array, pd.Index]:

@@ -9,11 +9,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from glmlogit.compute.elimination import CHUNK
 from glmlogit.compute.linalg import Array
-from glmlogit.data.columns import Columns, Label, as_factor, missing_rows
+from glmlogit.data.columns import Columns, missing_rows
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
@@ -22,6 +21,7 @@ from glmlogit.design.recipe import Recipe
 from glmlogit.families.glm import GlmFamily
 from glmlogit.formula.evaluate import union
 from glmlogit.formula.names import columns_of
+from glmlogit.frame.groups import KnownGroups
 from glmlogit.likelihoods.mixed import MixedLikelihood
 
 NO_SPREAD = 1e-4  # a smaller σ moves the mean by under 1e-8 of itself
@@ -29,26 +29,11 @@ TAIL = 6.5  # standard deviations beyond which a normal has nothing left to add
 
 
 @dataclass(frozen=True)
-class GroupEffects:
+class GroupEffects(KnownGroups):
     """One grouping's conditional modes, with a level in each row, in the user's units."""
 
-    labels: pd.Index
     estimates: Array
     std_errors: Array
-
-    @cached_property
-    def _places(self) -> list[dict[Label, int]]:
-        levels = self.labels.levels if isinstance(self.labels, pd.MultiIndex) else [self.labels]
-        return [{label: i for i, label in enumerate(own.tolist())} for own in levels]
-
-    def find(self, table: Columns, columns: list[str]) -> Array:
-        """Return each row's level, or −1 for a new group."""
-        pairs = zip(columns, self._places, strict=True)
-        codes = [as_factor(table[name]).look_up(places, np.intp) for name, places in pairs]
-        if len(codes) == 1:
-            return codes[0]
-        known = pd.MultiIndex.from_arrays(self.labels.codes)
-        return known.get_indexer(pd.MultiIndex.from_arrays(codes))
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ def _read_factor(stored: Field, columns: tuple[str, ...], counts: dict[str, int]
     each = [pd.Index(list(x), name=column) for x, column in zip(values, columns, strict=True)]
     labels = pd.MultiIndex.from_arrays(each) if len(each) > 1 else each[0]
     stored[name].check(labels.is_unique, "different labels")
-    return AbsorbedFactor(columns, labels)
+    return AbsorbedFactor(labels, columns)
 
 
 def _values(instance: Any) -> dict[str, Any]:
