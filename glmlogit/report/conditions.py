@@ -16,12 +16,19 @@ MAX_NAMED = 6  # of the variables or conditions that a note lists
 def notes(model: Model, wording: Wording, is_ratio: bool) -> list[str]:
     """Return the notes that a table, its forest plot and that plot's caption all carry."""
     effects = [section.effect for section in sections(model)]
+    interactions = *_strata(model, wording), *_products(effects, is_ratio)
     return [
-        *_strata(model, wording),
-        *_products(effects, is_ratio),
+        *(interactions if _keeps_interactions(model) else ()),
         *_shared_columns(model, wording, effects),
         *_redundant(model, wording, effects),
     ]
+
+
+def _keeps_interactions(model: Model) -> bool:
+    """Return False if a lasso has set every interaction to 0, so that none conditions a result."""
+    terms = model.recipe.coding.terms
+    kept = set(model.term_of_coefficient[~model.removed].tolist()) - {-1}
+    return not model.removed.any() or any(len(terms[term]) > 1 for term in kept)
 
 
 def _strata(model: Model, wording: Wording) -> Iterator[str]:
