@@ -12,8 +12,9 @@ from glmlogit.fitting.solver import SolverResult, StoppingRules
 # The numbers of points that are tried in turn, for one random term and for two.
 LADDERS = {
     1: (5, 7, 11, 15, 21, 31, 45, 65, 101, 151, 251, 401, 701, 1301, 2501),
-    2: (3, 5, 7, 9, 13, 19, 27, 39, 61, 101),
+    2: (3, 5, 7, 9, 13, 19, 27, 39, 61, 101, 151, 251, 401),
 }
+MAX_POINTS = {1: 2501, 2: 101}  # that can be asked for, and that make the most nodes allowed
 SAME_ESTIMATE = 5e-5  # two rules agree if the second moves no parameter by more
 SAME_LOSS = 0.01
 # Or by more than this share of its standard error. Precision costs far more with two terms.
@@ -103,13 +104,13 @@ def _add_points(search: Search) -> tuple[SolverResult, bool, bool]:
     search.descend(1, _until(0.1, 60 if loss.large_counts else 2))
     run = search.descend(first, _until(0.01, 4))
     change = 0.0
-    for points in ladder:
+    for points, following in zip(ladder, [*ladder[1:], 0], strict=True):
         before, earlier_change, theta = run, change, search.theta
-        is_last = points == ladder[-1]
+        is_last = not following or loss.nodes(following) > MAX_POINTS[terms] ** terms
         rules = _until(1e-6, 60) if loss.large_counts else _until(1e-3, 15 if is_last else 5)
         run = search.descend(points, rules)
         change = abs(run.value - before.value)
-        if search.diverges:
+        if search.diverges or (is_last and not run.converged):
             break
         if not run.converged:
             continue
@@ -125,6 +126,8 @@ def _add_points(search: Search) -> tuple[SolverResult, bool, bool]:
         ):
             same_errors = abs(_errors(before) / errors - 1).max() < SAME_ERROR[terms]
             return run, True, not (run.point.exact and same_errors)
+        if is_last:
+            break
     return run, False, True
 
 

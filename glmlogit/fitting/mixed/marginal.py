@@ -17,7 +17,7 @@ from glmlogit.fitting.mixed.laplace import Sums, average_information, fixed_info
 from glmlogit.fitting.mixed.modes import Conditional, Mode
 from glmlogit.fitting.mixed.overdispersion import CountTable
 from glmlogit.fitting.mixed.parts import MixedRows, Part, divide
-from glmlogit.fitting.mixed.quadrature import quadrature
+from glmlogit.fitting.mixed.quadrature import points_by_term, quadrature
 from glmlogit.fitting.solver import Point
 from glmlogit.likelihoods.mixed import MixedLikelihood, Parameters
 
@@ -70,6 +70,12 @@ class Marginal:
 
     def scale(self, value: float) -> float:
         return 1.0
+
+    def nodes(self, points: int) -> int:
+        """Return how many nodes a group would have with so many points, at the latest θ."""
+        return max(
+            (int(points_by_term(mode, points).prod()) for mode in self.modes or []), default=1
+        )
 
     def modes_near(self, theta: Array) -> list[Mode]:
         """Return the modes at θ, which must be the solver's last step from the latest point."""

@@ -46,15 +46,15 @@ def gauss_hermite(*points: int) -> Rule:
     return Rule(z, (logs + z**2 / 2).sum(axis=0), affine[:, None] * affine)
 
 
-def _rule(A: Array, points: int) -> Rule:
-    """Return the rule, with no more points than are exact along a term that hardly moves η."""
-    reach = abs(A).max(axis=1)
-    return gauss_hermite(*np.minimum(points, 3 + np.ceil(10 * reach + 6 * reach**2)).astype(int))
+def points_by_term(mode: Mode, points: int) -> Array:
+    """Return each term's points: fewer, if fewer are exact because it hardly moves η."""
+    reach = abs(mode.model.A.values).max(axis=1)
+    return np.minimum(points, 3 + np.ceil(10 * reach + 6 * reach**2)).astype(int)
 
 
 def quadrature(mode: Mode, parameters: Parameters, points: int, curvature: bool) -> Sums:
     part, A, K = mode.model.part, mode.model.A, mode.H.root
-    nodes = _Nodes(mode, parameters, _rule(A.values, points), curvature)
+    nodes = _Nodes(mode, parameters, gauss_hermite(*points_by_term(mode, points)), curvature)
     sums = functools.reduce(add, map(nodes.integrate, nodes.batches()))
     value, by_beta, by_root, by_alpha, information = sums
 

@@ -17,7 +17,7 @@ from glmlogit.errors import (
     counted,
     described,
 )
-from glmlogit.fitting.mixed.estimate import LADDERS, Maximum
+from glmlogit.fitting.mixed.estimate import MAX_POINTS, Maximum
 from glmlogit.fitting.mixed.parts import MixedRows
 from glmlogit.inference.mixed import variances
 from glmlogit.inference.mixed.model import MixedModel
@@ -83,16 +83,16 @@ def check_size(data: FitData) -> None:
 
 def points_for(points: int | None, design: RandomDesign) -> int | None:
     """Return the number of points to use, or None for as many as are needed."""
-    ladder = LADDERS.get(len(design.blocks)) if len(design.factors) == 1 else None
-    if ladder is None:
+    most = MAX_POINTS.get(len(design.blocks)) if len(design.factors) == 1 else None
+    if most is None:
         if points not in (None, 1):
             raise GlmError(
                 f"points={points} needs one grouping with one or two random terms. Larger "
                 "structures are fitted by Laplace's approximation: leave points= out."
             )
         return 1
-    if points is not None and points > ladder[-1]:
-        raise GlmError(f"points={points} is past the limit of {ladder[-1]:,} for this model.")
+    if points is not None and points > most:
+        raise GlmError(f"points={points} is past the limit of {most:,} for this model.")
     return None if points is None else int(points)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 from scipy import sparse
@@ -72,7 +72,7 @@ class MixedModel(Model):
             "fitted to those same outcomes. Pass new data."
         )
 
-    def caption(self, subject: str) -> list[str]:
+    def caption(self, subject: Literal["estimates", "fitted values"]) -> list[str]:
         if subject == "estimates":
             groups = [f"{counted(f.count, 'group')} of {f.name}" for f in self.random.factors]
             return [variances.within_groups(self), f"There are {' and '.join(groups)}."]
