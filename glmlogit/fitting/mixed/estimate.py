@@ -22,6 +22,8 @@ SAME_IN_ERRORS = {1: 1e-4, 2: 1e-3}
 SAME_ERROR = {1: 1e-3, 2: 5e-3}  # as a share of each standard error
 HARMLESS = 0.02  # in standard errors: a change at the ladder's end that is not worth a warning
 REFIT_GAIN = 1e-8
+COARSE = 27  # points for each of two terms
+COSTLY_GAIN = 1e-3  # with more, a refit stops here, and allows for what its last step would gain
 MIN_PIVOT = 1e-5  # differences of the gradient can't tell a smaller one from 0
 
 
@@ -86,7 +88,11 @@ def minimum_on(
 ) -> tuple[Array, SolverResult]:
     """Return a refit's θ and its last run. Only the value is wanted, so θ may be running off."""
     search = Search.at(loss, start)
-    run = search.descend(loss.points, _until(1e-7, 50, gain))
+    points = loss.points
+    if points > COARSE and len(loss.parameters.blocks) > 1:  # go most of the way on fewer nodes
+        search.descend(COARSE, _until(0.01, 20))
+        gain = max(gain, COSTLY_GAIN)
+    run = search.descend(points, _until(1e-7, 50, gain))
     if np.isfinite(run.value) and not (run.converged or search.diverges):
         run = search.descend(loss.points, _until(1e-7, 10, gain), observed=True)
     return search.theta, run
@@ -124,7 +130,9 @@ def _add_points(search: Search) -> tuple[SolverResult, bool, bool]:
         if (abs(search.theta - theta)[free] < allowed).all() and (
             is_last or next_change < SAME_LOSS
         ):
-            same_errors = abs(_errors(before) / errors - 1).max() < SAME_ERROR[terms]
+            same_errors = abs(_errors(before) / errors - 1).max() < (
+                HARMLESS if is_last else SAME_ERROR[terms]
+            )
             return run, True, not (run.point.exact and same_errors)
         if is_last:
             break

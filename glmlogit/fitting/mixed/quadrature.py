@@ -16,6 +16,7 @@ from scipy import sparse, special
 from glmlogit.compute.elimination import times
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import add
+from glmlogit.compute.threads import keep_freed_memory
 from glmlogit.fitting.mixed import overdispersion
 from glmlogit.fitting.mixed.laplace import Sums, through_mode
 from glmlogit.fitting.mixed.modes import Mode
@@ -55,6 +56,8 @@ def points_by_term(mode: Mode, points: int) -> Array:
 def quadrature(mode: Mode, parameters: Parameters, points: int, curvature: bool) -> Sums:
     part, A, K = mode.model.part, mode.model.A, mode.H.root
     nodes = _Nodes(mode, parameters, gauss_hermite(*points_by_term(mode, points)), curvature)
+    if len(mode.eta) * len(nodes.rule.log_weights) > CELLS // 4:
+        keep_freed_memory()
     sums = functools.reduce(add, map(nodes.integrate, nodes.batches()))
     value, by_beta, by_root, by_alpha, information = sums
 
