@@ -161,11 +161,6 @@ class Elimination:
         self.rest = design.size - design.first.size
         self.factorised = 0 < self.rest <= SMALL
 
-    def project(self, v: Array, tolerance: float = 1e-10) -> Array:
-        """Return the residuals of the weighted regression of each column of v on Z."""
-        coefficients = self.solve(self.design.tdot((v.T * self.w).T), tolerance)
-        return v - self.design.dot(coefficients)
-
     def solve(self, b: Array, tolerance: float = 1e-10, negligible: Array | float = 0.0) -> Array:
         """Return x, where information @ x = b. The tolerance is for the residual, relative to b.
 

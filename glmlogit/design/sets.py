@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from glmlogit.compute.linalg import Array
+from glmlogit.compute.sets import Sets
 from glmlogit.compute.sums import Memory, Source
 from glmlogit.data.parts import count_blocks
 from glmlogit.design.blocks import Block, join
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.design.prepare import MAX_STORED
 from glmlogit.errors import DataError
-from glmlogit.families.conditional import Sets
 from glmlogit.families.response import Response
 
 ROUNDING = 1e-14  # relative; values that differ by less are the same value, computed twice

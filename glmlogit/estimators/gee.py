@@ -28,7 +28,7 @@ def estimate(formula: str, data: FitData, options: Options) -> Model:
             "where GEE has no solution. Use the default link or, for risk ratios, family='poisson'."
         )
     clusters = whole_clusters(model)
-    if max(clusters.map(lambda part: part.rows.sizes.max()), default=0) < 2:
+    if max(clusters.map(lambda part: part.rows.sets.sizes.max()), default=0) < 2:
         if start.limit:
             return replace(model, estimate=replace(start, correlation=np.nan))
         raise DataError(

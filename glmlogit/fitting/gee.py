@@ -36,11 +36,11 @@ class Clusters:
 
     @cached_property
     def _numbers(self) -> Array:
-        return self.rows.repeat_by_row(np.arange(len(self.rows.starts)))
+        return self.rows.sets.by_row(np.arange(len(self.rows.sets.sizes)))
 
     def tdot(self, v: Array) -> sparse.csr_array:
         """Return Xᵀv for each cluster, in a row."""
-        return self.rows.block.X.tdot_by_group(v, self._numbers, len(self.rows.starts))
+        return self.rows.block.X.tdot_by_group(v, self._numbers, len(self.rows.sets.sizes))
 
 
 @dataclass(frozen=True)
@@ -64,20 +64,20 @@ class Residuals:
 
     @cached_property
     def _totals(self) -> Array:
-        return self.clusters.rows.sum_by_group(self.r)
+        return self.clusters.rows.sets.sum(self.r)
 
     def moments(self) -> Array:
         """Return the rows, Σr², the ordered pairs within clusters, and their summed products."""
-        m = self.clusters.rows.sizes
+        m = self.clusters.rows.sets.sizes
         squares = self.r @ self.r
         return np.array([m.sum(), squares, m @ (m - 1), self._totals @ self._totals - squares])
 
     def c(self, alpha: float) -> Array:
-        return alpha / (1 + (self.clusters.rows.sizes - 1) * alpha)
+        return alpha / (1 + (self.clusters.rows.sets.sizes - 1) * alpha)
 
     def scores(self, alpha: float) -> Array:
         """Return each row's share of its cluster's score, by η."""
-        return self.u * (self.r - self.clusters.rows.repeat_by_row(self.c(alpha) * self._totals))
+        return self.u * (self.r - self.clusters.rows.sets.by_row(self.c(alpha) * self._totals))
 
     def sums(self, alpha: float) -> tuple[Array, Gram, Array]:
         """Return the score, XᵀWX and Σc·zzᵀ."""
@@ -89,7 +89,7 @@ class Residuals:
         """Return aᵀI_g a, with a row for each cluster and a column for each direction a."""
         rows = self.clusters.rows
         change = rows.block.X.dot(directions) * self.u
-        return (rows.sum_by_group(change**2) - self.c(alpha) * rows.sum_by_group(change) ** 2).T
+        return (rows.sets.sum(change**2) - self.c(alpha) * rows.sets.sum(change) ** 2).T
 
 
 class OutOfRangeError(ArithmeticError):
@@ -109,7 +109,7 @@ def solve(likelihood: GlmLikelihood, clusters: Source[Clusters], start: Optimum)
     assert start.inverse is not None
     theta = start.theta
     free = Subspace.holding(theta, start.inverse.diagonal() == 0)
-    lowest = -1 / (max(clusters.map(lambda part: part.rows.sizes.max())) - 1)
+    lowest = -1 / (max(clusters.map(lambda part: part.rows.sets.sizes.max())) - 1)
     residuals = clusters.transform(partial(Residuals.at, likelihood, theta))
     trace = []
     excursions = 0

@@ -41,8 +41,9 @@ def test_projection_leaves_the_residuals_of_least_squares(case):
     design, Z, w, rng = case
     v = np.c_[rng.normal(size=(ROWS, 2)), Z @ rng.normal(size=design.size), np.zeros(ROWS)]
     want = v - Z @ np.linalg.pinv((Z.T * w) @ Z, 1e-11, hermitian=True) @ (Z.T * w) @ v
-    np.testing.assert_allclose(Elimination(design, w).project(v), want, atol=1e-6)
-    np.testing.assert_allclose(Elimination(design, w).project(v[:, 0]), want[:, 0], atol=1e-6)
+    for columns, residuals in (v, want), (v[:, 0], want[:, 0]):
+        coefficients = Elimination(design, w).solve(design.tdot((columns.T * w).T))
+        np.testing.assert_allclose(columns - design.dot(coefficients), residuals, atol=1e-6)
 
 
 def test_with_a_ridge(case):

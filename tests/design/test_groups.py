@@ -11,6 +11,7 @@ from glmlogit.data import parts
 from glmlogit.data.sources import stored
 from glmlogit.design.groups import group_rows
 from glmlogit.families import family_named
+from glmlogit.frame.groups import number_groups
 from glmlogit.frame.outcome_scan import reader_for
 from glmlogit.options import Options
 from glmlogit.pipeline import prepare
@@ -32,15 +33,18 @@ def panel():
     return data
 
 
-def grouped(data, columns, formula="y ~ x + g"):
+def prepared(data, columns, formula="y ~ x + g"):
     call = read_call(formula, data, Options(cluster=list(columns)))
     reader = reader_for(family_named("binomial"))
-    ready = prepare(call, call.tables(), reader)
-    return group_rows(ready, columns, "This model")
+    return prepare(call, call.tables(), reader)
+
+
+def grouped(data, columns, formula="y ~ x + g"):
+    return group_rows(prepared(data, columns, formula), columns, "This model")
 
 
 def events_by_group(part):
-    return part.sum_by_group(1.0 * part.block.response.y)
+    return part.sets.sum(1.0 * part.block.response.y)
 
 
 @pytest.mark.parametrize("source", ["memory", "parquet", "dask"])
@@ -56,26 +60,24 @@ def test_sums_by_group_agree_with_pandas(panel, source, columns, tmp_path):
     complete = panel.dropna()
     want = complete.groupby(columns)["y"].sum()
 
-    assert len(rows.blocks.parts) > 2
-    assert rows.labels.tolist() == want.index.tolist()
-    assert rows.labels.names == columns
-    for part in rows.blocks.parts:
+    assert len(rows) > 2
+    assert np.concatenate(list(map(events_by_group, rows))).tolist() == want.tolist()
+    for part in rows:
         assert events_by_group(part).tolist() == want.iloc[part.groups].tolist()
-    totals = rows.by_row(lambda part: part.repeat_by_row(events_by_group(part)))
-    assert totals.tolist() == complete.groupby(columns)["y"].transform("sum").tolist()
-    centred = rows.by_row(lambda part: part.block.X.dense)[1]
-    assert np.ptp(centred - complete["x"]) < 1e-12
+    centred = np.concatenate([part.block.X.dense[1] for part in rows])
+    assert np.ptp(centred - complete.sort_values(columns, kind="stable")["x"]) < 1e-12
 
 
 def test_rows_that_a_fit_would_collapse_stay_apart():
     data = sample(3000)
-    rows = grouped(data, ["h"], "y ~ g")
-    assert rows.by_row(lambda part: part.block.response.y).tolist() == (data["y"] == 1).tolist()
+    y = np.concatenate([part.block.response.y for part in grouped(data, ["h"], "y ~ g")])
+    assert y.tolist() == (data.sort_values("h", kind="stable")["y"] == 1).tolist()
 
 
 def test_categories_keep_their_order_and_unused_ones_are_no_groups(panel):
     panel["site"] = pd.Categorical(["b", "a"] * 300, ["b", "unused", "a"])
-    assert grouped(panel, ["site"]).labels.tolist() == ["b", "a"]
+    tables = prepared(panel, ["site"]).rows.tables
+    assert number_groups(tables, ["site"])[1].tolist() == ["b", "a"]
 
 
 def test_data_beyond_memory_is_refused(panel, tmp_path, monkeypatch):

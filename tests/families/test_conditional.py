@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from glmlogit.families.conditional import Sets, given_totals
+from glmlogit.compute.sets import Sets
+from glmlogit.families.conditional import given_totals
 
 
 def enumerated(eta, y, X):

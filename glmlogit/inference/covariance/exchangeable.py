@@ -6,6 +6,7 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.products import crossproduct
+from glmlogit.compute.sets import Sets
 from glmlogit.compute.sums import Memory, Source
 from glmlogit.design.groups import GroupedBlock, group_rows
 from glmlogit.errors import DataError, GlmError
@@ -74,25 +75,22 @@ def correlation(model: Model) -> float:
 def whole_clusters(model: Model) -> Source[Clusters]:
     """Return the rows that separation has not settled, in blocks of whole clusters."""
     columns = model.recipe.spec.roles.cluster_columns
-    blocks = group_rows(model.data, columns, "GEE").blocks.parts
+    blocks = group_rows(model.data, columns, "GEE")
     if model.estimate.limit:
         blocks = [_unsettled(model, rows) for rows in blocks]
     return Memory([Clusters(rows) for rows in blocks if len(rows.block)])
 
 
 def _unsettled(model: Model, rows: GroupedBlock) -> GroupedBlock:
-    assert model.estimate.limit
-    certain = model.estimate.limit.certain(model.likelihood, rows.block)
-    kept = ~model.family.settled(certain, rows.block.response)
-    sizes = rows.sum_by_group(kept.astype(np.intp))
-    sizes = sizes[sizes > 0]
-    groups = slice(rows.groups.start, rows.groups.start + len(sizes))
-    return GroupedBlock(rows.block[kept], np.cumsum(sizes) - sizes, groups)
+    kept = ~model.settled(rows.block)
+    sets = Sets.of(rows.sets.by_row(np.arange(len(rows.sets.sizes)))[kept])
+    groups = slice(rows.groups.start, rows.groups.start + len(sets.sizes))
+    return GroupedBlock(rows.block[kept], sets, groups)
 
 
 def _with_keys(part: Residuals) -> ClusteredBlock:
     rows = part.clusters.rows
-    keys = rows.repeat_by_row(np.arange(rows.groups.start, rows.groups.stop))
+    keys = rows.sets.by_row(np.arange(rows.groups.start, rows.groups.stop))
     return ClusteredBlock(rows.block, [keys])
 
 
