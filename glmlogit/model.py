@@ -272,14 +272,14 @@ class Model:
         """Return a result for every fitted row, with rows on the last axis."""
         blocks = self.data.rows.blocks
         blocks.check_room(8 * (width + 1) * self.row_counts.rows, what)
-        return np.concatenate(list(blocks.map(function)), axis=-1)[..., self.data_rows]
+        return blocks.concatenated(function)[..., self.data_rows]
 
     @property
     def data_rows(self) -> Array | slice:
         """Picks one fitted row for each of the data's, where counts by class made several."""
         if not self.row_counts.further_cells:
             return slice(None)
-        return np.concatenate(list(self.data.rows.tables.map(cells.firsts)))
+        return self.data.rows.tables.concatenated(cells.firsts)
 
 
 def flat_names(model: Model) -> list[str]:

@@ -17,13 +17,8 @@ class Estimator(Protocol):
         """Return the fitted model, with only the estimator's own warnings in its `notes`."""
 
 
-ESTIMATORS: tuple[Estimator, ...] = (
-    absorbed,
-    mixed,
-    gee,
-    conditional,
-    likelihood,
-)  # the first that applies is used
+# A call gets the first that applies to it.
+ESTIMATORS: tuple[Estimator, ...] = (absorbed, mixed, gee, conditional, likelihood)
 
 
 def estimator_for(call: Call) -> Estimator:

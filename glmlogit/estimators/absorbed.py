@@ -6,6 +6,7 @@ import numpy as np
 
 from glmlogit.call import Call
 from glmlogit.compute.elimination import GroupDesign, Grouping
+from glmlogit.compute.records import converted
 from glmlogit.compute.sums import Memory
 from glmlogit.design.blocks import Block, join
 from glmlogit.design.prepare import MAX_STORED, FitData
@@ -47,7 +48,7 @@ def estimate(formula: str, data: FitData, options: Options) -> Model:
     control = FitControl(rows, progress=options.progress)
     fitted, optimum, effects = fit(likelihood, join(parts), Z, control)
 
-    recipe = AbsorbedRecipe(recipe.spec, recipe.outcome, recipe.coding, factors, effects)
+    recipe = converted(recipe, AbsorbedRecipe, factors=factors, effects=effects)
     ends = np.cumsum([len(part) for part in parts])
 
     def swept(j: int) -> Block:

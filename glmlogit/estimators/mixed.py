@@ -9,9 +9,7 @@ from glmlogit.compute.linalg import Array, Subspace
 from glmlogit.design import random
 from glmlogit.design.prepare import FitData
 from glmlogit.design.random import RandomRows
-from glmlogit.errors import (
-    DataError,
-)
+from glmlogit.errors import DataError
 from glmlogit.estimators import likelihood as plain
 from glmlogit.fitting.mixed.estimate import Maximum, maximise
 from glmlogit.fitting.mixed.marginal import Marginal

@@ -4,6 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
@@ -28,9 +30,6 @@ class Folds:
 
 def units(recipe: Recipe, keys: list[list[Array]]) -> Array:
     """Number the clusters from 0. Rows that share a cluster in any dimension share a number."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     codes = [
         np.unique(np.concatenate(parts), return_inverse=True)[1]
         for parts in zip(*keys, strict=True)

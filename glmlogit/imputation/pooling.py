@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 from typing import Any, Literal, cast
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
+from glmlogit.compute.records import converted
 from glmlogit.compute.threads import numerical
 from glmlogit.data.sources.base import Dataset
 from glmlogit.design.prepare import FitData, ModelFrame
@@ -55,8 +56,7 @@ class PooledModel(Model):
     @staticmethod
     def around(model: Model, between: Array, **parts: Any) -> "PooledModel":
         """Return the model, which remembers the total covariance, with Rubin's inference."""
-        own = {x.name: getattr(model, x.name) for x in fields(model)}
-        pooled = POOLED[type(model)](**own | parts, between=between)
+        pooled = converted(model, POOLED[type(model)], between=between, **parts)
         estimates = PooledEstimates.of(estimates_of(pooled), between, model.options.pooled)
         pooled.remember(cast(Estimates, estimates), estimates_of)
         return pooled

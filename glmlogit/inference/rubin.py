@@ -5,14 +5,14 @@ covariance T = Ū + (1 + 1/m)B, of which the share λ = 1 − Ū/T is due to the
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array, Cholesky, orthonormal_rows
+from glmlogit.compute.records import converted
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.inference.degrees_of_freedom import DegreesOfFreedom
@@ -107,10 +107,6 @@ def _reiter(a: float, t: int, adjusted: float) -> float:
     return 4 + c2 / (1 + a**2 / (t - 4) * (first_order + higher))
 
 
-def _parts(estimates: Estimates, **changes: Any) -> dict[str, Any]:
-    return {x.name: getattr(estimates, x.name) for x in fields(estimates)} | changes
-
-
 @dataclass(frozen=True)
 class PooledEstimates(Estimates):
     """`covariance` is T. Joint tests are D1, which takes T to be (1 + r)Ū, as B is too noisy."""
@@ -130,11 +126,11 @@ class PooledEstimates(Estimates):
             coefficients=total.combinations,
             extent=total.parameters.extent,
         )
-        return cls(**_parts(total, df=rule))
+        return converted(total, cls, df=rule)
 
     @cached_property
     def _as_if_complete(self) -> Estimates:
-        return Estimates(**_parts(self, covariance=self.df.within, df=self.df.complete))
+        return converted(self, Estimates, covariance=self.df.within, df=self.df.complete)
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
         """Add each coefficient's df, and its fraction of missing information."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.data.columns import Dates, as_label, as_series
+from glmlogit.data.columns import Dates, Factor, as_label, as_series
 from glmlogit.errors import GlmError, check_choice, counted
 from glmlogit.imputation.pooling import completions_of
 from glmlogit.imputation.predictors import Predictor
@@ -62,9 +62,10 @@ def _levels(
     ax: Axes, x: Predictor, observed: Array, imputed: list[Array], wording: Wording
 ) -> tuple[object, object]:
     labels = [as_label(value) for value in as_series(x.values)]
-    own_order = getattr(x.values, "has_own_order", False)
-    order = np.argsort(x.values.codes) if own_order else np.arange(len(labels))  # type: ignore[union-attr]
     places = np.arange(len(labels))
+    order = places
+    if isinstance(x.values, Factor) and x.values.has_own_order:
+        order = np.argsort(x.values.codes)
     bars = ax.bar(places, _shares(x, observed)[order], 0.7, color=canvas.BLUE, alpha=0.45)
     for shift, codes in zip(np.linspace(-0.2, 0.2, len(imputed)), imputed, strict=True):
         (dots,) = ax.plot(places + shift, _shares(x, codes)[order], "o", color=canvas.RED, ms=3)

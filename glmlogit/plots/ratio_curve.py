@@ -193,7 +193,8 @@ def _notes(
     averaged: list[str],
     wording: Wording,
 ) -> Iterator[str]:
-    if tests := [f"{one.label}: " * bool(one.label) + one.test for one in series if one.test]:
+    tests = [f"{one.label}: {one.test}" if one.label else one.test for one in series if one.test]
+    if tests:
         yield f"Non-linearity: {'; '.join(tests)}."
     if others:
         yield f"Adjusted for {listing(list(map(wording.column, others)), 6, quote=False)}."

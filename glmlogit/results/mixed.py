@@ -119,9 +119,9 @@ class MixedFit(Fit):
         if groups == "own" and data is not None:
             names = prediction.new_data(data, []).names
             columns = [name for factor in model.random.factors for name in factor.columns]
-            for absent in (name for name in columns if name not in names):
+            if absent := [name for name in columns if name not in names]:
                 raise DataError(
-                    f"The data has no column {absent!r}, which names each row's own group. To "
+                    f"The data has no column {absent[0]!r}, which names each row's own group. To "
                     "predict without it, pass groups='average' or groups='typical'."
                 )
         return model

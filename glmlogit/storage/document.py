@@ -92,8 +92,8 @@ class Field:
         self.check(isinstance(self.value, dict), "an object")
         self.value.update(values)
 
-    def items(self) -> tuple["Field", ...]:
-        return self.each(lambda item: item)
+    def items(self, length: int | None = None) -> tuple["Field", ...]:
+        return self.each(lambda item: item, length)
 
     def each(self, read: Callable[["Field"], T], length: int | None = None) -> tuple[T, ...]:
         self.check(isinstance(self.value, list), "a list")

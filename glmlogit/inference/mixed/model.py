@@ -89,12 +89,12 @@ class MixedModel(Model):
         tables = self.data.rows.tables
         pairs = zip(self.random.factors, self.group_effects, strict=True)
         codes = [
-            np.concatenate(list(tables.map(partial(effects.find, columns=factor.columns))))
+            tables.concatenated(partial(effects.find, columns=factor.columns))
             for factor, effects in pairs
         ]
         return gather(
             tables.view(partial(self.recipe.block, self.basis)),
-            np.hstack(list(tables.map(self.random.Z))),
+            tables.concatenated(self.random.Z),
             self.random.groupings(codes),
             self.likelihood,
             self.estimate.limit if limiting else None,
@@ -130,7 +130,7 @@ def gather(
     limit: RecessionDirection | None,
 ) -> MixedRows:
     """Return all rows in memory, less those that a limit predicts perfectly."""
-    block = join(list(blocks.map(_itself)))
+    block = join(blocks.gathered())
     stored = len(block.X.dense) + len(block.X.basis.layout.pieces)
     size = likelihood.parameters.fixed
     X: Array | sparse.csr_array
@@ -143,7 +143,3 @@ def gather(
         return rows
     settled = likelihood.family.settled(limit.certain(likelihood, block), block.response)
     return rows[np.flatnonzero(~settled)]
-
-
-def _itself(block: Block) -> Block:
-    return block

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ def deviations(model: MixedModel) -> Array:
 @remembered
 def limits(model: Model) -> Array:
     """Return each σ's 95% limits: Wald's for log σ, or the profile's where σ is weakly known."""
-    mixed: MixedModel = model  # type: ignore[assignment]
+    mixed = cast("MixedModel", model)
     parameters, sd = mixed.likelihood.parameters, deviations(mixed)
     j, k = parameters.entries
     gradients = mixed.random.scaling.T[:, j] * loadings(mixed)[:, k] / sd[:, None] ** 2

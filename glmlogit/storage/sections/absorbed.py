@@ -1,11 +1,12 @@
 """The key "absorbed": the sizes of the absorbed factors and, on request, their levels' effects."""
 
-from dataclasses import fields
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from glmlogit.compute.records import converted
 from glmlogit.design.recipe import Recipe
 from glmlogit.design.within import AbsorbedRecipe, LevelEffects
 from glmlogit.frame.absorbed import AbsorbedFactor, name_of
@@ -49,7 +50,7 @@ def likelihood(file: Field, recipe: Recipe, plain: Likelihood) -> Likelihood:
     if not recipe.spec.formula.absorbed:
         return plain
     file["call"]["family"].check(plain.has_one_predictor, "a family that can absorb effects")
-    return AbsorbedLikelihood(**_values(plain))
+    return converted(plain, AbsorbedLikelihood)
 
 
 def read(file: Field, model: Model) -> Model:
@@ -57,13 +58,13 @@ def read(file: Field, model: Model) -> Model:
     absorbed = model.recipe.spec.formula.absorbed
     counts = {name: stored["levels"][name].whole() for name in map(name_of, absorbed)}
     model.remember(stored["perfect_rows"].whole(), perfect_rows)
-    recipe = _values(model.recipe)
+    recipe = converted(model.recipe, AbsorbedRecipe)
     groups = stored["groups"]
     if groups.value is not None:
         by_size = sorted(absorbed, key=lambda columns: -counts[name_of(columns)])
         size = sum(counts.values())
-        recipe["factors"] = tuple(_read_factor(groups["labels"], x, counts) for x in by_size)
-        recipe["effects"] = LevelEffects(
+        factors = tuple(_read_factor(groups["labels"], x, counts) for x in by_size)
+        fitted = LevelEffects(
             a=groups["offsets"].array(size),
             gamma=np.reshape(
                 groups["column_effects"].array(model.basis.layout.size, size), (-1, size)
@@ -71,12 +72,9 @@ def read(file: Field, model: Model) -> Model:
             drift=groups["drift"].array(size),
             probe=groups["unidentified"].array(size),
         )
+        recipe = replace(recipe, factors=factors, effects=fitted)
         model.remember(groups["estimates"].array(size, finite=False), effects)
-    values: dict[str, Any] = _values(model) | {
-        "recipe": AbsorbedRecipe(**recipe),
-        "level_counts": counts,
-    }
-    return AbsorbedModel(**values)
+    return converted(model, AbsorbedModel, recipe=recipe, level_counts=counts)
 
 
 def _read_factor(stored: Field, columns: tuple[str, ...], counts: dict[str, int]) -> AbsorbedFactor:
@@ -86,10 +84,6 @@ def _read_factor(stored: Field, columns: tuple[str, ...], counts: dict[str, int]
     labels = pd.MultiIndex.from_arrays(each) if len(each) > 1 else each[0]
     stored[name].check(labels.is_unique, "different labels")
     return AbsorbedFactor(labels, columns)
-
-
-def _values(instance: Any) -> dict[str, Any]:
-    return {field.name: getattr(instance, field.name) for field in fields(instance)}
 
 
 SECTION = Section("absorbed", write, read, applies, likelihood, write_groups)

@@ -1,11 +1,11 @@
 """The key "random": a mixed model's random terms, and on request its groups' own effects."""
 
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from glmlogit.compute.records import converted
 from glmlogit.design.random import (
     MAX_TERMS,
     RandomDesign,
@@ -77,10 +77,10 @@ def read(file: Field, model: Model) -> Model:
     stored["points"].check(stored["points"].whole(), "above 0")
     effects = None
     if stored["groups"].value is not None:
-        entries = stored["groups"].each(lambda entry: entry, len(design.factors))
+        entries = stored["groups"].items(len(design.factors))
         effects = tuple(map(_read_effects, entries, design.factors))
-    shared = {field.name: getattr(model, field.name) for field in fields(Model)}
-    mixed = MixedModel(**shared, random=design, points=stored["points"].whole(), effects=effects)
+    points = stored["points"].whole()
+    mixed = converted(model, MixedModel, random=design, points=points, effects=effects)
     mixed.remember(stored["limits"].array(len(design.blocks), 2, finite=False), variances.limits)
     return mixed
 
@@ -90,7 +90,7 @@ def _read_design(stored: Field, recipe: Recipe) -> RandomDesign:
         frozenset(t.text for t in own): own for own in by_grouping(recipe.spec.formula.random)
     }
     factors = []
-    for entry in stored.each(lambda entry: entry, len(formula)):
+    for entry in stored.items(len(formula)):
         texts = frozenset(entry["terms"].entries())
         entry["terms"].check(texts in formula, "the formula's terms for one grouping")
         terms = tuple(_read_term(entry["terms"][t.text], recipe, t) for t in formula.pop(texts))
@@ -105,7 +105,7 @@ def _read_design(stored: Field, recipe: Recipe) -> RandomDesign:
 
 def _read_term(stored: Field, recipe: Recipe, term: RandomTerm) -> TermColumns:
     spec, nodes = term_spec(recipe.spec, term), term.effects.variables
-    pairs = zip(nodes, stored.each(lambda entry: entry, len(nodes)), strict=True)
+    pairs = zip(nodes, stored.items(len(nodes)), strict=True)
     coding = spec.coding(tuple(read_variable(spec, node, entry) for node, entry in pairs))
     return TermColumns.coded(recipe, term, coding)
 
