@@ -104,7 +104,8 @@ class GroupDesign:
     def tdot(self, v: Array) -> Array:
         if v.ndim > 1:
             return _by_row(self.values, self.columns, self.size).T @ v
-        weighted, sums = iter(self.values * v), np.empty(self.size)
+        weighted = iter(self.values * v)
+        sums = np.empty(self.size)
         for members, part in zip(self.members, self.split(sums), strict=True):
             for column in part.T:
                 column[:] = members @ next(weighted)
@@ -125,8 +126,10 @@ class _BorderPattern:
     """Where B has entries: one for each row and each pair of its columns, so some coincide."""
 
     def __init__(self, design: GroupDesign) -> None:
-        first, rows = design.first, design.columns.shape[1]
-        own, others = design.columns[: first.width], design.columns[first.width :] - first.size
+        first = design.first
+        rows = design.columns.shape[1]
+        own = design.columns[: first.width]
+        others = design.columns[first.width :] - first.size
         by_column = _by_row(np.ones(own.shape), own, first.size).T.tocsr()
         self.rows = by_column.indices
         self.slots = np.repeat(np.arange(first.size) % first.width, np.diff(by_column.indptr))
@@ -154,7 +157,8 @@ class Elimination:
         self.w = w
         self.ridge = ridge
         width = design.first.width
-        self.own, self.others = design.values[:width], design.values[width:]
+        self.own = design.values[:width]
+        self.others = design.values[width:]
         self.weighted = self.own * w
         blocks = design.level_sums(self.weighted[:, None] * self.own)
         self.root = inverse_root(blocks + ridge * np.eye(width)[..., None])  # K
@@ -171,7 +175,8 @@ class Elimination:
         columns = b.reshape(len(b), -1)
         by_level = first.levels, first.width, -1
         own = np.einsum("jkg,gkc->gjc", self.root, columns[: first.size].reshape(by_level))
-        own, others = own.reshape(first.size, -1), columns[first.size :]
+        own = own.reshape(first.size, -1)
+        others = columns[first.size :]
         if self.rest:
             size = (own**2).sum(axis=0) + (others**2 / self._diagonal).sum(axis=0)
             allowed = np.maximum(tolerance**2 * size, negligible)
@@ -196,7 +201,8 @@ class Elimination:
                 steps,
             )
 
-        x, solved = np.zeros_like(b), False
+        x = np.zeros_like(b)
+        solved = False
         if not self.factorised:
             x, solved = iterate(x, self._border, lambda r: r / self._diagonal, FIRST_STEPS)
         if not (solved or self.factorised or self.ridge):  # few rows join the levels
@@ -206,7 +212,8 @@ class Elimination:
     def _refined(self, b: Array, allowed: Array) -> Array:
         """Solve by the damped factor and correct the result, which rounding in b can't derail."""
         self.factorised = True
-        x, residual = np.zeros_like(b), b
+        x = np.zeros_like(b)
+        residual = b
         for _ in range(LAST_STEPS):
             step = self._solve_directly(residual)
             x += step
@@ -226,7 +233,8 @@ class Elimination:
     def _corner(self) -> sparse.csr_array:
         """E."""
         assert self.design.border
-        columns, weighted = self.design.border.columns, self.others * self.w
+        columns = self.design.border.columns
+        weighted = self.others * self.w
         if len(columns) == 1:
             squares = np.bincount(columns[0], weighted[0] * self.others[0], self.rest)
             return _diagonal_matrix(squares + self.ridge)
@@ -261,7 +269,8 @@ class Elimination:
         return border.toarray() if full else self._merged_border
 
     def _schur(self) -> Array | sparse.csr_array:
-        border, corner = self._compact_border, self._corner
+        border = self._compact_border
+        corner = self._corner
         if not self.ridge:
             corner = corner + _diagonal_matrix(DAMPING * self._diagonal[:, 0])
         products = border.T @ border
@@ -298,7 +307,8 @@ class Elimination:
 
     def inverse_at_rows(self) -> Array:
         """Return the inverse's entries between each row's own columns: (width, width, rows)."""
-        first, pattern = self.design.first, self.design.border
+        first = self.design.first
+        pattern = self.design.border
         own = np.einsum("jkg,jlg->klg", self.root, self.root)  # D⁻¹
         if pattern is None:
             return own.take(first.codes, -1)
@@ -314,7 +324,8 @@ class Elimination:
 
     def _border_times(self, matrix: Array | sparse.csr_array) -> Array:
         """Return F @ matrix where the rows have entries: (first's width, others', rows)."""
-        pattern, border = self.design.border, self._compact_border
+        pattern = self.design.border
+        border = self._compact_border
         assert pattern
         entries = np.empty(len(pattern.indices))
         width = self.rest if isinstance(matrix, np.ndarray) else np.diff(matrix.indptr).max()
@@ -350,7 +361,8 @@ class _BlockFactor:
     """A matrix whose columns fall into unconnected `sets`, as they do when groups are nested."""
 
     def __init__(self, matrix: sparse.csr_array, sets: Array) -> None:
-        order, sizes = np.argsort(sets, kind="stable"), np.bincount(sets)
+        order = np.argsort(sets, kind="stable")
+        sizes = np.bincount(sets)
         self.log_determinant = 0.0
         pieces = []
         for size in np.unique(sizes):
@@ -405,7 +417,8 @@ def conjugate_gradients(
 ) -> tuple[Array, bool]:
     """Improve each column of x until its residual is `done`. Return x, and whether all are."""
     residual = b - operator(x) if x.any() else b
-    direction, previous = np.zeros_like(b), np.ones(b.shape[1])
+    direction = np.zeros_like(b)
+    previous = np.ones(b.shape[1])
     for _ in range(steps):
         active = ~done(residual)
         if not active.any():

@@ -58,7 +58,8 @@ class TermColumns:
     @cached_property
     def _basis(self) -> WorkingBasis:
         layout = lay_out(self.recipe.coding)
-        centre, extent = np.zeros(len(layout.dense)), np.ones(layout.size)
+        centre = np.zeros(len(layout.dense))
+        extent = np.ones(layout.size)
         return WorkingBasis(layout, centre, extent, layout.contrasts)
 
     def __call__(self, table: Columns, unmoved: Columns | None = None) -> Array:

@@ -59,7 +59,8 @@ def estimate(formula: str, data: FitData, options: Options) -> Model:
     else:  # separation has settled every row
         theta = np.pad(beta, (0, likelihood.size - len(beta)))
         found = Maximum(theta, 0.0, np.zeros((len(theta),) * 2), points or 1, [0.0], True)
-        modes, deviance = [], 0.0
+        modes = []
+        deviance = 0.0
 
     model = MixedModel(
         formula=formula,
@@ -97,7 +98,8 @@ def _deviance(loss: Marginal, found: Maximum, modes: list[Mode]) -> float:
     if loss.counts:
         deviance -= 2 * loss.counts.loss(found.theta[-1] ** 2)[0]
     for mode in modes:
-        family, response = mode.model.family, mode.model.part.response
+        family = mode.model.family
+        response = mode.model.part.response
         if not (family.predicts_probability and response.y.dtype == bool):  # or the two are equal
             deviance += family.deviances(mode.eta, response).sum() - 2 * mode.loss.sum()
     return float(deviance)
@@ -106,7 +108,8 @@ def _deviance(loss: Marginal, found: Maximum, modes: list[Mode]) -> float:
 def _effects(rows: RandomRows, modes: list[Mode], root: Array) -> tuple[GroupEffects, ...]:
     """Return the groups' modes. One whose rows were all separated has its prior distribution."""
     by_part = [(mode.model.part.levels, mode.effects()) for mode in modes]
-    design, found = rows.design, []
+    design = rows.design
+    found = []
     for f, (factor, terms) in enumerate(zip(design.factors, design.slices, strict=True)):
         means = np.zeros((factor.count, len(factor.names)))
         covariances = np.tile(root[terms] @ root[terms].T, (factor.count, 1, 1))
@@ -120,7 +123,8 @@ def _effects(rows: RandomRows, modes: list[Mode], root: Array) -> tuple[GroupEff
 def _remember(model: MixedModel, deviance: float) -> None:
     """Give the model the results that a plain fit would compute from independent rows."""
     model.remember(deviance, statistics.deviance)
-    parameters, estimate = model.likelihood.parameters, model.estimate
+    parameters = model.likelihood.parameters
+    estimate = model.estimate
     model.remember(parameters.random.stop, statistics.rank)  # the family counts its own shape
     if parameters.overdispersed and estimate.inverse is not None:
         root = abs(estimate.theta[-1])

@@ -74,12 +74,16 @@ def gains(model: Model, data: Any, count: int) -> pd.DataFrame:
     if model.single("A table of gains").family.predicts_probability:
         ranking = _ranking(model, data, "A table of gains")
         totals = ranking.totals / ranking.scale
-        score, size, actual = ranking.p, totals.sum(axis=0), totals[1]
+        score = ranking.p
+        size = totals.sum(axis=0)
+        actual = totals[1]
         names = "n", "events"
     else:
         frame = labelled.rows_of(model, data)
         rows = amounts.amounts(model, frame.blocks, frame.tables)
-        score, size, actual = rows.rate, rows.size, rows.actual
+        score = rows.rate
+        size = rows.size
+        actual = rows.actual
         names = "exposure" if amounts.has_exposure(model) else "n", "actual"
     if actual.min() < 0 or not actual.any():
         raise DataError(

@@ -34,7 +34,10 @@ BATCH = 2**15  # rows of all the resamples that are worked on together, so that 
 MAX_SLOPE = 10
 MAX_DENSE_COLUMNS = 100
 MAX_DENSE = 2 * 10**7
-ORIGIN, COUNT, EVENTS, OTHERS = "(origin)", "(drawn)", "(events)", "(others)"
+ORIGIN = "(origin)"
+COUNT = "(drawn)"
+EVENTS = "(events)"
+OTHERS = "(others)"
 
 
 def validate(model: Model, n: int, seed: int) -> pd.DataFrame:

@@ -124,7 +124,8 @@ class _Writer:
             return sql.number(float(coefficients))
         recipe = self.model.recipe
         v, *rest = variables
-        node, variable = recipe.spec.formula.variables[v], recipe.coding.variables[v]
+        node = recipe.spec.formula.variables[v]
+        variable = recipe.coding.variables[v]
         last_basis = variable.width and not rest
         inner = [] if last_basis else [self._term(rest, part) for part in coefficients]
         with _naming(node):

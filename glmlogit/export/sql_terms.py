@@ -25,7 +25,8 @@ from glmlogit.formula.syntax import ORDERINGS, RELATIONS, Node
 
 MAX_LENGTH = 1_000_000  # a function repeats its argument, so nested ones multiply the length
 WRAPPERS = ("I", "(", "{", "offset")
-TRUE_WORDS, FALSE_WORDS = ("TRUE", "True", "true", "T"), ("FALSE", "False", "false", "F")
+TRUE_WORDS = ("TRUE", "True", "true", "T")
+FALSE_WORDS = ("FALSE", "False", "false", "F")
 FLOAT32 = 1e-7  # a level such as 0.1 may be stored with this relative error
 
 
@@ -216,7 +217,8 @@ class Translator:
 
     def _learnt(self, node: Node, x: Value, state: Any) -> Value:
         if node.calls("scale", "center", "standardize"):
-            centre, unit = sql.number(state["centre"]), sql.number(state["unit"])
+            centre = sql.number(state["centre"])
+            unit = sql.number(state["unit"])
             return Value("number", f"(({x.number} - {centre}) / {unit})")
         if node.calls("as.numeric", "as.integer"):
             number = x.number if state is None else x.places(state)
@@ -364,7 +366,8 @@ def _weighted(weights: Array, columns: Sequence[str]) -> str:
 
 def _cut(x: str, state: State) -> Value:
     first, *ends = map(sql.number, state["breaks"])
-    right, closed = state["right"], state["closed"]
+    right = state["right"]
+    closed = state["closed"]
     symbols = ["<=" if right else "<"] * (len(ends) - 1) + ["<=" if right or closed else "<"]
     below = f"{x} {'<=' if right and not closed else '<'} {first}", "NULL"
 

@@ -26,5 +26,6 @@ def test(model: Model, x: Array, gradients: Array) -> list[float] | None:
     rows = directions[bends > NEGLIGIBLE * sizes[0]] * extent
     if not 0 < len(rows) < np.count_nonzero(sizes > NEGLIGIBLE * sizes[0]):
         return None
-    straight, whole = anova.Submodel.zero(model, rows), anova.Submodel.zero(model, rows[:0])
+    straight = anova.Submodel.zero(model, rows)
+    whole = anova.Submodel.zero(model, rows[:0])
     return anova.compare(straight, whole, "wald")

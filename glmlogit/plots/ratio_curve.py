@@ -138,7 +138,8 @@ def _series(
     values = x.values(np.r_[start, grid])
     changes = population.average([partial(averages.changes, predictor, x.name, values)])[0]
     lines = np.concatenate([if_finite(model, line) for line in changes])
-    estimate, gradients = lines[:, 0], lines[:, 1:]
+    estimate = lines[:, 0]
+    gradients = lines[:, 1:]
     half = np.full(len(grid), np.nan)
     test = ""
     if not model.penalty.shrinks:

@@ -123,7 +123,8 @@ def _search(whole: JointLoss, totals: tuple[float, ...], control: FitControl) ->
     The search ends at once if the effects alone separate some, as more columns may then be aliased.
     """
     slopes = len(whole.X)
-    rows, held = np.ones(len(whole), bool), np.zeros(slopes, bool)
+    rows = np.ones(len(whole), bool)
+    held = np.zeros(slopes, bool)
     search = Search(None, whole, rows, held, np.zeros((slopes, 0)), np.zeros(len(whole.extent)))
     for attempt in range(MAX_ROUNDS):
         loss = search.loss
@@ -180,7 +181,8 @@ def _with_shape(likelihood: GlmLikelihood, search: Search, control: FitControl) 
     """Take turns between the family's shape and the coefficients, until the shape stays."""
     if not (search.run and likelihood.family.estimates_shape):
         return search
-    loss, run = search.loss, search.run
+    loss = search.loss
+    run = search.run
     nothing = np.zeros(likelihood.size)
     X = _matrix(likelihood.basis, np.zeros((likelihood.basis.layout.size, len(loss))))
     for _ in range(shape.MAX_TURNS):
@@ -198,7 +200,8 @@ def _conclude(
     centred: Centred, search: Search, drift: Array
 ) -> tuple[GlmLikelihood, Optimum, LevelEffects]:
     """Regress the columns on Z under the final weights, which gives the slopes' information."""
-    loss, run = search.loss, search.run
+    loss = search.loss
+    run = search.run
     likelihood = replace(centred.likelihood, family=loss.family)
     basis = likelihood.basis
     free = Subspace.holding(np.zeros(basis.size), search.held)
@@ -211,7 +214,8 @@ def _conclude(
         inverse = free.covariance(Cholesky(information).inverse())
         optimum = Optimum(free.point(slopes), run.value, inverse, run.converged, run.trace)
     else:
-        alpha, gamma = np.zeros(loss.Z.size), np.zeros_like(centred.gamma)
+        alpha = np.zeros(loss.Z.size)
+        gamma = np.zeros_like(centred.gamma)
         optimum = Optimum(free.origin, 0.0, np.zeros((basis.size, basis.size)), True, [0.0])
     if search.direction.any():
         gamma = _following(basis, gamma, search.direction)

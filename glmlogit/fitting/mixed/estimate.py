@@ -111,7 +111,9 @@ def _add_points(search: Search) -> tuple[SolverResult, bool, bool]:
     run = search.descend(first, _until(0.01, 4))
     change = 0.0
     for points, following in zip(ladder, [*ladder[1:], 0], strict=True):
-        before, earlier_change, theta = run, change, search.theta
+        before = run
+        earlier_change = change
+        theta = search.theta
         is_last = not following or loss.nodes(following) > MAX_POINTS[terms] ** terms
         rules = _until(1e-6, 60) if loss.large_counts else _until(1e-3, 15 if is_last else 5)
         run = search.descend(points, rules)
@@ -120,7 +122,8 @@ def _add_points(search: Search) -> tuple[SolverResult, bool, bool]:
             break
         if not run.converged:
             continue
-        free, errors = search.subspace.free, _errors(run)
+        free = search.subspace.free
+        errors = _errors(run)
         allowed = np.maximum(
             SAME_ESTIMATE / np.minimum(loss.extent[free], 1),
             (HARMLESS if is_last else SAME_IN_ERRORS[terms]) * errors,

@@ -13,7 +13,8 @@ Sums = tuple[float, Array, Array, float, Array | None]
 
 
 def laplace(mode: Mode, parameters: Parameters) -> Sums:
-    part, A = mode.model.part, mode.model.A
+    part = mode.model.part
+    A = mode.model.A
     value = mode.h + mode.H.log_determinant() / 2
     spread = times(mode.H.inverse_at_rows(), A.values)
     by_eta, by_A, by_alpha = through_mode(mode, parameters, mode.gradient, spread)
@@ -32,7 +33,8 @@ def through_mode(
     `by_u` is its derivative by û. If N/2 is that by H, `spread` holds Na for each row a of A. The
     mode solves u = Aᵀs, so one solve with H gives the effect of every parameter on it.
     """
-    model, response = mode.model, mode.model.part.response
+    model = mode.model
+    response = mode.model.part.response
     by_w = (spread * model.A.values).sum(axis=0) / 2
     by_eta = by_w * information_slope(mode)
     adjoint = mode.H.solve(model.A.tdot(by_eta) + by_u)
@@ -47,7 +49,8 @@ def through_mode(
 
 def information_slope(mode: Mode) -> Array:
     """Return dw/dη, the third derivative of each row's loss."""
-    family, response = mode.model.family, mode.model.part.response
+    family = mode.model.family
+    response = mode.model.part.response
     if family.canonical:  # w is proportional to V(μ), and s to y − μ
         size = 1.0 if response.size is None else response.size
         mu = (response.weighted(response.y) - mode.score) / size
@@ -63,9 +66,12 @@ def fixed_information(mode: Mode) -> Array:
     With U = dû/dβ and E = X + AU, they are UᵀU + Eᵀdiag(w + c·w″/2 − t·w′)E − tr(H⁻¹H′H⁻¹H′)/2.
     Here c = aᵀH⁻¹a for each row a of A, and t = AH⁻¹Aᵀ(c·w′/2) stands in for the curvature of û.
     """
-    model, part, step = mode.model, mode.model.part, 1e-3
+    model = mode.model
+    part = mode.model.part
+    step = 1e-3
     above, below = (model.family.terms(mode.eta + h, part.response)[2] for h in (step, -step))
-    slope, bend = information_slope(mode), (above - 2 * mode.w + below) / step**2
+    slope = information_slope(mode)
+    bend = (above - 2 * mode.w + below) / step**2
     a = times(mode.H.root.take(model.A.first.codes, -1), model.A.values)  # as if H were I
     c = (a * a).sum(axis=0)
     sums = model.A.level_sums
@@ -97,7 +103,8 @@ def average_information(mode: Mode, parameters: Parameters) -> Array:
     sums = mode.by_row(part.design.with_values(part.Z).tdot(mode.score))
     columns = (part.Z[j] * mode.by_row(mode.u)[k] + model.A.values[k] * sums[j]) / np.sqrt(2)
     weighted = columns * mode.w
-    fixed, random = slice(parameters.fixed), parameters.random
+    fixed = slice(parameters.fixed)
+    random = parameters.random
     information = np.zeros((parameters.size, parameters.size))
     information[fixed, fixed] = part.gram(mode.w)
     information[random, fixed] = weighted @ part.X

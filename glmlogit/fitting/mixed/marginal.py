@@ -79,7 +79,8 @@ class Marginal:
 
     def modes_near(self, theta: Array) -> list[Mode]:
         """Return the modes at θ, which must be the solver's last step from the latest point."""
-        beta, root = theta[: self.parameters.fixed], self.parameters.root(theta)
+        beta = theta[: self.parameters.fixed]
+        root = self.parameters.root(theta)
 
         def moved(mode: Mode) -> Mode:
             model = Conditional.given(mode.model.part, self.family_at(theta), beta, root)
@@ -106,8 +107,10 @@ class Marginal:
     def _evaluate(
         self, theta: Array, curvature: bool, find: Callable[..., Mode | None]
     ) -> tuple[Point, list[Mode]]:
-        parameters, family = self.parameters, self.family_at(theta)
-        beta, root = theta[: parameters.fixed], parameters.root(theta)
+        parameters = self.parameters
+        family = self.family_at(theta)
+        beta = theta[: parameters.fixed]
+        root = parameters.root(theta)
 
         def of_part(i: int) -> tuple[list[Mode], Sums | None]:
             model = Conditional.given(self.parts[i], family, beta, root)
@@ -140,7 +143,8 @@ class Marginal:
             information[parameters.random, parameters.random] += self._bend(theta, by_root)
         if self.counts:
             loss, slope, second = self.counts.loss(theta[-1] ** 2)
-            value, by_alpha = value + loss, by_alpha + slope
+            value = value + loss
+            by_alpha = by_alpha + slope
             gradient = np.r_[gradient, 2 * theta[-1] * by_alpha]
             if information is not None:
                 information[-1, -1] += 0 if rough else second

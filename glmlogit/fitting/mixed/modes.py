@@ -40,7 +40,8 @@ class Conditional:
 
         That is the mode to first order in the change of θ, and a safe start for any change.
         """
-        score, w = earlier.score, earlier.w
+        score = earlier.score
+        w = earlier.w
         if self.family != earlier.model.family:
             _, score, w = self.family.terms(earlier.eta, self.part.response)
         gap = earlier.eta - self.fixed - self.A.dot(earlier.u)
@@ -101,7 +102,8 @@ class Mode:
 
     def effects(self) -> list[tuple[Array, Array]]:
         """Return each grouping's Λû and its covariance ΛH⁻¹Λᵀ, with a level in each row."""
-        A, inverse = self.model.A, self.H.inverse_at_rows()
+        A = self.model.A
+        inverse = self.H.inverse_at_rows()
         ends = np.cumsum([0, *(grouping.width for grouping in A.groupings)])
         effects = []
         for grouping, u, start in zip(A.groupings, A.split(self.u), ends, strict=False):

@@ -33,7 +33,8 @@ class Descending(Restricted):
 
     def _hessian(self, theta: Array, guess: Array) -> Array:
         """Return the Hessian, by differences of the gradient where it has no formula."""
-        hessian, known = np.zeros_like(guess), 0
+        hessian = np.zeros_like(guess)
+        known = 0
         if (by_beta := self.whole.fixed_information()) is not None:
             padding = 0, self.whole.parameters.size - len(by_beta)
             hessian = self.subspace.information(np.pad(by_beta, padding))

@@ -54,7 +54,9 @@ def points_by_term(mode: Mode, points: int) -> Array:
 
 
 def quadrature(mode: Mode, parameters: Parameters, points: int, curvature: bool) -> Sums:
-    part, A, K = mode.model.part, mode.model.A, mode.H.root
+    part = mode.model.part
+    A = mode.model.A
+    K = mode.H.root
     nodes = _Nodes(mode, parameters, gauss_hermite(*points_by_term(mode, points)), curvature)
     if len(mode.eta) * len(nodes.rule.log_weights) > CELLS // 4:
         keep_freed_memory()
@@ -91,7 +93,8 @@ class _Nodes:
         self.curvature = curvature
         self.part = mode.model.part
         design = mode.model.A
-        terms, groups = design.first.width, design.first.levels
+        terms = design.first.width
+        groups = design.first.levels
         self.codes = design.first.codes
         self.starts = design.members[0].indptr
         self.modes = mode.u.reshape(groups, terms).T
@@ -111,7 +114,9 @@ class _Nodes:
 
     def integrate(self, groups: slice) -> Sums:
         """Return these groups' sums: the loss beyond Laplace's, and minus the scores' variance."""
-        rule, model, parameters = self.rule, self.mode.model, self.parameters
+        rule = self.rule
+        model = self.mode.model
+        parameters = self.parameters
         rows = slice(self.starts[groups.start], self.starts[groups.stop])
         starts = self.starts[groups] - rows.start
         response = self.part.response[rows]
@@ -158,7 +163,8 @@ class _Nodes:
 
     def _group_sums(self, score: Array, groups: slice, rows: slice) -> Array:
         """Return each group's sum of the score times each column: (columns, groups, nodes)."""
-        both, count = self.part.both, groups.stop - groups.start
+        both = self.part.both
+        count = groups.stop - groups.start
         starts = both.indptr[rows.start : rows.stop + 1]
         entries = slice(starts[0], starts[-1])
         group = (self.codes[rows] - groups.start).astype(np.int32).repeat(np.diff(starts))
@@ -170,7 +176,8 @@ class _Nodes:
     def mean_information(self) -> Array:
         """Return the posterior mean of the information that the rows would have, given u."""
         part, parameters, (j, k) = self.part, self.parameters, self.parameters.entries
-        fixed, random = slice(parameters.fixed), parameters.random
+        fixed = slice(parameters.fixed)
+        random = parameters.random
         u = np.concatenate([self.mode.by_row(self.mode.u)[None], self.K])
         columns = part.Z[j] * u[:, k]  # dη/dΛ, as coefficients of (1, z)
         weighted = np.einsum("den,ean->dan", self.w, columns)

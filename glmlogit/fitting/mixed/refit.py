@@ -53,7 +53,9 @@ class MixedRefitter:
     def __call__(
         self, rows: Array, values: Array, near: Array | None = None, gain: float = 0.0
     ) -> Refit:
-        theta, inverse, limit = self.estimate.theta, self.estimate.inverse, self.estimate.limit
+        theta = self.estimate.theta
+        inverse = self.estimate.inverse
+        limit = self.estimate.limit
         size = len(rows)
         start = theta if near is None else near
         if limit and not self.is_finite(rows):
@@ -68,7 +70,8 @@ class MixedRefitter:
             move[loss.parameters.fixed :] = 0  # the variances are far from linear in β
             starts = [start + move]
             held = np.eye(len(theta))[self._held(loss)]
-            rows, values = np.vstack([rows, held]), np.r_[values, held @ start]
+            rows = np.vstack([rows, held])
+            values = np.r_[values, held @ start]
         subspace = Subspace.where(rows, values, 1 / loss.extent)
         starts = [subspace.point(_off_zero(loss, start)[subspace.free]) for start in starts]
         start = starts[0] if len(starts) == 1 else min(starts, key=lambda at: loss(at, False).value)

@@ -29,7 +29,8 @@ class Search:
 
     @property
     def subspace(self) -> Subspace:
-        given, held = self.given, self.zero[self.given.free]
+        given = self.given
+        held = self.zero[self.given.free]
         slopes = np.vstack([given.slopes[:, ~held], np.zeros((held.sum(), (~held).sum()))])
         origin = given.point(self.theta[given.free])
         return Subspace(origin, given.free[~held], np.r_[given.bound, given.free[held]], slopes)
@@ -51,13 +52,15 @@ class Search:
 
     def settle_boundaries(self, value: float) -> bool:
         """Set to 0 each small scale that costs no likelihood. Return whether there was one."""
-        parameters, before = self.loss.parameters, self.zero.sum()
+        parameters = self.loss.parameters
+        before = self.zero.sum()
         for place in parameters.scales:
             if self.zero[place] or place in self.given.bound or abs(self.theta[place]) > NEAR_ZERO:
                 continue
             for theta, zero in _on_boundary(self, place):
                 if self.loss(theta, False).value < value + NO_LOSS + 1e-13 * abs(value):
-                    self.theta, self.zero = theta, self.zero | zero
+                    self.theta = theta
+                    self.zero = self.zero | zero
                     break
         return bool(self.zero.sum() > before)
 
@@ -68,7 +71,8 @@ def _on_boundary(search: Search, place: int) -> list[tuple[Array, Array]]:
     A term's row of Λ may vanish, and its variance with it. Or just its pivot does, and it is a
     combination of the earlier terms. Either way, later terms take over what its column held.
     """
-    parameters, theta = search.loss.parameters, search.theta.copy()
+    parameters = search.loss.parameters
+    theta = search.theta.copy()
     zero = np.arange(len(theta)) == place
     theta[place] = 0
     if place >= parameters.random.stop:

@@ -22,7 +22,8 @@ def starting_values(
     for part in parts:
         _, score, w = family.terms(part.X @ beta + part.offset, part.response)
         for j, (columns, z) in enumerate(zip(part.design.columns, part.Z, strict=True)):
-            q, m = np.bincount(columns, z * score), np.bincount(columns, z * z * w)
+            q = np.bincount(columns, z * score)
+            m = np.bincount(columns, z * z * w)
             excess[j] += (q[m > 0] ** 2 / m[m > 0] - 1).sum()
             total[j] += m.sum()
     scales = np.sqrt(np.nan_to_num(excess / total).clip(*np.square(SCALES)))

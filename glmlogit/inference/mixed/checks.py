@@ -36,7 +36,8 @@ ONE_ROW_EACH = (
 
 def check_options(options: Options) -> None:
     """Refuse what a mixed model can't take, before any data is read."""
-    family, points = options.model_family(), options.points
+    family = options.model_family()
+    points = options.points
     if family.estimates_dispersion or not family.has_leverage:
         raise GlmError(
             f"A mixed model is binomial, Poisson or negative binomial, not {family.label}: a "
@@ -62,7 +63,9 @@ def check_options(options: Options) -> None:
 
 
 def check_size(data: FitData) -> None:
-    spec, size, rows = data.recipe.spec, data.basis.size, data.row_counts.rows
+    spec = data.recipe.spec
+    size = data.basis.size
+    rows = data.row_counts.rows
     if not spec.formula.random:
         raise FormulaError(
             "The formula has no random effect. Add one, as in 'y ~ x + (1 | site)', or use gl.glm."

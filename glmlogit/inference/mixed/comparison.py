@@ -76,7 +76,8 @@ def _fixed_part(model: Model) -> Model:
     """Return the model without its random effects, whose rows and columns can be compared."""
     if not isinstance(model, MixedModel):
         return model
-    size, limit = model.likelihood.parameters.fixed, model.estimate.limit
+    size = model.likelihood.parameters.fixed
+    limit = model.estimate.limit
     if limit:
         limit = replace(limit, direction=limit.direction[:size], span=limit.span[:size])
     estimate = replace(model.estimate, theta=model.estimate.theta[:size], inverse=None, limit=limit)

@@ -31,7 +31,8 @@ def row_errors(model: MixedModel, groups: str) -> Callable[[DesignMatrix], Error
 
 def _errors(model: MixedModel, V: Array, fitted: MixedRows | None, X: DesignMatrix) -> Errors:
     assert isinstance(X, LinearisedDesign)
-    jacobian, variance = X.jacobian(), np.zeros(len(X))
+    jacobian = X.jacobian()
+    variance = np.zeros(len(X))
     if fitted and len(X):
         by_theta, conditional = _of_own_effects(model, fitted, X)
         jacobian += by_theta * X.by_eta
@@ -47,7 +48,8 @@ def _of_own_effects(
 
     The new rows join the fitted ones with no weight, which gives H⁻¹ where they need it.
     """
-    parameters, theta = model.likelihood.parameters, model.estimate.theta
+    parameters = model.likelihood.parameters
+    theta = model.estimate.theta
     root, (j, k) = parameters.root(theta), parameters.entries
     old, new = slice(fitted.Z.shape[1]), slice(fitted.Z.shape[1], None)
     pairs = zip(fitted.groupings, X.levels, strict=True)

@@ -38,7 +38,8 @@ def deviations(model: MixedModel) -> Array:
 def limits(model: Model) -> Array:
     """Return each σ's 95% limits: Wald's for log σ, or the profile's where σ is weakly known."""
     mixed = cast("MixedModel", model)
-    parameters, sd = mixed.likelihood.parameters, deviations(mixed)
+    parameters = mixed.likelihood.parameters
+    sd = deviations(mixed)
     j, k = parameters.entries
     gradients = mixed.random.scaling.T[:, j] * loadings(mixed)[:, k] / sd[:, None] ** 2
     own = covariance(model)[parameters.random, parameters.random]
@@ -58,7 +59,8 @@ def table(model: MixedModel) -> pd.DataFrame:
 
 def correlations(model: MixedModel) -> pd.DataFrame:
     """Return the correlation of each pair of terms that has one. It is NaN beside a σ of 0."""
-    L, index = loadings(model), model.random.index
+    L = loadings(model)
+    index = model.random.index
     unit = L / deviations(model)[:, None]
     first, second = np.nonzero(np.triu(model.likelihood.parameters.correlated, 1))
     values = (unit[first] * unit[second]).sum(axis=1)
@@ -84,7 +86,8 @@ def random_effects(model: MixedModel) -> pd.DataFrame:
 
 def boundaries(model: MixedModel) -> Iterator[str]:
     """Yield a clause for each variance of 0, and each set of terms that is perfectly correlated."""
-    parameters, sd = model.likelihood.parameters, deviations(model)
+    parameters = model.likelihood.parameters
+    sd = deviations(model)
     if np.isnan(sd).any():
         return
     for group, term in model.random.index[sd == 0]:
@@ -124,7 +127,8 @@ def statements(model: MixedModel) -> list[tuple[str, str]]:
 
 
 def _groupings(model: MixedModel) -> Iterator[str]:
-    rows, pairs = table(model), correlations(model)["correlation"]
+    rows = table(model)
+    pairs = correlations(model)["correlation"]
     for factor, terms in zip(model.random.factors, model.random.slices, strict=True):
         clauses = []
         for (_, term), sd, low, high in rows.iloc[terms].itertuples():

@@ -104,7 +104,8 @@ def _read_design(stored: Field, recipe: Recipe) -> RandomDesign:
 
 
 def _read_term(stored: Field, recipe: Recipe, term: RandomTerm) -> TermColumns:
-    spec, nodes = term_spec(recipe.spec, term), term.effects.variables
+    spec = term_spec(recipe.spec, term)
+    nodes = term.effects.variables
     pairs = zip(nodes, stored.items(len(nodes)), strict=True)
     coding = spec.coding(tuple(read_variable(spec, node, entry) for node, entry in pairs))
     return TermColumns.coded(recipe, term, coding)
