@@ -81,6 +81,8 @@ def twice_gain(small: Model, large: Model) -> float:
 def shared_rows(small: Model, large: Model) -> Source[tuple[Block, ...]]:
     """Return both models' blocks on the larger one's rows, if those are the smaller one's too."""
     advice = " Drop the rows with missing values first, and fit both models to what is left."
+    if small.options.subset is not None or large.options.subset is not None:
+        advice += " Give both the same subset=."
     if small.row_counts.rows != large.row_counts.rows:
         raise DataError(
             f"The models were fitted on different rows ({small.row_counts.rows:,} and "

@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 import glmlogit as gl
 from tests.helpers import quietly, sample
 
@@ -99,6 +101,20 @@ def mixed(formula, options=None, refuses=(), **facts):
     return Kind(formula, options or {}, gl.mixed, refuses, ("brant_test",), **facts)
 
 
+def pooled(model):
+    """Return a function that pools a model's fits to three versions of the data."""
+
+    def fit(formula, d, **options):
+        versions = [d.assign(x=d.x + np.roll(d.x, shift) / 4) for shift in (1, 2, 3)]
+        return gl.pool([model(formula, version, **options) for version in versions])
+
+    return fit
+
+
+def stepwise(formula, d):
+    return gl.glm(f"{formula} + k + twice", d).step({"lower": "~ x + g"})
+
+
 DESIGN = gl.Survey(weights="k", cluster="site", strata="h")
 RIDGE = {"refuses": OF_ERRORS, "has_errors": False}
 SEPARATED = {"separating": ("sure",), "infinite": ("sure",)}
@@ -174,6 +190,20 @@ KINDS = {
     "mixed": mixed("y ~ x + g + I(-x) + (1 | age)", **MINUS_X),
     "mixed separated": mixed(
         "y ~ x + g + sure + (1 | site) + (1 | k)", refuses=("line",), **SEPARATED
+    ),
+    "mixed rates": mixed(
+        "visits ~ x + g + (1 | site)",
+        {"family": "poisson", "exposure": "k", "subset": "age > 0"},
+        refuses=(*OF_PROBABILITIES, *OF_CLASSES, "odds_ratios"),
+    ),
+    "stepwise": Kind("y ~ x + g", model=stepwise, lacks=("brant_test",)),
+    "pooled survey domain": Kind(
+        "y ~ x + g",
+        {"survey": DESIGN, "subset": "age > 25"},
+        pooled(gl.glm),
+        refuses=(*OF_LIKELIHOOD, *OF_FITTED_ROWS),
+        lacks=("brant_test",),
+        has_likelihood=False,
     ),
     "multinomial": multinomial("grade ~ x + g + I(-x)", {"weights": "k"}, **MINUS_X),
     "multinomial separated": multinomial(

@@ -1,0 +1,123 @@
+"""Where two features meet: the answer is an equivalent fit's, or an error that says why not."""
+
+import matplotlib.pyplot as plt
+import pytest
+
+import glmlogit as gl
+from tests.helpers import close, quietly
+from tests.properties.kinds import KINDS, D, fitted, pooled
+
+EFFECTS = {
+    "contrast": lambda f: f.contrast("g"),
+    "pairwise": lambda f: f.pairwise("g", adjust="holm"),
+    "subgroups": lambda f: f.subgroups("g", "h").to_frame().select_dtypes("number"),
+    "marginal": lambda f: f.marginal_effects("x"),
+}
+OTHERS = {
+    **EFFECTS,
+    "anova": lambda f: f.anova(),
+    "profile": lambda f: f.confint(method="profile"),
+    "add1": lambda f: f.add1("I(x^2)"),
+    "step": lambda f: f.step(),
+    "table": lambda f: f.table(crude=True, overall=True),
+    "table_one": lambda f: f.table_one(),
+    "equation": lambda f: f.equation(),
+    "to_sql": lambda f: f.to_sql(),
+    "predict": lambda f: f.predict(D),
+}
+
+
+REFUSALS = {
+    "survey": {"profile", "step"},
+    "gee": {"profile", "step"},
+    "negative binomial": set(),
+    "tweedie": {"step"},
+    "absorbed": {"to_sql"},
+    "conditional": {"marginal", "to_sql"},
+    "mixed rates": {"to_sql"},
+    "stepwise": set(),
+    "lasso": {"subgroups", "anova", "profile", "add1", "step"},
+    "imputed": {"profile", "add1", "step"},
+    "pooled survey domain": {"profile", "add1", "step", "table_one"},
+}
+
+
+@pytest.mark.parametrize("name", REFUSALS)
+def test_a_kind_refuses_just_what_it_is_said_to(name):
+    refused = set()
+    for method, call in OTHERS.items():
+        try:
+            quietly(call, fitted(name))
+        except gl.GlmError:
+            refused.add(method)
+    assert refused == REFUSALS[name]
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_saved_fit_answers_as_it_did_or_says_why_not(name, tmp_path):
+    fit = fitted(name)
+    quietly(fit.save, tmp_path / "fit.json")
+    saved = quietly(gl.load, tmp_path / "fit.json")
+    assert str(saved.summary()) == str(fit.summary())
+    for call in OTHERS.values():
+        try:
+            answer = quietly(call, saved)
+        except gl.GlmError:
+            continue
+        assert str(answer) == str(quietly(call, fit))
+
+
+@pytest.mark.parametrize("method", EFFECTS)
+def test_pooled_absorbed_effects_are_pooled_dummies(method):
+    absorbed, dummies = (
+        quietly(pooled(gl.glm), f"visits ~ x + g {term}", D, family="poisson", cluster="site")
+        for term in ("| k", "+ factor(k)")
+    )
+    close(*(quietly(EFFECTS[method], fit) for fit in (absorbed, dummies)), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "model, formula, options",
+    [
+        (gl.glm, "y ~ x + g | k", {"cluster": "site"}),
+        (gl.glm, "y ~ x + g", {"cluster": "site", "correlation": "exchangeable"}),
+        (gl.conditional, "y ~ x + g", {"strata": "site"}),
+        (gl.mixed, "y ~ x + g + (1 | age)", {}),
+    ],
+)
+def test_a_subset_is_the_chosen_rows_in_every_refit(model, formula, options):
+    subset = quietly(model, formula, D, subset="age > 30", **options)
+    chosen = quietly(model, formula, D[D.age > 30], **options)
+    for call in EFFECTS["subgroups"], OTHERS["add1"], OTHERS["anova"]:
+        close(quietly(call, subset), quietly(call, chosen))
+
+
+def test_an_imputed_fit_of_a_file_has_subgroups_of_any_column(tmp_path):
+    gaps = D.assign(x=D.x.mask(D.k == 1))
+    gaps.to_parquet(tmp_path / "gaps.parquet")
+    fits = (
+        quietly(gl.glm, "y ~ x + g", data, missing=gl.Impute(m=2, rounds=1))
+        for data in (gaps, tmp_path / "gaps.parquet")
+    )
+    close(*(quietly(EFFECTS["subgroups"], fit) for fit in fits))
+
+
+@pytest.mark.parametrize("name", ["absorbed", "gee", "mixed", "conditional"])
+def test_a_model_that_takes_no_penalty_does_not_draw_the_path_of_one_that_does(name):
+    with pytest.raises(gl.GlmError, match="no penalty"):
+        fitted(name).plot.path()
+
+
+@pytest.mark.parametrize("plot", ["roc", "calibration"])
+def test_a_mixed_models_plot_of_its_own_rows_says_that_it_flatters(plot):
+    draw = getattr(fitted("mixed").plot, plot)
+    own, new = (" ".join(text.get_text() for text in draw(data).texts) for data in (None, D))
+    plt.close("all")
+    assert "flatters" in own
+    assert "flatters" not in new
+
+
+def test_fits_to_different_subsets_are_told_so():
+    whole = fitted("weighted")
+    with pytest.raises(gl.DataError, match="same subset="):
+        gl.anova(whole.update(". ~ . - g", subset="age > 30"), whole)
