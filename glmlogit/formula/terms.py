@@ -1,6 +1,7 @@
 """A formula's outcome, terms and offsets. formulaic expands the algebra of terms."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -147,6 +148,14 @@ def _terms_of(text: str) -> list[tuple[int, ...]]:
     return list(dict.fromkeys(tuple(term) for term in numbered if term))
 
 
+def _sum_of(texts: Sequence[str]) -> str:
+    """Bracket a sum in halves. formulaic copies both sides of each +, so a chain is quadratic."""
+    if len(texts) == 1:
+        return texts[0]
+    half = len(texts) // 2
+    return f"({_sum_of(texts[:half])} + {_sum_of(texts[half:])})"
+
+
 def _joined(left: str, operator: str, right: str) -> str:
     """Return the text for an operation on terms, where "" is no term at all."""
     if not left:
@@ -179,7 +188,8 @@ class _Algebra:
 
     def expand(self, outcome: Node, summands: Sequence[tuple[str, Node]]) -> Formula:
         parts = [(sign, self._rewrite(node, sign == "+")[0]) for sign, node in summands]
-        terms = _terms_of(" ".join(f"{sign} {text}" for sign, text in parts if text))
+        runs = itertools.groupby((part for part in parts if part[1]), key=lambda part: part[0])
+        terms = _terms_of(" ".join(f"{sign} {_sum_of([x for _, x in run])}" for sign, run in runs))
         return self._assemble(outcome, sorted(terms, key=len))
 
     def _assemble(self, outcome: Node, terms: list[tuple[int, ...]]) -> Formula:
@@ -211,7 +221,7 @@ class _Algebra:
         """
         if node.kind == "dot":
             parts = [self._rewrite(term, added)[0] for term in self.dot]
-            text = f"({' + '.join(parts)})" if parts else ""
+            text = _sum_of(parts) if parts else ""
             return text, max(len(parts), 2)  # 2, so that .^2 is not taken for x^2
         if node.kind == "literal":
             if node.value not in (0, 1):
