@@ -56,6 +56,7 @@ def table_one(
     by: str | None = None,
     *,
     labels: Labels | None = None,
+    subset: Any = None,
     weights: Any = None,
     survey: Survey | None = None,
     categorical: baseline.Columns = None,
@@ -69,6 +70,7 @@ def table_one(
         columns: Those to describe; by default, all.
         by: The column of groups, between which standardised differences are given.
         labels: Names to print, as in `fit.table`.
+        subset: The rows to describe, as in `gl.glm`. The others stay in a survey's design.
         weights: Counts of observations, or sampling weights if they can't be counts.
         survey: The design, whose weights enter the figures, and which the tests allow for.
         categorical: Numbers to show as levels. Two codes, such as 0 and 1, always are.
@@ -81,7 +83,7 @@ def table_one(
     ['835.4 (483.7)', '803.9 (456.5)', '1747.8 (341.3)', '2.34']
     """
     arguments = baseline.Arguments(columns, by, labels, categorical, median, p_values, digits)
-    return baseline.of_data(data, weights, survey, arguments)
+    return baseline.of_data(data, subset, weights, survey, arguments)
 
 
 @numerical

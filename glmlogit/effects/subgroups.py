@@ -21,6 +21,7 @@ from glmlogit.formula.update import updated
 from glmlogit.frame.outcome_scan import reader_for
 from glmlogit.frame.specification import Specification
 from glmlogit.inference import anova, hypotheses
+from glmlogit.inference.checks.estimation import aliasing
 from glmlogit.model import Model
 from glmlogit.pipeline import fit_call, fit_data, prepare
 
@@ -36,6 +37,7 @@ class Split:
     variable: int
     rows: dict[Label, Source[Columns]]  # of each subgroup
     p_interaction: float
+    harmless: list[str]  # the model's warnings that don't bear on the subgroups' ratios
 
 
 def treatment(model: Model, name: str) -> FocalVariable:
@@ -72,13 +74,24 @@ def split(model: Model, x: FocalVariable, by: str) -> Split:
     texts = [node.text for node in larger.recipe.spec.formula.variables]
     v = texts.index(term)
     node = larger.recipe.spec.formula.variables[v]
+    harmless = _harmless(larger, v)
     for note in larger.notes:
-        if str(note) not in map(str, model.notes):
+        if str(note) not in (*map(str, model.notes), *harmless):
             warn(type(note)(f"In the subgroups of {by}: {note}"))
     tables = larger.population.rows.tables
     levels = larger.recipe.coding.variables[v].levels or present_levels(tables, by)
     rows = {x: tables.view(partial(_rows_at, larger.recipe.spec, node, x)) for x in levels}
-    return Split(larger, v, rows, _interaction_p(larger, {v, texts.index(own)}))
+    return Split(larger, v, rows, _interaction_p(larger, {v, texts.index(own)}), harmless)
+
+
+def _harmless(model: Model, variable: int) -> list[str]:
+    """Return the warning of aliasing, if it is only of the subgroups' own main effect.
+
+    Effects of firms or years already hold that of a region or a period.
+    """
+    terms = model.recipe.coding.terms
+    aliased = {terms[t] for t in model.term_of_coefficient[model.aliased]}
+    return list(map(str, aliasing(model))) if aliased == {(variable,)} else []
 
 
 def _with_interaction(formula: str, term: str, x: FocalVariable, by: str, model: Model) -> Model:

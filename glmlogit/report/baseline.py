@@ -1,5 +1,6 @@
 """Which rows, columns and weights Table 1 describes: those of some data, or those of a fit."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -8,8 +9,9 @@ from typing import Any
 from glmlogit.data.labels import flattened, of_attrs
 from glmlogit.data.sources import open_data
 from glmlogit.data.sources.base import Dataset
-from glmlogit.errors import DataError, GlmError, check_choice, described, suggestion
+from glmlogit.errors import DataError, GlmError, caller, check_choice, described, suggestion, warn
 from glmlogit.formula.names import columns_of
+from glmlogit.frame.subset import AS_VALUES, misspelt_levels, restrict
 from glmlogit.frame.survey import Survey
 from glmlogit.inference.baseline.cohort import Cohort, roles
 from glmlogit.model import Model
@@ -57,7 +59,7 @@ class Arguments:
         )
 
 
-def of_data(data: Any, weights: Any, survey: Survey | None, arguments: Arguments) -> Table:
+def of_data(data: Any, subset: Any, weights: Any, survey: Survey | None, arguments: Arguments) -> Table:
     dataset = open_data(data)
     if not isinstance(survey, Survey | None):
         raise GlmError("survey= takes a gl.Survey, as in survey=gl.Survey(weights='w').")
@@ -70,10 +72,25 @@ def of_data(data: Any, weights: Any, survey: Survey | None, arguments: Arguments
     design = roles(dataset, None, weights, survey)
     _known(dataset, "weights", design or None)
     choices = arguments.choices(dataset, [name for name in dataset.names if name not in design])
+    said = []
+    if subset is not None:
+        dataset, condition = _restricted(dataset, subset)
+        said.append(f"Describes {notes.rows_where(condition)}.")
     needed = [*choices.columns, *roles(dataset, arguments.by, weights, survey)]
     tables = dataset.tables(list(dict.fromkeys(needed)))
     cohort = Cohort.of(dataset, tables, arguments.by, weights, survey)
-    return Table(*table_one.layout(cohort.with_weights_read(choices.columns), choices))
+    return Table(*table_one.layout(cohort.with_weights_read(choices.columns), choices, said))
+
+
+def _restricted(dataset: Dataset, subset: Any) -> tuple[Dataset, str]:
+    """Return the rows that a condition or some booleans choose, and the condition's text."""
+    if not isinstance(subset, str):
+        dataset, subset = dataset.with_column(AS_VALUES, subset), AS_VALUES
+    frame = caller()[0]
+    rows, condition = restrict(dataset, subset, ChainMap(frame.f_locals, frame.f_globals))
+    for note in misspelt_levels(rows):
+        warn(note)
+    return rows, condition
 
 
 def of_model(model: Model, arguments: Arguments) -> Table:
@@ -90,7 +107,9 @@ def of_model(model: Model, arguments: Arguments) -> Table:
     tables = dataset.tables(list(dict.fromkeys(needed))).view(chooser.complete)
     cohort = Cohort.of(dataset, tables.view(attrgetter("table")), arguments.by, weights, survey)
     said = [f"The model was fitted to {description.size(model, choices.wording)}."]
-    said += notes.dropped(model)
+    if model.options.subset is not None:
+        said.append(f"Describes {notes.rows_where(model.options.subset)}.")
+    said += map(choices.wording.in_note, notes.dropped(model))
     if model.options.pooled:
         said.append("These are the values that were observed, without any imputed one.")
     if outcome.has_trials or outcome.weights_are_sizes or spec.counts_classes:

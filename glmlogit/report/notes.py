@@ -79,10 +79,14 @@ def _references(model: Model) -> Iterator[Note]:
 
 
 def _subset(model: Model) -> Iterator[Note]:
-    if (subset := model.options.subset) in GIVEN_AS_VALUES:
-        yield Note.for_both("Fitted to a subset of the rows.")
-    elif subset is not None:
-        yield Note.for_both(f"Fitted to the rows where {' '.join(subset.split())}.")
+    if model.options.subset is not None:
+        yield Note.for_both(f"Fitted to {rows_where(model.options.subset)}.")
+
+
+def rows_where(subset: str) -> str:
+    if subset in GIVEN_AS_VALUES:
+        return "a subset of the rows"
+    return f"the rows where {' '.join(subset.split())}"
 
 
 def _shape(model: Model) -> Iterator[Note]:

@@ -102,7 +102,7 @@ class Request:
             found.append("The cautions at the top of this report apply.")
         if self._lacks_profiles(model):
             found.append(NO_SAVED_PROFILES)
-        return found
+        return list(map(self.wording.in_note, found))
 
     def conditions(self, model: Model) -> list[str]:
         """Return the notes on where the estimates hold."""

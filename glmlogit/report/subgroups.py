@@ -199,7 +199,8 @@ class Analysis:
         shared = caveats.for_readers(model)
         yield from shared
         for split, groups in zip(self.splits, self.groups[1:], strict=True):
-            own = [note for note in caveats.for_readers(split.model) if note not in shared]
+            known = [*shared, *split.harmless]
+            own = [note for note in caveats.for_readers(split.model) if note not in known]
             if lost := model.row_counts.rows - split.model.row_counts.rows:
                 own.insert(0, f"Left out {counted(lost, 'row')} in which it is missing.")
             if own:
@@ -214,7 +215,7 @@ def layout(analysis: Analysis) -> tuple[TableLayout, pd.DataFrame]:
     methods = caveats.readers_text(notes.of(model, "wald"))
     said = [
         panels.legend([analysis.measure], analysis.request.style, ()),
-        " ".join([fitted, *methods, *analysis.notes()]),
+        " ".join([fitted, *map(wording.in_note, methods), *analysis.notes()]),
     ]
     spans = ["", *analysis.spans] if any(analysis.spans) else []
     table = TableLayout(

@@ -10,9 +10,9 @@ import pandas as pd
 
 from glmlogit.data.columns import Column, Dates, Factor, as_label
 from glmlogit.data.labels import level_name
-from glmlogit.errors import DataError, GlmError, counted, having, listing
+from glmlogit.errors import DataError, GlmError, counted, having, listing, warn
 from glmlogit.formula.sample import Tally
-from glmlogit.frame.text import refuse_disguised
+from glmlogit.frame.text import doubts, refuse_disguised
 from glmlogit.inference.baseline.cohort import Cohort, joined_factor
 from glmlogit.report import characteristics, numbers
 from glmlogit.report.characteristics import Characteristic
@@ -108,11 +108,14 @@ def _has_levels(name: str, column: Column, choices: Choices) -> bool:
 
 def _check_levels(name: str, factor: Factor, is_declared: bool) -> None:
     if factor.origin == "text" and not is_declared:
+        tally = Tally.of(factor[factor.codes >= 0])
         try:
-            refuse_disguised(name, Tally.of(factor[factor.codes >= 0]))
+            refuse_disguised(name, tally)
         except DataError as error:
             advice = str(error).rpartition("write factor(")[0]
             raise DataError(f"{advice}list it in categorical= if they are categories.") from None
+        for note in doubts(name, tally, declared=False):
+            warn(note)
     if len(factor.levels) > MAX_LEVELS:
         raise DataError(
             f"Column {name!r} has {len(factor.levels):,} levels, and Table 1 shows at most "
@@ -175,8 +178,7 @@ def _on_rows(cohort: Cohort, skipped: list[str], wording: Wording) -> Iterator[s
     elif cohort.weights:
         yield f"The weights are taken as counts, in {counted(cohort.size, 'row')}."
     if cohort.dropped:
-        needed = [wording.column(cohort.by)] if cohort.by else []
-        needed += ["weight"] * bool(cohort.weights) + ["design"] * bool(cohort.survey)
+        needed = ("weight" if x == cohort.weights else wording.column(x) for x in cohort.incomplete)
         yield f"Left out {counted(cohort.dropped, 'row')} with missing {' or '.join(needed)}."
     if skipped:
         names = listing(skipped, 10, quote=False)

@@ -113,6 +113,13 @@ class Wording:
         """Return ", per 10" for a variable that the user rescaled."""
         return f", per {_unit(float(self.per[name]))}" if name in self.per else ""
 
+    def in_note(self, text: str) -> str:
+        """Put in the label of each column that a note gives a count for, as in "bmi (73)"."""
+        for name, shown in self.labels.items():
+            if isinstance(name, str):
+                text = re.sub(rf"(?<= ){re.escape(name)}(?= \(\d)", shown.replace("\\", r"\\"), text)
+        return text
+
     def side(self, model: Model, side: Side) -> str:
         nodes = model.recipe.spec.formula.variables
         variables = model.recipe.coding.variables
@@ -151,4 +158,4 @@ PLAIN = Wording({}, {})
 
 def level_text(level: object) -> str:
     """Return a level as a reader writes it: a date has no time of 00:00:00."""
-    return _MIDNIGHT.sub("", str(level))
+    return _MIDNIGHT.sub("", str(level)) or "(blank)"

@@ -24,7 +24,10 @@ FEW_VALUES = 25  # a column of a frequency table has no more
 
 @dataclass(frozen=True)
 class Cohort:
-    """`weights` are counts, unless there is a `survey`. `dropped` rows lack a group or weight."""
+    """`weights` are counts, unless there is a `survey`.
+
+    `dropped` rows have no value in a column that groups or weights them. Those are the `incomplete`.
+    """
 
     dataset: Dataset
     parts: list[Columns]
@@ -32,6 +35,7 @@ class Cohort:
     weights: str | None
     survey: Survey | None
     dropped: int
+    incomplete: list[str]
 
     @classmethod
     def of(
@@ -46,10 +50,10 @@ class Cohort:
             size = tables.total(lambda table: 8 * len(table) * len(table.columns))
             tables.check_room(size, "Table 1")
         needed = roles(dataset, by, weights, survey)
-        parts, dropped = tables.total(partial(_placed, needed, weights))
+        parts, dropped, lacking = tables.total(partial(_placed, needed, weights))
         if not parts:
             raise DataError("The data has no rows to describe, or none with a group and a weight.")
-        return cls(dataset, parts, by, weights, survey, dropped)
+        return cls(dataset, parts, by, weights, survey, dropped, [x for x in lacking if lacking[x]])
 
     @cached_property
     def size(self) -> int:
@@ -121,9 +125,11 @@ def roles(
     return [name for name in (by, weights, *design) if name is not None]
 
 
-def _placed(needed: list[str], weights: str | None, table: Columns) -> tuple[list[Columns], int]:
-    """Return the rows that have a group and some weight, and the number with a missing one."""
-    missing = union([missing_rows(table[name]) for name in needed])
+def _placed(needed: list[str], weights: str | None, table: Columns) -> tuple[list[Columns], int, dict[str, int]]:
+    """Return the rows that have a group and some weight, and count the others, also by column."""
+    gaps = {name: missing_rows(table[name]) for name in needed}
+    lacking = {name: 0 if rows is None else int(rows.sum()) for name, rows in gaps.items()}
+    missing = union(list(gaps.values()))
     kept = table if missing is None else table.take(~missing)
     dropped = len(table) - len(kept)
     if weights is not None and len(kept):
@@ -135,7 +141,7 @@ def _placed(needed: list[str], weights: str | None, table: Columns) -> tuple[lis
                 f"Weights must be finite and not negative: {kept.cite(bad, [weights])}."
             )
         kept = kept.take(weight > 0)
-    return [kept] if len(kept) else [], dropped
+    return [kept] if len(kept) else [], dropped, lacking
 
 
 def joined_factor(pieces: Sequence[Column]) -> Factor:
