@@ -156,7 +156,7 @@ def doubts(name: str, tally: Tally, declared: bool) -> list[Warning]:
     if twins := [level for group in alike.values() if len(group) > 1 for level in group]:
         notes.append(
             DataWarning(
-                f"Levels of {name!r} differ only in letter case or inner spaces, and are fitted as "
+                f"Levels of {name!r} differ only in letter case or inner spaces, and are taken as "
                 f"different levels: {listing(twins, 6)}."
             )
         )
@@ -165,7 +165,7 @@ def doubts(name: str, tally: Tally, declared: bool) -> list[Warning]:
         others = [group[0] for text, group in alike.items() if not _PLAIN.fullmatch(text)]
         notes.append(
             DataWarning(
-                f"{name!r} is fitted as levels, although {len(numbers):,} of them are numbers. If "
+                f"{name!r} is taken as levels, although {len(numbers):,} of them are numbers. If "
                 f"it is a number, replace {listing(others)} and convert it with pandas.to_numeric."
             )
         )
@@ -173,7 +173,7 @@ def doubts(name: str, tally: Tally, declared: bool) -> list[Warning]:
     if blanks and not declared:
         notes.append(
             DataWarning(
-                f"In {name!r}, {listing(blanks)} is fitted as a level. If it means that the value "
+                f"In {name!r}, {listing(blanks)} is taken as a level. If it means that the value "
                 "is missing, replace it with NaN."
             )
         )

@@ -30,7 +30,8 @@ def obstacle(options: Options, spec: Specification) -> str | None:
     if options.cluster or options.strata or spec.formula.absorbed or spec.formula.random:
         return (
             "it takes rows to be independent, and would not allow for their clusters or groups. "
-            + ELSEWHERE
+            f"{ELSEWHERE} With a few large groups, such as a trial's centres, that tool can be "
+            "gl.glm with the group as a factor: fit each of its imputations."
         )
     if spec.counts_classes:
         return "it needs one row for each observation, and not counts of classes."

@@ -306,7 +306,9 @@ def _notes(
             f", with {captions.interval(level)}" if any(one.has_limits for one in series) else ""
         )
         yield f"Solid marks are fitted{limits}; open marks are observed."
-    columns = columns_of(*model.recipe.spec.formula.variables)
+    formula = model.recipe.spec.formula
+    absorbed = [name for factor in formula.absorbed for name in factor]
+    columns = dict.fromkeys([*absorbed, *columns_of(*formula.variables)])
     others = [wording.column(name) for name in columns if name not in (*varied, *fixed)]
     if fixed:
         yield f"Fitted at {captions.settings(fixed, wording)}."

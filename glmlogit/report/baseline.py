@@ -59,7 +59,9 @@ class Arguments:
         )
 
 
-def of_data(data: Any, subset: Any, weights: Any, survey: Survey | None, arguments: Arguments) -> Table:
+def of_data(
+    data: Any, subset: Any, weights: Any, survey: Survey | None, arguments: Arguments
+) -> Table:
     dataset = open_data(data)
     if not isinstance(survey, Survey | None):
         raise GlmError("survey= takes a gl.Survey, as in survey=gl.Survey(weights='w').")

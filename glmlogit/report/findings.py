@@ -191,6 +191,8 @@ class Reader:
             remark = "ratio of ratios" if self.is_ratio else "difference of effects"
         compared = self._versus(effect, row) if effect.is_product else self._names(row.levels)
         level = ": ".join(filter(None, [self._names(row.within), compared]))
+        if not (level or effect.is_product or effect.is_curve):
+            remark = self.wording.codes(self._pairs[effect.compared[0]][1].name)
         return replace(
             finding,
             variable=self.wording.effect(self.model, effect),

@@ -113,11 +113,24 @@ class Wording:
         """Return ", per 10" for a variable that the user rescaled."""
         return f", per {_unit(float(self.per[name]))}" if name in self.per else ""
 
+    def codes(self, name: str) -> str:
+        """Say what a slope compares, if the values of its column have labels as a factor's do."""
+        named = [
+            having(str(key[1]), text)
+            for key, text in self.labels.items()
+            if isinstance(key, tuple) and key[0] == name
+        ]
+        if len(named) < 2:
+            return ""
+        return f"code as a number: {', '.join(named[:2])}{', …' * (len(named) > 2)}"
+
     def in_note(self, text: str) -> str:
         """Put in the label of each column that a note gives a count for, as in "bmi (73)"."""
         for name, shown in self.labels.items():
             if isinstance(name, str):
-                text = re.sub(rf"(?<= ){re.escape(name)}(?= \(\d)", shown.replace("\\", r"\\"), text)
+                text = re.sub(
+                    rf"(?<= ){re.escape(name)}(?= \(\d)", shown.replace("\\", r"\\"), text
+                )
         return text
 
     def side(self, model: Model, side: Side) -> str:

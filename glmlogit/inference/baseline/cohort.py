@@ -26,7 +26,7 @@ FEW_VALUES = 25  # a column of a frequency table has no more
 class Cohort:
     """`weights` are counts, unless there is a `survey`.
 
-    `dropped` rows have no value in a column that groups or weights them. Those are the `incomplete`.
+    `dropped` rows lack a value in one of the `incomplete` columns, which group or weight them.
     """
 
     dataset: Dataset
@@ -125,7 +125,9 @@ def roles(
     return [name for name in (by, weights, *design) if name is not None]
 
 
-def _placed(needed: list[str], weights: str | None, table: Columns) -> tuple[list[Columns], int, dict[str, int]]:
+def _placed(
+    needed: list[str], weights: str | None, table: Columns
+) -> tuple[list[Columns], int, dict[str, int]]:
     """Return the rows that have a group and some weight, and count the others, also by column."""
     gaps = {name: missing_rows(table[name]) for name in needed}
     lacking = {name: 0 if rows is None else int(rows.sum()) for name, rows in gaps.items()}
