@@ -42,15 +42,15 @@ def fit_rows(call: Call, tables: Source[Columns], inference: bool = True) -> Mod
 
     A fit that will only predict can skip the checks of its `inference`.
     """
-    options = call.options
-    reader = reader_for(options.model_family(), options.event, options.order)
-    return fit_data(call, prepare(call, tables, reader), inference)
+    return fit_data(call, prepare(call, tables), inference)
 
 
-def prepare(call: Call, tables: Source[Columns], reader: OutcomeReader) -> FitData:
+def prepare(call: Call, tables: Source[Columns], reader: OutcomeReader | None = None) -> FitData:
     """Choose the rows, learn the outcome and the terms on them, and encode the design."""
-    frame = scan_frame(call.spec, reader, tables, strict=call.options.missing == "raise")
-    return encode(call.spec, frame, reader, call.dataset, penalised=bool(call.options.penalty))
+    options = call.options
+    reader = reader or reader_for(options.model_family(), options.event, options.order)
+    frame = scan_frame(call.spec, reader, tables, strict=options.missing == "raise")
+    return encode(call.spec, frame, reader, call.dataset, penalised=bool(options.penalty))
 
 
 def fit_data(call: Call, data: FitData, inference: bool = True) -> Model:

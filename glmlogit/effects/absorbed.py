@@ -47,19 +47,10 @@ def _terms(model: AbsorbedModel, data: Any, gaps: prediction.Gaps) -> pd.DataFra
     if model.estimate.limit:
         raise GlmError("A separated fit has infinite estimates, so its terms have no values.")
     recipe = model.recipe
-    coding = recipe.coding
-    layout = model.basis.layout
-    beta = np.nan_to_num(model.coefficients)
-    by_term = beta * (coding.term_of_column == np.arange(len(coding.terms))[:, None])
-    raw = by_term if layout.contrasts is None else (layout.contrasts @ by_term.T).T
+    raw = columns.raw_by_term(model, model.coefficients)
     by_level = raw @ recipe.fitted_effects.gamma
     by_row = partial(_term_values, raw, by_level)
-
-    def labelled(values: Array, index: pd.Index) -> pd.DataFrame:
-        table = prediction.frame(coding.term_names, values, index)
-        table.attrs["constant"] = 0.0
-        return table
-
+    labelled = partial(columns.table_of_terms, recipe.coding.term_names, 0.0)
     return prediction.for_rows(model, data, by_row, labelled, gaps)
 
 

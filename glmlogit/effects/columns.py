@@ -34,8 +34,8 @@ def model_matrix(model: Model, data: Any) -> pd.DataFrame:
         return prediction.for_rows(plain, data, _dense, wrap)
     tables = model.data.rows.tables
     tables.check_room(8 * (len(names) + 1) * model.row_counts.rows, "The model matrix")
-    parts = tables.map(lambda table: _dense(*recipe.predictors(basis, table)))
-    return wrap(np.concatenate(list(parts), axis=-1)[:, model.data_rows], fitted_index(model))
+    values = tables.concatenated(lambda table: _dense(*recipe.predictors(basis, table)))
+    return wrap(values[:, model.data_rows], fitted_index(model))
 
 
 def _dense(X: DesignMatrix, offset: Array | None) -> Array:
@@ -59,11 +59,8 @@ def terms(model: Model, data: Any, gaps: prediction.Gaps) -> pd.DataFrame:
             "Terms are centred on the fitted rows, which a saved fit doesn't hold. Multiply "
             "fit.model_matrix(data) by fit.coef, or fit again with fit.update(data=...)."
         )
-    coding = model.recipe.coding
     basis = model.basis
-    beta = np.nan_to_num(model.likelihood.coefficients(model.estimate.theta))
-    by_term = beta * (coding.term_of_column == np.arange(len(coding.terms))[:, None])
-    raw = by_term if basis.layout.contrasts is None else (basis.layout.contrasts @ by_term.T).T
+    raw = raw_by_term(model, model.likelihood.coefficients(model.estimate.theta))
     raw = np.pad(raw, [(0, 0), (0, len(basis.raw_extent) - raw.shape[1])])
     means = np.zeros(len(raw))
     constant = 0.0
@@ -74,13 +71,24 @@ def terms(model: Model, data: Any, gaps: prediction.Gaps) -> pd.DataFrame:
         ) / len(model.completed)
         means = sums[:-1] / model.row_counts.rows
         constant = float(sums[-1] / model.row_counts.rows)
-
-    def labelled(values: Array, index: pd.Index) -> pd.DataFrame:
-        table = prediction.frame(coding.term_names, values, index)
-        table.attrs["constant"] = constant
-        return table
-
+    labelled = partial(table_of_terms, model.recipe.coding.term_names, constant)
     return prediction.for_rows(model, data, partial(_centred, raw, means), labelled, gaps)
+
+
+def raw_by_term(model: Model, beta: Array) -> Array:
+    """Return each term's coefficients on the raw columns, with a row for each term."""
+    coding = model.recipe.coding
+    contrasts = model.basis.layout.contrasts
+    by_term = np.nan_to_num(beta) * (coding.term_of_column == np.arange(len(coding.terms))[:, None])
+    return by_term if contrasts is None else (contrasts @ by_term.T).T
+
+
+def table_of_terms(
+    names: list[str], constant: float, values: Array, index: pd.Index
+) -> pd.DataFrame:
+    table = prediction.frame(names, values, index)
+    table.attrs["constant"] = constant
+    return table
 
 
 def _centred(raw: Array, means: Array, X: DesignMatrix, offset: Array | None) -> Array:

@@ -18,7 +18,6 @@ from glmlogit.errors import DataError, GlmError, suggestion, warn
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import Node, Parser, quote
 from glmlogit.formula.update import updated
-from glmlogit.frame.outcome_scan import reader_for
 from glmlogit.frame.specification import Specification
 from glmlogit.inference import anova, hypotheses
 from glmlogit.inference.checks.estimation import aliasing
@@ -106,8 +105,7 @@ def _with_interaction(formula: str, term: str, x: FocalVariable, by: str, model:
     node = call.spec.formula.variables[v]
     if not set(columns_of(node)).isdisjoint([x.name, *columns_of(spec.formula.outcome)]):
         raise GlmError(f"by={by!r} can't make subgroups: it is of the outcome, or of {x.name!r}.")
-    reader = reader_for(options.model_family(), options.event, options.order)
-    data = prepare(replace(call, spec=call.spec.afresh()), call.tables(), reader)
+    data = prepare(replace(call, spec=call.spec.afresh()), call.tables())
     _check_size(by, data.recipe.coding.variables[v].size(False), MAX_LEVELS)
     return fit_call(call) if options.imputation else fit_data(call, data)
 

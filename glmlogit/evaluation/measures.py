@@ -6,7 +6,7 @@ A measure that is undefined in a sample is NaN there.
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.families import family_named
+from glmlogit.families.binomial import Binomial
 from glmlogit.families.glm import GlmFamily
 from glmlogit.fitting.reweighted import Responses, fit_each
 
@@ -82,8 +82,7 @@ def log_odds(family: GlmFamily, eta: Array) -> Array:
 
 
 def _calibration_line(odds: Array, responses: Responses) -> tuple[Array, Array]:
-    logistic = family_named("binomial", None)
-    assert isinstance(logistic, GlmFamily)
+    logistic = Binomial("logit")
     shift, shifted = fit_each(logistic, np.ones((1, odds.shape[1])), odds, responses)
     centred = odds - odds.mean(axis=1, keepdims=True)
     spread = abs(centred).max(axis=1)

@@ -15,7 +15,7 @@ from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.design.layout import lay_out
 from glmlogit.design.matrix import DesignMatrix
-from glmlogit.families import family_named
+from glmlogit.families.binomial import Binomial
 from glmlogit.families.multinomial import Multinomial
 from glmlogit.families.response import Response
 from glmlogit.fitting.objectives import Loss
@@ -173,4 +173,4 @@ def _logistic_likelihood(regressors: int, totals: tuple[float, ...]) -> Likeliho
     rows = round(sum(totals))
     if len(totals) > 2:
         return MultinomialLikelihood(Multinomial("logit").for_outcome(totals, rows), basis, totals)
-    return GlmLikelihood(family_named("binomial").for_outcome(totals, rows), basis, totals)  # type: ignore[arg-type]
+    return GlmLikelihood(Binomial("logit").for_outcome(totals, rows), basis, totals)

@@ -1,1 +1,1 @@
-"""Functions of a fitted model: covariance, tests, intervals, effects, diagnostics, metrics."""
+"""Functions of a fitted model: covariance, tests, intervals, diagnostics and checks."""

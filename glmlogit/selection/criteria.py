@@ -9,7 +9,6 @@ from glmlogit.compute.linalg import Array
 from glmlogit.errors import DataError
 from glmlogit.estimators import estimator_for, likelihood
 from glmlogit.formula.coding import Coding
-from glmlogit.frame.outcome_scan import reader_for
 from glmlogit.inference import hypotheses, statistics
 from glmlogit.model import Model
 from glmlogit.pipeline import fit_data, prepare
@@ -129,11 +128,8 @@ def _fit_largest(scope: Scope) -> Model | None:
     if len(scope.terms) > MAX_SHARED_TERMS:
         return None
     call = scope.call(scope.terms)
-    options = call.options
     try:
-        data = prepare(
-            call, scope.tables, reader_for(options.model_family(), options.event, options.order)
-        )
+        data = prepare(call, scope.tables)
     except DataError:  # too large as a whole. Any other fault recurs in a smaller model.
         return None
     size = len(data.recipe.coding.names)
