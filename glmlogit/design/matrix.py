@@ -28,6 +28,11 @@ class DesignMatrix:
     cells: tuple[Array, ...]
     multipliers: Array
 
+    @staticmethod
+    def of_dense(basis: WorkingBasis, dense: Array) -> "DesignMatrix":
+        """Return a design that has no factors."""
+        return DesignMatrix(basis, dense, (), dense[:0])
+
     def __len__(self) -> int:
         return self.dense.shape[1]
 
@@ -130,7 +135,7 @@ class DesignMatrix:
         for piece, cells, multiplier in self._pieces():
             levels = np.arange(len(piece.columns), dtype=cells.dtype)[:, None]
             dense[piece.columns] = _times(cells == levels, multiplier)
-        return DesignMatrix(self.basis.all_dense, dense[:-1], (), dense[:0])
+        return DesignMatrix.of_dense(self.basis.all_dense, dense[:-1])
 
     def squares(self, w: Array) -> Array:
         """Return the diagonal of XᵀWX, for a design with no mixed columns."""

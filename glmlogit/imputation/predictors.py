@@ -155,7 +155,7 @@ class LogisticModel:
     def propose(self, Z: Array, codes: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """Return every level for each gap, with the log of its probability up to a constant."""
         gaps = self.predictor.gaps
-        X = DesignMatrix(self.likelihood.basis, Z[self.others], (), Z[:0])
+        X = DesignMatrix.of_dense(self.likelihood.basis, Z[self.others])
         response = Response(codes == 1 if self.levels == 2 else codes)
         loss = Loss(self.likelihood, Memory([Block(X, response)]), self.prior)
         self.mode, deviation = mode_and_deviation(loss, self.mode, rng)

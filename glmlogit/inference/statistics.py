@@ -75,9 +75,7 @@ def null_deviance(model: Model) -> float:
     likelihood = replace(model.likelihood, family=model.family.with_shape_held(), basis=basis)
 
     def stripped(block: Block) -> Block:
-        return replace(
-            block, X=DesignMatrix(basis, block.X.dense[: int(intercept)], (), block.X.dense[:0])
-        )
+        return replace(block, X=DesignMatrix.of_dense(basis, block.X.dense[: int(intercept)]))
 
     blocks = model.data.rows.blocks.view(stripped)
     theta = likelihood.start()

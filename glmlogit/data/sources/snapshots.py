@@ -40,7 +40,7 @@ def copied_together(columns: Mapping[str, Column]) -> dict[str, Column]:
     def copy_of(name: str) -> Column:
         if name not in room:
             return copied(columns[name])
-        room[name][:] = columns[name]
+        room[name][:] = np.asarray(columns[name])
         return room[name]
 
     mapping = ordered_map if rows * len(columns) > MIN_WORK_FOR_THREADS else map

@@ -109,7 +109,7 @@ def _centred(likelihood: GlmLikelihood, block: Block, effects_alone: JointLoss) 
 
 
 def _matrix(basis: WorkingBasis, raw: Array) -> DesignMatrix:
-    return DesignMatrix(basis, raw, (), raw[:0]).with_basis(basis)
+    return DesignMatrix.of_dense(basis, raw).with_basis(basis)
 
 
 def _working(basis: WorkingBasis, raw: Array) -> Array:

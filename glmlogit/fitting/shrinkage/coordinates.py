@@ -126,7 +126,7 @@ def narrowed(loss: Loss, columns: Array) -> Loss:
 
     def narrow(block: Block) -> Block:
         dense = block.X.columns(columns)
-        return replace(block, X=DesignMatrix(basis, dense, (), dense[:0]))
+        return replace(block, X=DesignMatrix.of_dense(basis, dense))
 
     blocks = loss.blocks.view(narrow)
     if blocks.resident:

@@ -40,7 +40,7 @@ def _columns_beside_effects(model: AbsorbedModel) -> int:
     block = model.all_rows
     basis = model.data.basis
     raw = block.X.dense[: basis.layout.size]
-    columns = DesignMatrix(basis, raw, (), raw[:0]).with_basis(basis).dot(np.eye(basis.size))
+    columns = DesignMatrix.of_dense(basis, raw).with_basis(basis).dot(np.eye(basis.size))
     extent = basis.working(model.basis.raw_extent[: len(raw)])
     bounds = np.maximum(abs(extent), abs(columns).max(axis=1))
     Z = within(block.X).indicators()
@@ -74,7 +74,7 @@ def _null_deviance(model: AbsorbedModel) -> float:
     likelihood = GlmLikelihood(own.family.with_shape_held(), basis, own.totals, own.has_offset)
 
     def constant(table: Columns) -> Block:
-        X = DesignMatrix(basis, np.ones((1, len(table))), (), np.ones((0, len(table))))
+        X = DesignMatrix.of_dense(basis, np.ones((1, len(table))))
         return Block(X, recipe.outcome.response(recipe.spec, table), recipe.spec.offset(table))
 
     blocks = model.data.rows.tables.transform(constant)
@@ -110,7 +110,7 @@ def effects(model: Model) -> Array:
     assert isinstance(model, AbsorbedModel)
     recipe = model.recipe
     fitted = recipe.fitted_effects
-    gamma = DesignMatrix(model.basis, fitted.gamma, (), fitted.gamma[:0]).with_basis(model.basis)
+    gamma = DesignMatrix.of_dense(model.basis, fitted.gamma).with_basis(model.basis)
     alpha = fitted.a - gamma.dot(model.estimate.theta)
     factors = within(model.open_rows.X).groupings()
     by_factor = np.split(alpha, np.cumsum(recipe.sizes)[:-1])
