@@ -103,5 +103,5 @@ def test_cross_validation_chooses_the_same_penalty_at_any_unit():
 
 def test_a_log_link_refuses_a_negative_mean():
     data, _, noise = sample(50)
-    with pytest.raises(gl.DataError, match="which the log link can't fit"):
+    with pytest.raises(gl.DataError, match="the log link needs a positive mean"):
         gl.glm("y ~ x", data.assign(y=noise - 5), family="squares", link="log")
