@@ -76,6 +76,10 @@ def validation(model: Model, data: Any, level: float) -> TableLayout:
     size = labelled.rows_of(model, data).tables.total(len)
     notes = [f"These describe {counted(size, 'complete row')} of the validation data."]
     if model.family.predicts_probability:
+        if not model.recipe.outcome.sampled:  # or the total would be of weights
+            events = calibration.calibration(model, data, 1)["events"].sum()
+            notes[0] += f" They have {counted(events, 'event')}."
+        notes.append("Accuracy takes a probability over 0.5 to predict an event.")
         with suppress(DataError):  # one class only, or a prediction of 0 or 1
             area = roc.roc(model, data, level)
             rows[0] = _with_limits(rows[0].label, area.auc, area.conf_low, area.conf_high)

@@ -11,6 +11,7 @@ from glmlogit.data.sources import open_data
 from glmlogit.data.sources.base import Dataset
 from glmlogit.errors import DataError, GlmError, caller, check_choice, described, suggestion, warn
 from glmlogit.formula.names import columns_of
+from glmlogit.frame.specification import GIVEN_AS_VALUES
 from glmlogit.frame.subset import AS_VALUES, misspelt_levels, restrict
 from glmlogit.frame.survey import Survey
 from glmlogit.inference.baseline.cohort import Cohort, roles
@@ -112,11 +113,24 @@ def of_model(model: Model, arguments: Arguments) -> Table:
     if model.options.subset is not None:
         said.append(f"Describes {notes.rows_where(model.options.subset)}.")
     said += map(choices.wording.in_note, notes.dropped(model))
+    if units := _units(model):
+        names = " or ".join(map(choices.wording.column, units))
+        said.append(f"N counts rows, of which several may share one {names}.")
     if model.options.pooled:
         said.append("These are the values that were observed, without any imputed one.")
     if outcome.has_trials or outcome.weights_are_sizes or spec.counts_classes:
         said.append("Here a row counts the same whatever its size.")
     return Table(*table_one.layout(cohort, choices, said))
+
+
+def _units(model: Model) -> list[str]:
+    """Return the columns that name the patients, firms or other units on which rows repeat."""
+    formula = model.recipe.spec.formula
+    random = columns_of(*(node for term in formula.random for node in term.groups))
+    absorbed = [name for factor in formula.absorbed for name in factor]
+    clusters = () if model.options.survey else model.recipe.spec.roles.cluster_columns
+    named = [name for name in clusters if name not in GIVEN_AS_VALUES]
+    return list(dict.fromkeys([*random, *absorbed, *named]))
 
 
 def _design_of(model: Model, weights: str | None) -> Survey | None:

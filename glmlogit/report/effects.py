@@ -72,7 +72,8 @@ def _of_column(
     rows = table[["estimate", "conf_low", "conf_high", "std_error", "p_value"]].to_numpy()
     if x.has_slope or x.name in wording.per:
         unit = wording.per.get(x.name, 1)
-        slope = replace(blank, variable=blank.variable + wording.unit(x.name))
+        name = blank.variable + wording.unit(x.name)
+        slope = replace(blank, variable=name, remark=wording.codes(x.name))
         yield from ((k, _estimated(slope, row, unit)) for k, row in enumerate(rows.tolist()))
         return
     later = iter(rows.tolist())  # by level, and then by outcome

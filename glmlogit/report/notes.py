@@ -54,7 +54,17 @@ def dropped(model: Model) -> Iterator[str]:
     row_counts = model.row_counts
     if row_counts.dropped:
         rows = counted(row_counts.dropped, "row")
-        yield f"Left out {rows} with missing values: {missing_by_column(row_counts.missing)}."
+        missing = {x: n for x, n in row_counts.missing.items() if x not in _imputable(model)}
+        yield f"Left out {rows} with missing values: {missing_by_column(missing)}."
+
+
+def _imputable(model: Model) -> set[str]:
+    """Return the columns in which a gap is no reason to leave a row out."""
+    if not model.options.imputation:
+        return set()
+    spec = model.recipe.spec
+    needed = {*columns_of(spec.formula.outcome, *spec.offsets), spec.roles.trials}
+    return set(columns_of(*spec.formula.variables)) - needed
 
 
 def _imputation_advice(model: Model) -> Iterator[Note]:

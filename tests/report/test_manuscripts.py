@@ -101,3 +101,30 @@ def test_a_curve_names_the_absorbed_effects_that_it_averages_over(d):
     figure = gl.glm("count ~ bmi | site", d, "poisson").plot.curve("bmi").figure
     said = " ".join(" ".join(x.get_text() for x in figure.findobj(Text)).split())
     assert "averaged over site. Observed values are not adjusted." in said
+
+
+def test_an_imputed_column_is_no_reason_for_leaving_rows_out(d):
+    d.loc[:29, "bmi"] = np.nan
+    d["y"] = d.y.mask(d.index < 3)
+    fit = gl.glm("y ~ arm + bmi", d, missing=gl.Impute(m=5, rounds=2))
+    assert "Left out 3 rows with missing values: y (3)." in text(fit.table())
+    assert "y (3)." in text(gl.glm("y ~ arm", d, missing="impute").table())
+
+
+def test_an_average_effect_of_labelled_codes_says_so(d):
+    table = gl.glm("y ~ race + old", d).table(labels=LABELS, show="effects")
+    assert text(table).count("(code as a number") == 1
+
+
+@pytest.mark.filterwarnings("ignore::glmlogit.BoundaryWarning")
+def test_table_one_says_that_rows_repeat_within_units(d):
+    note = "N counts rows, of which several may share one site."
+    assert note in text(gl.mixed("y ~ arm + (1 | site)", d).table_one())
+    assert note in text(gl.glm("y ~ arm | site", d, cluster="site").table_one())
+    assert "N counts" not in text(gl.glm("y ~ arm", d, survey=DESIGN).table_one())
+
+
+def test_a_report_counts_the_events_of_the_validation_data(d, tmp_path):
+    path = tmp_path / "model.md"
+    gl.glm("y ~ bmi", d[:400]).report(path, validation=d[400:], plots=False)
+    assert f"They have {d.y[400:].sum()} events." in path.read_text(encoding="utf-8")
