@@ -50,7 +50,8 @@ def glm(
     """Return the fit of a generalised linear model: by default, a logistic regression.
 
     Args:
-        formula: The model as R writes it, such as `"y ~ x + ns(age, 3) * sex"`.
+        formula: The model as R writes it, such as `"y ~ x + ns(age, 3) * sex"`. Factors after a
+            `|` are absorbed as fixed effects. For random effects, use `gl.mixed`.
         data: A pandas, polars or Dask DataFrame, an Arrow table, a dict of columns, or the path
             of a Parquet file, folder or glob.
         family: The outcome's distribution. All but the binomial, Poisson and negative binomial
