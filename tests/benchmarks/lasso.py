@@ -5,6 +5,7 @@ adelie needs numpy 1, so GLMLOGIT_LASSO_PYTHON may name the Python that has the 
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -30,7 +31,6 @@ CASES = {
 PEERS = "adelie", "adelie, threaded", "glmnet", "skglm", "glum"
 SCRIPT = Path(__file__).with_name("lasso_peers.py")
 PATIENCE = 4  # times our own seconds, after which a peer is stopped
-START_UP = 6  # further seconds, for imports and compiling
 
 
 def simulate(rows, columns):
@@ -54,10 +54,9 @@ def time_peer(peer, folder, limit):
         command = [os.environ.get("GLMLOGIT_LASSO_PYTHON", sys.executable), SCRIPT, peer]
     if not shutil.which(command[0]):
         raise Skip(f"{command[0]} is not on PATH")
-    try:
-        done = subprocess.run([*command, folder], capture_output=True, text=True, timeout=limit)
-    except subprocess.TimeoutExpired:
-        raise Skip(f"it was stopped after {limit:.0f} s") from None
+    done = subprocess.run([*command, folder, str(limit)], capture_output=True, text=True)
+    if done.returncode == -signal.SIGALRM:
+        raise Skip(f"it was stopped after {limit} s")
     if done.returncode == MISSING_PACKAGE:
         raise Skip("it is not installed")
     if done.returncode:
@@ -80,7 +79,7 @@ def compare(run, name, case):
         y.tofile(folder / "y")
         (np.r_[fit.cv["penalty"], fit.penalty] / len(y)).tofile(folder / "strengths")
         for peer in PEERS if run.peers else ():
-            limit = PATIENCE * seconds + START_UP
+            limit = round(PATIENCE * seconds) + 2
             if (run.r or peer != "glmnet") and (
                 theirs := run.attempt(peer, time_peer, peer, folder, limit)
             ):

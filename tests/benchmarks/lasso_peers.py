@@ -1,4 +1,4 @@
-"""Time one Python peer's cross-validated lasso: `python lasso_peers.py PEER FOLDER`.
+"""Time one Python peer's cross-validated lasso: `python lasso_peers.py PEER FOLDER LIMIT`.
 
 It doesn't import glmlogit, so it can run in an environment with another numpy. Each peer gets
 standardised columns, fits the path in five folds, scores it, and fits all rows at the last λ given.
@@ -6,6 +6,7 @@ standardised columns, fits the path in five folds, scores it, and fits all rows 
 
 import importlib.util
 import os
+import signal
 import sys
 import time
 from functools import partial
@@ -58,7 +59,7 @@ def search(path, X, y, strengths, chosen):
     return path(np.asfortranarray(X), y, strengths[strengths >= chosen])[-1]
 
 
-def main(peer, folder):
+def main(peer, folder, limit):
     if not importlib.util.find_spec(peer.split(",")[0]):
         return MISSING_PACKAGE
     y, strengths = np.fromfile(folder / "y"), np.fromfile(folder / "strengths")
@@ -66,6 +67,7 @@ def main(peer, folder):
     threaded = partial(adelie, threads=os.cpu_count())
     path = {"adelie": adelie, "adelie, threaded": threaded, "skglm": skglm, "glum": glum}[peer]
     path(np.asfortranarray(X[:200, :5]), y[:200], strengths[:2])  # imports and compiles
+    signal.alarm(limit)  # ends the process after so many seconds
     start = time.perf_counter()
     answer = search(path, X, y, strengths[:-1], strengths[-1])
     np.r_[time.perf_counter() - start, answer].tofile(folder / "answer")
@@ -73,4 +75,4 @@ def main(peer, folder):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], Path(sys.argv[2])))
+    sys.exit(main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])))
