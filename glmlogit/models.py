@@ -145,7 +145,7 @@ def roc_test(first: Fit, second: Fit, data: Any = None) -> TestResult:
 
     >>> old, new = credit[:5000], credit[5000:]
     >>> gl.roc_test(gl.glm("default ~ balance", old), gl.glm("default ~ income", old), new)
-    chi-square 296.8 on 1 df, p = 1.64e-66
+    Second AUC less first -0.4132 (standard error 0.0240): chi-square 296.8 on 1 df, p = 1.64e-66
     """
     if not (isinstance(first, Fit) and isinstance(second, Fit)):
         raise GlmError("gl.roc_test takes two binomial fits, as in gl.roc_test(old, new, data).")

@@ -34,6 +34,14 @@ class Roc:
         return f"AUC {self.auc:.4f} ({100 * self.level:g}% CI {limits})"
 
 
+class AucTest(TestResult):
+    """The test of two areas, whose `estimate` is the second less the first."""
+
+    def __repr__(self) -> str:
+        difference = f"{self.estimate:+.4f} (standard error {self.std_error:.4f})"
+        return f"Second AUC less first {difference}: {super().__repr__()}"
+
+
 def _deviations(ranking: Ranking) -> Array:
     """Return how far the placement of a non-event, and of an event, in each row is from the AUC."""
     if not ranking.totals.any(axis=1).all():
@@ -95,5 +103,5 @@ def roc_test(models: tuple[Model, Model], data: Any) -> TestResult:
     )
     se = _std_error(second.counts, _deviations(second) - _deviations(first), dependence)
     difference = second.auc() - first.auc()
-    test = TestResult.wald(np.divide(difference, se) ** 2 if difference else 0, 1, dependence.df)
+    test = AucTest.wald(np.divide(difference, se) ** 2 if difference else 0, 1, dependence.df)
     return replace(test, estimate=difference, std_error=se)

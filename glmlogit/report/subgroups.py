@@ -189,6 +189,8 @@ class Analysis:
         )
         if any(split.model.options.imputation and split.model.members for split in self.splits):
             yield "Each of those models has its own imputations, also of a missing subgroup."
+        elif model.options.pooled:
+            yield "Imputations that were made without an interaction understate it."
         others = [x for x in columns_of(*model.recipe.spec.formula.variables) if x != self.x.name]
         if others:
             yield f"Adjusted for {listing([wording.column(x) for x in others], 30, quote=False)}."

@@ -128,3 +128,15 @@ def test_a_report_counts_the_events_of_the_validation_data(d, tmp_path):
     path = tmp_path / "model.md"
     gl.glm("y ~ bmi", d[:400]).report(path, validation=d[400:], plots=False)
     assert f"They have {d.y[400:].sum()} events." in path.read_text(encoding="utf-8")
+
+
+def test_the_test_of_two_areas_prints_their_difference(d):
+    first, second = gl.glm("y ~ bmi", d), gl.glm("y ~ age", d)
+    difference = second.roc().auc - first.roc().auc
+    assert repr(gl.roc_test(first, second)).startswith(f"Second AUC less first {difference:+.4f} ")
+
+
+def test_subgroups_of_outside_imputations_say_that_they_may_understate(d):
+    fits = [gl.glm("y ~ arm + bmi", d.assign(bmi=d.bmi + (d.index == k))) for k in range(3)]
+    assert "understate" in text(gl.pool(fits).subgroups("arm", "sex"))
+    assert "understate" not in text(fits[0].subgroups("arm", "sex"))
