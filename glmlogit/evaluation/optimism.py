@@ -22,12 +22,11 @@ from glmlogit.errors import DataError, DataWarning, GlmError, check_count, listi
 from glmlogit.evaluation import amounts, measures, refits
 from glmlogit.families.response import Response
 from glmlogit.fitting import boundary
-from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.reweighted import Responses, fit_each
 from glmlogit.formula.syntax import Node
 from glmlogit.frame.specification import column_node
-from glmlogit.inference.bootstrap import MAX_LOST, resampler
+from glmlogit.inference.bootstrap import MAX_LOST, drawn_rows, refitting, resampler
 from glmlogit.model import Model
 
 BATCH = 2**15  # rows of all the resamples that are worked on together, so that they stay in cache
@@ -190,12 +189,8 @@ def _with_weights(rows: _Rows, sample: Response) -> Array | None:
     """Fit the same columns to the resample, by the solver that copes with any data."""
     model = rows.model
     block = rows.block
-    basis = model.data.basis
-    assert sample.size is not None
-    drawn = Memory([replace(block, response=sample)[sample.size > 0]])
-    loss = replace(model.loss, likelihood=replace(model.likelihood, basis=basis), blocks=drawn)
-    start = model.estimate.theta if basis is model.basis and not model.estimate.limit else None
-    loss, estimate = fit(loss, FitControl(len(block), model.options.solver, start=start))
+    loss, control = refitting(model, len(block))
+    loss, estimate = fit(replace(loss, blocks=Memory([drawn_rows(block, sample)])), control)
     inner = replace(model, likelihood=loss.likelihood, estimate=estimate)
     X = block.X.with_basis(inner.basis)
     if not estimate.converged or prediction.unidentified(inner, X).any():

@@ -96,15 +96,13 @@ def bootstrap(model: Model, n: int, seed: int) -> Bootstrap:
         model, join([replace(b, X=b.X[np.arange(0)], offset=None) for b in blocks]).response
     )
     ends = np.cumsum([0, *map(len, blocks)])
-    loss = replace(model.loss, likelihood=replace(model.likelihood, basis=basis))
-    start = model.estimate.theta if basis is model.basis else None
-    plan = FitControl(model.row_counts.rows, model.options.solver, start=start)
+    loss, plan = refitting(model, model.row_counts.rows)
     draws = []
     separated = 0
     for rng in tracked(np.random.default_rng(seed).spawn(n), "Resampling", model.options.progress):
         response = resample(rng)
         drawn = [
-            _drawn(block, response[np.arange(len(block)) + at])
+            drawn_rows(block, response[np.arange(len(block)) + at])
             for block, at in zip(blocks, ends, strict=False)
         ]
         coefficients, is_separated = _refitted(model, replace(loss, blocks=Memory(drawn)), plan)
@@ -114,6 +112,14 @@ def bootstrap(model: Model, n: int, seed: int) -> Bootstrap:
     lost = (~np.isfinite(frame) & ~model.aliased).sum().rename("lost")
     _warn_of_losses((frame.isna() & ~model.aliased).sum(), separated, n)
     return Bootstrap(frame, separated, unit, lost)
+
+
+def refitting(model: Model, rows: int) -> tuple[Loss, FitControl]:
+    """Return how to fit a resample: on all the columns, and from the estimate where that serves."""
+    basis = model.data.basis
+    loss = replace(model.loss, likelihood=replace(model.likelihood, basis=basis))
+    start = model.estimate.theta if basis is model.basis and not model.estimate.limit else None
+    return loss, FitControl(rows, model.options.solver, start=start)
 
 
 def _warn_of_losses(missing: pd.Series, separated: int, n: int) -> None:
@@ -190,7 +196,8 @@ def _refitted_on_classes(
     return coefficients, separated
 
 
-def _drawn(block: Block, response: Response) -> Block:
+def drawn_rows(block: Block, response: Response) -> Block:
+    """Return the rows that a resample has, with its outcomes and weights."""
     assert response.size is not None
     return replace(block, response=response)[response.size > 0]
 
