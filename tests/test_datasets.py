@@ -18,6 +18,10 @@ LAYOUTS = {
     "housing": (72, ["satisfaction", "influence", "type", "contact", "count"]),
     "iris": (150, ["sepal_length", "sepal_width", "petal_length", "petal_width", "species"]),
     "menarche": (25, ["age", "total", "menarche"]),
+    "visits": (
+        1200,
+        ["clinic", "patient", "treatment", "month", "nurse", "weeks", "symptoms", "attacks"],
+    ),
 }
 
 TOTALS = {

@@ -26,6 +26,10 @@ class Stacked(Source[T]):
     def total(self, function: Callable[[T], Any]) -> Any:
         return functools.reduce(add, (source.total(function) for source in self.sources))
 
+    def check_room(self, size: int, what: str) -> None:
+        for source in self.sources:
+            source.check_room(size, what)
+
 
 class StackedData(Dataset):
     def __init__(self, datasets: Sequence[Dataset]) -> None:

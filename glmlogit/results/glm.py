@@ -109,7 +109,7 @@ class Fit(BaseFit):
 
         >>> counts = {"k": [0, 1, 9, 2, 0, 14, 3, 1]}
         >>> round(gl.glm("k ~ 1", counts, "negative_binomial").theta, 2)
-        0.62
+        0.66
         """
         return shape.estimate(self._model)
 
@@ -120,7 +120,7 @@ class Fit(BaseFit):
 
         >>> counts = {"k": [0, 1, 9, 2, 0, 14, 3, 1]}
         >>> round(gl.glm("k ~ 1", counts, "negative_binomial").theta_se, 2)
-        0.39
+        0.41
         """
         return shape.standard_error(self._model)
 

@@ -211,6 +211,7 @@ def exposed(seed, spread):
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.filterwarnings("ignore:The offset reaches")
 def test_a_ridge_by_gradients_comes_down_from_wild_offsets(seed):
     fit = gl.glm("y ~ x * g", exposed(seed, 30), "poisson", offset="log_t", penalty=1)
     np.testing.assert_allclose(fit.update(solver="gradient").coef, fit.coef, 1e-5, 1e-5)
