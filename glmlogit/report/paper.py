@@ -184,6 +184,10 @@ def side_by_side(
         paragraphs.append(
             "Where Rows is given, it is the sample size in BIC; N counts trials or weights."
         )
+    if len({model.likelihood.sums_over_rows for model in models}) > 1:
+        paragraphs.append(
+            "A conditional model's deviance, AIC and BIC can't be compared with the other models'."
+        )
     heading = "Models of " + " and ".join(dict.fromkeys(map(request.wording.outcome, models)))
     layout = panels.layout(
         heading, shown, Tally({}), footer, paragraphs, request.level, request.max_rows

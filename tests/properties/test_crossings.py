@@ -1,6 +1,7 @@
 """Where two features meet: the answer is an equivalent fit's, or an error that says why not."""
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 
 import glmlogit as gl
@@ -121,3 +122,21 @@ def test_fits_to_different_subsets_are_told_so():
     whole = fitted("weighted")
     with pytest.raises(gl.DataError, match="same subset="):
         gl.anova(whole.update(". ~ . - g", subset="age > 30"), whole)
+
+
+def test_a_conditional_likelihood_is_not_set_beside_others_without_a_word():
+    assert "can't be compared" in str(gl.table(fitted("conditional"), fitted("weighted")))
+    assert "compared" not in str(gl.table(fitted("conditional"), fitted("conditional robust")))
+
+
+@pytest.mark.parametrize("family, offset", [("inverse_gaussian", ""), ("gamma", "+ offset(k)")])
+def test_absorbed_refits_start_where_an_inverse_link_has_a_mean(family, offset):
+    rng = np.random.default_rng(0)
+    u = rng.uniform(0, 3, len(D))
+    eta = 0.2 + u + 2 * (D.g == "b")
+    d = D.assign(u=u, v=u + rng.uniform(0, 1, len(D)), cost=rng.gamma(8, 1 / eta / 8))
+    absorbed, dummies = (
+        quietly(gl.glm, f"cost ~ u + v + g {offset} {term}", d, family)
+        for term in ("| site", "+ factor(site)")
+    )
+    close(absorbed.drop1().statistic, dummies.drop1().statistic[:3], rtol=1e-4)

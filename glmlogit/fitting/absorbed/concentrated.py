@@ -59,7 +59,8 @@ class ConcentratedLoss(Loss):
         joint = self.joint
         effects = joint.on_slopes(np.zeros(len(theta), bool))
         effects = replace(effects, offset=joint.offset + theta @ joint.X)
-        return effects.eta(minimise(effects, np.zeros(joint.Z.size), RULES).theta)
+        start = effects.lifted(np.zeros(joint.Z.size), self.likelihood.totals)
+        return effects.eta(minimise(effects, start, RULES).theta)
 
     def _information(self, eta: Array) -> Array:
         joint = self.joint

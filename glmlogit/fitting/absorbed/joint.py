@@ -110,7 +110,20 @@ class JointLoss:
             start = JointFactor(self, w, family.scale).solve(
                 np.r_[self.X @ target, self.Z.tdot(target)]
             )
-        return start
+        return self.lifted(start, totals)
+
+    def lifted(self, start: Array, totals: Totals) -> Array:
+        """Return the start with η > 0 in every row, if the link needs that, by raising levels."""
+        if not self.family.needs_positive_eta:
+            return start
+        first = self.Z.first
+        lowest = np.full(first.levels, np.inf)
+        np.minimum.at(lowest, first.codes, self.eta(start))
+        rise = np.zeros_like(start)
+        rise[len(self.X) :][: first.levels] = np.where(
+            lowest > 0, 0, self.family.null_eta(totals) - lowest
+        )
+        return start + rise
 
     def _match_totals(self, start: Array) -> None:
         """Scale each level's means to its total outcome, one factor at a time."""
