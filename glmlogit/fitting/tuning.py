@@ -10,7 +10,8 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.progress import tracked
 from glmlogit.compute.sums import Memory, Source
 from glmlogit.data.columns import Columns
-from glmlogit.design.blocks import Block, merge
+from glmlogit.data.parts import BLOCK_ROWS
+from glmlogit.design.blocks import Block, join, merge
 from glmlogit.design.prepare import FitData
 from glmlogit.errors import DataWarning
 from glmlogit.fitting.boundary import with_barrier
@@ -102,9 +103,14 @@ def _fold_blocks(prepared: FitData) -> tuple[list[Source[Block]], list[Source[Bl
     if not tables.resident:
         return blocks(folds.training), blocks(folds.held_out)
     # In memory, training sets share the held-out blocks, and so take no more room.
-    held = [merge(rows.gathered()) for rows in blocks(folds.held_out)]
+    held = [_regrouped(rows.gathered()) for rows in blocks(folds.held_out)]
     rest = ([block for other in held if other is not own for block in other] for own in held)
     return [Memory(parts) for parts in rest], [Memory(parts) for parts in held]
+
+
+def _regrouped(fold: list[Block]) -> list[Block]:
+    """A training set has several folds for threads to share, so a short fold can be one block."""
+    return [join(fold)] if sum(map(len, fold)) <= BLOCK_ROWS else merge(fold)
 
 
 def _edge_warnings(best: float, penalties: list[float]) -> list[Warning]:
