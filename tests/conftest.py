@@ -15,6 +15,12 @@ NEEDS = {
     "data/test_types": "dask",
     "plots/test_methods": "matplotlib",
     "documents/test_document": "matplotlib",
+    "design/test_groups": "dask",
+    "export/test_sql": "duckdb",
+    "plots/test_units": "matplotlib",
+    "properties/test_crossings": "matplotlib",
+    "test_docs": "sklearn",
+    "test_sklearn": "sklearn",
 }
 collect_ignore = [f"{name}.py" for name, extra in NEEDS.items() if find_spec(extra) is None]
 

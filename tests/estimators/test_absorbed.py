@@ -249,6 +249,7 @@ def test_saving(tmp_path):
 
 
 def test_parquet_in_parts(tmp_path):
+    pytest.importorskip("pyarrow")
     D.to_parquet(tmp_path / "d.parquet", row_group_size=100)
     formula = "count ~ x + g | firm + year"
     fits = (gl.glm(formula, d, "poisson", cluster="firm") for d in (tmp_path / "d.parquet", D))

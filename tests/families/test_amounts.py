@@ -157,6 +157,7 @@ def test_the_gaussian_summary_states_its_spread_once():
 
 
 def test_the_quantile_plot_shows_the_sorted_residuals():
+    pytest.importorskip("matplotlib")
     from matplotlib.figure import Figure
 
     fit = gl.glm("cost ~ x", D, "gaussian")

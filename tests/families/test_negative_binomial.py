@@ -97,6 +97,7 @@ def test_a_ridge_is_tuned_at_about_its_own_theta():
 
 
 def test_theta_is_the_same_from_files_and_after_saving(tmp_path):
+    pytest.importorskip("pyarrow")
     D.to_parquet(tmp_path / "d.parquet", row_group_size=60)
     fit = nb(data=tmp_path / "d.parquet")
     fit.save(tmp_path / "fit.json")

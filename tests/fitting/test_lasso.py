@@ -160,6 +160,7 @@ def test_the_search_starts_where_the_first_slope_enters():
 
 
 def test_parquet_gives_the_same_fit(tmp_path):
+    pytest.importorskip("pyarrow")
     D.to_parquet(tmp_path / "d.parquet")
     assert_allclose(lasso(data=tmp_path / "d.parquet").coef, lasso().coef, rtol=1e-7)
 
@@ -186,6 +187,7 @@ def test_a_fit_that_keeps_nothing_can_be_shown():
 
 
 def test_the_path_goes_through_the_fit():
+    pytest.importorskip("matplotlib")
     from matplotlib.figure import Figure
 
     fit = lasso()

@@ -99,6 +99,8 @@ def test_a_function_of_other_rows_is_refused_on_sorted_and_tied_data(d, function
 
 
 def test_it_is_refused_when_each_part_has_one_value(d, tmp_path):
+    pytest.importorskip("pyarrow")
+
     def since(v):
         return v - v.min()
 

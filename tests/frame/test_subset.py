@@ -10,6 +10,7 @@ FORMULA = "y ~ ns(age, 3) + g"
 
 
 def test_levels_and_knots_are_learnt_on_the_subset(d, tmp_path):
+    pytest.importorskip("pyarrow")
     least = 40
     rows = (d.age >= least) & (d.g != "a")
     want = gl.glm(FORMULA, d[rows])

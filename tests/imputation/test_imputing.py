@@ -90,6 +90,7 @@ def test_completed_frames_keep_their_values_and_dtypes():
 
 
 def test_a_seed_fixes_the_result_whatever_the_source_dtypes_or_units(tmp_path):
+    pytest.importorskip("pyarrow")
     fit = gl.glm("y ~ x + g", D, missing=QUICK)
     D.to_parquet(tmp_path / "d.parquet")
     for data in D, D.astype({"g": "category"}), D.convert_dtypes(), tmp_path / "d.parquet":

@@ -46,7 +46,8 @@ class EffectVariances:
         roots = [_inverse_root(schur[own][:, own].toarray(), totals[own]) for own in sets]
         self.root: Any = roots[0]
         if len(sets) > 1:
-            self.root = sparse.csr_array(sparse.block_diag(roots))[np.argsort(np.concatenate(sets))]
+            by_set = sparse.block_diag([sparse.coo_array(root) for root in roots])
+            self.root = sparse.csr_array(by_set)[np.argsort(np.concatenate(sets))]
         self.width = max(map(len, sets))
 
     def _others(self, levels: Array) -> sparse.csr_array:
