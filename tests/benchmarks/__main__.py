@@ -5,6 +5,7 @@ import importlib
 import os
 import subprocess
 import sys
+import time
 
 from .run import Run, describe_machine
 
@@ -27,7 +28,7 @@ SUITES = [
     "absorbed",
     "surveys",
     "imputation",
-    "methods",
+    "calls",
     "sources",
     "mixed",
 ]
@@ -44,6 +45,10 @@ def parse_arguments():
     add("--no-r", action="store_true", help="leave out the peers written in R")
     add("--scale", type=float, default=1, help="multiply the numbers of rows by this")
     add("--patience", type=float, default=60, help="skip peers expected to need more seconds")
+    add("--rows", action="append", type=int, help="in `calls`, this many rows; may repeat")
+    add("--shape", action="append", help="in `calls`: ordinary, rare, levels or infinite")
+    add("--call", action="append", metavar="NAME", help="in `calls`, those whose name has NAME")
+    add("--cpu", action="store_true", help="in `calls`, count processor time, on a busy machine")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - {*SUITES, "all"}:
         parser.error(f"no suite named {', '.join(sorted(unknown))}; there are {', '.join(SUITES)}")
@@ -63,6 +68,10 @@ def main():
         r=not (arguments.alone or arguments.no_r),
         scale=arguments.scale,
         patience=arguments.patience,
+        sizes=arguments.rows,
+        shapes=arguments.shape,
+        calls=arguments.call,
+        clock=time.process_time if arguments.cpu else time.perf_counter,
     )
     print(describe_machine())
     for suite in SUITES if "all" in arguments.suites else arguments.suites or ["fits"]:

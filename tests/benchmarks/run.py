@@ -4,6 +4,7 @@ import os
 import platform
 import sys
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import metadata
 
@@ -27,6 +28,10 @@ class Run:
     r: bool
     scale: float
     patience: float
+    sizes: list[int] | None
+    shapes: list[str] | None
+    calls: list[str] | None
+    clock: Callable[[], float]
     measured: int = 0
     failures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -47,7 +52,7 @@ class Run:
             self.notes.append(f"**FAILED {name}**: {type(error).__name__}: {error}")
         return None
 
-    def table(self, title, cases, measure, caption, sort_key=None):
+    def table(self, title, cases, measure, caption):
         """Print a row for each chosen case; `measure(name, case)` returns its cells by heading."""
         rows = []
         for name, case in cases.items():
@@ -58,8 +63,6 @@ class Run:
                 rows.append({"name": name, **cells})
         if not rows and not self.notes:
             return
-        if sort_key:
-            rows.sort(key=sort_key)
         text = tabulate(rows, "keys", "github", disable_numparse=True)
         notes = "".join(f"\n- {note}" for note in self.notes)
         print(f"\n## {title}\n\n{caption}\n\n{text}\n{notes}".rstrip(), flush=True)

@@ -19,7 +19,7 @@ class Timed(NamedTuple):
     answer: Any
 
 
-def best_time(work, setup=tuple, min_repeats=MIN_REPEATS):
+def best_time(work, setup=tuple):
     """Return the least time of `work(*setup())`. `setup` runs before each repeat, untimed."""
     gc.collect()
     times = []
@@ -30,7 +30,7 @@ def best_time(work, setup=tuple, min_repeats=MIN_REPEATS):
         answer = work(*arguments)
         end = time.perf_counter()
         times.append(end - start)
-        enough = len(times) >= min_repeats and end - began > MIN_TOTAL
+        enough = len(times) >= MIN_REPEATS and end - began > MIN_TOTAL
         if enough or min(times) > RUN_ONCE_ABOVE or len(times) == MAX_REPEATS:
             return Timed(min(times), answer)
         del answer, arguments
