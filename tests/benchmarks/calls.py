@@ -4,6 +4,7 @@ import contextlib
 import functools
 import io
 import multiprocessing
+import sys
 import tempfile
 import warnings
 
@@ -123,6 +124,7 @@ def main(run):
         ranked = sorted(costs, key=costs.get, reverse=True)
         over = sum(cost > TARGET for cost in costs.values())
         worst = ", ".join(f"{name} {costs[name]:.0f}" for name in ranked[: max(SHOWN, over)])
+        print(f"    fit {figure(seconds)} s; {worst}", file=sys.stderr, flush=True)
         return {"fit": figure(seconds), "calls": len(costs), "over": over, "costliest": worst}
 
     with (
