@@ -68,6 +68,19 @@ class Link:
         return np.exp(-loss) * (score**2 - information)
 
 
+def log_of_rounded(x: Array, one_plus_x: Array) -> Array:
+    """Return log(1 + x) to full precision, given the rounded sum u = 1 + x, for a finite x ≥ 0.
+
+    It is log u + (x − (u − 1))/u, whose second term restores what rounding took from u. `np.log1p`
+    gives the same, but on many processors in twice the time.
+    """
+    log = one_plus_x - 1
+    np.subtract(x, log, out=log)
+    log /= one_plus_x
+    log += np.log(one_plus_x)
+    return log
+
+
 def _logit_terms(eta: Array) -> Terms:
     """With o = exp(−η), the loss is log(1 + o), the score q = o / (1 + o), and the information pq.
 
@@ -77,8 +90,8 @@ def _logit_terms(eta: Array) -> Terms:
     near = np.maximum(eta, -MAX_EXPONENT) if far else eta
     odds_against = np.negative(near)
     np.exp(odds_against, out=odds_against)
-    loss = np.log1p(odds_against)
     one_over_p = 1 + odds_against
+    loss = log_of_rounded(odds_against, one_over_p)
     q = np.divide(odds_against, one_over_p, out=odds_against)
     information = np.divide(q, one_over_p, out=one_over_p)
     return loss + (near - eta) if far else loss, q, information

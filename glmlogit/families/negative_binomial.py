@@ -16,7 +16,7 @@ from glmlogit.families import stirling
 from glmlogit.families.base import Support
 from glmlogit.families.discrete import log_poisson_mode
 from glmlogit.families.glm import GlmFamily
-from glmlogit.families.links import MAX_EXPONENT, Terms
+from glmlogit.families.links import MAX_EXPONENT, Terms, log_of_rounded
 from glmlogit.families.poisson import Poisson
 from glmlogit.families.response import Response
 
@@ -89,8 +89,8 @@ class NegativeBinomial(Poisson):
         mu = np.exp(log_mu)
         odds = mu / self.theta
         size = y + self.theta
-        loss = size * np.log1p(odds) - y * log_mu
         inflation = 1 + odds
+        loss = size * log_of_rounded(odds, inflation) - y * log_mu
         score = (y - mu) / inflation
         information = size * (odds / inflation) / inflation
         return response.weighted(loss), response.weighted(score), response.weighted(information)

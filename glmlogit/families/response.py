@@ -44,6 +44,19 @@ class Response:
         """Where each row's class is, in a flattened array of classes by rows."""
         return self.y.astype(np.intp) * len(self.y) + np.arange(len(self.y))
 
+    def power(self, exponent: float) -> Array:
+        """Return y to this positive power, which is costly and the same on every pass."""
+        if exponent not in self._powers:
+            nonzero = np.flatnonzero(self.y != 0)  # often a minority
+            powers = np.zeros(len(self.y))
+            powers[nonzero] = self.y[nonzero] ** exponent
+            self._powers[exponent] = powers
+        return self._powers[exponent]
+
+    @cached_property
+    def _powers(self) -> dict[float, Array]:
+        return {}
+
     @property
     def present(self) -> Array:
         """Marks the rows that have weight. Only the search for separation gives a row none."""

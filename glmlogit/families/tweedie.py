@@ -14,6 +14,7 @@ from glmlogit.families.links import MAX_EXPONENT, Terms
 from glmlogit.families.response import Response
 
 NAMED_POWERS = {0: "gaussian", 1: "quasipoisson", 2: "gamma", 3: "inverse_gaussian"}
+CANCELS_BELOW = 0.03  # a smaller r^q − 1 is worth the slower formula that keeps its digits
 
 
 @dataclass(frozen=True)
@@ -63,18 +64,21 @@ class Tweedie(GlmFamily):
     def terms(self, eta: Array, response: Response) -> Terms:
         """With r = y/μ and q = 2 − p, the loss is μ^q·(r − 1 − (r^q − 1)/q) / (p − 1)."""
         q = 2 - self.power
+        mu_to_q = np.exp(q * eta)
         ratio = response.y * np.exp(np.minimum(-eta, MAX_EXPONENT))
-        weight = self.information(eta, response)
         excess = ratio - 1
-        # The power is the costly part, and most outcomes are often 0, where r^q = 0.
-        positive = np.flatnonzero(ratio > 0)
-        power_less_one = np.full(len(ratio), -1.0)
-        power_less_one[positive] = np.expm1(q * np.log(ratio[positive]))
+        power_less_one = response.power(q) / np.maximum(mu_to_q, np.exp(-q * MAX_EXPONENT)) - 1
+        near = np.flatnonzero(abs(power_less_one) < CANCELS_BELOW)
+        power_less_one[near] = np.expm1(q * np.log(ratio[near]))
+        weight = response.weighted(mu_to_q)
         loss = (excess - power_less_one / q) / (1 - q)
         return weight * loss, weight * excess, weight * (1 + (1 - q) * excess)
 
     def information(self, eta: Array, response: Response) -> Array:
         return response.weighted(np.exp((2 - self.power) * eta))
+
+    def _residual_and_variance(self, eta: Array, response: Response) -> tuple[Array, Array]:
+        return response.y - np.exp(eta), np.exp(self.power * eta)
 
     def saturated(self, response: Response) -> float:
         return np.nan

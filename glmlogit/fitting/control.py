@@ -13,8 +13,8 @@ from glmlogit.fitting.starts import MIN_ROWS_FOR_PILOT, pilot_start
 # The last step is taken without another pass, so this bounds the relative error of the standard
 # errors; the coefficients' is about its square. Small fits can afford the stricter default.
 LARGE_TOLERANCE = 1e-6
-# Information from this near the optimum leaves an error of this share of the last step.
-NEAR = 3e-3
+NEAR = 0.05  # in η: information from this near the optimum can steer the last steps,
+ACCURACY = 3e-9  # which go on until they leave no more error than this
 MIN_SIZE_FOR_GRADIENT = 1_500  # dense coefficients, above which forming the information is slower
 
 
@@ -37,7 +37,9 @@ class FitControl:
         # Where each pass reads the data again, the information is the cheap part of it.
         if not loss.blocks.resident:
             return StoppingRules("always", LARGE_TOLERANCE)
-        return StoppingRules("when slow", LARGE_TOLERANCE, reach=_reach(loss))
+        if loss.is_quadratic:
+            return StoppingRules("when slow", LARGE_TOLERANCE, reach=np.inf)
+        return StoppingRules("when slow", LARGE_TOLERANCE, reach=_reach(loss), accuracy=ACCURACY)
 
     def minimise(
         self, objective: Objective, theta: Array, rules: StoppingRules, solve: Solve | None = None
@@ -54,8 +56,6 @@ class FitControl:
 
 def _reach(loss: Loss) -> float:
     """Return how far from the optimum the solver may form its last information."""
-    if loss.is_quadratic:
-        return np.inf
     likelihood = loss.likelihood
     if likelihood.reports_observed_information:
         return 0.0  # the standard errors come from it

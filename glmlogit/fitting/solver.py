@@ -22,6 +22,7 @@ FIRST_RADIUS = 8.0  # a longer move in η can send a rare level to where its wei
 MAX_LEVEL_MOVE = 2.0
 MEMORY = 60  # pairs of steps and gradient changes that BFGS keeps
 MAX_HALVINGS = 60
+SLOW_RATE = 0.4  # of a step to the one before
 HUGE_GAIN = 1e8  # suggests a start far up an exponential
 
 
@@ -70,6 +71,7 @@ class StoppingRules:
     gain: float = 0.0  # or when no more than this is left to gain
     certify: bool = True  # whether the last step must rest on fresh information
     reach: float = 0.0  # information counts as fresh until θ has moved this far from its point
+    accuracy: float = np.inf  # the most error that such kept information may leave in the last step
     max_iterations: int = 200
     max_halvings: float = np.inf
     min_pivot: float = 0.0  # give up at a relative pivot below this
@@ -135,7 +137,8 @@ def minimise(
             break
         scale = objective.scale(point.value)
         gain = -point.gradient @ step / 2 / scale
-        done = _is_done(rules, point, size, last, gain, scale)
+        # Information from a distance d away is wrong by about a share d, and so is its step.
+        done = _is_done(rules, point, size, last, gain, scale) and size * moved <= rules.accuracy
         if done and (fresh or not rules.certify):
             return SolverResult("converged", point, step, factor, trace)
         slow = fresh and size > last / 2
@@ -205,10 +208,12 @@ def _with_levels_capped(objective: Objective, step: Array, gradient: Array) -> A
 def _should_renew(rules: StoppingRules, fresh: bool, size: float, last: float, done: bool) -> bool:
     if rules.renew != "when slow":
         return rules.renew == "always"
-    # Newton's step is about the square of the one before.
-    rate = size if fresh or not last else size / last
+    # Newton's step is about the square of the one before, and so is the step after a good guess.
+    is_first = last == np.inf
+    rate = size if fresh or is_first or not last else size / last
+    slow = rate > SLOW_RATE and (fresh or not is_first)
     nearly_there = done or 0 < size * rate < max(rules.tolerance, rules.reach / 2)
-    return rate > 0.4 or (rules.certify and nearly_there)
+    return slow or (rules.certify and nearly_there)
 
 
 def bfgs(solve: Solve, pairs: Pairs, g: Array, rescale: bool = False) -> Array:

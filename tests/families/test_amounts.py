@@ -7,6 +7,7 @@ from scipy import stats
 
 import glmlogit as gl
 from glmlogit.families import GLM_FAMILIES
+from glmlogit.families.tweedie import Tweedie
 from tests.helpers import close, quietly, same_fit, sample, words
 
 RNG = np.random.default_rng(5)
@@ -190,3 +191,18 @@ def test_poisson_with_robust_errors_takes_any_amount(errors):
     fit = gl.glm("I(1e-9 * cost) ~ x", D, "poisson", **errors)
     close(fit.tidy().loc["x"], gl.glm("cost ~ x", D, "quasipoisson", **errors).tidy().loc["x"])
     assert np.isnan(fit.aic)
+
+
+@pytest.mark.parametrize("power", [1.01, 1.5, 1.99, 2 - 1e-7])
+def test_tweedie_deviances_keep_their_digits_near_and_far(power):
+    y = 3 * np.array([0, 1e-9, 0.2, 0.9, 0.999, 1.03, 1.07, 1.3, 50, 1e12])
+    with mp.workdps(50):
+        p, mu = mp.mpf(power), mp.mpf(3)
+        exact = [
+            2 * (v ** (2 - p) / (1 - p) / (2 - p) - v * mu ** (1 - p) / (1 - p))
+            + 2 * mu ** (2 - p) / (2 - p)
+            for v in map(mp.mpf, y)
+        ]
+    with np.errstate(divide="ignore"):
+        found = Tweedie("log", power=power).unit_deviance(y, np.full(len(y), 3.0))
+    np.testing.assert_allclose(found, np.array(exact, float), rtol=1e-10)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from glmlogit.families.links import LINKS
+from glmlogit.families.links import LINKS, log_of_rounded
 
 MEANS = np.array([0.03, 0.2, 0.5, 0.7, 0.96])
 # Each pair is μ and 1 − μ, written so that neither cancels.
@@ -31,6 +31,11 @@ def test_a_link_and_its_derivatives_agree(name):
     curvature = difference(link.derivative, eta)
     assert_allclose(link.second_derivative(eta), curvature, rtol=1e-6, atol=1e-7)
     assert_allclose(link.minus_log_mean(eta)[0], -np.log(MEANS), rtol=1e-12)
+
+
+def test_the_log_of_a_rounded_sum_keeps_every_digit():
+    x = np.r_[0, np.exp(np.linspace(-700, 700, 20_001)), 2.0**53 + np.arange(-4, 5)]
+    assert_allclose(log_of_rounded(x, 1 + x), np.log1p(x), rtol=5e-16)
 
 
 @pytest.mark.parametrize("name", CDFS)
