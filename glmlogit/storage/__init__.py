@@ -1,4 +1,4 @@
-"""Saved fits. docs/saved-fits.md describes the format, which every later release must read."""
+"""Saved fits. docs/saved-format.md describes the format, which every later release must read."""
 
 from glmlogit.storage.fits import load, save
 

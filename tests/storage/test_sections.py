@@ -87,5 +87,5 @@ def test_the_manual_names_every_key(d, path, pytestconfig):
     gl.glm("y ~ x + g", d, cluster="site").save(path)
     stored = json.loads(path.read_text())
     keys = {*stored, *(key for part in stored.values() if isinstance(part, dict) for key in part)}
-    manual = (pytestconfig.rootpath / "docs" / "saved-fits.md").read_text(encoding="utf-8")
+    manual = (pytestconfig.rootpath / "docs" / "saved-format.md").read_text(encoding="utf-8")
     assert {key for key in keys if f"`{key}`" not in manual} == set()
