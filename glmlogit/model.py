@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, cast
+from typing import Any, ClassVar, Literal, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -36,16 +36,20 @@ from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.options import Options
 from glmlogit.steps import Stepwise
 
-P = ParamSpec("P")
+F = TypeVar("F", bound=Callable[..., Any])
 R = TypeVar("R")
+# What some kind of model refuses, although its other facts would allow it.
+Method = Literal[
+    "add1", "decision_boundary", "hosmer_lemeshow", "influence", "path", "step", "validate"
+]
 
 
 @dataclass(frozen=True)
 class Model:
-    """`search` is the table of the penalties that cross-validation tried, by column.
+    """A model of independent rows. Each other kind of model is a subclass.
 
-    `known` holds the results of `remembered` functions, under the function and its arguments. A
-    saved fit brings those with it that would need the rows.
+    `search` is the table of the penalties that cross-validation tried, by column. `known` is the
+    cache of `remembered` functions, under the function and its arguments.
     """
 
     formula: str
@@ -62,6 +66,20 @@ class Model:
     selection: Stepwise | None = None
     members: tuple["Model", ...] = ()  # of a pooled model: the fit to each completed data set
     known: dict[tuple[Any, ...], Any] = field(default_factory=dict)
+
+    null_name: ClassVar[str] = "the null model"  # against which all terms are tested at once
+    aliased_if: ClassVar[str] = "constant, or a combination of the columns before it"
+    refit_gives_deviance: ClassVar[bool] = True  # whether `refit` fits a smaller model of this kind
+    searches_by_refit: ClassVar[bool] = True  # whether `step` scores its candidates by `refit`
+
+    @property
+    def refusals(self) -> dict[Method, GlmError]:
+        """The error for each method that would be wrong for this kind of model."""
+        return {}
+
+    def check_offers(self, method: Method) -> None:
+        if error := self.refusals.get(method):
+            raise error
 
     @property
     def data(self) -> FitData:
@@ -209,8 +227,10 @@ class Model:
         """Return a model whose η is right up to terms that cancel between two values of a row."""
         return self
 
-    def check_independent_rows(self, what: str) -> None:
-        """Refuse a test that takes the fitted rows' residuals as independent, if they are not."""
+    @property
+    def group_columns(self) -> list[str]:
+        """The columns of the groups that cross-validation keeps whole, in place of clusters."""
+        return []
 
     def caption(self, subject: Literal["estimates", "fitted values"]) -> list[str]:
         """Return what this kind of model adds to a plot or table of this subject."""
@@ -222,16 +242,11 @@ class Model:
         return [(note, note) for note in notes]
 
     def remember(self, result: R, function: Callable[..., R], *arguments: Any) -> None:
-        """Keep what a `remembered` function would return for these arguments."""
+        """Cache a `remembered` function's result, in a model without rows: saved, or pooled."""
         self.known[function, *arguments] = result
 
     def block(self, table: Columns) -> Block:
         return self.recipe.block(self.basis, table)
-
-    @property
-    def null_name(self) -> str:
-        """What the test of all terms compares the model with."""
-        return "the null model"
 
     @property
     def has_settled_rows(self) -> bool:
@@ -287,16 +302,16 @@ def flat_names(model: Model) -> list[str]:
     return [name if isinstance(name, str) else f"{name[0]}:{name[1]}" for name in model.names]
 
 
-def remembered(function: Callable[Concatenate[Model, P], R]) -> Callable[Concatenate[Model, P], R]:
+def remembered(function: F) -> F:
     """Compute a result of a model when it is first asked for, and keep it."""
 
     @functools.wraps(function)
-    def recall(model: Model, /, *args: P.args, **kwargs: P.kwargs) -> R:
+    def recall(model: Model, /, *args: Any, **kwargs: Any) -> Any:
         if (key := (recall, *args, *kwargs.values())) not in model.known:
             model.known[key] = function(model, *args, **kwargs)
         return model.known[key]
 
-    return recall
+    return cast(F, recall)
 
 
 def fitted_index(model: Model) -> pd.Index:

@@ -13,7 +13,7 @@ from glmlogit.design.recipe import Recipe
 from glmlogit.effects import columns, prediction
 from glmlogit.errors import GlmError
 from glmlogit.frame.absorbed import name_of
-from glmlogit.inference.absorbed.model import AbsorbedModel, replaces, within
+from glmlogit.inference.absorbed.model import AbsorbedModel, within
 from glmlogit.inference.absorbed.statistics import effects
 from glmlogit.model import Model
 
@@ -33,7 +33,7 @@ def fixed_effects(model: Model) -> dict[str, pd.Series]:
     return {name_of(columns): found[columns] for columns in recipe.spec.formula.absorbed}
 
 
-@replaces(columns.model_matrix)
+@columns.model_matrix.register
 def _model_matrix(model: AbsorbedModel, data: Any) -> pd.DataFrame:
     """The terms' columns, without the indicators of the absorbed levels."""
     own = model.recipe
@@ -41,7 +41,7 @@ def _model_matrix(model: AbsorbedModel, data: Any) -> pd.DataFrame:
     return columns.model_matrix.dispatch(object)(replace(model, recipe=recipe), data)
 
 
-@replaces(columns.terms)
+@columns.terms.register
 def _terms(model: AbsorbedModel, data: Any, gaps: prediction.Gaps) -> pd.DataFrame:
     """A row's terms, its offset and its levels' effects add up to its linear predictor."""
     if model.estimate.limit:

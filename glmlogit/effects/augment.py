@@ -24,7 +24,7 @@ def augment(model: Model) -> pd.DataFrame:
         results = {f"fitted_{level}": fitted[level] for level in fitted}
     else:
         results = {"fitted": fitted, "residual": residuals(model, "deviance")}
-        if not model.options.correlation:
+        if "influence" not in model.refusals:
             results.update(influence(model))
     return beside(model, results)
 

@@ -16,8 +16,7 @@ from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.objectives import Loss
 from glmlogit.frame.groups import number_groups
-from glmlogit.inference import matched, statistics
-from glmlogit.inference.checks import separation, separation_within_sets
+from glmlogit.inference.conditional import ConditionalModel
 from glmlogit.likelihoods.conditional import ConditionalLikelihood, SetCounts
 from glmlogit.model import Model
 from glmlogit.options import Options
@@ -31,7 +30,7 @@ def estimate(formula: str, data: FitData, options: Options) -> Model:
     control = FitControl(data.row_counts.rows, options.solver, options.progress)
     loss, optimum = fit(_loss(data, options), control)
     blocks = data.rows.blocks.view(partial(Block.with_basis, basis=loss.likelihood.basis))
-    model = Model(
+    return ConditionalModel(
         formula=formula,
         options=options,
         recipe=data.recipe,
@@ -40,8 +39,6 @@ def estimate(formula: str, data: FitData, options: Options) -> Model:
         row_counts=data.row_counts,
         training=replace(data, rows=replace(data.rows, blocks=blocks, compact=loss.blocks)),
     )
-    _remember_statistics(model)
-    return model
 
 
 def _loss(data: FitData, options: Options) -> Loss:
@@ -85,14 +82,3 @@ def _scaled(basis: WorkingBasis, block: SetBlock) -> WorkingBasis:
     """Return the basis with bounds on differences, so that no column's origin matters."""
     extent = abs(block.X.dense).max(axis=1)
     return replace(basis, raw_extent=np.where(extent > 0, extent, basis.raw_extent))
-
-
-def _remember_statistics(model: Model) -> None:
-    """Give the model those results that a fit of independent rows would add up row by row."""
-    null = model.loss.value(model.likelihood.start())
-    model.remember(2 * null, statistics.null_deviance)
-    model.remember(max(2 * model.estimate.value, 0.0), statistics.deviance)
-    model.remember(0.0, statistics.saturated_loglik)
-    model.remember(matched.limiting_size(model), statistics.limiting_size)
-    if model.estimate.limit:
-        model.remember(separation_within_sets.diagnosis(model), separation.diagnosis)

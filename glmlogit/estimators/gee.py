@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from glmlogit.call import Call
+from glmlogit.compute.records import converted
 from glmlogit.design.prepare import FitData
 from glmlogit.errors import BoundaryWarning, DataError
 from glmlogit.estimators import likelihood
 from glmlogit.fitting import gee
 from glmlogit.inference.covariance.exchangeable import whole_clusters
+from glmlogit.inference.gee import GeeModel
 from glmlogit.model import Model
 from glmlogit.options import Options
 
@@ -20,7 +22,7 @@ def applies_to(call: Call) -> bool:
 
 def estimate(formula: str, data: FitData, options: Options) -> Model:
     """Aliased columns, separated rows and a negative binomial's θ stay as in the first fit."""
-    model = likelihood.estimate(formula, data, options)
+    model = converted(likelihood.estimate(formula, data, options), GeeModel)
     start = model.estimate
     if start.boundary:
         raise DataError(

@@ -17,8 +17,7 @@ from glmlogit.fitting.mixed.modes import Mode
 from glmlogit.fitting.mixed.start import starting_values
 from glmlogit.fitting.optimum import Optimum
 from glmlogit.fitting.separation.recession import RecessionDirection
-from glmlogit.inference import shape, statistics
-from glmlogit.inference.mixed import checks, comparison, variances  # noqa: F401  (registers its test)
+from glmlogit.inference.mixed import checks, comparison  # noqa: F401  (registers its test)
 from glmlogit.inference.mixed.model import MixedModel, gather
 from glmlogit.inference.mixed.recipe import GroupEffects
 from glmlogit.likelihoods.mixed import MixedLikelihood
@@ -75,11 +74,10 @@ def estimate(formula: str, data: FitData, options: Options) -> Model:
         random=rows.design,
         points=found.points,
         effects=_effects(rows, modes, likelihood.parameters.root(found.theta)),
+        deviance=deviance,
+        identified=found.identified,
     )
     model = replace(model, training=model.for_groups("own").training)
-    _remember(model, deviance)
-    if not found.identified:
-        model.remember(np.full((len(rows.Z), 2), np.nan), variances.limits)
     return replace(model, notes=list(checks.warnings_of(model, found)))
 
 
@@ -118,15 +116,3 @@ def _effects(rows: RandomRows, modes: list[Mode], root: Array) -> tuple[GroupEff
         variance = np.einsum("kj,gkl,lj->gj", factor.scaling, covariances, factor.scaling)
         found.append(GroupEffects(rows.labels[f], means @ factor.scaling, np.sqrt(abs(variance))))
     return tuple(found)
-
-
-def _remember(model: MixedModel, deviance: float) -> None:
-    """Give the model the results that a plain fit would compute from independent rows."""
-    model.remember(deviance, statistics.deviance)
-    parameters = model.likelihood.parameters
-    estimate = model.estimate
-    model.remember(parameters.random.stop, statistics.rank)  # the family counts its own shape
-    if parameters.overdispersed and estimate.inverse is not None:
-        root = abs(estimate.theta[-1])
-        error = 2 * np.sqrt(estimate.inverse[-1, -1]) / root**3 if root else np.nan
-        model.remember(float(error), shape.standard_error)

@@ -115,7 +115,7 @@ def table_of_risks(ranking: Ranking, dependence: Dependence, count: int) -> pd.D
 def hosmer_lemeshow(model: Model, groups: int, data: Any = None) -> TestResult:
     check_count("groups", groups, 3)
     if data is None:
-        model.check_independent_rows("The Hosmer-Lemeshow test")
+        model.check_offers("hosmer_lemeshow")
     ranking, dependence = judged_risks(model, data)
     if dependence.keys and groups > MAX_CLUSTERED_BINS:
         raise GlmError(f"With clusters or survey weights, groups= is at most {MAX_CLUSTERED_BINS}.")

@@ -98,8 +98,7 @@ def decision_boundary(model: Model, threshold: float) -> pd.Series:
     check_probability("threshold", threshold)
     if model.likelihood.has_offset:
         raise GlmError("With an offset, each row has a decision boundary of its own.")
-    if model.recipe.spec.formula.absorbed:
-        raise GlmError("With fixed effects, each level has a decision boundary of its own.")
+    model.check_offers("decision_boundary")
     if model.estimate.limit:
         return direction(model).rename("boundary")
     plane = pd.Series(np.nan_to_num(model.coefficients), model.names.view(), name="boundary")

@@ -18,7 +18,7 @@ from glmlogit.compute.sums import Memory, Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block, join
 from glmlogit.effects import prediction
-from glmlogit.errors import DataError, DataWarning, GlmError, check_count, listing, warn
+from glmlogit.errors import DataError, DataWarning, check_count, listing, warn
 from glmlogit.evaluation import amounts, measures, refits
 from glmlogit.families.response import Response
 from glmlogit.fitting import boundary
@@ -42,7 +42,8 @@ OTHERS = "(others)"
 def validate(model: Model, n: int, seed: int) -> pd.DataFrame:
     check_count("n", n, 1)
     check_count("seed", seed, 0)
-    _check_can_resample(model)
+    model.check_own_outcome("validation")
+    model.check_offers("validate")
     rows = _Rows.of(model)
     unit, resample = resampler(model, rows.block.response)
     refit = _refitter(rows, unit)
@@ -65,16 +66,6 @@ def validate(model: Model, n: int, seed: int) -> pd.DataFrame:
     mean = optimism.where(np.isfinite(optimism)).mean()
     table = {"apparent": apparent, "optimism": mean, "corrected": apparent - mean, "failed": failed}
     return pd.DataFrame(table).rename_axis("measure")
-
-
-def _check_can_resample(model: Model) -> None:
-    model.check_own_outcome("validation")
-    formula = model.recipe.spec.formula
-    if formula.random or formula.absorbed or model.options.correlation:
-        raise GlmError(
-            "validate() is not offered for mixed models, absorbed effects or GEE, where a copy of "
-            "a group is no new group. Use cross_validate()."
-        )
 
 
 def _was_chosen(model: Model) -> bool:

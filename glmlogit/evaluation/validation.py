@@ -28,7 +28,6 @@ from glmlogit.errors import (
 from glmlogit.evaluation import amounts, classification, labelled, refits
 from glmlogit.fitting.folds import Folds, split
 from glmlogit.formula.factors import in_order
-from glmlogit.formula.names import columns_of
 from glmlogit.frame.clusters import all_keys
 from glmlogit.inference.statistics import models_classes
 from glmlogit.model import Model
@@ -98,11 +97,11 @@ def _held_out_metrics(model: Model, tables: Source[Columns], threshold: float) -
 
 
 def _dealt(model: Model, count: int, seed: int) -> tuple[Source[Columns], Folds, pd.Index]:
-    """Return random folds, which keep clusters whole, and a mixed model's groups."""
+    """Return random folds, which keep the model's groups or clusters whole."""
     check_count("folds", count, 2)
     tables = refits.tables_of(model)
     recipe = model.recipe
-    if groups := columns_of(*recipe.spec.random_groups):
+    if groups := model.group_columns:
         # Of nested groups the outermost has the fewest levels. Crossed ones can't all stay whole.
         levels = {name: len(np.unique(all_keys(tables, name))) for name in groups}
         outermost = min(groups, key=lambda name: (levels[name] < count, levels[name]))

@@ -26,11 +26,13 @@ from glmlogit.imputation.statistics import with_statistics
 from glmlogit.inference import covariance, nested
 from glmlogit.inference.absorbed.model import AbsorbedModel
 from glmlogit.inference.checks import overdispersion
+from glmlogit.inference.conditional import ConditionalModel
 from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.inference.estimates import Estimates, estimates_of
+from glmlogit.inference.gee import GeeModel
 from glmlogit.inference.mixed.model import MixedModel
 from glmlogit.inference.rubin import PooledEstimates
-from glmlogit.model import Model
+from glmlogit.model import Method, Model
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,20 @@ class PooledModel(Model):
     between: Array
     imputed: Imputed | None = None
     completions: Completions | None = field(default=None, compare=False)
+
+    refit_gives_deviance = False
+
+    @property
+    def refusals(self) -> dict[Method, GlmError]:
+        return super().refusals | {
+            "add1": GlmError(
+                "Imputations made without a term pull it towards 0. Add it with fit.update(), and "
+                "test it with anova()."
+            ),
+            "step": GlmError(
+                "A pooled fit has no AIC to select by. Use the tests of drop1() or anova()."
+            ),
+        }
 
     @staticmethod
     def around(model: Model, between: Array, **parts: Any) -> "PooledModel":
@@ -149,10 +165,20 @@ class PooledAbsorbedModel(PooledModel, AbsorbedModel):
         return replace(self, recipe=self.members[0].recipe) if self.members else self
 
 
+class PooledGeeModel(PooledModel, GeeModel):
+    pass
+
+
+class PooledConditionalModel(PooledModel, ConditionalModel):
+    pass
+
+
 POOLED: dict[type[Model], type[PooledModel]] = {
     Model: PooledModel,
     MixedModel: PooledMixedModel,
     AbsorbedModel: PooledAbsorbedModel,
+    GeeModel: PooledGeeModel,
+    ConditionalModel: PooledConditionalModel,
 }
 
 

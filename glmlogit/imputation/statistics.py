@@ -1,6 +1,6 @@
 """What a pooled model reports beside its coefficients: mostly means over its members."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import singledispatch
 from typing import cast
@@ -24,7 +24,11 @@ def with_statistics(model: Model) -> Model:
 def _remember_means(model: Model) -> None:
     """Give the model its members' mean statistics. It has no likelihood, and so no AIC."""
     members = model.members
-    averaged = [statistics.deviance, statistics.null_deviance, weights.total_weight]
+    averaged: list[Callable[[Model], float]] = [
+        statistics.deviance,
+        statistics.null_deviance,
+        weights.total_weight,
+    ]
     if statistics.models_classes(model):
         averaged.append(statistics.ungrouped_null)
     if model.likelihood.has_one_predictor:

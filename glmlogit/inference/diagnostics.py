@@ -44,11 +44,7 @@ def influence(model: Model) -> pd.DataFrame:
     With Pearson's residual r and p parameters, Cook's distance is r²h / (φp(1 − h)²).
     """
     likelihood = model.single("Influence")
-    if model.options.correlation:
-        raise GlmError(
-            "Leverage and Cook's distance take the rows as independent, and GEE does not. Use "
-            "residuals(), or fit with cluster= alone."
-        )
+    model.check_offers("influence")
     inverse = None
     if model.penalty.enters_tests:  # the fit's own information includes the penalty's
         information = likelihood.expected_information(model.data.rows.compact, model.estimate.theta)

@@ -27,14 +27,6 @@ def residuals(model: Model) -> Array:
     return values
 
 
-def limiting_size(model: Model) -> tuple[int, float]:
-    """Return the number of independent units, which are sets, and that less the coefficients."""
-    sets = sum(len(block.sets.starts) for block in remaining_sets(model))
-    limit = model.estimate.limit
-    df = sets - model.likelihood.size + (limit.span.shape[1] if limit else 0)
-    return sets, df if df > 0 else np.nan
-
-
 def settled_rows(model: Model) -> Array:
     """Return the positions of the fitted rows that are predicted perfectly within their sets."""
     limit = model.estimate.limit

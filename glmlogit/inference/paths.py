@@ -6,7 +6,6 @@ from functools import partial
 import pandas as pd
 
 from glmlogit.compute.progress import tracked
-from glmlogit.errors import GlmError
 from glmlogit.fitting.boundary import with_barrier
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss
@@ -17,11 +16,7 @@ from glmlogit.model import Model
 
 def coefficient_path(model: Model) -> pd.DataFrame:
     """Return the coefficients, one row for each penalty: those of the search, if there was one."""
-    if not model.likelihood.sums_over_rows:
-        raise GlmError(f"A {model.family.label} fit takes no penalty, so it has no path.")
-    formula = model.recipe.spec.formula
-    if formula.absorbed or formula.random or model.options.correlation:
-        raise GlmError("Absorbed effects, mixed models and GEE take no penalty, and have no path.")
+    model.check_offers("path")
     blocks = model.data.rows.tables.transform(partial(model.recipe.block, model.data.basis))
     penalty = (
         replace(model.penalty, strength=0.0) if isinstance(model.penalty, Shrinkage) else Ridge()

@@ -1,5 +1,7 @@
 """The negative binomial's θ, and its standard error."""
 
+from functools import singledispatch
+
 import numpy as np
 
 from glmlogit.errors import GlmError
@@ -14,6 +16,7 @@ def estimate(model: Model) -> float:
 
 
 @remembered
+@singledispatch
 def standard_error(model: Model) -> float:
     """θ is orthogonal to the coefficients, so its own observed information gives its error."""
     shape = estimate(model)

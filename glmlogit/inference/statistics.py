@@ -29,7 +29,8 @@ def models_classes(model: Model) -> bool:
 
 def _is_saturated_at_zero(model: Model) -> bool:
     """Return whether each row is in one class, so that the saturated log-likelihood is 0."""
-    return model.recipe.outcome.has_labels and models_classes(model)
+    outcome = model.recipe.outcome
+    return outcome.has_labels and (model.family.support.kind == "events" or outcome.several_classes)
 
 
 def deviance_at(likelihood: Likelihood, blocks: Source[Block], theta: Array) -> float:
@@ -46,6 +47,7 @@ def deviance_at(likelihood: Likelihood, blocks: Source[Block], theta: Array) -> 
 
 
 @remembered
+@singledispatch
 def deviance(model: Model) -> float:
     estimate = model.estimate
     theta = estimate.theta

@@ -15,11 +15,7 @@ from glmlogit.selection.scope import formula_of, scope_of, terms_of
 
 def add1(model: Model, upper: Any, test: str | None) -> pd.DataFrame:
     model.check_own_outcome("add1()")
-    if model.options.pooled:
-        raise GlmError(
-            "Imputations made without a term pull it towards 0. Add it with fit.update(), and "
-            "test it with anova()."
-        )
+    model.check_offers("add1")
     anova.chosen_test(model, test)
     scope, same_rows = scope_of(model, upper)
     own = terms_of(model.recipe.spec.formula)

@@ -7,7 +7,6 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array
 from glmlogit.errors import DataError
-from glmlogit.estimators import estimator_for, likelihood
 from glmlogit.formula.coding import Coding
 from glmlogit.inference import hypotheses, statistics
 from glmlogit.model import Model
@@ -110,13 +109,12 @@ def _keeps_its_columns(coding: Coding, absent: list[int]) -> bool:
     return bool(kept) and kept == [product for _, product in alone.products]
 
 
-def scorer_for(scope: Scope, fitted: Model | None) -> Scorer:
+def scorer_for(scope: Scope, fitted: Model) -> Scorer:
     """Return the scorer. `fitted` is a model of the scope's rows, which may be the largest."""
-    if estimator_for(scope.largest) is not likelihood:
+    if not fitted.searches_by_refit:
         return Scorer(scope, None)
-    largest = fitted
-    if largest is None or terms_of(largest.recipe.spec.formula) != scope.terms:
-        largest = _fit_largest(scope)
+    is_largest = terms_of(fitted.recipe.spec.formula) == scope.terms
+    largest = fitted if is_largest else _fit_largest(scope)
     if largest is None or largest.family.estimates_shape:
         return Scorer(scope, None)
     estimate = largest.estimate

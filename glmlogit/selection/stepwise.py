@@ -82,25 +82,22 @@ def repeat(model: Model, tables: Source[Columns]) -> Model:
 def _check_has_criterion(model: Model) -> None:
     model.check_own_outcome("step()")
     model.check_unpenalised("step()")
+    model.check_offers("step")
     if model.penalty.enters_tests:
         raise GlmError(
-            "A Firth fit has no AIC to select by, as each model has its own penalty. Use drop1()."
+            f"A {model.penalty.label} fit has no AIC to select by, as each model has its own "
+            "penalty. Use drop1()."
         )
-    if model.options.pooled:
-        raise GlmError("A pooled fit has no AIC to select by. Use the tests of drop1() or anova().")
-    if not model.options.has_likelihood:
-        raise GlmError("A survey or GEE fit has no AIC to select by. Use drop1() and add1().")
+    if model.recipe.outcome.sampled or not kind_of(model).allows_aic:
+        raise GlmError(
+            "AIC and BIC count rows as independent observations, which clustered or sampled rows "
+            "are not. So such a fit, like a survey or GEE fit, has no AIC to select by. Use the "
+            "Wald tests of drop1() and add1()."
+        )
     if np.isnan(statistics.loglik(model)):
         raise GlmError(
             f"The {model.family.label} family has no likelihood, and so no AIC to select by. "
             "Use the F tests of drop1() and add1()."
-        )
-    options = model.options
-    is_independent = str(options.vcov).startswith("HC") and not options.cluster
-    if model.recipe.outcome.sampled or not (kind_of(model).trusts_likelihood or is_independent):
-        raise GlmError(
-            "AIC and BIC count rows as independent observations, which clustered or sampled rows "
-            "are not. Use the Wald tests of drop1() and add1()."
         )
 
 

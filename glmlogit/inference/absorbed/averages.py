@@ -11,7 +11,7 @@ import numpy as np
 from glmlogit.compute.linalg import Array
 from glmlogit.frame.clusters import all_keys
 from glmlogit.inference import statistics, wald
-from glmlogit.inference.absorbed.model import AbsorbedModel, replaces
+from glmlogit.inference.absorbed.model import AbsorbedModel
 from glmlogit.inference.clusters import covariance_of_sums
 from glmlogit.inference.covariance import kind_of, lone
 from glmlogit.inference.covariance.heteroskedastic import LEVERAGE_POWERS
@@ -21,7 +21,7 @@ from glmlogit.model import Model, remembered
 NOTHING = 1e-10  # of a variance, relative to the model's: the rest is rounding
 
 
-@replaces(wald.errors)
+@wald.errors.register
 def _errors(
     model: AbsorbedModel, gradients: Array, columns: Collection[str] | None = None
 ) -> Errors:

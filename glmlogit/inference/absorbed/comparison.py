@@ -16,12 +16,14 @@ from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.optimum import Optimum
 from glmlogit.inference import anova, bootstrap, nested, statistics
-from glmlogit.inference.absorbed.model import AbsorbedModel, replaces, within
+from glmlogit.inference.absorbed.model import AbsorbedModel, within
 from glmlogit.model import Model
 
 
-@replaces(nested.compare_pair)
-def _compare(_: Model, small: Model, large: Model, test: str, largest: Model) -> list[float]:
+@nested.compare_pair.register
+def _compare(
+    _: AbsorbedModel, small: Model, large: Model, test: str, largest: Model
+) -> list[float]:
     pairs = nested.shared_rows(small, large).gathered()
     a, b = (joined(blocks) for blocks in zip(*pairs, strict=True))
     if isinstance(b.X, WithinMatrix):
@@ -71,7 +73,7 @@ def _check_nested(small: Model, large: Model, a: Block, b: Block) -> None:
         )
 
 
-@replaces(bootstrap.fit_resample)
+@bootstrap.fit_resample.register
 def _fit_resample(model: AbsorbedModel, loss: Loss, control: FitControl) -> tuple[Loss, Optimum]:
     block = joined(loss.blocks.gathered())
     X = within(block.X)

@@ -16,26 +16,26 @@ from glmlogit.design.blocks import Block
 from glmlogit.fitting.absorbed.concentrated import ConcentratedLoss
 from glmlogit.fitting.absorbed.separation import unidentified
 from glmlogit.inference import statistics
-from glmlogit.inference.absorbed.model import AbsorbedModel, replaces
+from glmlogit.inference.absorbed.model import AbsorbedModel
 from glmlogit.inference.clusters import ClusteredBlock
 from glmlogit.inference.covariance import lone, sandwich
 
 LARGE_SHARE = 0.2
 
 
-@replaces(sandwich.may_be_singular)
+@sandwich.may_be_singular.register
 def _always_look(model: AbsorbedModel, matrix: Array, bread: Array) -> bool:
     return True
 
 
-@replaces(lone.of_rows)
+@lone.of_rows.register
 def _of_rows(model: AbsorbedModel) -> Array:
     shares = model.remaining_blocks.concatenated(lambda block: _shares(model, block))
     rows = np.arange(len(shares))
     return _directions(model, (rows == row for row in np.flatnonzero(shares > LARGE_SHARE)))
 
 
-@replaces(lone.of_clusters)
+@lone.of_clusters.register
 def _of_clusters(model: AbsorbedModel, parts: Source[ClusteredBlock]) -> Array:
     def candidates() -> Iterator[Array]:
         totals = parts.total(lambda part: part.sums(_shares(model, part.block)[None]))

@@ -17,7 +17,7 @@ from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.errors import GlmError
 from glmlogit.inference import statistics, wald
-from glmlogit.inference.absorbed.model import AbsorbedModel, replaces, within
+from glmlogit.inference.absorbed.model import AbsorbedModel, within
 from glmlogit.inference.covariance import kind_of
 from glmlogit.inference.estimates import Errors
 from glmlogit.model import Model, remembered
@@ -102,7 +102,7 @@ def _effect_variances(model: Model) -> EffectVariances:
     return EffectVariances(within(rows.X).levels, model.recipe.sizes, w)
 
 
-@replaces(statistics.leverages)
+@statistics.leverages.register
 def _leverages(model: AbsorbedModel, inverse: Array | None = None) -> Callable[[Block], Array]:
     likelihood = model.likelihood
     theta = model.estimate.theta
@@ -116,7 +116,7 @@ def _leverages(model: AbsorbedModel, inverse: Array | None = None) -> Callable[[
     return of_block
 
 
-@replaces(wald.row_errors)
+@wald.row_errors.register
 def _row_errors(model: AbsorbedModel) -> Callable[[DesignMatrix], Errors]:
     if not kind_of(model).trusts_likelihood:
         raise GlmError(

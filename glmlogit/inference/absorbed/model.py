@@ -1,9 +1,8 @@
 """The fitted model, and how it predicts the rows that its effects settle."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,13 +12,11 @@ from glmlogit.compute.sums import Memory
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.design.within import AbsorbedRecipe, WithinMatrix, joined
-from glmlogit.errors import counted
+from glmlogit.errors import GlmError, counted
 from glmlogit.fitting.absorbed.concentrated import ConcentratedLoss
 from glmlogit.frame.absorbed import name_of
 from glmlogit.likelihoods.glm import GlmLikelihood
-from glmlogit.model import Model, remembered
-
-F = TypeVar("F", bound=Callable[..., Any])
+from glmlogit.model import Method, Model, remembered
 
 
 @dataclass(frozen=True)
@@ -27,6 +24,10 @@ class AbsorbedModel(Model):
     recipe: AbsorbedRecipe
     likelihood: GlmLikelihood
     level_counts: dict[str, int] = field(default_factory=dict)  # by factor
+
+    null_name = "the fixed effects alone"
+    aliased_if = "constant, or a combination of the fixed effects and the columns before it"
+    searches_by_refit = False
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what is cached: it is large, and a sparse factor can't be pickled."""
@@ -54,8 +55,17 @@ class AbsorbedModel(Model):
         return ConcentratedLoss(self.likelihood, Memory([rows[within(rows.X).drift == 0]]))
 
     @property
-    def null_name(self) -> str:
-        return "the fixed effects alone"
+    def refusals(self) -> dict[Method, GlmError]:
+        return {
+            "decision_boundary": GlmError(
+                "With fixed effects, each level has a decision boundary of its own."
+            ),
+            "path": GlmError("A model with absorbed effects takes no penalty, so it has no path."),
+            "validate": GlmError(
+                "validate() is not offered for absorbed effects, where a copy of a group is no "
+                "new group. Use cross_validate()."
+            ),
+        }
 
     @property
     def has_settled_rows(self) -> bool:
@@ -92,8 +102,3 @@ def within(X: DesignMatrix) -> WithinMatrix:
 def perfect_rows(model: Model) -> int:
     """Return how many rows the effects alone predict perfectly."""
     return int(model.data.rows.blocks.total(lambda block: np.count_nonzero(within(block.X).drift)))
-
-
-def replaces(general: Any) -> Callable[[F], F]:
-    """Register a function as the version, for this model, of a `singledispatch` one."""
-    return cast(Callable[[F], F], general.register(AbsorbedModel))

@@ -18,7 +18,7 @@ from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.objectives import Loss
 from glmlogit.formula.coding import Coding
 from glmlogit.inference import anova, statistics
-from glmlogit.inference.absorbed.model import AbsorbedModel, perfect_rows, replaces, within
+from glmlogit.inference.absorbed.model import AbsorbedModel, perfect_rows, within
 from glmlogit.inference.checks import separation
 from glmlogit.inference.covariance import kind_of
 from glmlogit.inference.separation import settled_rows
@@ -26,7 +26,7 @@ from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model, remembered
 
 
-@replaces(statistics.rank)
+@statistics.rank.register
 def _rank(model: AbsorbedModel) -> float:
     X = within(model.all_rows.X)
     slopes = model.likelihood.size
@@ -50,7 +50,7 @@ def _columns_beside_effects(model: AbsorbedModel) -> int:
     return int(np.count_nonzero(~unidentified(loss)[1]))
 
 
-@replaces(statistics.limiting_size)
+@statistics.limiting_size.register
 def _limiting_size(model: AbsorbedModel) -> tuple[int, float]:
     if not model.has_settled_rows:
         return model.row_counts.rows, statistics.df_residual(model)
@@ -60,12 +60,12 @@ def _limiting_size(model: AbsorbedModel) -> tuple[int, float]:
     return len(X), len(X) - slopes - factor_rank.rank(X.groupings())
 
 
-@replaces(statistics.df_null)
+@statistics.df_null.register
 def _df_null(model: AbsorbedModel) -> float:
     return statistics.observations(model) - 1
 
 
-@replaces(statistics.null_deviance)
+@statistics.null_deviance.register
 def _null_deviance(model: AbsorbedModel) -> float:
     """The null model has one intercept, as it does when the effects are written with factor()."""
     recipe = Recipe(model.recipe.spec, model.recipe.outcome, Coding((), (), True))
@@ -84,7 +84,7 @@ def _null_deviance(model: AbsorbedModel) -> float:
     return statistics.deviance_at(likelihood, blocks, theta)
 
 
-@replaces(anova.against_null)
+@anova.against_null.register
 def _against_effects_alone(model: AbsorbedModel) -> list[float] | None:
     if not (size := model.likelihood.size):
         return None
@@ -94,7 +94,7 @@ def _against_effects_alone(model: AbsorbedModel) -> list[float] | None:
     return anova.robust_test(without, without.rows[:0], without.wald)
 
 
-@replaces(separation.find_causes)
+@separation.find_causes.register
 def _no_simple_cause(model: AbsorbedModel) -> tuple[int, list[separation.Cause]]:
     """The stored columns are residuals, so no threshold on them would mean anything to a user."""
     return int(settled_rows(model, model.all_rows).sum()), []

@@ -12,12 +12,7 @@ def aliasing(model: Model) -> list[Warning]:
     if not len(model.basis.aliased):
         return []
     names = [model.recipe.coding.names[j] for j in sorted(model.basis.aliased)]
-    where = " within every matched set" if model.options.strata else ""
-    effects = "the fixed effects and " if model.recipe.spec.formula.absorbed else ""
-    message = (
-        f"Aliased, and so not estimated: {listing(names)}. Each is constant{where}, or a "
-        f"combination of {effects}the columns before it."
-    )
+    message = f"Aliased, and so not estimated: {listing(names)}. Each is {model.aliased_if}."
     return [DataWarning(message)]
 
 

@@ -29,6 +29,7 @@ def check(model: Model) -> list[Warning]:
 
 
 @remembered
+@singledispatch
 def diagnosis(model: Model) -> tuple[str, int, str]:
     """Return the kind of separation, the number of perfectly predicted rows, and the message."""
     settled, causes = find_causes(model)

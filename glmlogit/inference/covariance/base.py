@@ -58,6 +58,11 @@ class CovarianceKind(ABC):
         return ()
 
     @property
+    def allows_aic(self) -> bool:
+        """Whether the likelihood's terms are taken as independent, as AIC and BIC need."""
+        return not (self.options.cluster or self.options.survey)
+
+    @property
     def key(self) -> tuple[object, ...]:
         """What two fits must share for their errors to be of one kind."""
         return type(self), self.options.vcov, self.clusters

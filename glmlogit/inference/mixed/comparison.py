@@ -9,6 +9,7 @@ from scipy import special
 from glmlogit.errors import DataError, DataWarning, GlmError, warn
 from glmlogit.fitting.mixed.marginal import Marginal
 from glmlogit.fitting.mixed.refit import MixedRefitter
+from glmlogit.fitting.objectives import Loss
 from glmlogit.inference import anova, nested, statistics
 from glmlogit.inference.mixed.model import MixedModel
 from glmlogit.model import Model
@@ -82,16 +83,10 @@ def _fixed_part(model: Model) -> Model:
         limit = replace(limit, direction=limit.direction[:size], span=limit.span[:size])
     estimate = replace(model.estimate, theta=model.estimate.theta[:size], inverse=None, limit=limit)
     likelihood = model.likelihood.fixed
-    fixed = Model(
-        model.formula,
-        model.options,
-        model.recipe,
-        likelihood,
-        estimate,
-        model.row_counts,
-        model.data,
-    )
     blocks = model.data.rows.tables.view(partial(model.recipe.block, model.basis))
-    deviance = statistics.deviance_at(likelihood, blocks.view(fixed.remaining), estimate.theta)
-    fixed.remember(deviance, statistics.deviance)
-    return fixed
+    data = replace(model.data, rows=replace(model.data.rows, blocks=blocks, compact=blocks))
+    fixed = Model(
+        model.formula, model.options, model.recipe, likelihood, estimate, model.row_counts, data
+    )
+    loss = Loss(likelihood, fixed.remaining_blocks).value(estimate.theta)
+    return replace(fixed, estimate=replace(estimate, value=loss))

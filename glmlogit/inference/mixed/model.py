@@ -18,23 +18,50 @@ from glmlogit.fitting.mixed.marginal import Marginal
 from glmlogit.fitting.mixed.parts import MixedRows
 from glmlogit.fitting.mixed.refit import MixedRefitter
 from glmlogit.fitting.separation.recession import RecessionDirection
-from glmlogit.inference import statistics
+from glmlogit.formula.names import columns_of
+from glmlogit.inference import shape, statistics
 from glmlogit.inference.mixed import variances
 from glmlogit.inference.mixed.recipe import GroupEffects, GroupRecipe
 from glmlogit.likelihoods.mixed import MixedLikelihood
-from glmlogit.model import Model
+from glmlogit.model import Method, Model
 
 DENSE_SHARE = 0.25  # of X's entries: with fewer, a sparse matrix is the quicker
 
 
 @dataclass(frozen=True, kw_only=True)
 class MixedModel(Model):
-    """`effects` are None in a fit that was saved without its groups."""
+    """`effects` are None in a fit that was saved without its groups.
+
+    `deviance` is that of the marginal likelihood, and `identified` tells whether the data can
+    tell the variances apart.
+    """
 
     likelihood: MixedLikelihood
     random: RandomDesign
     points: int
     effects: tuple[GroupEffects, ...] | None
+    deviance: float = np.nan
+    identified: bool = True
+
+    searches_by_refit = False
+
+    @property
+    def refusals(self) -> dict[Method, GlmError]:
+        return {
+            "hosmer_lemeshow": DataError(
+                "The Hosmer-Lemeshow test is not valid on the fitted rows of a mixed model, whose "
+                "groups' effects were fitted to those same outcomes. Pass new data."
+            ),
+            "path": GlmError("A mixed model takes no penalty, so it has no path."),
+            "validate": GlmError(
+                "validate() is not offered for mixed models, where a copy of a group is no new "
+                "group. Use cross_validate()."
+            ),
+        }
+
+    @property
+    def group_columns(self) -> list[str]:
+        return columns_of(*self.recipe.spec.random_groups)
 
     @property
     def group_effects(self) -> tuple[GroupEffects, ...]:
@@ -65,12 +92,6 @@ class MixedModel(Model):
 
     def block(self, table: Columns) -> Block:
         return self.for_groups("own").recipe.block(self.basis, table)
-
-    def check_independent_rows(self, what: str) -> None:
-        raise DataError(
-            f"{what} is not valid on the fitted rows of a mixed model, whose groups' effects were "
-            "fitted to those same outcomes. Pass new data."
-        )
 
     def caption(self, subject: Literal["estimates", "fitted values"]) -> list[str]:
         if subject == "estimates":
@@ -106,6 +127,26 @@ class MixedModel(Model):
     @cached_property
     def refit(self) -> Any:
         return MixedRefitter(self._marginal, self.estimate)
+
+
+@statistics.deviance.register
+def _deviance(model: MixedModel) -> float:
+    return model.deviance
+
+
+@statistics.rank.register
+def _rank(model: MixedModel) -> float:
+    return model.likelihood.parameters.random.stop  # the family counts its own shape
+
+
+@shape.standard_error.register
+def _error_of_shape(model: MixedModel) -> float:
+    """The last parameter is a = 1/√θ, so by the delta method se(θ) = 2·se(a)/|a|³."""
+    inverse = model.estimate.inverse
+    if np.isinf(shape.estimate(model)) or not model.likelihood.parameters.overdispersed:
+        return np.nan
+    assert inverse is not None
+    return float(2 * np.sqrt(inverse[-1, -1]) / abs(model.estimate.theta[-1]) ** 3)
 
 
 @statistics.df_null.register

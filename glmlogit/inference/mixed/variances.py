@@ -45,7 +45,7 @@ def limits(model: Model) -> Array:
     own = covariance(model)[parameters.random, parameters.random]
     log_error = np.sqrt(np.einsum("ij,jk,ik->i", gradients, own, gradients))
     found = sd[:, None] * np.exp(CUTOFF * np.outer(log_error, [-1, 1]))
-    if not model.estimate.converged:
+    if not (model.estimate.converged and mixed.identified):
         return found * np.nan
     for term in np.flatnonzero(~(log_error < WEAK) & ~np.isnan(sd)):
         found[term] = mixed.refit.deviation_limits(mixed.random.scaling[:, term], CUTOFF)

@@ -3,6 +3,8 @@
 from dataclasses import asdict, fields, replace
 from typing import cast
 
+from glmlogit.compute.records import converted
+from glmlogit.inference.conditional import ConditionalModel
 from glmlogit.likelihoods.conditional import ConditionalLikelihood, SetCounts
 from glmlogit.model import Model
 from glmlogit.storage.document import Field
@@ -23,7 +25,7 @@ def read(file: Field, model: Model) -> Model:
     stored = file["sets"]
     counts = SetCounts(*(stored[field.name].whole() for field in fields(SetCounts)))
     stored.check(counts.informative >= 0, "counts that add up to no more than their total")
-    return replace(model, likelihood=replace(likelihood, counts=counts))
+    return converted(model, ConditionalModel, likelihood=replace(likelihood, counts=counts))
 
 
 SECTION = Section("sets", write, read, applies)
