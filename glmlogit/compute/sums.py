@@ -56,7 +56,11 @@ class Source(ABC, Generic[T]):
 
     def transform(self, function: Callable[[T], R]) -> "Source[R]":
         """Like `view`, but a source that lives in memory keeps the results."""
-        return Memory(list(self.map(function))) if self.resident else self.view(function)
+        return self._holding(list(self.map(function))) if self.resident else self.view(function)
+
+    def _holding(self, parts: list[R]) -> "Source[R]":
+        """Return a source of parts that may share memory with this one's."""
+        return Memory(parts)
 
     def reduced(
         self, function: Callable[[T], R], join: Callable[[list[R]], list[R]]
@@ -81,6 +85,20 @@ class Memory(Source[T]):
         return ordered_map(function, self.parts)
 
 
+@dataclass(frozen=True)
+class Checked(Memory[T]):
+    """Parts in memory that others can write to. `check` raises an error if they have."""
+
+    check: Callable[[], None]
+
+    def map(self, function: Callable[[T], R]) -> Iterable[R]:
+        self.check()
+        return super().map(function)
+
+    def _holding(self, parts: list[R]) -> Source[R]:
+        return Checked(parts, self.check)
+
+
 class View(Source[T]):
     """A function of another source's parts."""
 
@@ -97,6 +115,9 @@ class View(Source[T]):
 
     def reduced(self, function: Callable[[T], R], join: Callable[[list[R]], list[R]]) -> Source[R]:
         return self.source.reduced(_after(self.step, function), join)
+
+    def _holding(self, parts: list[R]) -> Source[R]:
+        return self.source._holding(parts)
 
     def check_room(self, size: int, what: str) -> None:
         self.source.check_room(size, what)

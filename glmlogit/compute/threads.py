@@ -108,6 +108,7 @@ class _BlasHold:
 class _Scope(threading.local):
     active = False
     worker = False
+    call: object = None
     settings: Sequence[int] = ()
     pool: ThreadPoolExecutor | None = None
 
@@ -138,6 +139,7 @@ def numerical(function: Callable[P, R]) -> Callable[P, R]:
         with _hold, np.errstate(all="ignore"):
             try:
                 _scope.active = True
+                _scope.call = object()
                 return function(*args, **kwargs)
             except TypeError:
                 check_arguments(function, args, kwargs)
@@ -150,6 +152,11 @@ def numerical(function: Callable[P, R]) -> Callable[P, R]:
                     pool.shutdown(cancel_futures=True)
 
     return run
+
+
+def current_call() -> object:
+    """Return a token that stays the same until the user's call returns."""
+    return _scope.call if _scope.active and not _scope.worker else object()
 
 
 def _start_worker() -> None:

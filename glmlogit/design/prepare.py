@@ -8,7 +8,7 @@ from operator import attrgetter
 import pandas as pd
 
 from glmlogit.compute.products import NARROW
-from glmlogit.compute.sums import Source
+from glmlogit.compute.sums import Memory, Source
 from glmlogit.data.columns import Columns
 from glmlogit.data.parts import join_labels
 from glmlogit.data.sources.base import Dataset
@@ -98,13 +98,13 @@ def _blocks(recipe: Recipe, scan: FrameScan, can_collapse: bool) -> tuple[Workin
     basis = centred_basis(recipe.coding, layout, scan.variables)
     classes = len(recipe.outcome.classes) if recipe.outcome.several_classes else 0
     can_collapse = can_collapse and recipe.outcome.can_collapse
+    blocks = compact = tables.view(partial(recipe.block, basis))
     if can_collapse and _has_few_patterns(recipe, rows // max(classes, 1)):
-        blocks = tables.view(partial(recipe.block, basis))
-        return basis, ModelFrame(scan.selections, blocks, collapse(blocks, basis, classes))
-    blocks = compact = tables.transform(partial(recipe.block, basis))
-    is_small = layout.size <= NARROW and rows * layout.size < MAX_DENSE
-    if blocks.resident and layout.pieces and is_small:
-        compact = blocks.transform(lambda block: replace(block, X=block.X.to_dense()))
+        compact = collapse(blocks, basis, classes)
+    elif blocks.resident:
+        blocks = compact = Memory(blocks.gathered())  # copies, which need no check for changes
+        if layout.pieces and layout.size <= NARROW and rows * layout.size < MAX_DENSE:
+            compact = blocks.transform(lambda block: replace(block, X=block.X.to_dense()))
     return basis, ModelFrame(scan.selections, blocks, compact)
 
 

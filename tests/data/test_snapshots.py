@@ -1,7 +1,9 @@
 """A write to the user's arrays leaves a fit's later results as they were, or is reported."""
 
+import gc
 import pickle
 import tracemalloc
+from types import FunctionType, ModuleType
 
 import numpy as np
 import pandas as pd
@@ -10,8 +12,11 @@ import pyarrow as pa
 import pytest
 
 import glmlogit as gl
+from glmlogit.compute.sums import Checked
 from glmlogit.data.sources import frames, snapshots
-from tests.helpers import same_fit, sample
+from tests.helpers import quietly, same_fit, sample
+from tests.properties.kinds import KINDS
+from tests.properties.kinds import D as GRID_DATA
 
 SHARING = {
     "pandas": lambda columns: pd.DataFrame(columns, copy=False),
@@ -36,6 +41,60 @@ def test_one_written_value_is_never_used(library, large, monkeypatch):
                 kept.update(". ~ . + age")
         else:
             same_fit(kept.update(". ~ . + age"), gl.glm("y ~ x + age", D))
+
+
+@pytest.fixture
+def sharing(monkeypatch):
+    """Treat every frame as one whose numeric columns are too large to copy."""
+    monkeypatch.setattr(frames, "MAX_COPIED", 0)
+    monkeypatch.setattr(frames, "MAX_COPIED_NUMBERS", 0)
+
+
+@pytest.mark.parametrize("library", SHARING)
+def test_a_write_to_a_column_too_large_to_copy_is_reported(library, sharing):
+    columns = {name: D[name].to_numpy(copy=True) for name in D}
+    fit = gl.glm("y ~ x", SHARING[library](columns))
+    columns["age"][7] = 500
+    same_fit(fit.update(". ~ . + k"), gl.glm("y ~ x + k", D))
+    columns["x"][7] = 500
+    for kept in fit, pickle.loads(pickle.dumps(fit)):
+        with pytest.raises(gl.DataError, match="'x' has been changed"):
+            kept.marginal_effects()
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_fit_reaches_shared_memory_only_through_the_check(name, sharing):
+    kind = KINDS[name]
+    data = GRID_DATA.copy()
+    fit = quietly(kind.model, kind.formula, data, **kind.options)
+    numbers = [data[column].to_numpy() for column in data.select_dtypes("number")]
+    arrays = list(unguarded_arrays(fit, set()))
+    assert arrays
+    assert not any(np.may_share_memory(array, own) for array in arrays for own in numbers)
+
+
+def unguarded_arrays(holder, seen):
+    """Yield every array that can be reached from an object without passing a checksum."""
+    if id(holder) in seen or isinstance(holder, Checked | frames.Frame | type | ModuleType):
+        return
+    seen.add(id(holder))
+    if isinstance(holder, np.ndarray):
+        yield holder
+        return
+    is_function = isinstance(holder, FunctionType)  # whose globals would lead everywhere
+    for part in (holder.__closure__ or ()) if is_function else gc.get_referents(holder):
+        yield from unguarded_arrays(part, seen)
+
+
+def test_a_large_fit_holds_its_numbers_once(sharing):
+    d = pd.DataFrame(np.random.default_rng(0).normal(size=(20_000, 40))).add_prefix("x")
+    d["y"] = d.pop("x0") > 0
+    tracemalloc.start()
+    fit = gl.glm("y ~ .", d)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert fit.converged
+    assert held < 1.3 * 8 * d.size
 
 
 def test_edits_to_labels_and_the_index_do_not_reach_a_large_fit(monkeypatch):

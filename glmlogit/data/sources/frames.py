@@ -2,21 +2,23 @@
 
 import copy
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_number
 
-from glmlogit.compute.sums import Memory, Source
-from glmlogit.compute.threads import ordered_map
+from glmlogit.compute.sums import Checked, Memory, Source
+from glmlogit.compute.threads import current_call, ordered_map
 from glmlogit.data.columns import Column, Columns, Factor, as_series, read_arrow, read_column
-from glmlogit.data.parts import BLOCK_ROWS, join_labels, split
+from glmlogit.data.parts import MIN_WORK_FOR_THREADS, join_labels, split
 from glmlogit.data.sources import snapshots
 from glmlogit.data.sources.base import Dataset, positions
 from glmlogit.errors import DataError, listing
 
-MAX_COPIED = 2_000_000  # values; a fit keeps its own copy of a whole frame up to this size
+MAX_COPIED = 2_000_000  # values; a fit keeps its own copy of a whole frame up to this size,
+MAX_COPIED_NUMBERS = 8_000_000  # and of the model's numeric columns up to this one
 
 
 class Frame(Dataset):
@@ -40,6 +42,7 @@ class Frame(Dataset):
         self.categorical = categorical
         self.owned: Mapping[str, Column] = {}
         self.checksums: Mapping[int, int] | None = None  # None until a snapshot is taken
+        self.checked_in: dict[int, object] = {}  # the call that last compared each checksum
 
     @classmethod
     def of_pandas(cls, frame: pd.DataFrame) -> "Frame":
@@ -95,27 +98,52 @@ class Frame(Dataset):
         return frame
 
     def tables(self, columns: list[str]) -> Source[Columns]:
-        return Memory(split(self._each(self.column, columns), self.index))
+        self._check_unchanged(columns)
+        parts = split(self._each(self._read, columns), self.index)
+        if self._shared(columns):
+            return Checked(parts, partial(self._check_unchanged, columns))
+        return Memory(parts)
 
     def _each(self, function: Callable[[Any], Any], keys: Iterable[Any]) -> dict[Any, Any]:
         keys = list(keys)
-        mapping = ordered_map if len(self.index) > 4 * BLOCK_ROWS else map
+        mapping = ordered_map if len(self.index) * len(keys) > MIN_WORK_FOR_THREADS else map
         return dict(zip(keys, mapping(function, keys), strict=True))
 
     def column(self, name: str) -> Column:
+        self._check_unchanged([name])
+        return self._read(name)
+
+    def _read(self, name: str) -> Column:
         if name in self.owned:
             return self.owned[name]
-        position = self.position(name)
-        stored = self.stored[position]
-        expected = (self.checksums or {}).get(position)
-        if expected is not None and snapshots.checksum(stored) != expected:
-            raise DataError(
-                f"Column {name!r} has been changed in place since the model was fitted, so a "
-                "result would blend old values with new. Fit again, as with fit.update(data=...)."
-            )
+        stored = self.stored[self.position(name)]
         if isinstance(stored, pd.Series):
             return read_column(stored, name)
         return read_arrow(stored, name, name in self.categorical)
+
+    def _shared(self, columns: list[str]) -> dict[int, str]:
+        """Return the names, by position, of those columns that only a checksum guards."""
+        if not self.checksums:
+            return {}
+        names = {self.position(name): name for name in columns if name not in self.owned}
+        return {at: name for at, name in names.items() if at in self.checksums}
+
+    def _check_unchanged(self, columns: list[str]) -> None:
+        """Compare the checksums of the shared columns, once in each of the user's calls."""
+        call = current_call()
+        shared = self._shared(columns)
+        due = [at for at in shared if self.checked_in.get(at) is not call]
+        for at, checksum in self._checksums(due).items():
+            if self.checksums and checksum != self.checksums[at]:
+                raise DataError(
+                    f"Column {shared[at]!r} has been changed in place since the model was fitted, "
+                    "so a result would blend old values with new. Fit again, as with "
+                    "fit.update(data=...)."
+                )
+            self.checked_in[at] = call
+
+    def _checksums(self, positions: list[int]) -> dict[int, int]:
+        return self._each(lambda at: snapshots.checksum(self.stored[at]), positions)
 
     def snapshot(self, columns: list[str]) -> Dataset:
         frame = copy.copy(self)
@@ -126,23 +154,31 @@ class Frame(Dataset):
             frame.stored = self.stored.copy()
             frame.checksums = {}
             return frame
-        wanted = (name for name in columns if name not in self.owned)
-        copies = snapshots.copied_together(self._each(self.column, wanted))
+        if self.checksums is None:
+            places = [at[0] for name, at in self.names.items() if name not in self.owned]
+            frame.stored = {at: snapshots.unwrapped(self.stored[at]) for at in places}
+        wanted = frame._worth_copying([name for name in columns if name not in self.owned])
+        frame._check_unchanged(wanted)
+        copies = self._each(lambda name: snapshots.copied(frame._read(name)), wanted)
         frame.owned = {**self.owned, **copies}
         if self.checksums is None:
-            frame._guard_unused(copy_all=is_small)
+            frame._guard_the_rest(copy_all=is_small)
         return frame
 
-    def _guard_unused(self, copy_all: bool) -> None:
+    def _worth_copying(self, columns: list[str]) -> list[str]:
+        """A fit's design holds its numbers too, so a copy of very many would double its size."""
+        labels = [x for x in columns if not snapshots.is_numeric(self.stored[self.position(x)])]
+        numbers = len(self.index) * (len(columns) - len(labels))
+        return columns if numbers <= MAX_COPIED_NUMBERS else labels
+
+    def _guard_the_rest(self, copy_all: bool) -> None:
         """Take a checksum of each numeric column that is not owned, and detach the others."""
-        unused = [at[0] for name, at in self.names.items() if name not in self.owned]
-        stored = {at: snapshots.unwrapped(self.stored[at]) for at in unused}
-        shared = [] if copy_all else [at for at in unused if snapshots.is_numeric(stored[at])]
-        self.checksums = self._each(lambda at: snapshots.checksum(stored[at]), shared)
-        self.stored = {
-            at: column if at in self.checksums else snapshots.detached(column)
-            for at, column in stored.items()
-        }
+        rest = {at[0]: self.stored[at[0]] for x, at in self.names.items() if x not in self.owned}
+        shared = {at: x for at, x in rest.items() if not copy_all and snapshots.is_numeric(x)}
+        others = {at: snapshots.detached(x) for at, x in rest.items() if at not in shared}
+        self.stored = shared | others
+        self.checksums = self._checksums(list(shared))
+        self.checked_in = dict.fromkeys(shared, current_call())
 
     def with_column(self, name: str, values: Any) -> Dataset:
         column = read_column(self._in_row_order(name.strip("()"), values), name)

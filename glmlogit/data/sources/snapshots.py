@@ -1,21 +1,18 @@
 """Keeping later writes to the user's arrays from changing a fit.
 
 pandas, polars and Arrow can all share memory with a numpy array, which the user may write to.
-A fit copies the columns that it uses. Of the other numeric columns, which `update` or `by=` may
-ask for later, it keeps only a checksum.
+A fit copies the columns that it uses, unless they are very large. Of those, and of the other
+numeric columns, which `update` or `by=` may ask for later, it keeps only a checksum.
 """
 
 import zlib
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from glmlogit.compute.threads import ordered_map
 from glmlogit.data.columns import Column, Dates, Factor
-from glmlogit.data.parts import MIN_WORK_FOR_THREADS
 
 PERIOD = 1021  # a prime, so that no common pattern in the rows repeats with it
 _POLARS_NUMBERS = ("Int", "UInt", "Float", "Date", "Duration")
@@ -29,22 +26,6 @@ def copied(column: Column) -> Column:
             typed = replace(typed, codes=typed.codes.copy())
         return replace(column, codes=column.codes.copy(), typed=typed)
     return Dates(column.values.copy()) if isinstance(column, Dates) else column.copy()
-
-
-def copied_together(columns: Mapping[str, Column]) -> dict[str, Column]:
-    """Return copies, with the floats in one array: the system provides it faster than many."""
-    floats = [name for name, x in columns.items() if isinstance(x, np.ndarray) and x.dtype == float]
-    rows = max(map(len, columns.values()), default=0)
-    room = dict(zip(floats, np.empty((len(floats), rows)), strict=True))
-
-    def copy_of(name: str) -> Column:
-        if name not in room:
-            return copied(columns[name])
-        room[name][:] = np.asarray(columns[name])
-        return room[name]
-
-    mapping = ordered_map if rows * len(columns) > MIN_WORK_FOR_THREADS else map
-    return dict(zip(columns, mapping(copy_of, list(columns)), strict=True))
 
 
 def unwrapped(stored: Any) -> Any:
