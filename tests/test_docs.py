@@ -8,8 +8,10 @@ import re
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import glmlogit as gl
 
@@ -75,6 +77,31 @@ def test_docstring(test):
 def test_the_first_example(capsys):
     runpy.run_path(str(ROOT / "docs" / "examples" / "first_fit.py"))
     assert "1.766 to 2.170" in capsys.readouterr().out
+
+
+def phrase_book_data():
+    rng = np.random.default_rng(0)
+    row = np.arange(240)
+    d = pd.DataFrame({"id": row // 6, "year": row % 6, "region": row // 60})
+    d["x"], d["g"] = rng.normal(size=240), rng.choice(["a", "b", "c"], 240)
+    eta = d.x + rng.normal(size=40)[d.id]
+    d["y"], d["grade"] = rng.binomial(1, expit(eta)), rng.binomial(2, expit(eta))
+    d["s"], d["f"] = rng.binomial(4, expit(eta)), rng.integers(1, 4, 240)
+    d["k"] = rng.poisson(np.exp(eta / 2) * rng.gamma(2, size=240))
+    d["t"], d["w"] = rng.gamma(2, size=240), rng.uniform(1, 3, 240)
+    d["z"] = np.where(row % 10 == 0, np.nan, rng.normal(size=240))
+    return d
+
+
+def test_each_line_of_the_phrase_book_runs():
+    pytest.importorskip("docx")
+    d = phrase_book_data()
+    names = {"gl": gl, "d": d, "new": d.iloc[::2]}
+    text = (ROOT / "docs" / "phrase-book.md").read_text(encoding="utf-8")
+    last_cells = re.findall(r"^\|.* \| (`.*`) \|$", text, re.M)
+    assert len(last_cells) > 80
+    for phrase in re.findall(r"`(.*?)`", " ".join(last_cells)):
+        exec(phrase.replace(r"\|", "|"), names)
 
 
 def anchors(page):
