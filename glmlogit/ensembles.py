@@ -25,7 +25,7 @@ from glmlogit.evaluation import classification, labelled
 from glmlogit.families.response import Response
 from glmlogit.frame.outcome import TwoLabels
 from glmlogit.frame.outcome_scan import ClassReader
-from glmlogit.frame.specification import Selection
+from glmlogit.frame.rows import Selection
 from glmlogit.model import Model
 from glmlogit.options import Options
 from glmlogit.pipeline import fit_data, prepare

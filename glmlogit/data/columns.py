@@ -3,7 +3,7 @@
 import datetime
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -169,7 +169,7 @@ def logical(truth: Array, missing: Array | None = None) -> Factor:
 
 def as_label(value: Any) -> Label:
     """Return a plain Python label. 2.0 becomes 2, so a missing value doesn't rename a level."""
-    if type(value) is str:
+    if type(value) in (str, int):
         return value
     if isinstance(value, bool | np.bool_):
         return bool(value)
@@ -283,12 +283,15 @@ def _factorised(values: Any, origin: str) -> Factor:
 
 
 def _factor(codes: Array, uniques: Any, origin: str) -> Factor:
-    return Factor(codes, (), origin).relabel(map(as_label, as_list(uniques)))
+    labels = tuple(map(as_label, as_list(uniques)))
+    factor = Factor(codes, labels, origin)
+    return factor if len(set(labels)) == len(labels) else factor.relabel(labels)
 
 
 def is_narrow(values: Any) -> bool:
     """Return whether values are floats with fewer digits than float64."""
-    return hasattr(values, "dtype") and values.dtype in (np.float32, np.float16)
+    dtype = getattr(values, "dtype", None)
+    return isinstance(dtype, np.dtype) and dtype.kind == "f" and dtype.itemsize < 8
 
 
 def as_list(values: Any) -> list[Any]:
@@ -343,6 +346,15 @@ def missing_rows(column: Column) -> Array | None:
     return np.isnan(column)
 
 
+def is_blank(column: Column) -> bool:
+    """Return whether every value is missing, so that the column's type is only a guess."""
+    if isinstance(column, Dates):
+        return bool(column.values.isna().all())
+    if isinstance(column, Factor):
+        return not len(column) or bool(column.codes[0] < 0 and column.codes.max() < 0)
+    return not len(column) or bool(math.isnan(column[0]) and np.isnan(column).all())
+
+
 def bounds(x: Array) -> tuple[float, float]:
     return (float(np.minimum.reduce(x)), float(np.maximum.reduce(x))) if len(x) else (0.0, 0.0)
 
@@ -355,6 +367,7 @@ class Columns:
     labels: pd.Index
     rows: Array | None = None
     part: Hashable = 0  # tells this part of the data from the others
+    _bounds: dict[str, tuple[float, float]] = field(default_factory=dict, init=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.labels if self.rows is None else self.rows)
@@ -365,10 +378,6 @@ class Columns:
     @cached_property
     def index(self) -> pd.Index:
         return self.labels if self.rows is None else self.labels.take(self.rows)
-
-    @cached_property
-    def _bounds(self) -> dict[str, tuple[float, float]]:
-        return {}
 
     def bounds(self, name: str) -> tuple[float, float]:
         """Return a numeric column's least and greatest value: NaN if any value is missing."""

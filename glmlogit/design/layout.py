@@ -53,7 +53,7 @@ def lay_out(coding: Coding) -> ColumnLayout:
     dense_model: list[int] = []
     level_columns: list[int] = []
     raw = model = 0  # the next raw column, and the next column of the model
-    for _, product in coding.products:
+    for (_, product), width in zip(coding.products, coding.sizes, strict=True):
         factors = tuple(v for v, _ in product if coding.variables[v].levels)
         monomials = _monomials(coding, [v for v, _ in product if v not in factors])
         if factors:
@@ -70,7 +70,7 @@ def lay_out(coding: Coding) -> ColumnLayout:
             dense_raw += range(raw, raw + size)
             dense_model += range(model, model + size)
         raw += size
-        model += coding.size(product)
+        model += width
     return ColumnLayout(
         dense=dense,
         dense_raw=np.array(dense_raw, np.intp),

@@ -40,7 +40,7 @@ def non_numeric(labels: Sequence[Label]) -> Sequence[Label]:
 
 
 def is_column(value: Any) -> bool:
-    return isinstance(value, Factor | Dates | np.ndarray)
+    return isinstance(value, (np.ndarray, Factor, Dates))
 
 
 def as_constant(array: Any) -> Any:

@@ -18,6 +18,7 @@ from glmlogit.errors import DataError
 from glmlogit.formula.factors import level_of
 
 MAX_COEFFICIENTS = 10_000  # their covariance matrix alone takes 800 MB
+_TREATMENT = TreatmentContrasts()
 
 Terms = tuple[tuple[int, ...], ...]
 Product = tuple[tuple[int, bool], ...]  # variables, each with whether it drops a reference level
@@ -72,10 +73,11 @@ class Variable:
         return list(self.contrast.get_coding_column_names(list(self.levels), reduced_rank=True))
 
     def column_names(self, reduced: bool) -> list[str]:
-        form = "{name}[{field}]" if self.levels or self.width else "{name}"
+        if not self.levels and not self.width:
+            return [self.name]
+        form = "{name}[{field}]"
         if self.levels and reduced:
-            contrast = self.contrast or TreatmentContrasts()
-            form = contrast.get_factor_format(self.levels, reduced_rank=True)
+            form = (self.contrast or _TREATMENT).get_factor_format(self.levels, reduced_rank=True)
         return [form.format(name=self.name, field=x) for x in self.fields(reduced)]
 
     def contrast_matrix(self) -> Array:
@@ -106,26 +108,29 @@ class Coding:
         spanned: set[Product] = {()} if self.intercept or self.constant_absorbed else set()
         for number, term in enumerate(self.terms):
             whole = tuple((v, bool(self.variables[v].levels)) for v in sorted(term))
-            self._check_size(number, len(spanned))
+            factors = sum(is_factor for _, is_factor in whole)
+            if max(2**factors, len(spanned)) > MAX_COEFFICIENTS:  # before listing 2^k margins
+                raise self._too_large(number, len(spanned))
             new = _new_margins(whole, spanned)
             spanned.update(new)
             products += [(number, product) for product in _merged(new)]
         return products
 
-    def _check_size(self, number: int, so_far: int) -> None:
-        """Refuse a term before its margins are listed, of which k factors have 2^k."""
-        term = self.terms[number]
-        cells = self.size(tuple((v, False) for v in term))
-        factors = sum(bool(self.variables[v].levels) for v in term)
-        if max(2**factors, so_far) > MAX_COEFFICIENTS:
-            raise DataError(
-                f"With the term {self.term_names[number]!r}, the model has at least "
-                f"{max(cells, so_far):,} coefficients, and the limit is {MAX_COEFFICIENTS:,}. "
-                "Leave terms out, or in gl.glm absorb their effects, as in 'y ~ x | a^b'."
-            )
+    def _too_large(self, number: int, so_far: int) -> DataError:
+        cells = self.size(tuple((v, False) for v in self.terms[number]))
+        return DataError(
+            f"With the term {self.term_names[number]!r}, the model has at least "
+            f"{max(cells, so_far):,} coefficients, and the limit is {MAX_COEFFICIENTS:,}. "
+            "Leave terms out, or in gl.glm absorb their effects, as in 'y ~ x | a^b'."
+        )
 
     def size(self, product: Product) -> int:
-        return math.prod(self.variables[v].size(reduced) for v, reduced in product)
+        return math.prod([self.variables[v].size(reduced) for v, reduced in product])
+
+    @functools.cached_property
+    def sizes(self) -> list[int]:
+        """The number of columns of each product."""
+        return [self.size(product) for _, product in self.products]
 
     @functools.cached_property
     def names(self) -> list[str]:
@@ -146,8 +151,7 @@ class Coding:
 
     @functools.cached_property
     def term_of_column(self) -> Array:
-        sizes = [self.size(product) for _, product in self.products]
-        return np.array([term for term, _ in self.products], int).repeat(sizes)
+        return np.array([term for term, _ in self.products], int).repeat(self.sizes)
 
     @property
     def term_names(self) -> list[str]:
@@ -164,10 +168,8 @@ def _new_margins(whole: Product, spanned: set[Product]) -> list[Product]:
 
     A factor spans the constant and its contrasts, so a:b spans 1, a, b and a:b in contrasts.
     """
-    if whole in spanned:
-        return []
     if all(margin in spanned for _, margin in _margins(whole)):
-        return [whole]
+        return [] if whole in spanned else [whole]
     choices = [[(entry,), ()] if entry[1] else [(entry,)] for entry in whole]
     parts = (sum(choice, ()) for choice in itertools.product(*choices))
     return sorted((part for part in parts if part not in spanned), key=len)
@@ -184,6 +186,8 @@ def _merged(parts: list[Product]) -> list[Product]:
 
     The earliest margin is taken first, which gives formulaic's full-rank coding.
     """
+    if len(parts) == 1:
+        return parts
     kept: dict[Product, int] = {}
     for order, product in enumerate(parts):
         while found := [(kept[m], i, m) for i, m in _margins(product) if m in kept]:

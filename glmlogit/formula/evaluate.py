@@ -22,7 +22,7 @@ from glmlogit.formula.inputs import Input
 from glmlogit.formula.learnt import LEARNERS
 from glmlogit.formula.logic import check_branches, decides
 from glmlogit.formula.sample import Sample
-from glmlogit.formula.syntax import RELATIONS, Node
+from glmlogit.formula.syntax import RELATIONS, Node, all_nodes
 from glmlogit.formula.vocabulary import FUNCTIONS
 
 # Step functions: their derivative is 0 wherever it exists.
@@ -99,7 +99,7 @@ class Evaluator:
         if _is_ifelse(node) and all(n.kind != "foreign" for n in node.args[0].walk()):
             return self._missing_in_ifelse(node.args[0], table, *filled[:3])
         if node.calls("&", "|"):
-            for side in filter(self.is_ready, node.args):
+            for side in filter(learns_nothing, node.args):
                 missing = missing & ~decides(self._number(side, table), node.value == "|")
         return missing
 
@@ -113,7 +113,7 @@ class Evaluator:
 
     def learn(self, nodes: Iterable[Node], tables: Source[Columns]) -> None:
         """Learn, innermost first, what every call in the nodes needs from these rows."""
-        for node in _all_nodes(nodes):
+        for node in all_nodes(nodes):
             if node.text in self.learnt:
                 continue
             if node.kind == "foreign":
@@ -202,15 +202,12 @@ class Evaluator:
 
     def is_undecided(self, nodes: Iterable[Node]) -> bool:
         """Whether the missing rows depend on what is learnt: `ifelse(x > mean(x), x, NA)`."""
-        return any(_is_ifelse(n) and self._has_to_learn(n.args[0]) for n in _all_nodes(nodes))
-
-    def is_ready(self, node: Node) -> bool:
-        """Whether the node learns nothing, and so can help to decide which rows are fitted."""
-        return not any(n.kind == "foreign" or n.calls(*LEARNERS) for n in node.walk())
+        return any(_is_ifelse(n) and self._has_to_learn(n.args[0]) for n in all_nodes(nodes))
 
 
-def _all_nodes(roots: Iterable[Node]) -> Iterator[Node]:
-    return (node for root in roots for node in root.walk())
+def learns_nothing(node: Node) -> bool:
+    """Return whether the node's value is known before the rows to fit are chosen."""
+    return not any(n.kind == "foreign" or n.calls(*LEARNERS) for n in node.walk())
 
 
 def _missing_in_column(table: Columns, name: str) -> Array | None:

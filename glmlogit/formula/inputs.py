@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
-from glmlogit.data.columns import Column, Columns, Dates, Factor, Label, as_factor, missing_rows
+from glmlogit.data.columns import Column, Columns, Dates, Factor, Label, as_factor, is_blank
 from glmlogit.errors import DataError, listing
 from glmlogit.formula.arithmetic import non_numeric
 from glmlogit.formula.logic import is_increasing, is_ordered
+from glmlogit.formula.names import columns_of
 from glmlogit.formula.sample import Tally
-from glmlogit.formula.syntax import ORDERINGS, Node
+from glmlogit.formula.syntax import ORDERINGS, Node, all_nodes
 
 KINDS = ("numbers", "labels", "dates")
 # How a number, a truth, a date or period, and a time or duration read as labels.
@@ -38,6 +39,8 @@ class Input:
 
     def read(self, name: str, column: Column) -> Column:
         """Return a column as the fit knew it, or refuse one of another kind."""
+        if self.order is None and self.kind == "numbers" and isinstance(column, np.ndarray):
+            return column
         column = self._of_kind(name, column)
         if self.order is None:
             if self.kind == "numbers" and isinstance(column, Factor) and is_ordered(column):
@@ -65,7 +68,7 @@ class Input:
         kind = kind_of(column)
         if kind in (self.kind, None):
             return column.as_typed() if self.verbatim and isinstance(column, Factor) else column
-        if _is_empty(column):
+        if is_blank(column):
             return _empty(self.kind, len(column))
         made = as_factor(column)
         if self.mixed:
@@ -93,26 +96,16 @@ def kind_of(column: Column) -> str | None:
     return kinds.pop() if len(kinds) == 1 else None
 
 
-def _is_empty(column: Column) -> bool:
-    """Return whether every value is missing, so that the dtype is only pandas' guess."""
-    if not len(column):
-        return True
-    if missing_rows(column[:1]) is None:
-        return False
-    missing = missing_rows(column)
-    return missing is not None and bool(missing.all())
-
-
 def _empty(kind: str, size: int) -> Column:
     if kind == "dates":
         return Dates(pd.Series(pd.NaT, range(size), "datetime64[ns]"))
     return Factor(np.full(size, -1), (), "text") if kind == "labels" else np.full(size, np.nan)
 
 
-def ranked_columns(nodes: Iterable[Node]) -> set[str]:
+def _ranked_columns(nodes: Iterable[Node]) -> set[str]:
     """Return the columns on either side of a `<` or `>`."""
     found = set()
-    comparisons = (n for node in nodes for n in node.walk() if n.calls(*ORDERINGS))
+    comparisons = (node for node in all_nodes(nodes) if node.calls(*ORDERINGS))
     for side in (side for comparison in comparisons for side in comparison.args):
         while side.calls("(", "I", "factor") and side.args:
             side = side.args[0]
@@ -124,15 +117,16 @@ def ranked_columns(nodes: Iterable[Node]) -> set[str]:
 Scan = dict[tuple[str, str], tuple[Tally | None, bool]]
 
 
-def scan(table: Columns, names: Iterable[str], ranked: set[str]) -> Scan:
-    """Return each column's name and kind in one part.
+def scan(table: Columns, nodes: list[Node]) -> Scan:
+    """Return the name and kind of each column that the nodes read, in one part of the data.
 
-    With them go its labels, if they are `ranked`, and whether they are mixed.
+    With them go the column's labels, if a comparison ranks them, and whether they are mixed.
     """
+    ranked = _ranked_columns(nodes)
     found: Scan = {}
-    for name in names:
+    for name in columns_of(*nodes):
         column = table.columns[name]
-        if not _is_empty(column):
+        if not is_blank(column):
             kind = kind_of(column) or "labels"
             has_order = name in ranked and (kind == "labels" or _overrides_values(column))
             mixed = kind == "labels" and are_mixed(as_factor(column).levels)

@@ -16,7 +16,7 @@ from pandas.api.extensions import ExtensionArray
 from glmlogit.errors import FormulaError, listing, suggestion
 from glmlogit.formula.arithmetic import as_constant
 from glmlogit.formula.learnt import LEARNERS
-from glmlogit.formula.syntax import Node, name_node, quote
+from glmlogit.formula.syntax import Node, all_nodes, name_node, quote
 from glmlogit.formula.update import Revised
 from glmlogit.formula.vocabulary import ADVICE, CONSTANTS, FUNCTIONS, METHODS, SYNONYMS
 
@@ -243,5 +243,4 @@ def _member(path: str, called: bool, owner: Any, /, *args: Any, **options: Any) 
 
 def columns_of(*nodes: Node) -> list[str]:
     """Return the columns that resolved trees read."""
-    found = (node for root in nodes for node in root.walk())
-    return list(dict.fromkeys(node.value for node in found if node.kind == "column"))
+    return list(dict.fromkeys(node.value for node in all_nodes(nodes) if node.kind == "column"))

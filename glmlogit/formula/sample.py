@@ -44,7 +44,9 @@ class Tally:
 
     def declared(self) -> tuple[Label, ...] | None:
         """Return the categories' own order, if the parts agree on one."""
-        longest = max(self.orders, key=len, default=())
+        if not self.orders:
+            return None
+        longest = max(self.orders, key=len)
         place = {level: i for i, level in enumerate(longest)}
         for order in self.orders:
             places = [place.get(level, -1) for level in order]

@@ -1,7 +1,7 @@
 """Expressions, read at R's precedence into a tree. Nothing here is ever run as code."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,11 +54,18 @@ class Node:
     def calls(self, *functions: str) -> bool:
         return self.kind == "call" and self.value in functions
 
-    def walk(self) -> Iterator["Node"]:
-        """Yield every node of the tree, children first."""
-        for child in self.children:
-            yield from child.walk()
-        yield self
+    def walk(self) -> list["Node"]:
+        return all_nodes([self])
+
+
+def all_nodes(roots: Iterable[Node]) -> list[Node]:
+    """Return every node of the trees, children first."""
+    found = []
+    for root in roots:
+        if root.args or root.options:
+            found += all_nodes(root.children)
+        found.append(root)
+    return found
 
 
 def quote(name: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Self
 
 from glmlogit.errors import FormulaError
-from glmlogit.formula.syntax import Node, Parser
+from glmlogit.formula.syntax import Node, Parser, all_nodes
 from glmlogit.formula.terms import Formula, absorbed, expand, sides, uses_dot
 
 
@@ -71,7 +71,7 @@ def updated(old: Formula, text: str) -> Revised:
 
 
 def _names(*nodes: Node) -> frozenset[str]:
-    return frozenset(n.value for node in nodes for n in node.walk() if n.kind in ("name", "call"))
+    return frozenset(n.value for n in all_nodes(nodes) if n.kind in ("name", "call"))
 
 
 def _with_outcome(new: Node, old: Node) -> Node:

@@ -1,8 +1,48 @@
-"""How many rows a fit used, and which columns' missing values left out the others."""
+"""The complete rows, and which columns' missing values left out the others."""
 
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from glmlogit.data.columns import Columns, missing_rows
 from glmlogit.errors import DataError, counted, listing
+from glmlogit.formula.evaluate import Evaluator, union
+from glmlogit.formula.names import columns_of
+from glmlogit.formula.syntax import Node
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A part's complete rows, the labels of the others, and their missing values by column."""
+
+    table: Columns
+    dropped: pd.Index | None
+    missing: dict[str, int]
+
+    @property
+    def dropped_count(self) -> int:
+        return 0 if self.dropped is None else len(self.dropped)
+
+
+def complete_rows(evaluator: Evaluator, nodes: list[Node], table: Columns) -> Selection:
+    """Return the rows in which every node has a value."""
+    masks = [evaluator.missing(node, table) for node in nodes]
+    missing = union(masks)
+    if missing is None or not missing.any():
+        return Selection(table, None, {})
+    rows = np.flatnonzero(missing)
+    dropped = table.take(rows)
+    causes: dict[str, Any] = {}  # a gap counts only where it makes a node missing
+    for node, mask in zip(nodes, masks, strict=True):
+        if mask is None:
+            continue
+        for name in columns_of(node):
+            if (gaps := missing_rows(dropped[name])) is not None:
+                causes[name] = causes.get(name, False) | (gaps & mask[rows])
+    counts = {name: int(gaps.sum()) for name, gaps in causes.items() if gaps.any()}
+    return Selection(table.take(~missing), dropped.index, counts)
 
 
 @dataclass(frozen=True)

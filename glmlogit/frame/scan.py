@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from glmlogit.compute.sums import Source
-from glmlogit.data.columns import Columns
+from glmlogit.data.columns import Columns, check_distinct
 from glmlogit.errors import DataError, NoVariationError, counted
 from glmlogit.formula import inputs
 from glmlogit.formula.coding import Coding
@@ -15,8 +15,8 @@ from glmlogit.formula.names import columns_of
 from glmlogit.frame import cells, text, variables
 from glmlogit.frame.outcome import Outcome
 from glmlogit.frame.outcome_scan import OutcomeReader, are_counts
-from glmlogit.frame.rows import RowCounts, check_rows, missing_by_column
-from glmlogit.frame.specification import Selection, Specification
+from glmlogit.frame.rows import RowCounts, Selection, check_rows, missing_by_column
+from glmlogit.frame.specification import Specification
 
 
 @dataclass(frozen=True)
@@ -51,20 +51,23 @@ def scan_frame(
         outcome = replace(outcome, weighting="sampling")
     spec.evaluator.inputs.update(inputs.decide(sums["inputs"]))
 
-    spellings = text.spellings(sums["untidy"], selections.view(attrgetter("table")))
-    doubts += text.merged_spellings(spellings, columns_of(spec.formula.outcome, *spec.predictors))
-    for name in spellings.keys() & columns_of(spec.formula.outcome)[:1]:
-        outcome = replace(outcome, classes=text.as_in_data(outcome.classes, spellings[name]))
+    if sums["untidy"]:
+        spellings = text.spellings(sums["untidy"], selections.view(attrgetter("table")))
+        public = columns_of(spec.formula.outcome, *spec.predictors)
+        doubts += text.merged_spellings(spellings, public)
+        for name in spellings.keys() & columns_of(spec.formula.outcome)[:1]:
+            outcome = replace(outcome, classes=text.as_in_data(outcome.classes, spellings[name]))
     return FrameScan(selections, counts, outcome, coding, sums["variables"], notes + doubts)
 
 
 def _select_and_learn(spec: Specification, tables: Source[Columns]) -> Source[Selection]:
     """Return the rows to fit, having learnt the terms on them."""
-    undecided = spec.evaluator.is_undecided(spec.nodes)
+    calls = [node for node in spec.nodes if node.kind != "column"]
+    undecided = spec.evaluator.is_undecided(calls)
     # Rows that aren't in memory are chosen anew on each pass, and mustn't change while learning.
     chooser = replace(spec, evaluator=Evaluator()) if undecided else spec
     selections = tables.transform(chooser.complete)
-    spec.evaluator.learn(spec.nodes, selections.view(attrgetter("table")))
+    spec.evaluator.learn(calls, selections.view(attrgetter("table")))
     return tables.transform(spec.select) if undecided or spec.counts_classes else selections
 
 
@@ -85,7 +88,9 @@ def _scan_part(spec: Specification, reader: OutcomeReader, part: Selection) -> d
     sums["outcome"] = reader.scan(spec, table, weight)
     sums["outcome"]["fractional weights"] = weight is not None and not are_counts(weight)
     sums["untidy"] = text.untidy(table, spec.columns)
-    sums["inputs"] = spec.scan_inputs(table)
+    for name in spec.roles.cluster_columns:
+        check_distinct(f"The cluster {name!r}", table[name])
+    sums["inputs"] = inputs.scan(table, spec.predictors + spec.random_variables)
     return sums
 
 

@@ -1,39 +1,30 @@
 """Which columns play which part in a model, and which rows it can use."""
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 
 from glmlogit.compute.linalg import Array
-from glmlogit.data.columns import Columns, Dates, Factor, check_distinct, missing_rows
-from glmlogit.errors import DataError, DataWarning, FormulaError, GlmError, listing
-from glmlogit.formula import inputs, terms
-from glmlogit.formula.arithmetic import is_column, numbers
+from glmlogit.data.columns import Columns, Dates, Factor
+from glmlogit.errors import DataError, FormulaError, GlmError
+from glmlogit.formula.arithmetic import numbers
 from glmlogit.formula.coding import Coding, Variable
-from glmlogit.formula.evaluate import Evaluator, union
-from glmlogit.formula.names import Names, columns_of
+from glmlogit.formula.evaluate import Evaluator, learns_nothing, union
+from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import Node
-from glmlogit.formula.terms import Formula, RandomTerm, label
-from glmlogit.formula.update import Revised, updated
+from glmlogit.formula.terms import Formula, label
 from glmlogit.frame import cells
+from glmlogit.frame.rows import Selection, complete_rows
 from glmlogit.frame.survey import Survey
 
 # The names of the columns that hold arguments given as one value for each row.
-GIVEN_AS_VALUES = (
-    "(trials)",
-    "(weights)",
-    "(offset)",
-    "(cluster)",
-    "(exposure)",
-    "(subset)",
-    "(strata)",
+GIVEN_AS_VALUES = tuple(
+    f"({role})"
+    for role in ("trials", "weights", "offset", "cluster", "exposure", "subset", "strata")
 )
-NAMELESS = re.compile(r"(Unnamed: \d+(\.\d+)*)?")  # as pandas reads an empty heading
 LARGEST = 1e100  # sums of squares of larger numbers would overflow
 
 
@@ -56,12 +47,12 @@ class Roles:
         """The clusters, and what describes a survey's strata."""
         return (*self.cluster, *(self.survey.stratification if self.survey else ()))
 
-    @property
+    @cached_property
     def cluster_columns(self) -> list[str]:
         plain = set(self.groupings) - set(self.combined)
         return [column for name in self.groupings for column in crossed(name, plain)]
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         named = self.trials, self.weights, *self.offset, self.exposure, *self.cluster_columns
         return [name for name in (*named, *self.strata) if isinstance(name, str)]
@@ -75,23 +66,10 @@ def crossed(cluster: str, columns: Collection[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Selection:
-    """A part's usable rows, the labels of those left out as missing, and the columns to blame."""
-
-    table: Columns
-    dropped: pd.Index | None
-    missing: dict[str, int]
-
-    @property
-    def dropped_count(self) -> int:
-        return 0 if self.dropped is None else len(self.dropped)
-
-
-@dataclass(frozen=True)
 class Specification:
     """A formula with its names resolved. `borrowed` holds what it takes from the caller.
 
-    `fallback` holds the variables of a larger sample, for a factor with only one level in this one.
+    `fallback` holds the variables of the full fit, for a factor with only one level in a fold.
     `required` are variables of the models that this one was compared with: a row needs them too.
     """
 
@@ -112,38 +90,30 @@ class Specification:
         return offsets
 
     @cached_property
-    def _constant_offsets(self) -> list[Node]:
-        return [node for node in self.offsets if not columns_of(node)]
-
-    @cached_property
     def predictors(self) -> list[Node]:
         return [*self.formula.variables, *self.offsets]
 
-    @cached_property
+    @property
     def random_variables(self) -> list[Node]:
         return [node for term in self.formula.random for node in term.effects.variables]
 
-    @cached_property
+    @property
     def random_groups(self) -> list[Node]:
         return [node for term in self.formula.random for node in term.groups]
 
     @cached_property
     def nodes(self) -> list[Node]:
-        named = [*map(column_node, self.roles.columns + self.absorbed_columns), *self.required]
-        random = *self.random_variables, *self.random_groups
-        return [
-            self.formula.outcome,
-            *self.formula.variables,
-            *self.formula.offsets,
-            *random,
-            *named,
-        ]
+        """Every expression in which a fitted row needs a value."""
+        formula = self.formula
+        fixed = [formula.outcome, *formula.variables, *formula.offsets]
+        named = map(column_node, self.roles.columns + self.absorbed_columns)
+        return [*fixed, *self.random_variables, *self.random_groups, *named, *self.required]
 
     @cached_property
     def columns(self) -> list[str]:
         return columns_of(*self.nodes)
 
-    @cached_property
+    @property
     def absorbed_columns(self) -> list[str]:
         return list(dict.fromkeys(name for factor in self.formula.absorbed for name in factor))
 
@@ -164,12 +134,6 @@ class Specification:
         """Return the columns that the terms make of these variables."""
         intercept = self.formula.intercept and not self.absorbs_constant
         return Coding(variables, self.formula.terms, intercept, self.absorbs_constant)
-
-    def scan_inputs(self, table: Columns) -> inputs.Scan:
-        for name in self.roles.cluster_columns:
-            check_distinct(f"The cluster {name!r}", table[name])
-        nodes = self.predictors + self.random_variables
-        return inputs.scan(table, columns_of(*nodes), inputs.ranked_columns(nodes))
 
     @property
     def counts_classes(self) -> bool:
@@ -194,25 +158,11 @@ class Specification:
 
     def complete(self, table: Columns) -> Selection:
         """Return the complete rows that have some weight."""
-        if (absent := self._absent(table)) is not None:
-            table = table.take(~absent)
-        masks = [self.evaluator.missing(node, table) for node in self.nodes]
-        missing = union(masks)
-        if missing is None or not missing.any():
-            return Selection(table, None, {})
-        rows = np.flatnonzero(missing)
-        dropped = table.take(rows)
-        blamed: dict[str, Any] = {}
-        for node, mask in zip(self.nodes, masks, strict=True):
-            if mask is None:
-                continue
-            for name in columns_of(node):
-                if (gaps := missing_rows(dropped[name])) is not None:
-                    blamed[name] = blamed.get(name, False) | (gaps & mask[rows])
-        counts = {name: int(gaps.sum()) for name, gaps in blamed.items() if gaps.any()}
-        return Selection(table.take(~missing), dropped.index, counts)
+        if (empty := self._without_weight(table)) is not None:
+            table = table.take(~empty)
+        return complete_rows(self.evaluator, self.nodes, table)
 
-    def _absent(self, table: Columns) -> Array | None:
+    def _without_weight(self, table: Columns) -> Array | None:
         """Mark the rows with no weight or no trials."""
         outcome = self.formula.outcome
         masks = []
@@ -220,14 +170,10 @@ class Specification:
             masks.append(self.numbers(column_node(self.roles.weights), table) == 0)
         if self.roles.trials is not None:
             empty = self.numbers(column_node(self.roles.trials), table) == 0
-            if empty.any() and self.evaluator.is_ready(outcome):
+            if empty.any() and learns_nothing(outcome):
                 # Successes without trials are a mistake, which a later check reports.
                 masks.append(empty & ~(abs(np.atleast_2d(self.numbers(outcome, table))[0]) > 0))
-        if (
-            outcome.calls("cbind")
-            and not cells.are_cells(table)
-            and self.evaluator.is_ready(outcome)
-        ):
+        if outcome.calls("cbind") and not cells.are_cells(table) and learns_nothing(outcome):
             masks.append((self.numbers(outcome, table) == 0).all(axis=0))
         return union(masks)
 
@@ -236,18 +182,20 @@ class Specification:
         if cells.are_cells(table) and node == self.formula.outcome:
             return cast(Factor, table[cells.CLASS])
         value = self.evaluator.value(node, table, unmoved)
-        if node in self._constant_offsets:
-            return np.full(len(table), value, float)
+        if isinstance(value, np.ndarray) and value.ndim:
+            return value
+        if isinstance(value, Factor):
+            if node.kind != "column" and value.codes.min(initial=0) < 0:
+                raise self.unusable(node, table, value.codes < 0)
+            return value
         if isinstance(value, Dates):
             raise DataError(
                 f"{label(node)!r} holds dates or durations, which have no unit of their own. Use "
                 f"as.numeric({node.text}) for days, or factor({node.text}) for levels."
             )
-        if not is_column(value) or (isinstance(value, np.ndarray) and not value.ndim):
-            raise FormulaError(f"{node.text} is a single value, not one for each row.")
-        if isinstance(value, Factor) and node.kind != "column" and value.codes.min(initial=0) < 0:
-            raise self.unusable(node, table, value.codes < 0)
-        return value
+        if node in self.offsets and not columns_of(node):
+            return np.full(len(table), value, float)
+        raise FormulaError(f"{node.text} is a single value, not one for each row.")
 
     def numbers(self, node: Node, table: Columns, unmoved: Columns | None = None) -> Array:
         value = self.value(node, table, unmoved)
@@ -268,15 +216,11 @@ class Specification:
                 f"Column {label(node)!r} has infinite or huge values: {where}. Correct them, or "
                 "set them to NaN to leave those rows out."
             )
-        if node.calls("cut", "factor", "C", "interaction"):
-            ends = " (include.lowest=TRUE takes in the outer break)" if node.calls("cut") else ""
-            return DataError(
-                f"{node.text} has no level for {where}. Change the term so that it covers those "
-                f"values{ends}, or leave the rows out."
-            )
+        lacking = "level" if node.calls("cut", "factor", "C", "interaction") else "finite value"
+        ends = " (include.lowest=TRUE takes in the outer break)" if node.calls("cut") else ""
         return DataError(
-            f"{node.text} has no finite value for {where}. Change the term so that it covers "
-            "those values, or leave the rows out."
+            f"{node.text} has no {lacking} for {where}. Change the term so that it covers those "
+            f"values{ends}, or leave the rows out."
         )
 
     def offset(self, table: Columns, unmoved: Columns | None = None) -> Array | None:
@@ -312,95 +256,3 @@ def column_node(name: str) -> Node:
 
 def _argument_node(value: str | float) -> Node:
     return column_node(value) if isinstance(value, str) else Node("literal", value, f"{value:g}")
-
-
-def specify(
-    text: str,
-    columns: Mapping[str, Any],
-    roles: Roles,
-    namespace: Mapping[str, Any],
-    trusted: bool = True,
-    in_index: Collection[str] = (),
-    earlier: bool = False,
-) -> tuple[Specification, list[Warning]]:
-    """Return the formula resolved against these columns, and what the user should know of it."""
-    names = Names(columns, namespace, trusted, in_index, earlier)
-    roles = replace(roles, combined=tuple(name for name in roles.groupings if name not in columns))
-    for name in roles.columns:
-        if name not in columns:
-            raise _no_column_for_role(name, roles, names)
-    outcome = names.variable(terms.sides(text)[0])
-    absorbed = [name for factor in terms.absorbed(text) or () for name in factor]
-    if absent := [name for name in absorbed if name not in columns]:
-        raise names.no_column(absent[0])
-    dot, notes = _dot(text, columns, {*columns_of(outcome), *absorbed, *roles.columns}, trusted)
-    formula = terms.parse(text, dot)
-    if any(variable.text == outcome.text for variable in formula.variables):
-        formula, doubts = _without_outcome(formula)
-        notes += doubts
-    notes += _check_removals(text, formula, Names(columns, namespace, trusted))
-    variables = tuple(map(names.variable, formula.variables))
-    offsets = tuple(map(names.variable, formula.offsets))
-    formula = replace(formula, outcome=outcome, variables=variables, offsets=offsets, removed=())
-    formula = replace(formula, random=tuple(_resolved(term, names) for term in formula.random))
-    return Specification(formula, roles, names.borrowed, Evaluator(earlier=earlier)), notes
-
-
-def _resolved(term: RandomTerm, names: Names) -> RandomTerm:
-    groups = tuple(map(names.variable, term.groups))
-    if any(node.kind != "column" for node in groups):
-        raise FormulaError(f"The groups of {term.text} must be columns. Compute them first.")
-    effects = replace(term.effects, variables=tuple(map(names.variable, term.effects.variables)))
-    return replace(term, effects=effects, groups=groups)
-
-
-def _check_removals(text: str, formula: Formula, names: Names) -> list[Warning]:
-    """Refuse a misspelt name after a minus sign, and warn of an update that removes nothing."""
-    idle = text.idle if isinstance(text, Revised) else []
-    for node in *formula.removed, *(node for node in idle if node.kind == "name"):
-        names.variable(node)
-    if not idle:
-        return []
-    absent = listing([node.text for node in idle])
-    present = listing(formula.summands() or ["1"], 8)
-    return [DataWarning(f"The model has no term {absent} to remove. It has {present}.")]
-
-
-def _dot(
-    text: str, columns: Mapping[str, Any], taken: set[str], trusted: bool
-) -> tuple[tuple[str, ...], list[Warning]]:
-    """Return the columns that `.` stands for. In a saved fit, they were chosen already."""
-    if not terms.has_dot(text):
-        return (), []
-    taken = taken | {node.value for term in terms.parse(text).random for node in term.groups}
-    others = [name for name, stored in columns.items() if stored and name not in taken]
-    typed = {node.value for _, summand in terms.sides(text)[1] for node in summand.walk()}
-    nameless = [x for x in others if trusted and NAMELESS.fullmatch(x) and x not in typed]
-    note = DataWarning(
-        f"'.' leaves out {listing(nameless)}: a column with no name usually holds a file's row "
-        "numbers, which read_csv's index_col=0 makes the index. To fit it, add it by name."
-    )
-    return tuple(x for x in others if x not in nameless), [note] if nameless else []
-
-
-def _no_column_for_role(name: str, roles: Roles, names: Names) -> GlmError:
-    if name in GIVEN_AS_VALUES:
-        return DataError(
-            f"The {name[1:-1]} came as values for the old data. Pass {name[1:-1]}= again."
-        )
-    if not re.search(r"[(/*^+]", name) or name in names.in_index:
-        return names.no_column(name)
-    advice = "Compute it as a column first, or pass its values."
-    if name in roles.offset:
-        advice = f"Add + offset({name}) to the formula instead."
-    elif name in roles.cluster:
-        advice = "List crossed clusters, as in ['a', 'b'], or write 'a:b' for each combination."
-    return FormulaError(f"The data has no column {name!r}, and an argument is no formula. {advice}")
-
-
-def _without_outcome(formula: Formula) -> tuple[Formula, list[Warning]]:
-    outcome = formula.outcome.text
-    if outcome not in formula.summands():
-        return formula, []
-    note = DataWarning(f"The outcome {outcome} is also on the right side, and was dropped there.")
-    return terms.parse(updated(formula, f". ~ . - {outcome}")), [note]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 
 import pandas as pd
@@ -133,48 +133,44 @@ def refuse_disguised(name: str, tally: Tally) -> None:
             )
 
 
-def _ambiguous_reference(name: str, tally: Tally) -> list[Warning]:
+def _ambiguous_reference(name: str, tally: Tally) -> list[str]:
     if type(tally.reference) is not int:
         return []
     taken = tally.levels()[0]
     if named_level(tally.reference, tally.counts) in (None, taken):
         return []
-    message = (
+    return [
         f"In {name}, {tally.reference} is a position, as in R, so the reference is {taken!r}. For "
         f"the level called {tally.reference}, put it in quotes: '{tally.reference}'."
-    )
-    return [DataWarning(message)]
+    ]
 
 
 def doubts(name: str, tally: Tally, declared: bool) -> list[Warning]:
-    """Return warnings about levels that look alike, or like numbers or missing values."""
+    """Return warnings of levels that look alike, or unless `declared`, like numbers or gaps."""
     alike: dict[str, list[Label]] = {}
     for level in tally.counts:
         if isinstance(level, str):
             alike.setdefault(folded(level), []).append(level)
-    notes = _ambiguous_reference(name, tally)
+    messages = _ambiguous_reference(name, tally)
     if twins := [level for group in alike.values() if len(group) > 1 for level in group]:
-        notes.append(
-            DataWarning(
-                f"Levels of {name!r} differ only in letter case or inner spaces, and are taken as "
-                f"different levels: {listing(twins, 6)}."
-            )
+        messages.append(
+            f"Levels of {name!r} differ only in letter case or inner spaces, and are taken as "
+            f"different levels: {listing(twins, 6)}."
         )
-    numbers = [text for text in alike if _PLAIN.fullmatch(text)]
-    if len(numbers) > 10 and not declared:
-        others = [group[0] for text, group in alike.items() if not _PLAIN.fullmatch(text)]
-        notes.append(
-            DataWarning(
-                f"{name!r} is taken as levels, although {len(numbers):,} of them are numbers. If "
-                f"it is a number, replace {listing(others)} and convert it with pandas.to_numeric."
-            )
+    if not declared:
+        messages += _undeclared_levels(name, alike)
+    return list(map(DataWarning, messages))
+
+
+def _undeclared_levels(name: str, alike: dict[str, list[Label]]) -> Iterator[str]:
+    others = [group[0] for text, group in alike.items() if not _PLAIN.fullmatch(text)]
+    if (numbers := len(alike) - len(others)) > 10:
+        yield (
+            f"{name!r} is taken as levels, although {numbers:,} of them are numbers. If it is a "
+            f"number, replace {listing(others)} and convert it with pandas.to_numeric."
         )
-    blanks = [level for text, group in alike.items() if text in _NO_VALUE for level in group]
-    if blanks and not declared:
-        notes.append(
-            DataWarning(
-                f"In {name!r}, {listing(blanks)} is taken as a level. If it means that the value "
-                "is missing, replace it with NaN."
-            )
+    if blanks := [level for text, group in alike.items() if text in _NO_VALUE for level in group]:
+        yield (
+            f"In {name!r}, {listing(blanks)} is taken as a level. If it means that the value is "
+            "missing, replace it with NaN."
         )
-    return notes

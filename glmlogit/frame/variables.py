@@ -67,7 +67,7 @@ def _tally(node: Node, factor: Factor) -> Tally:
             return tally
     tally = Tally.of(factor)
     if len(tally.counts) > MAX_COEFFICIENTS:
-        _variable(node, {"levels": tally})  # refuses it, before the parts' tallies grow
+        _factor(node, tally)  # refuses it, before the parts' tallies grow
     return tally
 
 
@@ -78,13 +78,9 @@ def _central(x: Array) -> float:
     return float(few[len(few) // 2])
 
 
-def _variable(node: Node, scan: Scan) -> tuple[Variable, list[Warning]]:
+def _factor(node: Node, tally: Tally) -> Variable:
+    """Return a factor as a variable of the model, or refuse it."""
     name = label(node)
-    if len(scan) > 1:
-        raise DataError(f"{name!r} holds numbers in some parts of the data and text in others.")
-    if "levels" not in scan:
-        return Variable(name, width=next(iter(scan))), []
-    tally: Tally = scan["levels"]
     if tally.origin == "text" and node.kind == "column":
         text.refuse_disguised(name, tally)
     if len(tally.counts) > MAX_COEFFICIENTS:
@@ -104,31 +100,31 @@ def _variable(node: Node, scan: Scan) -> tuple[Variable, list[Warning]]:
             f"{name!r} has only one level, {listing(tally.counts)}, in the fitted rows, so it has "
             "no effect to estimate. Take it out of the formula."
         )
-    declared = tally.origin != "text" or node.calls("ifelse", "fillna")
-    return variable, text.doubts(name, tally, declared=declared)
-
-
-def _is_one_level(scan: Scan) -> bool:
-    return "levels" in scan and len(scan["levels"].counts) == 1
+    return variable
 
 
 def decide(spec: Specification, scans: tuple[Scan, ...]) -> tuple[Coding, list[Warning]]:
     """Return how the variables are coded, and what the user should know of their levels."""
-    formula = spec.formula
-    known = {variable.name: variable for variable in spec.fallback}
-    decided = [
-        (known[label(node)], [])
-        if label(node) in known and _is_one_level(scan)
-        else _variable(node, scan)
-        for node, scan in zip(formula.variables, scans, strict=True)
-    ]
-    coding = spec.coding(tuple(variable for variable, _ in decided))
-    return coding, [note for _, notes in decided for note in notes]
+    fallback = {variable.name: variable for variable in spec.fallback}
+    variables, notes = [], []
+    for node, scan in zip(spec.formula.variables, scans, strict=True):
+        name = label(node)
+        if len(scan) > 1:
+            raise DataError(f"{name!r} holds numbers in some parts of the data and text in others.")
+        if "levels" not in scan:
+            variables.append(Variable(name, width=next(iter(scan))))
+        elif name in fallback and len(scan["levels"].counts) == 1:
+            variables.append(fallback[name])
+        else:
+            variables.append(_factor(node, scan["levels"]))
+            declared = scan["levels"].origin != "text" or node.calls("ifelse", "fillna")
+            notes += text.doubts(name, scan["levels"], declared)
+    return spec.coding(tuple(variables)), notes
 
 
 def check_size(coding: Coding, equations: int, labelled_rows: int | None) -> None:
     """Refuse a model past the limits, or with a level for each of its `labelled_rows`."""
-    sizes = [coding.size(product) for _, product in coding.products]
+    sizes = coding.sizes
     if sum(sizes) * equations > MAX_COEFFICIENTS:
         term = coding.products[int(np.argmax(sizes))][0]
         raise DataError(

@@ -15,7 +15,8 @@ from glmlogit.formula.inputs import KINDS, Input
 from glmlogit.formula.learnt import LEARNERS
 from glmlogit.formula.syntax import Node
 from glmlogit.frame.outcome_scan import reader_for
-from glmlogit.frame.specification import Specification, specify
+from glmlogit.frame.resolve import specify
+from glmlogit.frame.specification import Specification
 from glmlogit.frame.variables import check_size
 from glmlogit.options import Options
 from glmlogit.storage.document import Field
