@@ -100,6 +100,10 @@ def _cell_columns(coding: Coding, product: Product, start: int) -> tuple[Array, 
     variables = [coding.variables[v] for v, _ in product]
     kept = [_kept(coding.variables[v], reduced) for v, reduced in product]
     sizes = [len(positions) for positions in kept]
+    if len(product) == 1:  # a main effect, for which the general case is several times slower
+        columns = np.full((1, variables[0].size(False)), -1)
+        columns[0, kept[0]] = np.arange(start, start + sizes[0])
+        return columns, sizes[0]
     grid = np.full([x.size(False) for x in variables], -1)
     grid[np.ix_(*kept)] = start + np.arange(math.prod(sizes)).reshape(sizes, order="F")
     cells = math.prod(len(x.levels) for x in variables if x.levels)

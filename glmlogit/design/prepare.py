@@ -19,9 +19,9 @@ from glmlogit.design.layout import ColumnLayout, lay_out
 from glmlogit.design.recipe import Recipe
 from glmlogit.errors import DataError
 from glmlogit.frame.outcome_scan import OutcomeReader
-from glmlogit.frame.rows import RowCounts
+from glmlogit.frame.rows import RowCounts, Selection
 from glmlogit.frame.scan import FrameScan
-from glmlogit.frame.specification import Selection, Specification
+from glmlogit.frame.specification import Specification
 from glmlogit.frame.variables import check_size
 
 MIN_ROWS_A_PATTERN = 8  # with fewer, collapsing costs more than it saves
