@@ -123,6 +123,18 @@ def test_the_contents_list_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in contents] == []
 
 
+def test_the_reference_gives_the_real_arguments():
+    reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    calls = re.findall(r"`(gl\.)?(\w+)\((\w.*?)\)`", reference)
+    assert len(calls) > 40
+    for prefix, name, arguments in calls:
+        function = getattr(gl if prefix else gl.Fit, name, None)
+        if function is not None:
+            listed = re.findall(r"(?:^|, )(\w+)", arguments)
+            real = [x for x in inspect.signature(function).parameters if x in listed]
+            assert listed == real, name
+
+
 def test_every_public_name_is_documented():
     reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
     for owner in gl, gl.Fit, gl.MultinomialFit, gl.OrdinalFit, gl.EnsembleFit:
