@@ -42,6 +42,7 @@ from glmlogit.inference import rubin, wald
 from glmlogit.model import Model
 
 SCALES = "difference", "ratio", "odds_ratio"
+LIMITS = ["conf_low", "conf_high"]
 Key = list[tuple[str, Any]]  # a line's labels, each with the name of its level of the index
 
 
@@ -152,7 +153,12 @@ def marginal_effects(
 
     results = _pooled(model, results_of)
     results.warn_of_gaps()
-    return results.table(level, tests=True)
+    table = results.table(level, tests=True)
+    if scale == "difference" and _mean_range(model, rate) == (0, 1):
+        slopes = [x.name for x in focals if x.has_slope]
+        differences = ~table.index.isin(slopes, level="term")
+        table.loc[differences, LIMITS] = table.loc[differences, LIMITS].clip(-1, 1)
+    return table
 
 
 def _mean_range(model: Model, rate: bool) -> tuple[float, float]:
@@ -357,7 +363,7 @@ def _grid(focals: list[FocalVariable]) -> tuple[list[Key], list[dict[str, Any]]]
 
 
 def _within_range(table: pd.DataFrame, lowest: float, highest: float) -> pd.DataFrame:
-    """Where a mean's limits would be impossible values, make them on the log or logit scale."""
+    """Make the limits of a bounded mean on the log or logit scale, where all are possible."""
     if np.isinf(lowest):
         return table
     scale = "ratio" if np.isinf(highest) else "odds_ratio"
@@ -365,5 +371,6 @@ def _within_range(table: pd.DataFrame, lowest: float, highest: float) -> pd.Data
     centre, derivative, _ = on_scale(scale, mean)
     limits = centre + derivative * (np.stack([low, high]) - mean)
     limits = np.exp(limits) if scale == "ratio" else special.expit(limits)
-    low, high = np.where((low < lowest) | (high > highest), limits, [low, high])
+    is_inside = (lowest < mean) & (mean < highest)
+    low, high = np.where(is_inside, limits, np.clip([low, high], lowest, highest))
     return table.assign(conf_low=low, conf_high=high)

@@ -12,7 +12,7 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns, Label
 from glmlogit.data.sources import open_data
-from glmlogit.data.sources.base import Dataset
+from glmlogit.data.sources.base import Dataset, Wrap
 from glmlogit.data.sources.frames import from_series
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.effects.predictor import Predictor, predictor_of
@@ -35,7 +35,6 @@ from glmlogit.inference.wald import Errors, row_errors
 from glmlogit.model import Model, fitted_index
 
 ByRow = Callable[[DesignMatrix, Array | None], Array]
-Wrap = Callable[[Array, pd.Index], Any]
 INTERVAL_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high"]
 
 
@@ -48,6 +47,19 @@ class Gaps:
 
     def __post_init__(self) -> None:
         check_choice("unseen", self.unseen, ("raise", "nan"))
+
+    def warning(self, rows: int) -> Warning | None:
+        """Return what to say of so many rows that are NaN although no input is missing."""
+        if not (rows and self.warns):
+            return None
+        reason = (
+            ". The fitted data don't identify it: it needs an aliased coefficient, as for a "
+            "combination of levels with no rows."
+            if self.unseen == "raise"
+            else " with a level or combination that was not fitted, an infinite value, or one "
+            "outside a term's range."
+        )
+        return DataWarning(f"The prediction is NaN for {counted(rows, 'row')}{reason}")
 
 
 STRICT = Gaps()
@@ -101,27 +113,13 @@ def on_table(
     return values, complete - len(rows) + int(np.count_nonzero(unknown))
 
 
-def with_warning(wrap: Wrap, gaps: Gaps, values: Array, index: pd.Index, rows: int) -> Any:
-    """Wrap the predictions, of which so many `rows` are NaN although no input is missing."""
-    if rows and gaps.warns:
-        reason = (
-            ". The fitted data don't identify it: it needs an aliased coefficient, as for a "
-            "combination of levels with no rows."
-            if gaps.unseen == "raise"
-            else " with a level or combination that was not fitted, an infinite value, or one "
-            "outside a term's range."
-        )
-        warn(DataWarning(f"The prediction is NaN for {counted(rows, 'row')}{reason}"))
-    return wrap(values, index)
-
-
 def for_rows(model: Model, data: Any, function: ByRow, wrap: Wrap, gaps: Gaps = STRICT) -> Any:
     if data is None:
         values = model.by_row(lambda b: function(b.X, b.offset), "A prediction for each row")
         return wrap(values, fitted_index(model))
     columns = model.recipe.predictor_columns
     compute = partial(on_table, model.without_rows, function, unseen=gaps.unseen)
-    return new_data(data, columns).by_row(columns, compute, partial(with_warning, wrap, gaps))
+    return new_data(data, columns).by_row(columns, compute, wrap, gaps.warning)
 
 
 def as_labels(classes: Sequence[Label], name: str, codes: Array, index: pd.Index) -> pd.Series:
@@ -263,6 +261,9 @@ def _interval(
     limits = np.stack([eta - half, eta + half])
     if kind == "link":
         return np.vstack([eta, se, limits])
-    limits = predictor.mean_at(predictor.model.family.link.on_branch(limits, eta))
-    se_of_mean = se * abs(predictor.derivative(eta, 0))
-    return np.vstack([predictor.mean_at(eta), se_of_mean, np.sort(limits, axis=0)])
+    family = predictor.model.family
+    mean = predictor.mean_at(eta)
+    limits = np.sort(predictor.mean_at(family.link.on_branch(limits, eta)), axis=0)
+    lowest, highest = family.mean_range  # which a link such as the identity can leave
+    limits = limits.clip(np.minimum(lowest, mean), np.maximum(highest, mean))
+    return np.vstack([mean, se * abs(predictor.derivative(eta, 0)), limits])

@@ -11,8 +11,8 @@ from glmlogit.data.columns import Columns
 from glmlogit.data.parts import join_labels
 from glmlogit.design.blocks import Block
 from glmlogit.design.sets import SetBlock, as_sets, gathered, split, within_sets
-from glmlogit.effects.prediction import Gaps, new_data, with_warning
-from glmlogit.errors import DataError, check_choice, check_count
+from glmlogit.effects.prediction import Gaps, new_data
+from glmlogit.errors import DataError, check_choice, check_count, warn
 from glmlogit.families.response import Response
 from glmlogit.formula.evaluate import union
 from glmlogit.formula.names import columns_of
@@ -49,7 +49,9 @@ def predict(model: Model, data: Any, kind: str, cases: int | None, gaps: Gaps) -
         found = _within(model, block[kept], numbers[kept], counts, kind)
         values[rows[kept]] = found
         unknown += int(np.isnan(found).sum())
-    return with_warning(partial(pd.Series, name=model.outcome_name), gaps, values, index, unknown)
+    if warning := gaps.warning(unknown):
+        warn(warning)
+    return pd.Series(values, index, name=model.outcome_name)
 
 
 def _columns(model: Model, data: Any, wants_outcome: bool) -> tuple[list[str], bool]:

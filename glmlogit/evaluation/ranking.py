@@ -64,11 +64,7 @@ class Dependence:
     keys: list[Array]  # of each row's cluster, in each dimension
     dispersion: float = 1.0
     sample: SampledRows | None = None  # in a survey, whose units are then the `keys`
-
-    @property
-    def df(self) -> float:
-        """The degrees of freedom of limits and tests."""
-        return self.sample.df if self.sample else np.inf
+    df: float = np.inf  # of limits and tests
 
     def covariance_of_sums(self, values: Array, groups: Array | None = None) -> Any:
         """Return the sparse covariance of each group's sum of the rows' centred values."""
@@ -132,13 +128,14 @@ def dependence_of(
     """Return how the ranked rows depend on each other."""
     sample = labelled.sampled_rows(model, data, rows)
     keys = [sample.units] if sample else cluster_keys(rows, clusters)
+    df = sample.df if sample else min((len(pd.unique(key)) - 1 for key in keys), default=np.inf)
     one_trial = model.recipe.outcome.has_labels
     if one_trial and model.options.weights is None:
-        return Dependence(keys, sample=sample)  # one trial can't be overdispersed
+        return Dependence(keys, sample=sample, df=df)  # one trial can't be overdispersed
     if _by_sandwich(model):
         each_row = [np.arange(len(ranking.eta), dtype=np.uint64)]
         mean_weight = ranking.counts.sum() / len(ranking.eta) if one_trial else 1.0
-        return Dependence(keys or each_row, mean_weight, sample)
+        return Dependence(keys or each_row, mean_weight, sample, df)
     scale = ranking.scale if model.family.estimates_dispersion else 1
     return Dependence([], statistics.dispersion(model) * scale)
 

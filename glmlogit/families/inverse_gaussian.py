@@ -1,23 +1,56 @@
 """The inverse Gaussian family: positive amounts with a long right tail, and V(μ) = μ³."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.families.base import Support
+from glmlogit.families.base import Support, Totals
 from glmlogit.families.glm import GlmFamily
+from glmlogit.families.links import Terms
 from glmlogit.families.response import Response
 
 
 @dataclass(frozen=True)
 class InverseGaussian(GlmFamily):
+    """The deviance stays finite as μ grows, so under the inverse link the optimum can be at η = 0.
+
+    It is then found behind a log barrier, whose height is `barrier`.
+    """
+
+    barrier: float = 0.0
+
     name = "inverse_gaussian"
     label = "inverse Gaussian"
     links = ("1/mu^2", "log", "inverse", "identity")
     canonical_link = "1/mu^2"
     support: ClassVar = Support("amounts", zero=False)
+
+    @property
+    def bounds(self) -> tuple[float | None, float | None]:
+        return (0, None) if self.link_name == "inverse" else (None, None)
+
+    def with_barrier(self, barrier: float, totals: Totals) -> Self:
+        return replace(self, barrier=barrier)
+
+    def slack(self, eta: Array) -> Array:
+        return eta / self.unit
+
+    def terms(self, eta: Array, response: Response) -> Terms:
+        """Close to η = 0 and beyond, the barrier is a parabola, so that any start will do."""
+        if not self.barrier:
+            return super().terms(eta, response)
+        inside = np.maximum(eta, self.unit * self.barrier / 1000)
+        past = eta / inside - 1
+        height = self.barrier * self.scale
+        score = response.weighted(1 - response.y * eta)
+        loss = score * (1 / response.y - eta) / 2
+        return (
+            loss - height * (np.log(inside) + past - past**2 / 2),
+            score + height * (1 - past) / inside,
+            response.weighted(response.y) + height / inside**2,
+        )
 
     def variance(self, mu: Array) -> Array:
         return mu**3

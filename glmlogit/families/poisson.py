@@ -75,6 +75,15 @@ class Poisson(DiscreteFamily):
     def saturated(self, response: Response) -> float:
         return float(response.weighted(log_poisson_mode(self.counts(response)[0])).sum())
 
+    def r_squared(
+        self, deviance: float, null_deviance: float, null_loglik: float, n: float
+    ) -> dict[str, float]:
+        """Nagelkerke's is left out: with large counts it is 1, however little is explained."""
+        return {
+            "r2_deviance": float(1 - np.divide(deviance, null_deviance)),
+            "r2_mcfadden": float(np.divide(null_deviance - deviance, -2 * null_loglik)),
+        }
+
 
 @dataclass(frozen=True)
 class PseudoPoisson(Poisson):

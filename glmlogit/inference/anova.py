@@ -23,6 +23,7 @@ from glmlogit.model import Model, remembered
 
 R_TESTS = {"Chisq": "lr", "LRT": "lr", "LR": "lr", "F": "lr", "Rao": "score", "Wald": "wald"}
 COLUMNS = ["df", "statistic", "p_value"]
+ROUNDING = 1e-14  # of the null deviance
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class Submodel:
         rise = self.refit.rise
         if model.penalty.enters_tests:  # the refit's rise includes the penalty's
             rise = self.loss.value(self.refit.theta) - self.loss.value(model.estimate.theta)
+        if statistics.is_perfect(model) and rise <= ROUNDING * statistics.null_deviance(model):
+            return 0.0
         return statistics.deviance(model) + 2 * rise
 
 

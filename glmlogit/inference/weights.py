@@ -25,7 +25,9 @@ LARGE_WEIGHT = 10  # whole weights with a mean up to this are taken for counts w
 MIN_DF = 20  # with fewer patterns to spare, a poor model and sampling weights look alike
 MIN_PEARSON_RATIO = 10
 MAX_REPEATS = 10  # of the same predictors and outcome, on average
-MAX_LIGHT_SHARE = 0.01  # a table that omits its empty cells has more rows with small counts
+SMALL_COUNT = 3
+MIN_EMPTY_CELLS = 5  # for each small count, and one more
+MAX_SMALL_SHARE = 0.05
 BY_DEFAULT = "The weights are taken as sampling weights, so the standard errors are robust (HC1)."
 
 
@@ -86,7 +88,7 @@ def contradict_counts(model: Model) -> bool:
     by_pattern = np.add.reduceat(sums.sums, sums.starts, axis=1)
     patterns = by_pattern.shape[1]
     classes = (len(by_pattern) - 3) // 2
-    rows, light_rows, squares = by_pattern[:3].sum(axis=1)
+    rows, _, squares = by_pattern[:3].sum(axis=1)
     are_repeated = rows > MAX_REPEATS * len(sums.keys)
     if are_repeated and model.options.robust and not model.options.cluster:
         return True  # the user has said that each row is one unit
@@ -94,12 +96,25 @@ def contradict_counts(model: Model) -> bool:
         return False
     cells = patterns * max(classes - 1, 1)
     if (df := cells - model.likelihood.size) < MIN_DF:
-        # A table whose counts are all large has no empty cells, and would have been recognised.
-        return bool(are_repeated and light_rows < MAX_LIGHT_SHARE * rows)
+        return _lacks_small_counts(sums)
     residuals, expected = by_pattern[3:].reshape(2, classes, patterns)
     pearson = np.sum(residuals**2 / expected, where=expected > 0)
     add_up = np.sum(residuals**2) * cells / df > squares / 2
     return bool(pearson > MIN_PEARSON_RATIO * df and add_up)
+
+
+def _lacks_small_counts(sums: PatternSums) -> bool:
+    """Return whether the rows can't be a table of more variables that omits its empty cells.
+
+    In such a table, an outcome that has fewer rows than another of its pattern is absent from some
+    cells. It then has counts of 1 or 2 in others.
+    """
+    rows, small = sums.sums[:2]
+    most = np.maximum.reduceat(rows, sums.starts).repeat(np.diff(sums.starts, append=len(rows)))
+    fewer = rows < most
+    empty_cells = (most - rows).sum()
+    are_rare = small[fewer].sum() < MAX_SMALL_SHARE * rows[fewer].sum()
+    return bool(are_rare and empty_cells >= MIN_EMPTY_CELLS * (small.sum() + 1))
 
 
 def _pattern_sums(model: Model) -> PatternSums:
@@ -133,7 +148,7 @@ def _summands(model: Model, block: Block) -> Array:
     residuals = np.atleast_2d(observed - expected)
     squares = (residuals**2).sum(axis=0)
     ones = np.ones(len(block))
-    return np.vstack([ones, response.weighted(ones) <= LARGE_WEIGHT, squares, residuals, expected])
+    return np.vstack([ones, response.weighted(ones) <= SMALL_COUNT, squares, residuals, expected])
 
 
 def _divide_weights(unit: float, block: Block) -> Block:

@@ -84,7 +84,7 @@ class EffectMethods:
         >>> fit.marginal_means("student").round(4)
                  estimate  std_error  conf_low  conf_high
         student
-        No         0.0399     0.0021    0.0357      0.044
-        Yes        0.0252     0.0019    0.0215      0.029
+        No         0.0399     0.0021    0.0359     0.0442
+        Yes        0.0252     0.0019    0.0217     0.0293
         """
         return marginal.marginal_means(self._model, variable, by, at, level, rate)

@@ -101,7 +101,7 @@ class StatisticMethods:
 
     @numerical
     def glance(self) -> pd.DataFrame:
-        """Return one row of fit statistics, with McFadden's and Nagelkerke's pseudo-R².
+        """Return one row of fit statistics, with the measures of R² that suit the family.
 
         >>> fit.glance()[["nobs", "aic", "r2_mcfadden"]].round(2)
             nobs      aic  r2_mcfadden

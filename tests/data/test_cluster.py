@@ -4,6 +4,7 @@ import itertools
 import logging
 import os
 import pickle
+import time
 
 import dask
 import dask.dataframe as dd
@@ -115,6 +116,14 @@ def before_pass(monkeypatch, number, action):
         return results(*args)
 
     monkeypatch.setattr(tasks, "results", wrapped)
+
+
+def test_a_workers_warning_reaches_the_user(client, frame, fit):
+    unseen = frame.partitions[0].assign(g="new")
+    with pytest.warns(gl.DataWarning, match="prediction is NaN") as said:
+        assert fit.predict(unseen, unseen="nan").isna().all().compute()
+        for _ in range(500):  # it travels apart from the result
+            time.sleep(0 if said.list else 0.01)
 
 
 def test_a_worker_killed_in_a_pass_changes_nothing(client, frame, fit, tmp_path, monkeypatch):

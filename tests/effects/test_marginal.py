@@ -134,3 +134,18 @@ def test_a_rare_mean_gets_its_limits_on_the_link_scale(family):
 def test_a_rate_ratio_holds_the_exposure_fixed(d):
     fit = gl.glm("visits ~ log(age) + offset(log(age))", d, "poisson")
     close(fit.contrast({"age": [30, 60]}), fit.rate_ratios(per={"log(age)": np.log(2)})[1:])
+
+
+def test_limits_are_possible_values(d):
+    risks = gl.glm("y ~ g", d.head(25))
+    rows = pd.DataFrame({"g": list("abc")})
+    close(risks.marginal_means("g"), risks.predict_interval(rows))
+    counts = gl.glm("k ~ g", d, "poisson")
+    close(counts.marginal_means("g"), counts.predict_interval(rows))
+    few = {"arm": list("aaaabbbb"), "y": [0, 0, 0, 1, 0, 1, 1, 1]}
+    linear = gl.glm("y ~ arm", few, link="identity")
+    limits = linear.predict_interval({"arm": ["a", "b"]})
+    assert (limits["conf_low"].min(), limits["conf_high"].max()) == (0, 1)
+    effect = linear.marginal_effects().iloc[0]
+    assert effect["conf_high"] == 1
+    close(effect["conf_low"], 0.5 - stats.norm.ppf(0.975) * effect["std_error"])

@@ -119,6 +119,22 @@ def test_a_perfect_fit_has_no_tests(formula, family, options):
     assert "fit is perfect" in words(fit.table())
 
 
+def test_dropping_an_idle_term_from_a_perfect_fit_leaves_no_deviance():
+    dropped = quietly(gl.glm, "I(1 + 2 * x) ~ x + noise + g", D, "gaussian").drop1()
+    close(dropped["deviance"]["x"], gl.glm("I(2 * x) ~ noise + g", D, "gaussian").deviance)
+    assert dropped["deviance"].tolist()[1:] == [0, 0]
+
+
+def test_an_inverse_gaussian_optimum_can_have_an_infinite_mean():
+    x = np.linspace(0, 1, 8)
+    d = {"x": x, "y": np.array([2.0, 400, 30, 2, 1, 0.5, 0.3, 0.2])}
+    with pytest.warns(gl.BoundaryWarning, match="inf in 1 row"):
+        fit = gl.glm("y ~ x", d, "inverse_gaussian", link="inverse")
+    # The deviance is Σ(yη − 1)²/y, and η is 0 in the first row.
+    close(fit.coef, [0, x.sum() / (d["y"] @ x**2)], atol=1e-8)
+    close(fit.drop1()["deviance"]["x"], fit.null_deviance)
+
+
 def test_a_very_close_fit_is_not_perfect():
     fit = gl.glm("I(1 + x + 1e-11 * noise) ~ x", D, "gaussian")
     close(fit.se * 1e11, gl.glm("noise ~ x", D, "gaussian").se, rtol=1e-4)

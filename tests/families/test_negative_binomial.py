@@ -86,7 +86,18 @@ def test_a_rate_weighted_by_its_exposure_is_the_count_with_an_offset():
 
 
 def test_many_rows_of_few_patterns_are_not_summed():
-    same_fit(nb("visits ~ g", D.loc[D.index.repeat(20)]), nb("visits ~ g", weights=[20] * len(D)))
+    weighted = nb("visits ~ g", weights=[20] * len(D), vcov="model")
+    same_fit(nb("visits ~ g", D.loc[D.index.repeat(20)]), weighted)
+
+
+def test_large_counts_have_an_r_squared_that_says_what_is_explained():
+    fit = quietly(gl.glm, "I(10000 * visits) ~ x", D, "poisson")
+    assert "r2_nagelkerke" not in fit.glance()
+    close(
+        fit.glance()["r2_deviance"],
+        quietly(gl.glm, "visits ~ x", D, "poisson").glance()["r2_deviance"],
+    )
+    close(fit.glance()["r2_deviance"].item(), 1 - fit.deviance / fit.null_deviance)
 
 
 def test_a_ridge_is_tuned_at_about_its_own_theta():

@@ -199,3 +199,22 @@ def test_rows_that_tie_by_chance_make_no_table():
     by_default(gl.glm, "y ~ g", d, weights=np.arange(1000, 1220))
     fit = gl.glm("y ~ 1", d[:100], weights=np.arange(100) % 3 + 1, vcov="HC1")
     assert "frequency" not in str(fit.summary())
+
+
+@pytest.mark.parametrize("n", [80, 400])
+def test_whole_weights_of_a_small_survey_are_recognised(n):
+    weights = np.ceil(np.random.default_rng(0).lognormal(3.7, 0.8, n))
+    by_default(gl.glm, "I(k > 2) ~ g + I(x > 0)", survey(n=n), weights=weights)
+
+
+def test_a_finer_table_with_impossible_cells_keeps_the_models_errors():
+    """The Titanic's passengers and crew, by class and sex: no child of two classes died."""
+    counts = {
+        ("child", 0): [35, 17],
+        ("child", 1): [5, 11, 13, 1, 13, 14],
+        ("adult", 0): [118, 154, 387, 670, 4, 13, 89, 3],
+        ("adult", 1): [57, 14, 75, 192, 140, 80, 76, 20],
+    }
+    rows = [(*key, n) for key, cells in counts.items() for n in cells]
+    fit = gl.glm("y ~ age", pd.DataFrame(rows, columns=["age", "y", "n"]), weights="n")
+    assert_allclose(fit.se.iloc[1], np.sqrt(sum(1 / sum(cells) for cells in counts.values())))

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import glmlogit as gl
+from tests.helpers import sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::glmlogit.DataWarning")
 
@@ -54,3 +55,11 @@ def test_summary_names_every_offset(d):
     fit = gl.glm("k ~ x + offset(log(w))", d, "poisson", offset="t")
     assert "Offset: log(w) + t." in str(fit.summary())
     assert "Offset: log(w) + the values given." in str(fit.update(offset=d.t).summary())
+
+
+def test_a_footnote_on_few_clusters_names_no_coefficient():
+    fit = gl.glm("y ~ x + g", sample().assign(site=lambda d: d.site % 6), cluster="site")
+    assert "'g[T.b]'" in words(fit.summary())
+    table = words(fit.table(crude=True))
+    assert table.count("only 6 clusters") == 1
+    assert "[" not in table

@@ -12,10 +12,11 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
 from glmlogit.data.parts import join_labels
-from glmlogit.errors import DataError
+from glmlogit.errors import DataError, warn
 
 Compute = Callable[[Columns], tuple[Array, int]]
-Wrap = Callable[[Array, pd.Index, int], Any]
+Wrap = Callable[[Array, pd.Index], Any]
+WarningOf = Callable[[int], Warning | None]
 
 
 class Dataset(ABC):
@@ -63,15 +64,19 @@ class Dataset(ABC):
         """Return the data with one value for each row added as a column."""
         raise DataError(f"For data that is not in memory, {name.strip('()')} must name a column.")
 
-    def by_row(self, columns: list[str], compute: Compute, wrap: Wrap) -> Any:
+    def by_row(
+        self, columns: list[str], compute: Compute, wrap: Wrap, warning_of: WarningOf
+    ) -> Any:
         """Return a result for each row, such as predictions.
 
         `compute` gives one part's values, with rows on the last axis, and a count of rows to warn
-        of. `wrap` makes the user's object from the joined values, their labels and the total count.
+        of. `wrap` makes the user's object from the joined values and their labels.
         """
         parts = list(self.tables(columns).map(lambda table: (*compute(table), table.index)))
         values, counts, labels = zip(*parts, strict=True)
-        return wrap(np.concatenate(values, axis=-1), join_labels(list(labels)), sum(counts))
+        if warning := warning_of(sum(counts)):
+            warn(warning)
+        return wrap(np.concatenate(values, axis=-1), join_labels(list(labels)))
 
     def position(self, name: str) -> int:
         if len(self.names[name]) > 1:

@@ -17,7 +17,7 @@ from glmlogit.compute.threads import ordered_map
 from glmlogit.data.arrow import to_series
 from glmlogit.data.columns import ORDER_LOST, Column, Columns, Dates, Factor, as_factor, read_arrow
 from glmlogit.data.parts import split
-from glmlogit.data.sources.base import Compute, Dataset, Wrap
+from glmlogit.data.sources.base import Compute, Dataset, WarningOf, Wrap
 from glmlogit.data.sources.files import File, RowGroups
 from glmlogit.data.sources.frames import arrow_columns, is_categorical
 from glmlogit.data.sources.keys import folder_keys, key_column
@@ -66,11 +66,13 @@ class ParquetData(Dataset):
         first = next((file for file in files if file.has_values(name)), None)
         return reader if first is None else reader.with_example(first)
 
-    def by_row(self, columns: list[str], compute: Compute, wrap: Wrap) -> Any:
+    def by_row(
+        self, columns: list[str], compute: Compute, wrap: Wrap, warning_of: WarningOf
+    ) -> Any:
         tables = self.tables(columns)
         width = np.prod(compute(tables.empty())[0].shape[:-1], dtype=int)
         tables.check_room(8 * int(width) * self.rows, "A prediction for each row")
-        return super().by_row(columns, compute, wrap)
+        return super().by_row(columns, compute, wrap, warning_of)
 
 
 def _inspected(paths: list[Path]) -> list[File]:

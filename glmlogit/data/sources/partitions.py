@@ -20,7 +20,7 @@ from glmlogit.compute.sums import Source, add
 from glmlogit.data.columns import Column, Columns, read_column
 from glmlogit.data.parts import split
 from glmlogit.data.sources import tasks
-from glmlogit.data.sources.base import Compute, Dataset, Wrap, positions
+from glmlogit.data.sources.base import Compute, Dataset, WarningOf, Wrap, positions
 from glmlogit.data.sources.digests import Digest, Ledger
 from glmlogit.data.sources.stored import Stored, blank_like, is_blank
 from glmlogit.errors import GlmError
@@ -60,10 +60,12 @@ class DaskFrame(Dataset):
     def tables(self, columns: list[str]) -> Source[Columns]:
         return _Tables(self, columns)
 
-    def by_row(self, columns: list[str], compute: Compute, wrap: Wrap) -> Any:
+    def by_row(
+        self, columns: list[str], compute: Compute, wrap: Wrap, warning_of: WarningOf
+    ) -> Any:
         """Return a lazy result, which wraps each partition when it is computed."""
         frame = self.chosen(columns)
-        portable = tasks.Portable(partial(_by_row, _examples(frame), compute, wrap))
+        portable = tasks.Portable(partial(_by_row, _examples(frame), compute, wrap, warning_of))
         return frame.map_partitions(
             portable, meta=portable(make_meta(frame)), enforce_metadata=False
         )
@@ -90,10 +92,13 @@ def _by_row(
     examples: Mapping[str, Column],
     compute: Compute,
     wrap: Wrap,
+    warning_of: WarningOf,
     partition: pd.DataFrame,
 ) -> Any:
     values, counts = zip(*map(compute, _cut(examples, partition)), strict=True)
-    return wrap(np.concatenate(values, axis=-1), partition.index, sum(counts))
+    if warning := warning_of(sum(counts)):
+        tasks.warn_user(warning)
+    return wrap(np.concatenate(values, axis=-1), partition.index)
 
 
 class Opened(NamedTuple):

@@ -5,6 +5,7 @@ import io
 import operator
 import pickle
 import re
+import sys
 import uuid
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from glmlogit.compute.progress import tracked
 from glmlogit.compute.sums import Source
 from glmlogit.compute.threads import numerical
 from glmlogit.data.sources.base import Dataset
-from glmlogit.errors import DataError, GlmError
+from glmlogit.errors import DataError, GlmError, warn
 
 READ_ERRORS = OSError, ValueError, LookupError, TypeError
 
@@ -54,6 +55,14 @@ class Portable:
 
 def _unpacked(packed: bytes) -> Portable:
     return Portable(pickle.loads(packed))
+
+
+def warn_user(warning: Warning) -> None:
+    """Warn from inside a task. On a cluster, a plain warning would stay in the worker's log."""
+    if distributed := sys.modules.get("distributed"):
+        distributed.warn(warning)
+    else:
+        warn(warning)
 
 
 def for_each(function: Callable[[int, Any], Any], pieces: list[Delayed]) -> list[Delayed]:

@@ -81,8 +81,7 @@ class Clustered(CovarianceKind):
     def cautions(self, model: Model, found: Covariance) -> list[str]:
         advice = "A variable that is constant within clusters needs several at each of its values."
         cautions = sandwich.no_error_caution(model, found, "cluster", advice)
-        if few := _few_clusters(found) + _few_effective_clusters(model, found):
-            cautions.append(" ".join(few))
+        cautions += _few_clusters(model, found)
         if len(found.clusters) > 1 and (found.of_coefficients(model).diagonal() < 0).any():
             cautions.append(
                 "Multi-way clustering gave a negative variance, so a standard error is NaN.\nOne "
@@ -136,13 +135,16 @@ def support_of(
     return EffectiveSample(df, support.lone, effective, bread)
 
 
-def _few_clusters(found: Covariance) -> list[str]:
-    return [
-        f"{name!r} has only {count} clusters. With fewer than {FEW_CLUSTERS}, clustered "
-        "standard errors tend to be too small."
-        for name, count in found.clusters.items()
-        if count < FEW_CLUSTERS
-    ]
+def _few_clusters(model: Model, found: Covariance) -> list[str]:
+    """Return one caution. Its first line, which a paper's table prints, names no coefficient."""
+    fewest = min(found.clusters.values())
+    if fewest < FEW_CLUSTERS:
+        fact = f"With only {fewest} clusters, standard errors tend to be too small."
+    elif found.support.effective is not None:
+        fact = "Estimates that rest on few of the clusters have wider intervals."
+    else:
+        return []
+    return ["\n".join([fact, *_few_effective_clusters(model, found)])]
 
 
 def _few_effective_clusters(model: Model, found: Covariance) -> list[str]:
