@@ -231,7 +231,9 @@ def predict(
 
 def confusion(ensemble: Ensemble, data: Any) -> pd.DataFrame:
     classifier, reader = _classifier(ensemble)
-    blocks = ensemble.prepared.rows.compact if data is None else labelled.blocks_of(reader, data)
+    blocks = (
+        ensemble.prepared.rows.compact if data is None else labelled.rows_of(reader, data).compact
+    )
     counts = blocks.total(
         lambda b: classification.cross_table(
             b.response, classifier.winners(b.X, b.offset), classifier.classes

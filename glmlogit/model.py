@@ -139,6 +139,11 @@ class Model:
     def outcome_name(self) -> str:
         return label(self.recipe.spec.formula.outcome)
 
+    @property
+    def has_exposure(self) -> bool:
+        """Whether the mean is proportional to exp(offset)."""
+        return self.family.link.is_log and bool(self.recipe.spec.offsets)
+
     def single(self, what: str) -> GlmLikelihood:
         """Return the likelihood of a model with one linear predictor, and refuse the others."""
         if not self.likelihood.has_one_predictor:

@@ -1,4 +1,4 @@
-"""Whether the predicted probabilities are true: in bins, as a test, and as a line."""
+"""Observed against predicted risks: in bins, by Hosmer and Lemeshow's test, and as a line."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -21,14 +21,14 @@ from glmlogit.errors import (
 )
 from glmlogit.evaluation import amounts, measures
 from glmlogit.evaluation.ranking import Dependence, Ranking, judged
-from glmlogit.inference.estimates import Errors
+from glmlogit.inference.estimates import Errors, estimates_of
 from glmlogit.inference.hypotheses import TestResult
-from glmlogit.inference.wald import coefficient_errors
 from glmlogit.model import Model
 from glmlogit.options import Options
 from glmlogit.pipeline import fit_rows
 
-MAX_BINS, MAX_CLUSTERED_BINS = 10**6, 1_000
+MAX_BINS = 10**6
+MAX_CLUSTERED_BINS = 1_000  # their covariance is a dense matrix
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Bins:
 
 
 def judged_risks(model: Model, data: Any) -> tuple[Ranking, Dependence]:
+    """Return what `judged` does, and refuse predictions that are not probabilities."""
     ranking, dependence = judged(model, data)
     if not 0 <= ranking.p[0] <= ranking.p[-1] <= 1:
         raise DataError(
@@ -52,30 +53,30 @@ def judged_risks(model: Model, data: Any) -> tuple[Ranking, Dependence]:
 
 
 def _bins(ranking: Ranking, dependence: Dependence, count: int) -> Bins:
+    """Cut the predictions at their j/count quantiles, which are R's default ones.
+
+    Of N observations, such a quantile lies at or just after rank ⌊(N − 1)·j/count⌋, from 0.
+    """
     sizes = ranking.totals.sum(axis=0)
-    events = ranking.totals[1]
-    units = sizes / dependence.dispersion if dependence.keys else sizes  # of the mean weight
-    ranks = np.linspace(0, 1, min(count, MAX_BINS) + 1)[1:] * (units.sum() - 1)
-    # A type 7 quantile lies at or after the order statistic at the floor of its rank.
-    ends = units.cumsum().searchsorted(np.floor(ranks + 1e-9) + 1e-9, side="right")
-    ends = ends[ends > 0] if len(sizes) > 2 and units[0] > ranks[0] + 1 else ends
-    bins = np.unique(np.r_[ends[:-1], len(sizes)]).searchsorted(np.arange(len(sizes)))
-    n, events, expected = (np.bincount(bins, v) for v in (sizes, events, sizes * ranking.p))
+    observations = sizes / dependence.dispersion if dependence.keys else sizes
+    ranks = np.linspace(0, 1, min(count, MAX_BINS) + 1)[1:] * (observations.sum() - 1)
+    last_in_bin = observations.cumsum().searchsorted(np.floor(ranks + 1e-9) + 1e-9, side="right")
+    if len(sizes) > 2 and observations[0] > ranks[0] + 1:
+        last_in_bin = last_in_bin[last_in_bin > 0]  # a quantile at the minimum makes no cut
+    bins = np.unique(np.r_[last_in_bin[:-1], len(sizes)]).searchsorted(np.arange(len(sizes)))
+    totals = sizes, ranking.totals[1], sizes * ranking.p
+    n, events, expected = (np.bincount(bins, total) for total in totals)
     return Bins(n, events, expected, bins)
 
 
 def _covariance(ranking: Ranking, dependence: Dependence, bins: Bins, rate: Array) -> Any:
-    """Return the clustered covariance of the bins' events, about a rate for each prediction."""
+    """Return the clustered covariance of the bins' Σ(y − rate), given each prediction's rate."""
     excess = ranking.counts[1] - ranking.counts.sum(axis=0) * ranking.by_row(rate)
     return dependence.covariance_of_sums(excess, ranking.by_row(bins.of_prediction))
 
 
-def wilson(events: Array, n: Array, level: float = 0.95) -> tuple[Array, Array]:
-    """Return Wilson's score limits for a proportion."""
-    z = special.ndtri((1 + level) / 2)
-    centre = events + z**2 / 2
-    half = z * np.sqrt(events * (n - events) / n + z**2 / 4)
-    return ((centre - half) / (n + z**2)).clip(0, 1), ((centre + half) / (n + z**2)).clip(0, 1)
+def wilson(events: Array, n: Array, level: float = 0.95) -> Array:
+    return measures.score_limits(events, n, level=level) / n
 
 
 def calibration(model: Model, data: Any, count: int) -> pd.DataFrame:
@@ -90,6 +91,7 @@ def calibration(model: Model, data: Any, count: int) -> pd.DataFrame:
 
 
 def table_of_risks(ranking: Ranking, dependence: Dependence, count: int) -> pd.DataFrame:
+    """Return the table of bins. Wilson's limits use the dispersion, or a larger design effect."""
     check_count("bins", count, 1)
     if dependence.sample and count > MAX_CLUSTERED_BINS:
         raise GlmError(f"With a survey's design, bins= is at most {MAX_CLUSTERED_BINS}.")
@@ -100,7 +102,7 @@ def table_of_risks(ranking: Ranking, dependence: Dependence, count: int) -> pd.D
         variance = _covariance(ranking, dependence, bins, rate[bins.of_prediction]).diagonal()
         varies = (rate > 0) & (rate < 1)
         effect = np.maximum(effect, np.where(varies, variance / (bins.events * (1 - rate)), 0))
-    low, high = wilson(bins.events / effect, bins.n / effect)
+    low, high = measures.score_limits(bins.events, bins.n, effect) / bins.n
     columns = {
         "predicted": bins.expected / bins.n,
         "observed": rate,
@@ -113,6 +115,10 @@ def table_of_risks(ranking: Ranking, dependence: Dependence, count: int) -> pd.D
 
 
 def hosmer_lemeshow(model: Model, groups: int, data: Any = None) -> TestResult:
+    """Return X² = Σ z², where z = (O − E)/√(φE(1 − E/n)) in each bin.
+
+    Fitted rows lose 2 df. With clusters, X² is Wald's statistic on the covariance of z.
+    """
     check_count("groups", groups, 3)
     if data is None:
         model.check_offers("hosmer_lemeshow")
@@ -125,22 +131,21 @@ def hosmer_lemeshow(model: Model, groups: int, data: Any = None) -> TestResult:
             "The Hosmer-Lemeshow test needs three or more groups of distinct fitted values."
         )
     df = len(bins.n) - 2 if data is None else len(bins.n)
-    uncertain = bins.events != bins.expected
     sd = np.sqrt(bins.expected * (1 - bins.expected / bins.n) * dependence.dispersion)
-    z = np.where(uncertain, (bins.events - bins.expected) / sd, 0)
+    z = np.where(bins.events != bins.expected, (bins.events - bins.expected) / sd, 0)
     if not (dependence.keys and sd.all()):
         return TestResult.chi_square((z**2).sum(), df)
-    # Fitting has used up the two directions in which an intercept and a slope move the bins.
-    used = np.stack([sd, sd * special.logit(bins.expected / bins.n)])
-    free = null_space(used) if data is None else np.eye(df)
+    # An intercept and a slope fit z to 0 in two directions, so only the others are tested.
+    fitted = np.stack([sd, sd * special.logit(bins.expected / bins.n)])
+    free = null_space(fitted) if data is None else np.eye(df)
     covariance = _covariance(ranking, dependence, bins, ranking.p).toarray() / np.outer(sd, sd)
-    effects, axes = np.linalg.eigh(free.T @ covariance @ free)
-    # Few clusters, or few events, can show too little spread.
-    return TestResult.chi_square(((z @ free @ axes) ** 2 / np.maximum(effects, 1)).sum(), df)
+    design_effects, axes = np.linalg.eigh(free.T @ covariance @ free)
+    design_effects = design_effects.clip(min=1)  # few clusters or events can give too small ones
+    return TestResult.chi_square(((z @ free @ axes) ** 2 / design_effects).sum(), df)
 
 
 def calibration_line(model: Model, data: Any, level: float) -> pd.DataFrame:
-    """Regress the outcome on the predicted log-odds: with a slope of 1, and with a free one."""
+    """Return a in logit P(y = 1) = a + logit p, and b in logit P(y = 1) = a + b·logit p."""
     check_probability("level", level)
     ranking, dependence = judged_risks(model, data)
     if len(ranking.p) < 2 or not ranking.totals.any(axis=1).all():
@@ -151,28 +156,36 @@ def calibration_line(model: Model, data: Any, level: float) -> pd.DataFrame:
             "A calibration line needs every prediction strictly between 0 and 1. For a separated "
             "fit, use method='firth' or penalty=."
         )
+    lines = _logistic_fits(ranking, dependence, log_odds)
+    is_separated = bool(lines[1].estimate.limit)
+    if is_separated:
+        warn(SeparationWarning("The predictions rank these rows perfectly: the slope is infinite."))
+    scale = 1 if dependence.keys else np.sqrt(dependence.dispersion)
+    rows = []
+    for line in lines:
+        errors = estimates_of(line).coefficient_errors
+        errors = Errors(scale * errors.std_error[-1:], errors.df[-1:])
+        if dependence.sample and not is_separated:
+            errors = _by_design(ranking, dependence, log_odds, line.coefficients)
+        b = line.coefficients[-1]
+        half = errors.half_width(level)[0]
+        rows.append([b, errors.std_error[0], b - half, b + half])
+    return pd.DataFrame(rows, pd.Index(["intercept", "slope"], name="term"), INTERVAL_COLUMNS)
+
+
+def _logistic_fits(ranking: Ranking, dependence: Dependence, log_odds: Array) -> list[Model]:
+    """Regress the outcome on the log-odds: as an offset, and as a term."""
     clusters = {f"cluster{v}": np.tile(key, 2) for v, key in enumerate(dependence.keys)}
     y = np.repeat([False, True], len(log_odds))
     n = ranking.counts.ravel()
     frame = pd.DataFrame({"y": y, "n": n, "log_odds": np.tile(log_odds, 2), **clusters})[n > 0]
     options = Options(weights="n", vcov="model", cluster=tuple(clusters) or None, progress=False)
     calls = [read_call(f, frame, options) for f in ("y ~ offset(log_odds)", "y ~ log_odds")]
-    lines = [fit_rows(call, call.tables()) for call in calls]
-    if lines[1].estimate.limit:
-        warn(SeparationWarning("The predictions rank these rows perfectly: the slope is infinite."))
-    estimate = np.array([line.coefficients[-1] for line in lines])
-    errors = [coefficient_errors(line) for line in lines]
-    if dependence.sample and not lines[1].estimate.limit:
-        errors = [_by_design(ranking, dependence, log_odds, line.coefficients) for line in lines]
-    se = np.array([error.std_error[-1] for error in errors])
-    se *= 1 if clusters else dependence.dispersion**0.5
-    half = np.array([error.critical_value(level)[-1] for error in errors]) * se
-    values = np.c_[estimate, se, estimate - half, estimate + half]
-    return pd.DataFrame(values, pd.Index(["intercept", "slope"], name="term"), INTERVAL_COLUMNS)
+    return [fit_rows(call, call.tables()) for call in calls]
 
 
 def _by_design(ranking: Ranking, dependence: Dependence, log_odds: Array, line: Array) -> Errors:
-    """Return the linearised error of a line's last coefficient. Without a slope, that is 1."""
+    """Return a survey's error of the last coefficient, whose influence is (XᵀWX)⁻¹x(y − np)."""
     X = np.vander(log_odds, len(line), increasing=True)
     p = special.expit(X @ line + (log_odds if len(line) == 1 else 0))
     n = ranking.counts.sum(axis=0)

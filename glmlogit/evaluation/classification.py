@@ -12,7 +12,7 @@ from glmlogit.design.blocks import Block
 from glmlogit.effects import prediction
 from glmlogit.effects.predictor import Predictor, predictor_of
 from glmlogit.errors import DataError, GlmError, check_probability
-from glmlogit.evaluation.labelled import blocks_of
+from glmlogit.evaluation.labelled import rows_of
 from glmlogit.evaluation.ranking import ranked
 from glmlogit.families.response import Response
 from glmlogit.inference.separation import direction
@@ -41,9 +41,8 @@ def _confusion(model: Model, blocks: Source[Block], threshold: float) -> Array:
 
 
 def confusion(model: Model, data: Any, threshold: float) -> pd.DataFrame:
-    return confusion_frame(
-        _confusion(model, blocks_of(model, data), threshold), model.recipe.outcome.classes
-    )
+    counts = _confusion(model, rows_of(model, data).compact, threshold)
+    return confusion_frame(counts, model.recipe.outcome.classes)
 
 
 def metrics(model: Model, blocks: Source[Block], threshold: float) -> pd.Series:
@@ -56,6 +55,8 @@ def metrics(model: Model, blocks: Source[Block], threshold: float) -> pd.Series:
     specificity, sensitivity = counts.diagonal() / counts.sum(axis=1)
     ranking = ranked(model, blocks)
     others, events = ranking.totals[:, ::-1].cumsum(axis=1)  # at each prediction or above it
+    recall = events / events[-1]
+    precision = events / (events + others)
     return pd.Series(
         {
             "accuracy": accuracy,
@@ -67,10 +68,8 @@ def metrics(model: Model, blocks: Source[Block], threshold: float) -> pd.Series:
             "auc": ranking.auc(),
             "npv": counts[0, 0] / counts[:, 0].sum(),
             "f1": 2 * counts[1, 1] / (counts[1].sum() + counts[:, 1].sum()),
-            "ks": abs(events / events[-1] - others / others[-1]).max(),
-            "average_precision": np.diff(events, prepend=0)
-            @ (events / (events + others))
-            / events[-1],
+            "ks": abs(recall - others / others[-1]).max(),
+            "average_precision": np.diff(recall, prepend=0) @ precision,
         }
     )
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from glmlogit.compute.linalg import Array
 from glmlogit.errors import DataError, GlmError, check_count, check_probability, described
-from glmlogit.evaluation import amounts, labelled
+from glmlogit.evaluation import amounts, labelled, measures
 from glmlogit.evaluation.ranking import Ranking, ranked
 from glmlogit.model import Model
 
@@ -20,7 +20,7 @@ THRESHOLDS = np.arange(1, 100) / 100
 
 def _ranking(model: Model, data: Any, what: str) -> Ranking:
     model.binomial(what)
-    return ranked(model, labelled.blocks_of(model, data))
+    return ranked(model, labelled.rows_of(model, data).compact)
 
 
 def _positives(ranking: Ranking) -> Array:
@@ -79,17 +79,16 @@ def gains(model: Model, data: Any, count: int) -> pd.DataFrame:
         actual = totals[1]
         names = "n", "events"
     else:
-        frame = labelled.rows_of(model, data)
-        rows = amounts.amounts(model, frame.blocks, frame.tables)
+        rows = amounts.amounts(model, labelled.rows_of(model, data))
         score = rows.rate
         size = rows.size
         actual = rows.actual
-        names = "exposure" if amounts.has_exposure(model) else "n", "actual"
+        names = "exposure" if model.has_exposure else "n", "actual"
     if actual.min() < 0 or not actual.any():
         raise DataError(
             "Gains are shares of a total, so they need outcomes from 0 up, and some above 0."
         )
-    bins = amounts.equal_bins(-score, size, min(count, 2**52))
+    bins = measures.equal_bins(-score, size, min(count, 2**52))
     size, actual, expected = (np.bincount(bins, x) for x in (size, actual, size * score))
     share = size.cumsum() / size.sum()
     gain = actual.cumsum() / actual.sum()

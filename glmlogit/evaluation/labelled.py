@@ -6,7 +6,6 @@ from functools import partial
 from operator import attrgetter
 from typing import Any
 
-from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
 from glmlogit.design.prepare import ModelFrame
@@ -95,7 +94,3 @@ def _checked_block(model: Model, recipe: Recipe, table: Columns) -> Block:
             "coefficient. Leave those rows out, or fit with penalty=."
         )
     return Block(X, recipe.outcome.response(recipe.spec, table), offset)
-
-
-def blocks_of(model: Model, data: Any) -> Source[Block]:
-    return rows_of(model, data).compact

@@ -1,9 +1,10 @@
-"""Measures of predictions, for many samples of the same rows at once: a line for each sample.
+"""Measures of predictions. Arrays have a line for each resample, so that all are scored at once.
 
 A measure that is undefined in a sample is NaN there.
 """
 
 import numpy as np
+from scipy import special
 
 from glmlogit.compute.linalg import Array
 from glmlogit.families.binomial import Binomial
@@ -14,7 +15,7 @@ TIE = 1e-12  # BLAS may round the predictions of identical rows differently
 
 
 class Ranks:
-    """The order of each line's scores, with ties. Rounding is relative to them plus `unit`."""
+    """The order of each line's scores. Two are tied if they differ by `TIE`·(unit + |score|)."""
 
     def __init__(self, scores: Array, unit: float = 0.0) -> None:
         count, rows = scores.shape
@@ -40,6 +41,30 @@ class Ranks:
         balance = 2 * middle.reshape(self.shape) - through[:, -1:]
         sums = np.einsum("ij,ij->i", actual.take(self.order).reshape(self.shape), balance)
         return np.where(self.unknown, np.nan, sums)
+
+
+def equal_bins(score: Array, size: Array, count: int) -> Array:
+    """Number bins of about equal total size from 0, by rising score. Ties share a bin."""
+    ranks = Ranks(score[None])
+    group = ranks.is_first.cumsum() - 1
+    sizes = np.bincount(group, size[ranks.order])
+    middle = (sizes.cumsum() - sizes / 2) / sizes.sum()
+    bins = np.unique(np.floor(middle * count).clip(max=count - 1), return_inverse=True)[1]
+    of_row = np.empty(len(score), np.intp)
+    of_row[ranks.order] = bins[group]
+    return of_row
+
+
+def score_limits(
+    y: Array, n: Array | float, dispersion: Array | float = 1.0, level: float = 0.95
+) -> Array:
+    """Return the two means μ that solve (y − μ)² = z²·φμ(1 − μ/n).
+
+    These are Wilson's limits for y events in n trials, and those of a count if n is infinite.
+    """
+    k = dispersion * special.ndtri((1 + level) / 2) ** 2
+    half = np.sqrt(k * y * (1 - y / n) + k**2 / 4)
+    return ((y + k / 2 + np.stack([-half, half])) / (1 + k / n)).clip(0, n)
 
 
 def gini(ranks: Ranks, size: Array, actual: Array) -> Array:
@@ -82,6 +107,7 @@ def log_odds(family: GlmFamily, eta: Array) -> Array:
 
 
 def _calibration_line(odds: Array, responses: Responses) -> tuple[Array, Array]:
+    """Return a in logit(p) = a + odds, and b in logit(p) = a + b·odds."""
     logistic = Binomial("logit")
     shift, shifted = fit_each(logistic, np.ones((1, odds.shape[1])), odds, responses)
     centred = odds - odds.mean(axis=1, keepdims=True)

@@ -30,9 +30,10 @@ from glmlogit.inference.bootstrap import MAX_LOST, drawn_rows, refitting, resamp
 from glmlogit.model import Model
 
 BATCH = 2**15  # rows of all the resamples that are worked on together, so that they stay in cache
-MAX_SLOPE = 10
+MAX_SLOPE = 10  # of a calibration line
 MAX_DENSE_COLUMNS = 100
-MAX_DENSE = 2 * 10**7
+MAX_DENSE = 2 * 10**7  # entries of the design
+# Columns that are added to a resample: the row that each copy is of, and the counts drawn.
 ORIGIN = "(origin)"
 COUNT = "(drawn)"
 EVENTS = "(events)"
@@ -51,7 +52,7 @@ def validate(model: Model, n: int, seed: int) -> pd.DataFrame:
     apparent = rows.measures(own[None], [Responses.of([rows.block.response])])[0].iloc[0]
 
     rng = np.random.default_rng(seed)
-    size = 1 if _was_chosen(model) else max(BATCH // len(rows.block), 1)
+    size = 1 if _was_searched(model) else max(BATCH // len(rows.block), 1)
     optimisms = []
     for start in tracked(range(0, n, size), "Validating", model.options.progress):
         samples = [resample(rng) for _ in range(min(size, n - start))]
@@ -59,7 +60,7 @@ def validate(model: Model, n: int, seed: int) -> pd.DataFrame:
         eta = np.array([np.full(own.shape, np.nan) if x is None else x for x in refit(samples)])
         data = Responses.of([rows.block.response] * len(samples))
         on_resample, on_data = rows.measures(eta, [drawn, data])
-        optimisms.append(_without_flat_fits(on_resample) - on_data)
+        optimisms.append(_without_huge_slopes(on_resample) - on_data)
     optimism = pd.concat(optimisms)
     failed = (~np.isfinite(optimism)).sum()
     _warn_of_failures(failed, n)
@@ -68,11 +69,11 @@ def validate(model: Model, n: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame(table).rename_axis("measure")
 
 
-def _was_chosen(model: Model) -> bool:
+def _was_searched(model: Model) -> bool:
     return bool(model.selection or model.search)
 
 
-def _without_flat_fits(found: pd.DataFrame) -> pd.DataFrame:
+def _without_huge_slopes(found: pd.DataFrame) -> pd.DataFrame:
     """Predictions that were shrunk almost to a constant have a huge slope, which means nothing."""
     if "calibration_slope" not in found:
         return found
@@ -137,10 +138,11 @@ Refitter = Callable[[list[Response]], list[Array | None]]
 
 
 def _refitter(rows: _Rows, unit: str) -> Refitter:
+    """Small, regular fits take Newton steps for all resamples at once, and others one by one."""
     model = rows.model
     one = partial(_with_weights, rows)
-    if _was_chosen(model):
-        one = partial(_chosen_again, model, refits.tables_of(model), rows.block.response, unit)
+    if _was_searched(model):
+        one = partial(_searched_again, model, refits.tables_of(model), rows.block.response, unit)
 
     def guarded(sample: Response) -> Array | None:
         try:
@@ -173,11 +175,11 @@ def _is_small_and_regular(rows: _Rows) -> bool:
     is_plain = model.likelihood.has_one_predictor and not model.penalty.keeps_finite
     has_remedy = model.estimate.limit or boundary.is_bounded(model.loss) or family.estimates_shape
     is_smooth = family.link.log_concave and not model.penalty.shrinks
-    return is_small and is_plain and is_smooth and not (has_remedy or _was_chosen(model))
+    return is_small and is_plain and is_smooth and not (has_remedy or _was_searched(model))
 
 
 def _with_weights(rows: _Rows, sample: Response) -> Array | None:
-    """Fit the same columns to the resample, by the solver that copes with any data."""
+    """Return η of all rows, from the general solver's fit of the same columns to the resample."""
     model = rows.model
     block = rows.block
     loss, control = refitting(model, len(block))
@@ -189,10 +191,13 @@ def _with_weights(rows: _Rows, sample: Response) -> Array | None:
     return inner.linear_predictor(X, block.offset)
 
 
-def _chosen_again(
+def _searched_again(
     model: Model, tables: Source[Columns], data: Response, unit: str, sample: Response
 ) -> Array | None:
-    """Repeat the selection or the search for λ on the resample."""
+    """Return η of all rows, after `step` or the search for λ is repeated on the resample.
+
+    These start from tables, so the resample is written out: as repeated rows, or as new counts.
+    """
     parts, sizes = zip(*tables.map(lambda table: (table.part, len(table))), strict=True)
     starts = dict(zip(parts, np.cumsum([0, *sizes]).tolist(), strict=False))
     change: Callable[[Call], Call]

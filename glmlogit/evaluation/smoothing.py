@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from glmlogit.compute.linalg import Array
-from glmlogit.evaluation.amounts import equal_bins
+from glmlogit.evaluation.measures import equal_bins
 from glmlogit.evaluation.ranking import Ranking
 from glmlogit.families.binomial import Binomial
 from glmlogit.fitting.reweighted import Responses, fit_each
@@ -38,16 +38,10 @@ def smooth_calibration(ranking: Ranking) -> Array:
         size, events, sums = (np.bincount(group, v) for v in (size, events, size * x))
         x = sums / size
 
-    def columns(at: Array) -> Array:
-        state = {
-            "knots": knots[1:-1],
-            "ends": [knots[0], knots[-1]],
-            "degree": 3,
-            "intercept": True,
-        }
-        return bases.ns(at, state)
-
+    spline = {"knots": knots[1:-1], "ends": [knots[0], knots[-1]], "degree": 3, "intercept": True}
     responses = Responses(events[None], size[None], np.ones((1, len(x))))
-    (theta,), _ = fit_each(Binomial("logit"), columns(x), np.zeros((1, len(x))), responses)
+    (theta,), _ = fit_each(Binomial("logit"), bases.ns(x, spline), np.zeros((1, len(x))), responses)
     grid = np.linspace(low, high, POINTS)
-    return nothing if np.isnan(theta).any() else special.expit([grid, theta @ columns(grid)])
+    return (
+        nothing if np.isnan(theta).any() else special.expit([grid, theta @ bases.ns(grid, spline)])
+    )

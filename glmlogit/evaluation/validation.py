@@ -13,6 +13,7 @@ import pandas as pd
 from glmlogit.compute.progress import tracked
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns, as_factor
+from glmlogit.design.prepare import ModelFrame
 from glmlogit.effects import prediction
 from glmlogit.errors import (
     DataError,
@@ -29,6 +30,7 @@ from glmlogit.evaluation import amounts, classification, labelled, refits
 from glmlogit.fitting.folds import Folds, split
 from glmlogit.formula.factors import in_order
 from glmlogit.frame.clusters import all_keys
+from glmlogit.frame.specification import Selection
 from glmlogit.inference.statistics import models_classes
 from glmlogit.model import Model
 
@@ -37,17 +39,21 @@ MAX_NAMED_FOLDS = 1_000
 
 def metrics(model: Model, data: Any, threshold: float) -> pd.Series:
     check_probability("threshold", threshold, closed=True)
-    rows = labelled.rows_of(model, data)
+    return _metrics(model, labelled.rows_of(model, data), threshold)
+
+
+def _metrics(model: Model, rows: ModelFrame, threshold: float) -> pd.Series:
     if models_classes(model):
         return classification.metrics(model, rows.compact, threshold)
-    return amounts.metrics(model, amounts.amounts(model, rows.blocks, rows.tables))
+    return amounts.metrics(model, amounts.amounts(model, rows))
 
 
 def cross_validate(model: Model, given: Any, seed: int, threshold: float) -> pd.DataFrame:
     check_probability("threshold", threshold, closed=True)
     model.check_own_outcome("cross-validation")
+    is_named = isinstance(given, str)
     tables, folds, index = (
-        _named(model, given) if isinstance(given, str) else _dealt(model, given, seed)
+        _named_folds(model, given) if is_named else _random_folds(model, given, seed)
     )
     rows = []
     unseen = separated = 0
@@ -55,16 +61,12 @@ def cross_validate(model: Model, given: Any, seed: int, threshold: float) -> pd.
         try:
             inner = refits.made_again(model, tables.view(partial(folds.training, fold)))
             held = tables.view(partial(folds.held_out, fold))
-            known = held.transform(partial(_predictable, inner.without_rows))
-            rows.append(_held_out_metrics(inner, known, threshold))
+            known = _predictable_rows(inner.without_rows, held)
+            rows.append(_metrics(inner, known, threshold))
         except GlmError as error:
-            place = (
-                f"the fold {index[fold]!r}"
-                if index.name == given
-                else f"fold {fold + 1} of {given}"
-            )
+            place = f"the fold {index[fold]!r}" if is_named else f"fold {fold + 1} of {given}"
             raise type(error)(f"In {place}: {error}") from None
-        unseen += held.total(len) - known.total(len)
+        unseen += held.total(len) - known.tables.total(len)
         separated += bool(inner.estimate.limit)
     if unseen:
         warn(
@@ -84,19 +86,25 @@ def cross_validate(model: Model, given: Any, seed: int, threshold: float) -> pd.
     return pd.DataFrame(rows, index)
 
 
-def _held_out_metrics(model: Model, tables: Source[Columns], threshold: float) -> pd.Series:
-    if not tables.total(len):
+def _predictable_rows(model: Model, tables: Source[Columns]) -> ModelFrame:
+    """Return the held-out rows that need no unseen level and no aliased coefficient."""
+
+    def predictable(table: Columns) -> Selection:
+        table = table.take(model.for_groups("own").recipe.scorable(table))
+        unknown = prediction.unidentified(model, model.block(table).X)
+        return Selection(table.take(~unknown), None, {})
+
+    parts = tables.transform(predictable)
+    if not parts.total(lambda part: len(part.table)):
         raise DataError(
             "The other folds can predict none of its rows, since they lack its levels. Drop the "
             "term with those levels or, if cluster= keeps each in one fold, fit without it."
         )
-    blocks = tables.transform(model.without_rows.block)
-    if models_classes(model):
-        return classification.metrics(model, blocks, threshold)
-    return amounts.metrics(model, amounts.amounts(model, blocks, tables))
+    blocks = parts.transform(lambda part: model.block(part.table))
+    return ModelFrame(parts, blocks, blocks)
 
 
-def _dealt(model: Model, count: int, seed: int) -> tuple[Source[Columns], Folds, pd.Index]:
+def _random_folds(model: Model, count: int, seed: int) -> tuple[Source[Columns], Folds, pd.Index]:
     """Return random folds, which keep the model's groups or clusters whole."""
     check_count("folds", count, 2)
     tables = refits.tables_of(model)
@@ -111,7 +119,7 @@ def _dealt(model: Model, count: int, seed: int) -> tuple[Source[Columns], Folds,
     return tables, folds, pd.RangeIndex(1, count + 1, name="fold")
 
 
-def _named(model: Model, name: str) -> tuple[Source[Columns], Folds, pd.Index]:
+def _named_folds(model: Model, name: str) -> tuple[Source[Columns], Folds, pd.Index]:
     """Return a fold for each value of a column."""
     names = model.data.dataset.names
     if name not in names:
@@ -123,9 +131,7 @@ def _named(model: Model, name: str) -> tuple[Source[Columns], Folds, pd.Index]:
         raise DataError(
             f"{name!r} is missing in {counted(missing, 'fitted row')}, which need a fold."
         )
-    labels = in_order(
-        {part.levels[code] for part in parts.values() for code in np.unique(part.codes)}
-    )
+    labels = in_order({x.levels[code] for x in parts.values() for code in np.unique(x.codes)})
     if not 2 <= len(labels) <= MAX_NAMED_FOLDS:
         raise DataError(
             f"folds={name!r} needs from 2 to {MAX_NAMED_FOLDS:,} values, and has {len(labels):,}."
@@ -142,9 +148,3 @@ def _named(model: Model, name: str) -> tuple[Source[Columns], Folds, pd.Index]:
                 )
             )
     return tables, folds, pd.Index(labels, name=name)
-
-
-def _predictable(model: Model, table: Columns) -> Columns:
-    """Return the held-out rows that need no unseen level and no aliased coefficient."""
-    table = table.take(model.for_groups("own").recipe.scorable(table))
-    return table.take(~prediction.unidentified(model, model.block(table).X))

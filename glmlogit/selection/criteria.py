@@ -35,8 +35,8 @@ class Score(NamedTuple):
 class Scorer:
     """Scores sets of terms, each once.
 
-    A model is the `largest` under constraints wherever it can be, since a refit costs a few passes
-    and no information. Otherwise it is fitted on its own.
+    Where it can be, a model is fitted as the `largest` with some coefficients constrained to 0,
+    which reuses that fit's information. Otherwise it is fitted on its own.
     """
 
     scope: Scope
@@ -52,8 +52,8 @@ class Scorer:
             self.constraints.pop(key, None)
         return self.known[key]
 
-    def at_best(self, terms: Terms) -> Score | None:
-        """Return a bound without fitting: a model's likelihood can't exceed a larger model's."""
+    def bound(self, terms: Terms) -> Score | None:
+        """Return the best possible score, without fitting: that of a larger model's likelihood."""
         key = frozenset(terms)
         if key in self.known:
             return self.known[key]

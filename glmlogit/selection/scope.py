@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import attrgetter
 from typing import Any
 
 from glmlogit.call import Call, read_call
@@ -90,9 +89,6 @@ class Scope:
         quiet = replace(call, options=replace(call.options, progress=False))
         return fit_rows(quiet, self.tables, inference=False)
 
-    def complete_rows(self) -> Source[Columns]:
-        return self.tables.transform(self.call(self.terms).spec.select).view(attrgetter("table"))
-
 
 def scope_of(model: Model, upper: Any) -> tuple[Scope, bool]:
     """Return the scope of the model's terms and `upper`'s, and whether it has the model's rows."""
@@ -116,8 +112,8 @@ def scope_of(model: Model, upper: Any) -> tuple[Scope, bool]:
         )
         counts = RowCounts(rows, dropped, missing, fractional_weights=False)
         check_rows(counts, strict=model.options.missing == "raise")
-    gappy = [x for x in spec.formula.variables if counts.missing.keys() & columns_of(x)]
-    spec = replace(spec, required=(*own.required, *gappy))
+    incomplete = [x for x in spec.formula.variables if counts.missing.keys() & columns_of(x)]
+    spec = replace(spec, required=(*own.required, *incomplete))
     lost = counts.dropped - model.row_counts.dropped
     if lost:
         warn(

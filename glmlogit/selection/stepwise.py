@@ -9,11 +9,8 @@ import numpy as np
 
 from glmlogit.call import read_call
 from glmlogit.compute.progress import tracked
-from glmlogit.compute.sums import Source
 from glmlogit.compute.threads import numerical
-from glmlogit.data.columns import Columns
 from glmlogit.errors import ConvergenceWarning, GlmError, check_choice, counted, listing, warn
-from glmlogit.formula.evaluate import Evaluator
 from glmlogit.inference import statistics
 from glmlogit.inference.covariance import kind_of
 from glmlogit.model import Model
@@ -41,7 +38,7 @@ def step(model: Model, scope: Any, direction: str, criterion: str) -> Model:
     models, same_rows = scope_of(model, None if direction == "backward" else upper)
     search = Search(models.largest, start, kept)
     plan = Stepwise(model.formula, lower, upper, direction, criterion, (), search)
-    chosen = _select(plan, models, model if same_rows else None, inference=True)
+    chosen = select(plan, models, model if same_rows else None, inference=True)
     for note in chosen.notes:
         warn(note)
     return chosen
@@ -57,26 +54,6 @@ def with_options(model: Model, options: Options) -> Model:
     for note in refitted.notes:
         warn(note)
     return replace(refitted, selection=model.selection)
-
-
-def searched_tables(model: Model) -> Source[Columns]:
-    """Return the rows that a fit was selected on, with every column that the search could use."""
-    assert model.selection and model.data and model.selection.search
-    largest = model.selection.search.largest
-    return Scope(largest, largest.tables()).complete_rows()
-
-
-def repeat(model: Model, tables: Source[Columns]) -> Model:
-    """Return the model that the same search chooses on a resample of `searched_tables`.
-
-    Nothing is warned of, and the result is fit only to predict.
-    """
-    assert model.selection and model.selection.search
-    largest = model.selection.search.largest
-    evaluator = Evaluator(fallback=model.recipe.spec.evaluator.learnt)
-    spec = replace(largest.spec, evaluator=evaluator, fallback=model.selection.search.variables)
-    largest = replace(largest, spec=spec, options=replace(largest.options, progress=False))
-    return _select(model.selection, Scope(largest, tables), None, inference=False)
 
 
 def _check_has_criterion(model: Model) -> None:
@@ -110,7 +87,8 @@ def _limits(scope: Any) -> tuple[str | None, str | None]:
     return sides.get("lower"), sides.get("upper")
 
 
-def _select(plan: Stepwise, scope: Scope, fitted: Model | None, inference: bool) -> Model:
+def select(plan: Stepwise, scope: Scope, fitted: Model | None, inference: bool) -> Model:
+    """Run the search. `fitted` is its starting model, if there is one on the scope's rows."""
     search = plan.search
     assert search
     first = fitted or scope.fit(search.start)
@@ -142,7 +120,7 @@ def _select(plan: Stepwise, scope: Scope, fitted: Model | None, inference: bool)
 
 
 def _changeable(plan: Stepwise, scope: Scope, terms: Terms) -> list[Term]:
-    """Return the terms that marginality lets go, and then those that it lets in."""
+    """Return the terms that can be dropped, and then added, without breaking marginality."""
     assert plan.search
     free = [term for term in terms if term not in plan.search.kept]
     droppable = [term for term in free if not any(term < other for other in terms)]
@@ -157,21 +135,24 @@ def _changed(terms: Terms, term: Term) -> Terms:
 
 
 def _best_change(scorer: Scorer, terms: Terms, candidates: list[Term], k: float) -> Term | None:
-    """Return the term whose change lowers the criterion most, if any does."""
+    """Return the term whose change lowers the criterion most, if any does.
+
+    By branch and bound: a candidate is fitted only if its lower bound beats the best so far.
+    """
     current = scorer.score(terms)
     bounds: dict[Term, Score] = {}
     for term in candidates:
         changed = _changed(terms, term)
-        bounds[term] = scorer.at_best(changed) or scorer.score(changed, current)
-    # A term that adds no column goes first, the last of them, as in R. None such is ever added.
-    idle = [term for term in candidates if bounds[term].parameters == current.parameters]
-    if redundant := [term for term in idle if term in terms]:
+        bounds[term] = scorer.bound(changed) or scorer.score(changed, current)
+    # As in R, a wholly aliased term is dropped before any other, and is never added.
+    aliased = [term for term in candidates if bounds[term].parameters == current.parameters]
+    if redundant := [term for term in aliased if term in terms]:
         return redundant[-1]
 
     least = current.criterion(k)
     values: dict[Term, float] = {}
     for term in sorted(candidates, key=lambda term: bounds[term].criterion(k)):
-        if term not in idle and bounds[term].criterion(k) < least + TIE:
+        if term not in aliased and bounds[term].criterion(k) < least + TIE:
             values[term] = scorer.score(_changed(terms, term), current).criterion(k)
             least = min(least, values[term])
     if not least < current.criterion(k) - TIE:

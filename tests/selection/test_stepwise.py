@@ -5,6 +5,7 @@ import pytest
 
 import glmlogit as gl
 from glmlogit.documents import provenance
+from glmlogit.evaluation import refits
 from glmlogit.selection import criteria, stepwise
 from tests.helpers import close, quietly, same_fit, sample, words
 from tests.reference.everyday import PATIENTS, R
@@ -87,8 +88,8 @@ def test_the_caveat_and_the_steps_travel(d, tmp_path):
 
 def test_the_search_is_repeated_on_other_rows(d):
     model = gl.glm("y ~ site", d).step("~ x + age + g + h")._model
-    half = stepwise.searched_tables(model).view(lambda table: table.take(np.arange(100)))
-    assert stepwise.repeat(model, half).formula == (
+    half = refits.tables_of(model).view(lambda table: table.take(np.arange(100)))
+    assert refits.made_again(model, half).formula == (
         gl.glm("y ~ site", d[:100]).step("~ x + age + g + h").formula
     )
 
