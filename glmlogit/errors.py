@@ -39,6 +39,8 @@ class NoVariationError(DataError):
 class DataWarning(UserWarning):
     """The result stands, but something in the data deserves a look."""
 
+    is_on_weights = False  # whether it says that the weights were taken as sampling weights
+
 
 class SeparationWarning(UserWarning):
     """Some rows are predicted perfectly, so some estimates are infinite."""
@@ -137,6 +139,10 @@ def listing(values: Collection[Any], most: int = 5, quote: bool = True) -> str:
 def having(name: str, value: object) -> str:
     """Return "sex = F", or "age > 65 is False", where a second sign would confuse."""
     return f"{name} {'is' if set(name) & set('<=>') and name[-1] != ')' else '='} {value}"
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def with_article(name: str, article: str = "a") -> str:

@@ -8,9 +8,11 @@ from glmlogit.compute.files import FilePath
 from glmlogit.compute.threads import numerical
 from glmlogit.errors import GlmError
 from glmlogit.frame.survey import Survey
-from glmlogit.report import baseline, paper
-from glmlogit.report.style import Show, Stars, Style, Terms
-from glmlogit.report.table import MAX_ROWS, Labels, Table
+from glmlogit.report import baseline, gather
+from glmlogit.report.table import Table
+from glmlogit.report.tables import paper
+from glmlogit.report.tables.style import MAX_ROWS, Names, Show, Stars, Style
+from glmlogit.report.wording import Labels, Wording
 from glmlogit.results.base import BaseFit
 from glmlogit.results.coefficients import Method
 from glmlogit.results.kinds import fit_of
@@ -28,7 +30,7 @@ def table(
     show: Show = None,
     se: bool = False,
     stars: Stars = False,
-    terms: Terms = None,
+    terms: Names = None,
     overall: bool = False,
     digits: int | None = None,
 ) -> Table:
@@ -44,23 +46,23 @@ def table(
     if not fits or not all(isinstance(fit, BaseFit) for fit in fits):
         raise GlmError("gl.table takes one or more fits, as in gl.table(small, large).")
     models = [fit._model for fit in fits]
-    style = Style.checked(show, se, stars, terms, overall, digits)
-    request = paper.Request.checked(models, labels, per, level, method, max_rows, style)
-    return Table(*paper.side_by_side(models, names, request))
+    style = Style(level, method, max_rows, show, se, stars, terms, overall, digits)
+    results = gather.results(models, Wording.of(models, labels, per), style)
+    return Table(*paper.side_by_side(results, names))
 
 
 @numerical
 def table_one(
     data: Any,
-    columns: baseline.Columns = None,
+    columns: Names = None,
     by: str | None = None,
     *,
     labels: Labels | None = None,
     subset: Any = None,
     weights: Any = None,
     survey: Survey | None = None,
-    categorical: baseline.Columns = None,
-    median: bool | baseline.Columns = None,
+    categorical: Names = None,
+    median: bool | Names = None,
     p_values: bool = False,
     digits: int | None = None,
 ) -> Table:

@@ -3,14 +3,14 @@
 from contextlib import suppress
 from typing import Any
 
-from glmlogit.errors import DataError, counted
+from glmlogit.errors import DataError, counted, sentence_case
 from glmlogit.evaluation import calibration, labelled, roc
 from glmlogit.evaluation.validation import metrics as metrics_of
 from glmlogit.inference import anova, covariance, diagnostics
 from glmlogit.model import Model
 from glmlogit.report import goodness, numbers
 from glmlogit.report.render.layout import Row, TableLayout
-from glmlogit.report.wording import Wording, variables_of
+from glmlogit.report.wording import Wording
 
 MAX_TERMS = 30  # each test is a refit
 SHARES = {
@@ -41,29 +41,19 @@ def term_tests(model: Model, wording: Wording) -> TableLayout:
         "F" if is_f else "Chi-square": map(numbers.statistic, tests["statistic"]),
         "p": map(numbers.p_value, tests["p_value"]),
     }
-    name = goodness.test_name(model)
+    name = sentence_case(goodness.test_name(model))
     notes = [f"{name} tests of each term, after all the others that do not contain it."]
     if len(tests) > 1 and not model.likelihood.compared_classes:
         columns["GVIF"] = map(numbers.statistic, diagnostics.vif(model)["gvif"])
         notes.append("GVIF = generalised variance inflation factor; 1 means no collinearity.")
-    titles = [wording.variable(*pair) for pair in variables_of(model)]
-    names = (" × ".join(titles[v] for v in term) for term in model.recipe.coding.terms)
+    names = (" × ".join(wording.variable(model, v) for v in t) for t in model.recipe.coding.terms)
     rows = [Row(name, cells) for name, *cells in zip(names, *columns.values(), strict=True)]
     return TableLayout([], ["Term", *columns], rows, notes)
 
 
-def predicts_classes(model: Model) -> bool:
-    return model.family.predicts_probability or model.recipe.outcome.several_classes
-
-
-def predicts_rows(model: Model) -> bool:
-    """Whether a row has a prediction of its own, and not only within a matched set."""
-    return not model.recipe.spec.roles.strata
-
-
 def measures_of_fit(model: Model) -> TableLayout:
     rows = [Row(name, [value]) for name, value in goodness.for_report(model).items()]
-    if predicts_classes(model):
+    if model.family.predicts_probability or model.recipe.outcome.several_classes:
         with suppress(DataError):  # too many rows to rank
             rows += _predictions(model, None)
     notes = ["These describe the fitted rows. On new data, a model usually does worse."]
@@ -86,7 +76,7 @@ def validation(model: Model, data: Any, level: float) -> TableLayout:
             line = calibration.calibration_line(model, data, level).drop(columns="std_error")
             rows += [_with_limits(f"Calibration {name}", *row) for name, *row in line.itertuples()]
             notes.append("True probabilities have a calibration intercept of 0 and a slope of 1.")
-    headers = ["Measure", "Value", f"{numbers.percent(level)} CI"]
+    headers = ["Measure", "Value", numbers.ci(level)]
     return TableLayout([], headers[: 1 + max(len(row.cells) for row in rows)], rows, notes)
 
 
@@ -96,14 +86,8 @@ def _with_limits(name: str, value: float, low: float, high: float) -> Row:
 
 def _predictions(model: Model, data: Any) -> list[Row]:
     metrics = metrics_of(model, data, 0.5)
-    rows = [
-        Row(name, [numbers.fixed(metrics[key], 3)])
-        for key, name in SHARES.items()
-        if key in metrics
-    ]
-    rows += [
-        Row(name, [numbers.amount(metrics[key])]) for key, name in AMOUNTS.items() if key in metrics
-    ]
+    rows = [Row(SHARES[key], [numbers.fixed(metrics[key], 3)]) for key in SHARES if key in metrics]
+    rows += [Row(AMOUNTS[key], [numbers.amount(metrics[key])]) for key in AMOUNTS if key in metrics]
     if model.family.predicts_probability:
         with suppress(DataError):  # too few distinct predictions to group
             test = calibration.hosmer_lemeshow(model, 10, data)

@@ -10,9 +10,10 @@ from typing import Any
 from glmlogit.plots import canvas, forest
 from glmlogit.report.render.layout import Picture
 
+Size = tuple[float, float | None]  # in inches; without a height, that of a forest plot's rows
+
 DPI = 160
-HALF_WIDTH = (4.4, 3.9)  # inches, so that two fit side by side
-SIZES = {"forest": (8.0, 3.0), "curve": (6.0, 4.2)}
+HALF_WIDTH = (4.4, 3.9)  # so that two fit side by side
 # For the scripts that matplotlib's own font lacks, as Linux, macOS and Windows supply them.
 FALLBACK_FONTS = (
     *("Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS", "Hiragino Sans"),
@@ -21,9 +22,7 @@ FALLBACK_FONTS = (
 FONT_POINTS = 10
 
 
-def picture(name: str, caption: str, draw: Callable[..., Any]) -> Picture:
-    png = io.BytesIO()
-    size = SIZES.get(name.partition("_")[0], HALF_WIDTH)
+def picture(name: str, caption: str, draw: Callable[..., Any], size: Size = HALF_WIDTH) -> Picture:
     try:
         from matplotlib import font_manager
         from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -34,15 +33,19 @@ def picture(name: str, caption: str, draw: Callable[..., Any]) -> Picture:
         ) from error
     installed = font_manager.get_font_names()
     fonts = ["DejaVu Sans", *(font for font in FALLBACK_FONTS if font in installed)]
-    figure = Figure(size, dpi=DPI, facecolor="white", frameon=True, layout="constrained")
+    width, height = size
+    figure = Figure(
+        (width, height or 3), dpi=DPI, facecolor="white", frameon=True, layout="constrained"
+    )
     ax = draw(ax=_plain_axes(figure, fonts))
-    if name == "forest":
+    if height is None:
         figure.set_figheight(forest.height(ax))
     has_boxes = _set_text(ax, fonts)
+    png = io.BytesIO()
     FigureCanvasAgg(figure).print_png(png, metadata={"Software": None})
     if has_boxes:
         caption += " A box stands for a character that the plot's font lacks."
-    return Picture(name, caption, png.getvalue(), size[0])
+    return Picture(name, caption, png.getvalue(), width)
 
 
 def _plain_axes(figure: Any, fonts: list[str]) -> Any:

@@ -1,9 +1,7 @@
 """A column as the axis of a curve: levels, numbers, numbers on a log scale, or dates."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,10 +15,8 @@ from glmlogit.errors import GlmError
 from glmlogit.formula.syntax import Node
 from glmlogit.model import Model
 from glmlogit.plots import canvas
+from glmlogit.plots.canvas import Axes
 from glmlogit.report.wording import Wording
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_LEVELS = 60  # more can't be labelled
 DAY = pd.Timedelta(days=1)

@@ -1,7 +1,5 @@
 """What all plots share: the Axes, the colours, and text that is shown as it was written."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -9,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 from glmlogit.errors import GlmError
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.font_manager import FontProperties
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = Any  # matplotlib is imported only when a plot is drawn
 
 # Okabe and Ito's colours, then three of Paul Tol's. Both sets were made for colour-blind readers.
 COLOURS = (
@@ -40,21 +39,17 @@ def marker(k: int) -> str:
 def axes(ax: Axes | None, x_label: str, y_label: str, size: tuple[float, float] = SIZE) -> Axes:
     """Return the given Axes, or those of a new figure, with their labels set."""
     if ax is None:
-        ax = _new_axes(size)
+        try:
+            from matplotlib import pyplot
+        except ImportError as error:
+            raise ImportError("Plots need matplotlib: pip install matplotlib") from error
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
     elif not hasattr(ax, "set_xlabel"):
         raise GlmError(f"ax= must be one matplotlib Axes, not {type(ax).__name__}.")
     ax.set_xlabel(x_label, **LITERAL)
     ax.set_ylabel(y_label, **LITERAL)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
-
-
-def _new_axes(size: tuple[float, float]) -> Axes:
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise ImportError("Plots need matplotlib: pip install matplotlib") from error
-    return pyplot.subplots(figsize=size, layout="constrained")[1]
 
 
 def small(ax: Axes, steps: int = 1) -> float:
@@ -96,9 +91,16 @@ def legend(ax: Axes, entries: Sequence[Entry], title: str = "", beside: bool = F
 
 
 def note(ax: Axes, *sentences: str, width: int | None = None) -> None:
-    """Say under the plot what a reader must know to read it. The title stays the user's."""
+    """Say under the plot what a reader must know to read it. The title stays the user's.
+
+    It continues the note of an earlier plot on the same Axes, which it would otherwise cover.
+    """
     if not sentences:
         return
+    for earlier in [text for text in ax.texts if text.get_gid() == "note"]:
+        said = str(earlier.get_label())
+        sentences = said, *(sentence for sentence in sentences if sentence not in said)
+        earlier.remove()
     width = width or max(int(ax.bbox.width / ax.figure.dpi * 17), 60)  # 17 characters an inch
     ax.annotate(
         textwrap.fill(" ".join(sentences), width),
@@ -110,6 +112,8 @@ def note(ax: Axes, *sentences: str, width: int | None = None) -> None:
         va="top",
         fontsize=small(ax, steps=2),
         color="#555555",
+        gid="note",
+        label=" ".join(sentences),
         **LITERAL,
     )
 
@@ -118,7 +122,7 @@ def zero_line(ax: Axes) -> None:
     ax.axhline(0, color=GREY, linewidth=0.9, zorder=1)
 
 
-def drawable(text: str, font: FontProperties) -> str:
+def drawable(text: str, font: Any) -> str:
     """Return the text with a box for each character that none of the font's families has."""
     from matplotlib import font_manager
 

@@ -1,11 +1,9 @@
 """The fitted mean along one column, with its band, over the observed means."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,14 +18,13 @@ from glmlogit.families.links import Link
 from glmlogit.formula.names import columns_of
 from glmlogit.inference import covariance, wald
 from glmlogit.model import Model
-from glmlogit.plots import canvas, captions
+from glmlogit.plots import canvas
 from glmlogit.plots.axis import Axis, axis_for, values_of
+from glmlogit.plots.canvas import Axes
 from glmlogit.plots.observed import Observed, counts_observations, held_at, observe
 from glmlogit.plots.thinning import thin
-from glmlogit.report.wording import Wording, inside
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from glmlogit.report import numbers
+from glmlogit.report.wording import Wording
 
 POINTS = 81
 FEW_POINTS = 12  # so many can each be averaged over all rows
@@ -233,13 +230,8 @@ def draw_fitted(ax: Axes, x: Axis, grid: Array, fitted: Array, colour: str, shap
 
 
 def _draw_observed(ax: Axes, position: Array, seen: Observed, colour: str, shape: str) -> Any:
-    style: dict[str, Any] = {
-        "color": colour,
-        "markerfacecolor": "white",
-        "markersize": 4.5,
-        "zorder": 3,
-    }
-    return ax.plot(position, seen.totals / seen.size, shape, **style)[0]
+    means = seen.totals / seen.size
+    return ax.plot(position, means, shape, color=colour, mfc="white", ms=4.5, zorder=3)[0]
 
 
 def _draw_single(ax: Axes, model: Model, x: Axis, grid: Array, one: Series, level: float) -> None:
@@ -248,7 +240,7 @@ def _draw_single(ax: Axes, model: Model, x: Axis, grid: Array, one: Series, leve
     position = x.drawn(seen.position + shift)
     fitted = draw_fitted(ax, x, grid - shift, one.fitted, canvas.BLUE, "s")
     points = _draw_observed(ax, position, seen, canvas.INK, "o")
-    limits = f", {captions.interval(level)}"
+    limits = f", {numbers.ci(level)}"
     has_bars = _has_independent_trials(model)
     if has_bars:
         low, high = wilson(seen.totals, seen.size, level)
@@ -284,13 +276,10 @@ def _y_label(model: Model, variable: str, wording: Wording) -> str:
     if model.recipe.outcome.several_classes:
         return "Probability of each class"
     if model.family.predicts_probability:
-        return f"Probability of {captions.event(model, wording)}"
+        return f"Probability of {wording.predicted(model)}"
     if not _shows_rates(model, variable):
         return f"Mean of {wording.outcome(model)}"
-    offset, *more = (inside(node, "offset") for node in model.recipe.spec.offsets)
-    named = offset.calls("log") and not more
-    exposure = wording.expression(offset.args[0]) if named else "exposure"
-    return f"{wording.outcome(model)} per unit of {exposure}"
+    return f"{wording.outcome(model)} per unit of {wording.exposure(model) or 'exposure'}"
 
 
 def _notes(
@@ -302,16 +291,14 @@ def _notes(
     wording: Wording,
 ) -> Iterator[str]:
     if len(series) > 1:
-        limits = (
-            f", with {captions.interval(level)}" if any(one.has_limits for one in series) else ""
-        )
+        limits = f", with {numbers.ci(level)}" if any(one.has_limits for one in series) else ""
         yield f"Solid marks are fitted{limits}; open marks are observed."
     formula = model.recipe.spec.formula
     absorbed = [name for factor in formula.absorbed for name in factor]
     columns = dict.fromkeys([*absorbed, *columns_of(*formula.variables)])
     others = [wording.column(name) for name in columns if name not in (*varied, *fixed)]
     if fixed:
-        yield f"Fitted at {captions.settings(fixed, wording)}."
+        yield f"Fitted at {wording.settings(fixed)}."
     if others:
         sample = ", in a sample of the rows" if any(one.is_sampled for one in series) else ""
         alike = ", alike for every group" if varied[1] else ""

@@ -1,11 +1,9 @@
 """Which class is predicted where, in the plane of two columns, over the rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,13 +17,11 @@ from glmlogit.effects.focal import check_column
 from glmlogit.ensembles import Ensemble
 from glmlogit.errors import GlmError, check_probability
 from glmlogit.model import Model
-from glmlogit.plots import canvas, captions
+from glmlogit.plots import canvas
+from glmlogit.plots.canvas import Axes
 from glmlogit.plots.observed import held_at
 from glmlogit.plots.thinning import Thinned, thin
 from glmlogit.report.wording import Wording
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_POINTS = 10_000
 SIDE = 300  # points on each side of the grid
@@ -91,7 +87,7 @@ def of_model(
 
     ax = canvas.axes(ax, wording.column(x), wording.column(y), SIZE)
     _tint(ax, plane, np.where(np.isnan(eta), np.nan, eta > cuts[0]), 2)
-    names = (f"not {captions.event(model, wording)}", captions.event(model, wording))
+    names = (f"not {wording.predicted(model)}", wording.predicted(model))
     entries = _points(ax, plane, wording.classes(model) if outcome.has_labels else names)
     for k, (p, cut) in enumerate(zip(thresholds, cuts, strict=True)):
         label = f"p = {p:g}" + ("" if np.nanmin(eta) < cut < np.nanmax(eta) else " (out of view)")
@@ -247,7 +243,7 @@ def _finish(
 def _notes(plane: Plane, wording: Wording) -> Iterator[str]:
     named = dict(list(plane.held.items())[:NAMED])
     unnamed = len(plane.held) - len(named)
-    where = f" at {captions.settings(named, wording)}" if named else ""
+    where = f" at {wording.settings(named)}" if named else ""
     more = f", with {unnamed:,} more held fixed" if unnamed else ""
     yield f"Shading shows the predicted class{where}{more}."
     if not plane.rows.is_whole:

@@ -1,11 +1,8 @@
-"""Residuals along the linear predictor, and the rows that move the fit most."""
-
-from __future__ import annotations
-
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+"""Residuals against the linear predictor, against normal quantiles, and against leverage."""
 
 import numpy as np
+import pandas as pd
+from scipy import special
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
@@ -13,16 +10,15 @@ from glmlogit.design.blocks import Block
 from glmlogit.errors import GlmError, check_count
 from glmlogit.inference import diagnostics, statistics
 from glmlogit.model import Model
-from glmlogit.plots import canvas, captions
+from glmlogit.plots import canvas
+from glmlogit.plots.canvas import Axes
 from glmlogit.plots.thinning import spread
 from glmlogit.report.wording import Wording
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 MAX_POINTS = 2_000
-EXTREMES = 200  # rows that thinning keeps for each measure of influence
+EXTREMES = 200  # rows that thinning keeps in each tail, and for each measure of influence
 MAX_BINS = 60
+BAND = 0.95  # of the normal quantile plot
 SEPARATED = "Rows whose linear predictor is infinite are left out."
 
 
@@ -31,16 +27,21 @@ def residuals(model: Model, bins: int | None, wording: Wording, ax: Axes | None)
     if bins is not None:
         check_count("bins", bins, 1)
     # One trial's residual can only fall on one of two curves, which show nothing.
-    if bins or model.recipe.outcome.has_labels or model.row_counts.rows > MAX_POINTS:
-        ax = _scatter(
-            model, wording, _binned(model, bins), "Binned residual (standard errors)", 1, ax
-        )
+    is_binned = bins or model.recipe.outcome.has_labels or model.row_counts.rows > MAX_POINTS
+    eta, residual = _binned(model, bins) if is_binned else _by_row(model)
+    x_label = f"Linear predictor of {wording.predicted(model)} ({model.family.scale_name})"
+    y_label = "Binned residual (standard errors)" if is_binned else "Deviance residual"
+    ax = canvas.axes(ax, x_label, y_label)
+    ax.plot(eta, residual, "o", color=canvas.BLUE, markersize=5, alpha=0.8, markeredgewidth=0)
+    deviation = 1 if is_binned else _deviation(model)
+    top = 1.1 * abs(residual[np.isfinite(residual)]).max(initial=2.2 * deviation)
+    ax.set_ylim(-top, top)
+    canvas.zero_line(ax)
+    notes = []
+    if is_binned:
         ax.axhline(-1.96, **canvas.GUIDE)
         ax.axhline(1.96, **canvas.GUIDE)
-        notes = ["If the model is right, about 95% of the bins lie between the dashed lines."]
-    else:
-        ax = _scatter(model, wording, _by_row(model), "Deviance residual", _deviation(model), ax)
-        notes = []
+        notes.append("If the model is right, about 95% of the bins lie between the dashed lines.")
     if model.has_settled_rows:
         notes.append(SEPARATED)
     canvas.note(ax, *notes, *model.caption("fitted values"))
@@ -51,20 +52,6 @@ def _deviation(model: Model) -> float:
     """Return √φ, the standard deviation of a residual, or the null model's if φ is 0 or unknown."""
     dispersion = statistics.dispersion(model)
     return float(np.sqrt(dispersion if dispersion > 0 else model.family.scale))
-
-
-def _scatter(
-    model: Model, wording: Wording, points: Array, y_label: str, deviation: float, ax: Axes | None
-) -> Axes:
-    """Draw residuals against η, on an axis that shows at least two `deviation`s each way."""
-    eta, residual = points
-    x_label = f"Linear predictor of {captions.event(model, wording)} ({model.family.scale_name})"
-    ax = canvas.axes(ax, x_label, y_label)
-    ax.plot(eta, residual, "o", color=canvas.BLUE, markersize=5, alpha=0.8, markeredgewidth=0)
-    top = 1.1 * abs(residual[np.isfinite(residual)]).max(initial=2.2 * deviation)
-    ax.set_ylim(-top, top)
-    canvas.zero_line(ax)
-    return ax
 
 
 def _blocks(model: Model) -> Source[Block]:
@@ -111,9 +98,8 @@ def _binned(model: Model, bins: int | None) -> Array:
 
     sums = _blocks(model).total(of_block)
     information, eta, score = sums[:, sums[0] > 0]
-    return np.stack(
-        [eta / information, score / np.sqrt(statistics.dispersion(model) * information)]
-    )
+    std_error = np.sqrt(statistics.dispersion(model) * information)
+    return np.stack([eta / information, score / std_error])
 
 
 def _edges(model: Model, bins: int | None) -> Array:
@@ -135,6 +121,53 @@ def _edges(model: Model, bins: int | None) -> Array:
     return np.unique(cuts) + 1e-9 * family.unit  # rounding must not split identical rows
 
 
+def qq(model: Model, ax: Axes | None) -> Axes:
+    residuals = _sorted_residuals(model)
+    n = len(residuals)
+    ranks = _shown_ranks(n)
+    expected = special.ndtri((ranks - 3 / 8) / (n + 1 / 4))  # Blom's plotting positions
+    # The k-th of n uniform numbers has the beta distribution with shapes k and n + 1 − k.
+    tails = np.array([[1 - BAND], [1 + BAND]]) / 2
+    low, high = special.ndtri(special.betaincinv(ranks, n + 1 - ranks, tails))
+
+    kind = "residual" if model.family.has_constant_variance else "deviance residual"
+    ax = canvas.axes(ax, "Normal quantile", f"Standardised {kind}")
+    ax.fill_between(expected, low, high, color=canvas.INK, alpha=0.12, linewidth=0)
+    ax.plot(expected, residuals[ranks - 1], "o", color=canvas.BLUE, markersize=4, markeredgewidth=0)
+    ax.axline((0, 0), slope=1, **canvas.GUIDE)
+    notes = [f"If the residuals are normal, each lies in the band {BAND:.0%} of the time or more."]
+    if len(ranks) < n:
+        notes.append(f"Of {n:,} rows, both tails and a sample of the rest are shown.")
+    if n < model.row_counts.rows:
+        notes.append("Rows that the model fits exactly are left out.")
+    canvas.note(ax, *notes)
+    return ax
+
+
+def _sorted_residuals(model: Model) -> Array:
+    family = model.single("A normal quantile plot").family
+    if not family.measures_amount:
+        raise GlmError(
+            f"A {family.label} model's residuals are not normal even if the model is right, so it "
+            "has no normal quantile plot. Use plot.residuals()."
+        )
+    table = diagnostics.influence(model)
+    residuals = table["std_residual"].to_numpy()
+    is_free = np.isfinite(residuals) & ((residuals != 0) | (table["hat"].to_numpy() > 0))
+    if not is_free.any():
+        raise GlmError("There are no residuals to plot: the model fits every row exactly.")
+    return np.sort(residuals[is_free])
+
+
+def _shown_ranks(n: int) -> Array:
+    """Return ranks from 1 to n: all of them, or both tails and evenly spaced normal quantiles."""
+    if n <= MAX_POINTS:
+        return np.arange(1, n + 1)
+    edge = special.ndtri(EXTREMES / n)
+    middle = n * special.ndtr(np.linspace(edge, -edge, MAX_POINTS - 2 * EXTREMES))
+    return np.unique(np.r_[1 : EXTREMES + 1, middle.round().astype(int), n - EXTREMES + 1 : n + 1])
+
+
 def influence(model: Model, label: int, ax: Axes | None) -> Axes:
     check_count("label", label, 0)
     _check_rows_remain(model, "A plot of influence")
@@ -143,7 +176,8 @@ def influence(model: Model, label: int, ax: Axes | None) -> Axes:
     defined = np.flatnonzero(np.isfinite(cook) & (hat > 0))
     if not len(defined):
         raise GlmError("Influence is not defined here: the model fits every row exactly.")
-    extreme = [_largest(v[defined], max(EXTREMES, label)) for v in (hat, cook, abs(residual))]
+    measures = (pd.Series(values[defined]) for values in (hat, cook, abs(residual)))
+    extreme = [values.nlargest(max(EXTREMES, label)).index for values in measures]
     kept = spread(len(defined), MAX_POINTS / len(defined))
     kept[np.concatenate(extreme)] = True
     rows = defined[kept]
@@ -159,25 +193,15 @@ def influence(model: Model, label: int, ax: Axes | None) -> Axes:
     _name_rows(ax, hat[named], residual[named], [str(name) for name in table.index[named]])
     ax.locator_params(axis="x", nbins=5)
     canvas.plain_ticks(ax.xaxis)
-    canvas.note(ax, *_influence_notes(model, cook, largest, kept))
-    return ax
-
-
-def _influence_notes(model: Model, cook: Array, largest: float, kept: Array) -> Iterator[str]:
-    yield f"Area grows with Cook's distance, of which the largest is {largest:.2g}."
+    notes = [f"Area grows with Cook's distance, of which the largest is {largest:.2g}."]
     if not kept.all():
-        yield f"Of {len(kept):,} rows, the most extreme and a sample of the rest are shown."
+        notes.append(f"Of {len(kept):,} rows, the most extreme and a sample of the rest are shown.")
     if model.has_settled_rows:
-        yield SEPARATED
+        notes.append(SEPARATED)
     if np.isnan(cook).any():
-        yield "Rows with a leverage of 1 have no residual."
-
-
-def _largest(values: Array, count: int) -> Array:
-    """Return the positions of the largest values, in falling order."""
-    count = min(count, len(values))
-    top = np.flatnonzero(values >= np.partition(values, -count)[-count])
-    return top[np.argsort(-values[top], kind="stable")[:count]]
+        notes.append("Rows with a leverage of 1 have no residual.")
+    canvas.note(ax, *notes)
+    return ax
 
 
 def _name_rows(ax: Axes, x: Array, y: Array, names: list[str]) -> None:

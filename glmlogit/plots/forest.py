@@ -1,23 +1,23 @@
 """A paper's table as a picture: each ratio with its interval, on a log axis."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.plots import canvas, captions
-from glmlogit.report.findings import Finding
-from glmlogit.report.outline import Line
-from glmlogit.report.render.layout import Row
-from glmlogit.report.render.text import plain
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.text import Text
+from glmlogit.errors import GlmError, sentence_case
+from glmlogit.plots import canvas
+from glmlogit.plots.canvas import Axes
+from glmlogit.report import numbers
+from glmlogit.report.render.layout import Row, shortened
+from glmlogit.report.render.text import plain, typeset
+from glmlogit.report.tables import outline, subgroups
+from glmlogit.report.tables.content import Finding, count_cells
+from glmlogit.report.tables.outline import Line
+from glmlogit.report.tables.panels import EXPLANATIONS
+from glmlogit.report.tables.paper import Results
 
 ROW_INCHES = 0.24
 NOTE_INCHES = 0.12  # for each line
@@ -28,43 +28,74 @@ MAX_TICKS = 7
 MAX_LOG = 14  # an axis that went past a ratio of a million would squeeze every other row
 
 
-@dataclass(frozen=True)
-class Forest:
-    """All that is drawn. A row has a cell for each header, or none if it is a heading."""
-
-    rows: Sequence[Row]
-    headers: Sequence[str]
-    x_label: str
-    is_ratio: bool
-    notes: Sequence[str]
-
-    @property
-    def findings(self) -> dict[int, Finding]:
-        """The findings, by the number of their row."""
-        rows = enumerate(self.rows)
-        return {i: row.finding for i, row in rows if isinstance(row, Line) and row.finding}
-
-    @property
-    def width(self) -> float:
-        """The inches that the plot needs, with the longest text of each column."""
-        table = [self.headers, *(row.cells for row in self.rows if row.cells)]
-        cells = sum(
-            max(len(x) for text in column for x in text.split("\n"))
-            for column in zip(*table, strict=True)
+def of_results(results: Results, ax: Axes | None) -> Axes:
+    panel = results.panel
+    measure = panel.measure
+    if not panel.findings:
+        raise GlmError("The model has no terms to put in a forest plot.")
+    counts = results.count_columns if any(x.counts for x in panel.findings.values()) else {}
+    every = [
+        replace(line, cells=[panel.estimate(x), *count_cells(counts, x.counts)])
+        if (x := line.finding)
+        else line
+        for line in outline.lines([panel.findings])
+    ]
+    rows = shortened(every, panel.style.max_rows)
+    name = sentence_case(measure.name)
+    limits = f" ({numbers.ci(panel.style.level)})" if measure.has_limits else ""
+    scale = "log scale" if measure.is_ratio else measure.scale
+    x_label = f"{name} for {results.predicted}" + (f" ({scale})" if scale else "")
+    kinds = {finding.kind for finding in _findings(rows).values()}
+    explanations = [text for kind, text in EXPLANATIONS.items() if kind in kinds]
+    notes = [*results.left_out, *results.captions, *explanations, *results.conditions]
+    if len(rows) < len(every):
+        notes.append(
+            "Rows are left out by position; terms= picks some, and max_rows=None shows all."
         )
-        return 3.7 + 0.075 * (max(len(row.label) for row in self.rows) + cells)
+    return draw(rows, [name + limits, *counts], x_label, measure.is_ratio, notes, ax)
 
 
-def draw(forest: Forest, ax: Axes | None) -> Axes:
+def of_subgroups(analysis: subgroups.Analysis, ax: Axes | None) -> Axes:
+    measure, style = analysis.panel.measure, analysis.panel.style
+    name = sentence_case(measure.name)
+    counts = [f"{plain(arm)}\n{header}".strip() for arm, header in analysis.count_headers]
+    headers = [f"{name}\n({numbers.ci(style.level)})", *counts, "p for\ninteraction"]
+    lines = subgroups.lines(analysis)  # the estimate moves in front of the counts
+    rows = [replace(x, cells=[x.cells[-2], *x.cells[:-2], x.cells[-1]]) for x in lines]
+    scale = f" ({measure.scale})" if measure.scale else ""
+    x_label = f"{name} for {analysis.predicted}{scale},\n{plain(analysis.subject)}"
+    return draw(rows, headers, x_label, measure.is_ratio, analysis.notes + analysis.captions, ax)
+
+
+def draw(
+    rows: Sequence[Row],
+    headers: Sequence[str],
+    x_label: str,
+    is_ratio: bool,
+    notes: Sequence[str],
+    ax: Axes | None,
+) -> Axes:
+    """A row has a cell for each header, or none if it is a heading."""
     is_new = ax is None
-    ax = canvas.axes(ax, forest.x_label, "", (forest.width, canvas.SIZE[1]))
-    _draw_findings(ax, forest.findings, forest.is_ratio)
-    _write_labels(ax, forest.rows)
-    _write_cells(ax, forest.rows, forest.headers)
-    canvas.note(ax, *forest.notes, width=NOTE_WIDTH)
+    ax = canvas.axes(ax, x_label, "", (_width(rows, headers), canvas.SIZE[1]))
+    _draw_findings(ax, _findings(rows), is_ratio)
+    _write_labels(ax, rows)
+    _write_cells(ax, rows, headers)
+    canvas.note(ax, *notes, width=NOTE_WIDTH)
     if is_new:
         ax.figure.figure.set_figheight(height(ax))
     return ax
+
+
+def _findings(rows: Sequence[Row]) -> dict[int, Finding]:
+    return {i: row.finding for i, row in enumerate(rows) if isinstance(row, Line) and row.finding}
+
+
+def _width(rows: Sequence[Row], headers: Sequence[str]) -> float:
+    """Return the inches that the plot needs, with the longest text of each column."""
+    columns = zip(headers, *(row.cells for row in rows if row.cells), strict=True)
+    cells = sum(max(map(len, "\n".join(column).split("\n"))) for column in columns)
+    return 3.7 + 0.075 * (max(len(row.label) for row in rows) + cells)
 
 
 def height(ax: Axes) -> float:
@@ -96,9 +127,8 @@ def _draw_findings(ax: Axes, findings: dict[int, Finding], is_ratio: bool) -> No
         ("<", np.full(len(y), left), (values < left).any(axis=0), canvas.BLUE),
         (">", np.full(len(y), right), (values > right).any(axis=0), canvas.BLUE),
     ]:
-        style: dict[str, Any] = {"color": canvas.BLUE, "markerfacecolor": fill, "markersize": 5}
         if marked.any():
-            ax.plot(x[marked], y[marked], shape, clip_on=False, **style)
+            ax.plot(x[marked], y[marked], shape, color=canvas.BLUE, mfc=fill, ms=5, clip_on=False)
 
 
 def _limits(values: Array, is_ratio: bool) -> Array:
@@ -158,7 +188,7 @@ def _write_labels(ax: Axes, rows: Sequence[Row]) -> None:
         tick.set_pad(max(widths) + GAP_POINTS - INDENT_POINTS * row.indent)
 
 
-def _points(label: str, like: Text) -> float:
+def _points(label: str, like: Any) -> float:
     """Return the width of a label in the font of some text."""
     from matplotlib.textpath import text_to_path
 
@@ -170,7 +200,7 @@ def _points(label: str, like: Text) -> float:
 def _write_cells(ax: Axes, rows: Sequence[Row], headers: Sequence[str]) -> None:
     """Write the columns of text to the right of the plot."""
 
-    def write(text: str, x: float, y: float, coordinates: Any, **style: Any) -> Text:
+    def write(text: str, x: float, y: float, coordinates: Any, **style: Any) -> Any:
         style |= {"xycoords": coordinates, "textcoords": "offset points", **canvas.LITERAL}
         return ax.annotate(text, (1, y), (x, 0), fontsize=canvas.small(ax), **style)
 
@@ -178,7 +208,7 @@ def _write_cells(ax: Axes, rows: Sequence[Row], headers: Sequence[str]) -> None:
     for column, header in enumerate(headers):
         texts = [write(header, x, 1, "axes fraction", va="bottom", fontweight="bold")]
         for y, row in enumerate(rows):
-            cell = captions.typeset(row.cells[column]) if row.cells else ""
+            cell = typeset(row.cells[column]) if row.cells else ""
             if cell:
                 texts.append(write(cell, x, y, ("axes fraction", "data"), va="center"))
         lines = ((line, text) for text in texts for line in text.get_text().split("\n"))

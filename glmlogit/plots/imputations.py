@@ -1,8 +1,6 @@
 """Imputed beside observed values. They may differ, but not in a way that can't be explained."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +11,8 @@ from glmlogit.imputation.pooling import completions_of
 from glmlogit.imputation.predictors import Predictor
 from glmlogit.model import Model
 from glmlogit.plots import canvas
+from glmlogit.plots.canvas import Axes
 from glmlogit.report.wording import Wording
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_BARS = 12  # a number with so few values is shown as a factor is
 MAX_SHOWN = 20  # imputations

@@ -1,42 +1,39 @@
 """What `fit.plot` offers."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn
 
 from glmlogit.compute.threads import numerical
 from glmlogit.ensembles import Ensemble
 from glmlogit.errors import GlmError, check_choice
 from glmlogit.model import Model
 from glmlogit.plots import (
-    benefit,
     curve,
     decision,
     diagnostics,
     forest,
-    forest_rows,
     imputations,
     objective,
     performance,
-    quantiles,
     ratio_curve,
     weights,
 )
-from glmlogit.report.paper import Request
-from glmlogit.report.style import Show, Style
-from glmlogit.report.subgroups import Analysis
-from glmlogit.report.table import MAX_ROWS, Labels
-from glmlogit.report.wording import Wording
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from glmlogit.plots.canvas import Axes
+from glmlogit.report import gather, subgroups
+from glmlogit.report.tables.style import MAX_ROWS, Show, Style
+from glmlogit.report.wording import Labels, Wording
 
 
 class Menu:
     """A set of plots that lists itself, also to a user who calls it as R's `plot(fit)`."""
 
-    __slots__ = ()
+    __slots__ = ("_model",)
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def _wording(self, labels: Labels | None, per: Mapping[str, float] | None = None) -> Wording:
+        return Wording.of([self._model], labels, per)
 
     def __repr__(self) -> str:
         return "Plots: " + ", ".join(f"{name}()" for name in vars(type(self)) if name[0] != "_")
@@ -54,13 +51,7 @@ class Plots(Menu):
     >>> ax.figure.savefig("curve.png")  # doctest: +SKIP
     """
 
-    __slots__ = ("_model",)
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-
-    def _wording(self, labels: Labels | None) -> Wording:
-        return Wording.of(self._model, labels)
+    __slots__ = ()
 
     @numerical
     def curve(
@@ -89,12 +80,12 @@ class Plots(Menu):
         'Probability of default = Yes'
         """
         check_choice("scale", scale, ("response", "ratio"))
+        wording = self._wording(labels)
         if scale == "ratio":
-            wording = self._wording(labels)
             return ratio_curve.draw(self._model, variable, by, at, reference, level, wording, ax)
         if reference is not None:
             raise GlmError("reference= is the value that ratios are against. Add scale='ratio'.")
-        return curve.draw(self._model, variable, by, at, bins, level, self._wording(labels), ax)
+        return curve.draw(self._model, variable, by, at, bins, level, wording, ax)
 
     @numerical
     def forest(
@@ -118,9 +109,9 @@ class Plots(Menu):
         >>> [label.get_text() for label in ax.get_yticklabels()]
         ['Student', 'No', 'Yes', 'balance, per 100']
         """
-        style = Style.checked(show, terms=terms, digits=digits)
-        request = Request.checked([self._model], labels, per, level, method, max_rows, style)
-        return forest.draw(forest_rows.of_model(self._model, request), ax)
+        style = Style(level, method, max_rows, show, terms=terms, digits=digits)
+        (results,) = gather.results([self._model], self._wording(labels, per), style)
+        return forest.of_results(results, ax)
 
     @numerical
     def subgroups(
@@ -140,10 +131,9 @@ class Plots(Menu):
         >>> [label.get_text() for label in ax.get_yticklabels()]
         ['Overall', 'income > 20000', 'False', 'True']
         """
-        style = Style.checked(digits=digits)
-        request = Request.checked([self._model], labels, per, level, None, None, style)
-        analysis = Analysis.of(self._model, variable, by, request)
-        return forest.draw(forest_rows.of_subgroups(analysis), ax)
+        style = Style(level, digits=digits)
+        analysis = subgroups.gather(self._model, variable, by, self._wording(labels, per), style)
+        return forest.of_subgroups(analysis, ax)
 
     @numerical
     def imputations(
@@ -215,7 +205,8 @@ class Plots(Menu):
         >>> fit.plot.net_benefit().get_ylabel()
         'Net benefit'
         """
-        return benefit.net_benefit(self._model, data, thresholds, label, self._wording(labels), ax)
+        wording = self._wording(labels)
+        return performance.net_benefit(self._model, data, thresholds, label, wording, ax)
 
     @numerical
     def gains(
@@ -234,7 +225,7 @@ class Plots(Menu):
         >>> fit.plot.gains().get_ylabel()
         'Share of all with default = Yes'
         """
-        return benefit.gains(self._model, data, bins, label, self._wording(labels), ax)
+        return performance.gains(self._model, data, bins, label, self._wording(labels), ax)
 
     @numerical
     def residuals(
@@ -258,7 +249,7 @@ class Plots(Menu):
         'Normal quantile'
         """
         self._wording(labels)  # checked as in every plot, though this one names no variable
-        return quantiles.draw(self._model, ax)
+        return diagnostics.qq(self._model, ax)
 
     @numerical
     def influence(
@@ -354,10 +345,8 @@ class EnsemblePlots(Menu):
     __slots__ = ("_ensemble",)
 
     def __init__(self, ensemble: Ensemble) -> None:
+        super().__init__(next(iter(ensemble.models.values())))
         self._ensemble = ensemble
-
-    def _wording(self, labels: Labels | None) -> Wording:
-        return Wording.of(next(iter(self._ensemble.models.values())), labels)
 
     @numerical
     def decision(

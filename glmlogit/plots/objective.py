@@ -1,8 +1,6 @@
 """The objective along one coefficient, along the penalty, and along the solver's steps."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -13,11 +11,11 @@ from glmlogit.inference import profile as profiles
 from glmlogit.inference.covariance import check_likelihood, standard_errors
 from glmlogit.inference.paths import coefficient_path
 from glmlogit.model import Model
-from glmlogit.plots import canvas, captions
+from glmlogit.plots import canvas
+from glmlogit.plots.canvas import Axes
+from glmlogit.report import numbers
+from glmlogit.report.render.text import typeset
 from glmlogit.report.wording import Wording
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 REFITS = np.array([0.5, 1.35])  # refits on each side, as multiples of the distance to the limit
 NAMED_PATHS = 8
@@ -38,9 +36,7 @@ def profile(model: Model, term: Any, level: float, wording: Wording, ax: Axes | 
     # The signed root is nearly straight, so a few refits give the whole curve.
     grid = np.union1d(np.linspace(values[0], values[-1], 150), values)
 
-    x_label = (
-        f"Coefficient of {captions.coefficient(model, j, wording)} ({model.family.scale_name})"
-    )
+    x_label = f"Coefficient of {wording.coefficient(model, j)} ({model.family.scale_name})"
     ax = canvas.axes(ax, x_label, "Likelihood-ratio statistic")
     (line,) = ax.plot(grid, PchipInterpolator(values, roots)(grid) ** 2, color=canvas.BLUE, lw=1.8)
     entries = [(line, "Penalised profile" if model.penalty.prefers_profile else "Profile")]
@@ -48,8 +44,8 @@ def profile(model: Model, term: Any, level: float, wording: Wording, ax: Axes | 
         wald = ((grid - estimate) / standard_errors(model)[j]) ** 2
         entries.append((ax.plot(grid, wald, ":", color=canvas.RED)[0], "Wald approximation"))
     ax.vlines(limits[np.isfinite(limits)], 0, cutoff**2, **canvas.GUIDE)
-    span = " to ".join(captions.typeset(f"{limit:.4g}") for limit in limits)
-    entries.append((ax.axhline(cutoff**2, **canvas.GUIDE), f"{captions.interval(level)} {span}"))
+    span = " to ".join(typeset(f"{limit:.4g}") for limit in limits)
+    entries.append((ax.axhline(cutoff**2, **canvas.GUIDE), f"{numbers.ci(level)} {span}"))
     ax.set_ylim(0, 2.2 * cutoff**2)
     ax.locator_params(axis="x", nbins=6)
     canvas.legend(ax, entries)
@@ -105,13 +101,10 @@ def path(model: Model, wording: Wording, ax: Axes | None) -> Axes:
     ax = canvas.axes(ax, f"{name} penalty λ", f"Coefficient ({model.family.scale_name})", (7, 4))
     ax.set_xscale("log")
     canvas.zero_line(ax)
-    entries = [
-        (
-            ax.plot(penalties, paths[:, j], color=canvas.colour(k))[0],
-            captions.coefficient(model, j, wording),
-        )
-        for k, j in enumerate(named)
-    ]
+    entries = []
+    for k, j in enumerate(named):
+        (line,) = ax.plot(penalties, paths[:, j], color=canvas.colour(k))
+        entries.append((line, wording.coefficient(model, j)))
     if len(rest):  # one line with gaps, which is quick to draw for thousands of coefficients
         x = np.tile(np.r_[penalties, np.nan], len(rest))
         y = np.c_[paths[:, rest].T, np.full(len(rest), np.nan)].ravel()

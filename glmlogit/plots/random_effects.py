@@ -1,8 +1,6 @@
 """The plots of a mixed model, with the groups' effects in rank order."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from scipy import special
@@ -12,11 +10,9 @@ from glmlogit.errors import GlmError, check_choice, check_probability
 from glmlogit.inference.mixed import variances
 from glmlogit.inference.mixed.model import MixedModel
 from glmlogit.plots import canvas
+from glmlogit.plots.canvas import Axes
 from glmlogit.plots.methods import Plots
-from glmlogit.report.table import Labels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from glmlogit.report.wording import Labels
 
 MAX_NAMED = 40  # groups; more names would overlap
 MAX_DRAWN = 500
@@ -74,13 +70,12 @@ class MixedPlots(Plots):
         x_label = f"Random {effect} ({model.family.scale_name})"
         ax = canvas.axes(ax, x_label, title if is_named else f"Rank of {title}", size)
         ax.axvline(0, **canvas.GUIDE)
-        style: dict[str, Any] = {"color": canvas.colour(0), "alpha": 1 if is_named else 0.3}
+        style: dict[str, Any] = {"color": canvas.BLUE, "alpha": 1 if is_named else 0.3}
         ax.hlines(ranks + 1, estimate - half, estimate + half, linewidth=1, **style)
-        ax.plot(estimate, ranks + 1, "o", color=canvas.colour(0), markersize=4 if is_named else 2)
+        ax.plot(estimate, ranks + 1, "o", color=canvas.BLUE, markersize=4 if is_named else 2)
         if is_named:
-            ax.set_yticks(
-                ranks + 1, [wording.value(group, x) for x in table.index], **canvas.LITERAL
-            )
+            names = [wording.value(group, x) for x in table.index]
+            ax.set_yticks(ranks + 1, names, **canvas.LITERAL)
         notes = [f"Conditional modes, shrunk towards 0, with {100 * level:g}% intervals."]
         if len(ranks) < len(table):
             notes.append(f"{len(ranks)} of {len(table):,} groups are drawn, at even ranks.")

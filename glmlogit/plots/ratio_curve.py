@@ -1,11 +1,9 @@
 """The model's ratio along one column, against a reference value, with the test of non-linearity."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,21 +16,18 @@ from glmlogit.effects.contrasts import if_finite, interacts
 from glmlogit.effects.focal import focal_variable, set_to
 from glmlogit.effects.marginal import check_not_exposure
 from glmlogit.effects.predictor import LinkScale
-from glmlogit.errors import GlmError, check_probability, described, listing
+from glmlogit.errors import GlmError, check_probability, described, listing, sentence_case
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.sample import Sample
 from glmlogit.inference import linearity, wald
 from glmlogit.model import Model
-from glmlogit.plots import canvas, captions, curve, forest
+from glmlogit.plots import canvas, curve, forest
 from glmlogit.plots.axis import Axis, LogAxis, axis_for, log_shifts
+from glmlogit.plots.canvas import Axes
 from glmlogit.plots.observed import held_at
 from glmlogit.plots.thinning import thin
-from glmlogit.report import caveats, numbers
-from glmlogit.report.description import Measure, sentence_case
+from glmlogit.report import caveats, description, numbers
 from glmlogit.report.wording import Wording
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_ROWS = 5_000  # that give the rug and any average
 RUG = 200  # marks
@@ -74,9 +69,8 @@ def draw(
     # The quantiles put points between the knots, however skewed the column is.
     quantiles = np.quantile(seen, np.linspace(0, 1, curve.POINTS))
     grid = np.unique(np.r_[np.linspace(x.low, x.high, curve.POINTS), quantiles, start])
-    others = [
-        c for c in columns_of(*model.recipe.spec.formula.variables) if c not in (variable, by)
-    ]
+    columns = columns_of(*model.recipe.spec.formula.variables)
+    others = [c for c in columns if c not in (variable, by)]
     averaged = [c for c in others if interacts(model, variable, c) and c not in fixed]
     series = []
     for group in groups:
@@ -89,12 +83,10 @@ def draw(
             f"The data don't identify a curve in {variable!r}: it is aliased or infinite."
         )
 
-    measure = Measure.of(model)
-    name = measure.name
-    if not (measure.is_ratio or model.family.difference_name):
-        name = f"difference ({model.family.scale_name})"
-    limits = f" ({captions.interval(level)})" if measure.has_limits else ""
-    y_label = f"{sentence_case(name)} for {captions.event(model, wording)}{limits}"
+    measure = description.measure(model)
+    name = f"difference ({measure.scale})" if measure.scale else measure.name
+    limits = f" ({numbers.ci(level)})" if measure.has_limits else ""
+    y_label = f"{sentence_case(name)} for {wording.predicted(model)}{limits}"
     ax = canvas.axes(ax, x.label(wording), y_label)
     _draw_series(ax, x, grid, series, measure.is_ratio, wording.column(by or ""))
     ax.plot(x.drawn(np.array([start])), [float(measure.is_ratio)], "o", color=canvas.INK, ms=4.5)
@@ -103,7 +95,7 @@ def draw(
     ax.plot(marks, np.full(len(marks), 0.012), "|", color=canvas.GREY, alpha=0.5, transform=edge)
     x.set_ticks(ax, wording)
     value = x.values(np.array([start]))[0] if reference is None else reference
-    against = f"The reference is {captions.settings({variable: value}, wording)}"
+    against = f"The reference is {wording.settings({variable: value})}"
     against += ", the median." if reference is None else "."
     warnings = caveats.for_readers(model) if with_caveats else []
     canvas.note(ax, against, *_notes(model, series, fixed, others, averaged, wording), *warnings)
@@ -200,7 +192,7 @@ def _notes(
     if others:
         yield f"Adjusted for {listing(list(map(wording.column, others)), 6, quote=False)}."
     if fixed:
-        yield f"Fitted at {captions.settings(fixed, wording)}."
+        yield f"Fitted at {wording.settings(fixed)}."
     if averaged:
         names = listing(list(map(wording.column, averaged)), 4, quote=False)
         yield f"The curve changes with {names}, and this is its average on the link scale."

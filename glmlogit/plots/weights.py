@@ -1,11 +1,9 @@
 """Coefficients as a picture, for models of pixels."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +12,8 @@ from glmlogit.ensembles import Ensemble
 from glmlogit.errors import GlmError, check_count
 from glmlogit.model import Model
 from glmlogit.plots import canvas
+from glmlogit.plots.canvas import Axes
 from glmlogit.report.wording import Wording
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 TILES_A_ROW = 5
 

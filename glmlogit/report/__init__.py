@@ -1,1 +1,1 @@
-"""Tables, plots, reports and saved fits: functions of a fitted model that a person reads."""
+"""What is said of a fit. These modules gather it from a `Model`, and `tables` lays it out."""

@@ -17,22 +17,20 @@ from glmlogit.frame.survey import Survey
 from glmlogit.inference.baseline.cohort import Cohort, roles
 from glmlogit.model import Model
 from glmlogit.report import description, notes, table_one
-from glmlogit.report.style import check_digits, names_in
-from glmlogit.report.table import Labels, Table
-from glmlogit.report.wording import RECODINGS, Wording, inside, variables_of
-
-Columns = str | Sequence[str] | None
+from glmlogit.report.table import Table
+from glmlogit.report.tables.style import Names, check_digits, names_in
+from glmlogit.report.wording import RECODINGS, Labels, Wording, inside
 
 
 @dataclass(frozen=True)
 class Arguments:
     """As the user gave them to `gl.table_one` or `fit.table_one`."""
 
-    columns: Columns
+    columns: Names
     by: str | None
     labels: Labels | None
-    categorical: Columns
-    median: bool | Columns
+    categorical: Names
+    median: bool | Names
     p_values: bool
     digits: int | None
 
@@ -73,7 +71,7 @@ def of_data(
         dataset = dataset.with_column("(weights)", weights)
         weights = "(weights)"
     design = roles(dataset, None, weights, survey)
-    _known(dataset, "weights", design or None)
+    _known(dataset, "weights", design)
     choices = arguments.choices(dataset, [name for name in dataset.names if name not in design])
     said = []
     if subset is not None:
@@ -82,7 +80,7 @@ def of_data(
     needed = [*choices.columns, *roles(dataset, arguments.by, weights, survey)]
     tables = dataset.tables(list(dict.fromkeys(needed)))
     cohort = Cohort.of(dataset, tables, arguments.by, weights, survey)
-    return Table(*table_one.layout(cohort.with_weights_read(choices.columns), choices, said))
+    return table_one.table(cohort.with_weights_read(choices.columns), choices, said)
 
 
 def _restricted(dataset: Dataset, subset: Any) -> tuple[Dataset, str]:
@@ -101,7 +99,8 @@ def of_model(model: Model, arguments: Arguments) -> Table:
     spec = model.recipe.spec
     outcome = model.recipe.outcome
     default = columns_of(*spec.formula.variables)
-    recoded = [inside(node, *RECODINGS) for node, x in variables_of(model) if x.levels]
+    pairs = zip(spec.formula.variables, model.recipe.coding.variables, strict=True)
+    recoded = [inside(node, *RECODINGS) for node, x in pairs if x.levels]
     factors = [node.value for node in recoded if node.kind == "column"]
     choices = arguments.choices(dataset, default, factors)
     weights = None if outcome.weights_are_sizes else model.options.weights
@@ -120,7 +119,7 @@ def of_model(model: Model, arguments: Arguments) -> Table:
         said.append("These are the values that were observed, without any imputed one.")
     if outcome.has_trials or outcome.weights_are_sizes or spec.counts_classes:
         said.append("Here a row counts the same whatever its size.")
-    return Table(*table_one.layout(cohort, choices, said))
+    return table_one.table(cohort, choices, said)
 
 
 def _units(model: Model) -> list[str]:
@@ -144,13 +143,11 @@ def _design_of(model: Model, weights: str | None) -> Survey | None:
     return Survey(weights=weights, cluster=cluster) if weights or cluster else None
 
 
-def _known(dataset: Dataset, argument: str, value: Columns) -> list[str]:
+def _known(dataset: Dataset, argument: str, value: Names) -> list[str]:
     """Return the columns that an argument names, and refuse one that the data lacks."""
-    names = (
-        []
-        if value is None or (isinstance(value, list | tuple) and not value)
-        else names_in(argument, value)
-    )
+    if value is None or (isinstance(value, list | tuple) and not value):
+        return []
+    names = names_in(argument, value)
     for name in names:
         if name not in dataset.names:
             raise DataError(f"The data has no column {name!r}.{suggestion(name, dataset.names)}")

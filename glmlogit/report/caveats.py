@@ -5,7 +5,13 @@ A `DataWarning` states its fact on the first line, and any advice to the analyst
 
 from dataclasses import dataclass, replace
 
-from glmlogit.errors import BoundaryWarning, ConvergenceWarning, SeparationWarning, counted
+from glmlogit.errors import (
+    BoundaryWarning,
+    ConvergenceWarning,
+    DataWarning,
+    SeparationWarning,
+    counted,
+)
 from glmlogit.inference import covariance, weights
 from glmlogit.inference.checks import overdispersion, separation
 from glmlogit.model import Model
@@ -39,13 +45,7 @@ def of(model: Model) -> list[Note]:
 
 
 def for_readers(model: Model) -> list[str]:
-    return readers_text(of(model))
-
-
-def readers_text(notes: list[Note]) -> list[str]:
-    """Return the facts, without one that the note on sampling weights repeats."""
-    facts = dict.fromkeys(note.for_reader for note in notes)
-    return [fact for fact in facts if fact and fact != weights.BY_DEFAULT]
+    return list(dict.fromkeys(note.for_reader for note in of(model) if note.for_reader))
 
 
 def _from_message(text: str, is_alarm: bool = True) -> Note:
@@ -60,6 +60,8 @@ def _from_warning(model: Model, warning: Warning) -> Note:
         return replace(note, for_reader=ON_BOUNDARY)
     if isinstance(warning, ConvergenceWarning) and not model.estimate.converged:
         return replace(note, for_reader=NOT_CONVERGED, is_in_title=True)
+    if isinstance(warning, DataWarning) and warning.is_on_weights:  # `_on_weights` tells readers
+        return replace(note, for_reader="")
     return note
 
 

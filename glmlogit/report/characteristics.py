@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,10 @@ from glmlogit.inference.baseline.summaries import Crosstab, Values
 from glmlogit.report import numbers
 
 SKEWED = 2  # an exponential distribution's skewness; beyond it, a mean describes few of the rows
+SD = "SD = standard deviation"
+QUARTILES = "Q1, Q3 = first and third quartiles"
+
+Unit = Literal["days", "date"] | None  # a date is given in days since 1970
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Characteristic:
     missing: list[float]
     smd: float
     test: tests.Test
+    abbreviations: str = ""
 
 
 def of_levels(cohort: Cohort, factor: Factor, tested: bool) -> Characteristic:
@@ -51,14 +56,10 @@ def _count(n: float, share: float) -> str:
 
 
 def of_numbers(
-    cohort: Cohort,
-    x: Array,
-    by_median: bool | None,
-    digits: int | None,
-    is_date: bool,
-    tested: bool,
+    cohort: Cohort, x: Array, unit: Unit, by_median: bool | None, digits: int | None, tested: bool
 ) -> Characteristic:
-    """`by_median` is None to let the skewness decide. A date is given in days since 1970."""
+    """`by_median` is None to let the skewness decide."""
+    is_date = unit == "date"
     whole = Values.of(cohort, x, slice(None))
     groups = [Values.of(cohort, x, rows) for rows in cohort.members] if cohort.by else []
     shown = [whole, *groups]
@@ -76,13 +77,15 @@ def of_numbers(
     test = tests.NO_TEST
     if tested:
         test = tests.of_ranks(cohort, x) if by_median else tests.of_means(cohort, x, groups)
+    statistic = "median (Q1 to Q3)" if by_median else "mean (SD)"
     return Characteristic(
-        "median (Q1 to Q3)" if by_median else "mean (SD)",
+        f"in days, {statistic}" if unit == "days" else statistic,
         {None: cells},
         {None: figures},
         [values.missing for values in shown],
         summaries.smd_of_numbers(groups) if len(groups) > 1 else math.nan,
         test,
+        QUARTILES if by_median else SD,
     )
 
 

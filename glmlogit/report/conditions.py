@@ -8,7 +8,7 @@ from glmlogit.effects.comparisons.terms import Effect, Side, estimated_terms, re
 from glmlogit.errors import having, listing
 from glmlogit.formula.names import columns_of
 from glmlogit.model import Model
-from glmlogit.report.wording import Wording, variables_of
+from glmlogit.report.wording import Wording
 
 MAX_NAMED = 6  # of the variables or conditions that a note lists
 
@@ -52,9 +52,8 @@ def _strata(model: Model, wording: Wording) -> Iterator[str]:
 
 def _value(model: Model, wording: Wording, section: Section, side: Side) -> str:
     (v,) = side.variables
-    node, variable = variables_of(model)[v]
     level = dict(section.stratum).get(v, 0)
-    return having(wording.side(model, side), wording.level(node, variable, level))
+    return having(wording.side(model, side), wording.level(model, v, level))
 
 
 def _products(effects: list[Effect], is_ratio: bool) -> Iterator[str]:
@@ -69,15 +68,14 @@ def _products(effects: list[Effect], is_ratio: bool) -> Iterator[str]:
 
 def _shared_columns(model: Model, wording: Wording, effects: list[Effect]) -> Iterator[str]:
     """Warn of `age + I(age * bmi)` and the like, where a row is only a part of the effect."""
-    pairs = variables_of(model)
-    terms = model.recipe.coding.terms
-    estimated = {v for t in estimated_terms(model) for v in terms[t]}
-    columns = {v: columns_of(pairs[v][0]) for v in estimated if not pairs[v][1].levels}
+    nodes = model.recipe.spec.formula.variables
+    coding = model.recipe.coding
+    estimated = {v for t in estimated_terms(model) for v in coding.terms[t]}
+    columns = {v: columns_of(nodes[v]) for v in estimated if not coding.variables[v].levels}
     uses = Counter(column for used in columns.values() for column in used)
     slopes = [e.variables[0] for e in effects if len(e.sides) == 1 and not e.is_curve]
-    names = [
-        wording.variable(*pairs[v]) for v in slopes if any(uses[c] > 1 for c in columns.get(v, ()))
-    ]
+    shared = [v for v in slopes if any(uses[c] > 1 for c in columns.get(v, ()))]
+    names = [wording.variable(model, v) for v in shared]
     if names:
         yield (
             "Some terms are made from the same column, and the estimate for each holds the others "
@@ -88,13 +86,11 @@ def _shared_columns(model: Model, wording: Wording, effects: list[Effect]) -> It
 def _redundant(model: Model, wording: Wording, effects: list[Effect]) -> Iterator[str]:
     redundant = redundant_terms(model)
     names = [wording.effect(model, x) for x in effects if not redundant.isdisjoint(x.terms)]
+    listed = listing(names, MAX_NAMED, quote=False)
     if names and model.options.strata:
-        yield (
-            f"The matching, or the other variables, already account for "
-            f"{listing(names, MAX_NAMED, quote=False)}."
-        )
+        yield f"The matching, or the other variables, already account for {listed}."
     elif names:
         yield (
-            f"The other results are not adjusted for {listing(names, MAX_NAMED, quote=False)}, "
-            "which the data can't tell apart from the other variables."
+            f"The other results are not adjusted for {listed}, which the data can't tell apart "
+            "from the other variables."
         )

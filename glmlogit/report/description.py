@@ -1,99 +1,65 @@
-"""What summaries, tables and reports say of a fit, gathered from the model in one place."""
+"""What is said of a fit as a whole: its kind, its size, what its estimates are, and its summary."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 
-from glmlogit.compute.linalg import Array
-from glmlogit.errors import GlmError, counted
+from glmlogit.errors import GlmError, counted, listing, sentence_case
 from glmlogit.inference import coefficients
+from glmlogit.inference.counts import exposure
+from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model
-from glmlogit.report import caveats, notes, numbers
-from glmlogit.report.caveats import Note
-from glmlogit.report.style import Show
+from glmlogit.report import caveats, goodness, notes, numbers
+from glmlogit.report.render.text import plain
+from glmlogit.report.tables.content import Measure
+from glmlogit.report.tables.style import Show
+from glmlogit.report.tables.summary import Summary
 from glmlogit.report.wording import PLAIN, Wording
 
 MAX_FORMULA = 200  # characters
 INITIALS = {"rate ratio": "IRR"}  # where they are not the first letters
 
 
-@dataclass(frozen=True)
-class Measure:
-    """What a table's estimates are: exp(β) if `is_ratio`, and otherwise β."""
-
-    name: str
-    heading: str
-    meaning: str  # of the heading
-    is_ratio: bool
-    has_limits: bool
-    decimals: int  # in a paper's table; a summary has one more
-
-    @classmethod
-    def of(cls, model: Model, show: Show = None) -> "Measure":
-        family = model.family
-        has_limits = not model.penalty.shrinks
-        ratio = coefficients.ratio_name(model)
-        if show == "ratio" and not ratio:
-            raise GlmError(
-                f"This {family.label} model has no ratios under the {family.link_name} link. Use "
-                "show='coef' or show='effects'."
-            )
-        if ratio and show in (None, "ratio"):
-            name = ratio.replace("_", " ")
-            return cls(name, _initials(name), name, True, has_limits, decimals=2)
-        decimals = _decimals(family.unit)
-        if show == "effects":
-            name = "average marginal effect"
-            size = 1 if family.predicts_probability else _typical_mean(model)
-            meaning = f"{name} on the {family.mean_name}"
-            return cls(name, "AME", meaning, False, has_limits, _decimals(size))
-        if family.difference_name:
-            name = family.difference_name
-            return cls(name, _initials(name), name, False, has_limits, decimals)
-        meaning = f"coefficient on the {family.link_name} scale"
-        return cls("coefficient", "Estimate", meaning, False, has_limits, decimals)
-
-    def with_limits(
-        self, value: float, low: float, high: float, more_decimals: int = 0
-    ) -> tuple[str, str]:
-        return numbers.with_limits(value, low, high, self.decimals + more_decimals, self.is_ratio)
-
-
-@dataclass(frozen=True)
-class Description:
-    """All that a table of estimates needs besides the estimates themselves."""
-
-    kind: str  # as in "Firth logistic regression"
-    formula: str
-    size: str
-    converged: bool
-    measure: Measure
-    headings: dict[int, str]  # by the position of the first coefficient under each
-    terms: Array  # the number of each coefficient's term
-    aliased: Array
-    cutpoints: int  # how many of them end the coefficients
-    notes: list[Note]
-    caveats: list[Note]
-    removed: frozenset[int] = frozenset()  # the positions of those that a lasso has set to 0
-
-
-def describe(model: Model, method: str | None = None) -> Description:
-    """Return the description of a fit whose intervals are made by this `method`."""
-    return Description(
-        kind=kind(model),
-        formula=formula(model),
-        size=size(model),
-        converged=model.estimate.converged,
-        measure=Measure.of(model),
-        headings=_headings(model),
+def summary(model: Model, level: float, with_caveats: bool = True) -> Summary:
+    """Gather a summary. A report states the caveats and the dropped rows at its top instead."""
+    profiled = notes.profiled(model, None)
+    tidy = coefficients.tidy(model, level, profiled)
+    statistic = "z" if estimates_of(model).df.overall == np.inf else "t"
+    said = notes.of(model, None, with_dropped=with_caveats)
+    if with_caveats:
+        said += caveats.of(model)
+    texts = [note.for_analyst for note in said if note.for_analyst and not note.is_in_title]
+    return Summary(
+        _title(model),
+        tidy,
+        level,
+        # Beside a profile's p-value, Wald's statistic would seem to have given it.
+        statistic=None if notes.is_profiled(model, profiled) else statistic,
+        measure=measure(model),
+        headings=PLAIN.headings(model),
         terms=model.term_of_coefficient,
         aliased=model.aliased,
+        removed=model.removed,
         cutpoints=model.likelihood.cutpoints,
-        notes=notes.of(model, method),
-        caveats=caveats.of(model),
-        removed=frozenset(model.removed.nonzero()[0].tolist()),
+        notes=[*goodness.summary_lines(model), *texts],
     )
+
+
+def brief(model: Model) -> str:
+    """Return a few lines that cost nothing to compute."""
+    names = model.names.map(lambda name: name if isinstance(name, str) else f"{name[0]}: {name[1]}")
+    pairs = zip(names[~model.removed], model.coefficients[~model.removed], strict=True)
+    estimates = [f"{name} {numbers.estimate(value) or 'NaN'}" for name, value in pairs]
+    lines = [*_title(model), f"Estimates: {listing(estimates, 6, quote=False)}"]
+    if model.estimate.limit:
+        lines.append("The data are separated: see .separation")
+    return "\n".join(map(plain, lines))
+
+
+def _title(model: Model) -> list[str]:
+    lines = [f"{kind(model)}: {formula(model)}", size(model)]
+    return lines if model.estimate.converged else [f"WARNING: {caveats.NOT_CONVERGED}", *lines]
 
 
 def kind(model: Model) -> str:
@@ -132,27 +98,45 @@ def size(model: Model, wording: Wording = PLAIN) -> str:
     return ", ".join(parts)
 
 
-def contests(model: Model, wording: Wording = PLAIN) -> list[str]:
-    """Return "b vs a" for each class that has slopes of its own."""
-    return list(_headings(model, wording).values()) if model.likelihood.compared_classes else []
+def sample(model: Model, wording: Wording) -> Iterator[str]:
+    """Yield the sentences that open a table's footnote."""
+    yield f"Fitted to {size(model, wording)}."
+    if found := exposure(model):
+        name = wording.exposure(model) or "the exponential of the offset"
+        yield f"Exposure ({name}) totals {numbers.count(found.total)}."
+    yield from (f"{text}." for text in goodness.explained_variation(model))
 
 
-def sentence_case(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def _headings(model: Model, wording: Wording = PLAIN) -> dict[int, str]:
-    return model.likelihood.sections(len(model.recipe.coding.names), wording.classes(model))
+def measure(model: Model, show: Show = None) -> Measure:
+    family = model.family
+    outcome = model.recipe.outcome
+    has_limits = not model.penalty.shrinks
+    ratio = coefficients.ratio_name(model)
+    if show == "ratio" and not ratio:
+        raise GlmError(
+            f"This {family.label} model has no ratios under the {family.link_name} link. Use "
+            "show='coef' or show='effects'."
+        )
+    if ratio and show in (None, "ratio"):
+        name = ratio.replace("_", " ")
+        return Measure(name, _initials(name), name, True, has_limits, decimals=2)
+    if show == "effects":
+        name = "average marginal effect"
+        is_probability = family.predicts_probability or outcome.has_labels
+        mean = 1 if is_probability else max(abs(outcome.totals[1] / outcome.totals[0]), 1)
+        meaning = f"{name} on the {family.mean_name}"
+        return Measure(name, "AME", meaning, False, has_limits, _decimals(mean))
+    decimals = _decimals(family.unit)
+    if difference := family.difference_name:
+        return Measure(difference, _initials(difference), difference, False, has_limits, decimals)
+    meaning = f"coefficient on the {family.link_name} scale"
+    scale = family.scale_name
+    return Measure("coefficient", "Estimate", meaning, False, has_limits, decimals, scale)
 
 
 def _decimals(size: float) -> int:
     """Return the decimals for a difference in something of this size: none, for a salary."""
     return int(np.clip(3 - math.floor(math.log10(size)), 0, 3))
-
-
-def _typical_mean(model: Model) -> float:
-    outcome = model.recipe.outcome
-    return 1 if outcome.has_labels else max(abs(outcome.totals[1] / outcome.totals[0]), 1)
 
 
 def _initials(name: str) -> str:

@@ -1,7 +1,5 @@
 """A model's average marginal effects as findings, one column of the data after another."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 from glmlogit.data.columns import Label, as_label
@@ -10,9 +8,10 @@ from glmlogit.effects.focal import FocalVariable, focal_variable
 from glmlogit.errors import each_warning_once
 from glmlogit.formula.names import columns_of
 from glmlogit.model import Model
-from glmlogit.report.findings import Finding, Place, counts_at
-from glmlogit.report.style import Style
-from glmlogit.report.wording import PLAIN, Wording, variables_of
+from glmlogit.report import tally
+from glmlogit.report.tables.content import Finding, Findings, Place
+from glmlogit.report.tables.style import Style
+from glmlogit.report.wording import PLAIN, Wording
 
 NOTE = (
     "Each effect is averaged over the fitted rows: a slope, or the change from the reference "
@@ -21,13 +20,11 @@ NOTE = (
 
 
 @each_warning_once()
-def findings(model: Model, wording: Wording, style: Style, level: float) -> dict[Place, Finding]:
+def findings(model: Model, wording: Wording, style: Style) -> Findings:
     """Return the effects. A column that `style` leaves out is only named, which saves its time."""
-    outcome = model.recipe.outcome
-    name = wording.outcome(model)
-    outcomes = (
-        [f"{name} = {x}" for x in wording.classes(model)] if outcome.several_classes else [""]
-    )
+    outcomes = [""]
+    if model.recipe.outcome.several_classes:
+        outcomes = [f"{wording.outcome(model)} = {x}" for x in wording.classes(model)]
     found = {}
     for column in columns_of(*model.recipe.spec.formula.variables):
         blank = _blank(model, column, wording)
@@ -36,9 +33,9 @@ def findings(model: Model, wording: Wording, style: Style, level: float) -> dict
             found[Place(outcomes[0], term, frozenset())] = blank
             continue
         x = focal_variable(model, column)
-        for k, finding in _of_column(model, x, blank, wording, level, len(outcomes)):
-            against = (*finding.labels, x.term)
-            found[Place(outcomes[k], term, frozenset(against))] = finding
+        for i, finding in enumerate(_of_column(model, x, blank, wording, style, len(outcomes))):
+            levels = frozenset([*finding.labels, x.term])
+            found[Place(outcomes[i % len(outcomes)], term, levels)] = finding
     return found
 
 
@@ -58,30 +55,28 @@ def _blank(model: Model, column: str, wording: Wording) -> Finding:
     own = _own_variables(model, column)
     names = frozenset([column, *(coding.variables[v].name for v in own)])
     terms = tuple(t for t, term in enumerate(coding.terms) if len(term) == 1 and term[0] in own)
-    return Finding(wording.column(column), None, "varies", names=names, terms=terms)
+    return Finding(wording.column(column), None, "stepped", names=names, terms=terms)
 
 
 def _of_column(
-    model: Model, x: FocalVariable, blank: Finding, wording: Wording, level: float, outcomes: int
-) -> Iterator[tuple[int, Finding]]:
-    """Yield each of the column's findings with the number of its outcome."""
+    model: Model, x: FocalVariable, blank: Finding, wording: Wording, style: Style, outcomes: int
+) -> list[Finding]:
+    """Return the column's findings by level, and within each level by outcome."""
     if not (x.has_slope or x.settings):
-        yield from ((k, replace(blank, kind="stepped")) for k in range(outcomes))
-        return
-    table = marginal.marginal_effects(model, x.name, "difference", None, None, level)
-    rows = table[["estimate", "conf_low", "conf_high", "std_error", "p_value"]].to_numpy()
+        return [blank] * outcomes
+    table = marginal.marginal_effects(model, x.name, "difference", None, None, style.level)
+    unit = wording.per.get(x.name, 1)
+    figures = table[["estimate", "conf_low", "conf_high", "p_value", "std_error"]].to_numpy()
+    figures = figures * [unit, unit, unit, 1, abs(unit)]
+    figures[:, 1:3].sort(axis=1)  # a negative unit turns the limits round
     if x.has_slope or x.name in wording.per:
-        unit = wording.per.get(x.name, 1)
         name = blank.variable + wording.unit(x.name)
         slope = replace(blank, variable=name, remark=wording.codes(x.name))
-        yield from ((k, _estimated(slope, row, unit)) for k, row in enumerate(rows.tolist()))
-        return
-    later = iter(rows.tolist())  # by level, and then by outcome
-    for i, value in enumerate(map(as_label, x.settings or ())):
-        at_level = _at_level(model, x, value, blank, wording)
-        reference = replace(at_level, kind="reference", estimate=0.0)
-        for k in range(outcomes):
-            yield k, _estimated(at_level, next(later), 1) if i else reference
+        return [slope.with_figures(row) for row in figures.tolist()]
+    first, *later = (_at_level(model, x, as_label(k), blank, wording) for k in x.settings or ())
+    reference = replace(first, kind="reference", estimate=0.0)
+    compared = [later[i // outcomes].with_figures(row) for i, row in enumerate(figures.tolist())]
+    return [reference] * outcomes + compared
 
 
 def _at_level(
@@ -91,25 +86,12 @@ def _at_level(
     own = _own_variables(model, x.name)
     if len(own) != 1:
         return finding
-    node, variable = variables_of(model)[own[0]]
+    (v,) = own
     if x.term:  # the levels are the term's, as for `age > 65`
-        name = wording.variable(node, variable)
-        finding = replace(finding, variable=name, level=wording.level(node, variable, value))
-    is_counted = x.term or node.kind == "column" or value in variable.places
+        name = wording.variable(model, v)
+        finding = replace(finding, variable=name, level=wording.level(model, v, value))
+    is_column = model.recipe.spec.formula.variables[v].kind == "column"
+    is_counted = x.term or is_column or value in model.recipe.coding.variables[v].places
     if is_counted and not model.recipe.outcome.several_classes:
-        finding = replace(finding, counts=counts_at(model, variable, value))
+        finding = replace(finding, counts=tally.at_level(model, v, value))
     return finding
-
-
-def _estimated(finding: Finding, row: list[float], unit: float) -> Finding:
-    estimate, low, high, std_error, p_value = row
-    low, high = (low, high) if unit > 0 else (high, low)
-    return replace(
-        finding,
-        kind="aliased" if math.isnan(estimate) else "estimate",
-        estimate=unit * estimate,
-        conf_low=unit * low,
-        conf_high=unit * high,
-        std_error=abs(unit) * std_error,
-        p_value=p_value,
-    )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from glmlogit.errors import sentence_case
 from glmlogit.inference import anova, covariance, statistics
 from glmlogit.model import Model
 from glmlogit.report import numbers
@@ -19,13 +20,13 @@ R_SQUARED = {
 def summary_lines(model: Model) -> list[str]:
     fitted = _on_df(model, statistics.deviance(model), statistics.df_residual(model))
     null = _on_df(model, statistics.null_deviance(model), statistics.df_null(model))
-    lines = [_clauses({_deviance_name(model): f"{fitted} (null: {null})", "AIC": _aic(model)})]
-    return [*lines, *explained_variation(model), *_overall_test(model)]
+    deviances = {_deviance_name(model): f"{fitted} (null: {null})", "AIC": criteria(model)["AIC"]}
+    return [_clauses(deviances), *explained_variation(model), *_overall_test(model)]
 
 
 def explained_variation(model: Model) -> Iterator[str]:
     """Yield R² for an amount, with the residual standard deviation if there is just one."""
-    if is_amount(model):
+    if model.family.measures_amount:
         deviation = _spread(model) if model.family.has_constant_variance else {}
         if text := _clauses(_r_squared(model) | deviation):
             yield text
@@ -34,16 +35,16 @@ def explained_variation(model: Model) -> Iterator[str]:
 def for_comparison(model: Model) -> dict[str, str]:
     """Return the measures that stand under models side by side."""
     measures = {_deviance_name(model): _deviance(model, statistics.deviance(model))}
-    if is_amount(model):
+    if model.family.measures_amount:
         measures |= _r_squared(model) | _spread(model)
     if model.family.shape is not None:
         measures["θ"] = numbers.amount(model.family.shape).removeprefix("+")
-    return measures | _criteria(model)
+    return measures
 
 
 def for_report(model: Model) -> dict[str, str]:
-    measures = _criteria(model) | _r_squared(model)
-    if is_amount(model):
+    measures = criteria(model) | _r_squared(model)
+    if model.family.measures_amount:
         measures |= _spread(model)
     elif not model.recipe.outcome.has_labels:
         measures["Pearson's chi-square / df"] = numbers.statistic(statistics.pearson_ratio(model))
@@ -54,12 +55,7 @@ def test_name(model: Model) -> str:
     """Return the name of the test that compares this model with a smaller one."""
     if not covariance.kind_of(model).trusts_likelihood:
         return "Wald"
-    return "F" if model.family.estimates_dispersion else "Likelihood-ratio"
-
-
-def is_amount(model: Model) -> bool:
-    """Return whether the outcome is a measurement, so that its statistics may have its unit."""
-    return model.family.measures_amount
+    return "F" if model.family.estimates_dispersion else "likelihood-ratio"
 
 
 def _spread(model: Model) -> dict[str, str]:
@@ -76,12 +72,9 @@ def _r_squared(model: Model) -> dict[str, str]:
     return {R_SQUARED[key]: numbers.fixed(glance[key], 3) for key in present}
 
 
-def _aic(model: Model) -> str:
-    return numbers.statistic(statistics.aic(model))
-
-
-def _criteria(model: Model) -> dict[str, str]:
-    return {"AIC": _aic(model), "BIC": numbers.statistic(statistics.bic(model))}
+def criteria(model: Model) -> dict[str, str]:
+    aic, bic = statistics.aic(model), statistics.bic(model)
+    return {"AIC": numbers.statistic(aic), "BIC": numbers.statistic(bic)}
 
 
 def _deviance_name(model: Model) -> str:
@@ -89,7 +82,7 @@ def _deviance_name(model: Model) -> str:
 
 
 def _deviance(model: Model, value: float) -> str:
-    return numbers.amount(value) if is_amount(model) else numbers.statistic(value)
+    return numbers.amount(value) if model.family.measures_amount else numbers.statistic(value)
 
 
 def _on_df(model: Model, deviance: float, df: float) -> str:
@@ -106,7 +99,7 @@ def _overall_test(model: Model) -> Iterator[str]:
     if test is None or math.isnan(test[2]):
         return
     df, statistic, p_value = test
-    name = test_name(model)
+    name = sentence_case(test_name(model))
     if model.penalty.prefers_profile and covariance.kind_of(model).trusts_likelihood:
         name = "Penalised LR"
     denominator = anova.null_denominator(model)

@@ -25,19 +25,23 @@ MANY_DROPPED = 0.1  # of the rows
 UNEVEN_RANGES = 20  # a column so much narrower than another is penalised 400 times as hard
 
 
-def of(model: Model, method: str | None) -> list[Note]:
+def of(model: Model, method: str | None, with_dropped: bool = True) -> list[Note]:
     return [
         *_references(model),
         *(Note(*texts) for texts in model.statements()),
         *_shape(model),
         *_offset(model),
         *_subset(model),
-        *map(Note.for_both, dropped(model)),
+        *map(Note.for_both, dropped(model) if with_dropped else ()),
         *_imputation_advice(model),
         *map(Note.for_both, estimates_of(model).notes),
         *_penalty(model),
         *_intervals(model, method),
     ]
+
+
+def for_readers(model: Model, method: str | None) -> list[str]:
+    return list(dict.fromkeys(note.for_reader for note in of(model, method) if note.for_reader))
 
 
 def profiled(model: Model, method: str | None) -> Array:
@@ -114,13 +118,15 @@ def _shape(model: Model) -> Iterator[Note]:
 def _offset(model: Model) -> Iterator[Note]:
     spec = model.recipe.spec
     names = [node.text.removeprefix("offset(").removesuffix(")") for node in spec.formula.offsets]
-    names += [
-        "the values given" if x in GIVEN_AS_VALUES else x for x in map(str, spec.roles.offset)
-    ]
-    if (exposure := spec.roles.exposure) is not None:
-        names.append(f"log({'the values given' if exposure in GIVEN_AS_VALUES else exposure})")
+    names += map(_given, spec.roles.offset)
+    if spec.roles.exposure is not None:
+        names.append(f"log({_given(spec.roles.exposure)})")
     if names:
         yield Note(f"Offset: {' + '.join(names)}.")
+
+
+def _given(role: str | float) -> str:
+    return "the values given" if role in GIVEN_AS_VALUES else str(role)
 
 
 def _penalty(model: Model) -> Iterator[Note]:

@@ -47,8 +47,8 @@ def p_clause(p: float) -> str:
     return f"p {text}" if text[0] in "<>" else f"p = {text}"
 
 
-def percent(level: float) -> str:
-    return f"{100 * level:.10g}%"
+def ci(level: float) -> str:
+    return f"{100 * level:.10g}% CI"
 
 
 def share(fraction: float) -> str:

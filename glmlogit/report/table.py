@@ -1,8 +1,6 @@
 """The table that users hold."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
@@ -11,9 +9,6 @@ from glmlogit.errors import GlmError
 from glmlogit.report.render import html, latex, markdown, text
 from glmlogit.report.render.formats import FORMATS
 from glmlogit.report.render.layout import TableLayout
-
-Labels = Mapping[Any, Any]  # in the forms that `data.labels.flattened` reads
-MAX_ROWS = 100  # of a paper's table, unless the user says otherwise
 
 
 class Table:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,9 @@ from glmlogit.formula.sample import Tally
 from glmlogit.frame.text import doubts, refuse_disguised
 from glmlogit.inference.baseline.cohort import Cohort, joined_factor
 from glmlogit.report import characteristics, numbers
-from glmlogit.report.characteristics import Characteristic
+from glmlogit.report.characteristics import Characteristic, Unit
 from glmlogit.report.render.layout import Row, TableLayout
+from glmlogit.report.table import Table
 from glmlogit.report.wording import Wording
 
 MAX_LEVELS = 100
@@ -40,9 +41,7 @@ class Choices:
         return self.median if isinstance(self.median, bool | None) else name in self.median
 
 
-def layout(
-    cohort: Cohort, choices: Choices, notes: Sequence[str] = ()
-) -> tuple[TableLayout, pd.DataFrame]:
+def table(cohort: Cohort, choices: Choices, notes: Sequence[str]) -> Table:
     if choices.p_values and len(cohort.groups.levels) < 2:
         raise GlmError("p_values=True compares groups, so it needs by= with two values or more.")
     read = {name: _characteristic(cohort, name, choices) for name in choices.columns}
@@ -61,8 +60,8 @@ def layout(
     said = [" ".join(_legend(found, len(groups) - 1)), *_tests(cohort, found, wording)]
     said.append(" ".join([*notes, *_on_rows(cohort, skipped, wording)]))
     spans = ["", *groups, *[""] * len(extras)]
-    table = TableLayout([title], headers, rows, list(filter(None, said)), spans)
-    return table, _frame(found, groups, wording)
+    layout = TableLayout([title], headers, rows, list(filter(None, said)), spans)
+    return Table(layout, _frame(found, groups, wording))
 
 
 def _characteristic(cohort: Cohort, name: str, choices: Choices) -> Characteristic | None:
@@ -77,17 +76,15 @@ def _characteristic(cohort: Cohort, name: str, choices: Choices) -> Characterist
     x = column.days() if isinstance(column, Dates) else np.asarray(column, float)
     if np.isinf(x).any():
         raise DataError(f"Column {name!r} has infinite values. Correct them, or make them NaN.")
-    is_date = (
-        isinstance(column, Dates)
-        and column.values.dtype.kind != "m"
-        and column.values.dtype != object
+    return characteristics.of_numbers(
+        cohort, x, _unit(column), choices.by_median(name), choices.digits, choices.p_values
     )
-    by_median = choices.by_median(name)
-    found = characteristics.of_numbers(
-        cohort, x, by_median, choices.digits, is_date, choices.p_values
-    )
-    is_duration = isinstance(column, Dates) and not is_date
-    return replace(found, statistic=f"in days, {found.statistic}") if is_duration else found
+
+
+def _unit(column: Column) -> Unit:
+    if not isinstance(column, Dates):
+        return None
+    return "days" if column.values.dtype.kind == "m" or column.values.dtype == object else "date"
 
 
 def _has_levels(name: str, column: Column, choices: Choices) -> bool:
@@ -149,9 +146,8 @@ def _rows(name: str, found: Characteristic, extras: int, wording: Wording) -> It
 
 
 def _legend(found: Mapping[str, Characteristic], groups: int) -> Iterator[str]:
-    statistics = " ".join(x.statistic for x in found.values())
-    meanings = ["SD = standard deviation"] if "SD" in statistics else []
-    meanings += ["Q1, Q3 = first and third quartiles"] if "Q1" in statistics else []
+    shown = {x.abbreviations for x in found.values()}
+    meanings = [text for text in (characteristics.SD, characteristics.QUARTILES) if text in shown]
     if groups > 1:
         pairs = ", averaged over the pairs of groups" if groups > 2 else ""
         meanings.append(f"SMD = absolute standardised mean difference{pairs}")

@@ -1,11 +1,13 @@
 """The counts beside the estimates of a table or a forest plot, and those at a table's foot."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
-from glmlogit.inference import coefficients, statistics
+from glmlogit.data.columns import Label
+from glmlogit.inference import statistics
 from glmlogit.inference.counts import (
+    BINARY,
     Totals,
     exposure,
     level_counts,
@@ -13,103 +15,72 @@ from glmlogit.inference.counts import (
     weighted_shares,
 )
 from glmlogit.model import Model
-from glmlogit.report import goodness, numbers
+from glmlogit.report import numbers
+from glmlogit.report.tables.content import CountColumns, Counts
 
 
-@dataclass(frozen=True)
-class Counts:
-    """The outcome in some rows. What does not apply to it is NaN.
-
-    Under a survey's weights, `mean` is also the weighted share of events.
-    """
-
-    events: float = math.nan
-    n: float = math.nan
-    exposure: float = math.nan
-    mean: float = math.nan
-
-    @classmethod
-    def of(cls, model: Model, totals: Sequence[float], equation: int = 0) -> "Counts":
-        """Read a row of `level_counts`, for one of the model's sets of slopes."""
-        if goodness.is_amount(model):
-            return cls(n=totals[0], mean=totals[1])
-        if not model.recipe.outcome.is_bounded:
-            return cls(events=totals[1], n=totals[0])
-        if model.likelihood.cutpoints:  # no one class is the event
-            return cls(n=sum(totals))
-        event_classes = model.likelihood.compared_classes or [1]
-        return cls(events=totals[event_classes[equation]], n=sum(totals))
-
-    @classmethod
-    def of_totals(cls, model: Model, totals: Totals) -> "Counts":
-        counts = replace(cls.of(model, totals.counted.tolist()), exposure=totals.exposure)
-        if not shows_weighted_shares(model):
-            return counts
-        return replace(counts, mean=totals.weighted[1] / totals.weighted.sum())
-
-    @classmethod
-    def at_level(cls, model: Model, name: str, level: int, equation: int) -> "Counts":
-        """Return the counts at a level of one of the variables of `level_counts`."""
-        counts = cls.of(model, level_counts(model)[name][level], equation)
-        if not shows_weighted_shares(model):
-            return counts
-        shares = cls.of(model, weighted_shares(model)[name][level], equation)
-        return replace(counts, mean=shares.events)
+def _counts(model: Model, totals: Sequence[float], equation: int = 0) -> Counts:
+    """Read a row of `level_counts`, for one of the model's sets of slopes."""
+    if model.family.measures_amount:
+        return Counts(n=totals[0], mean=totals[1])
+    if not model.recipe.outcome.is_bounded:
+        return Counts(events=totals[1], n=totals[0])
+    if model.likelihood.cutpoints:  # no one class is the event
+        return Counts(n=sum(totals))
+    event_classes = model.likelihood.compared_classes or [1]
+    return Counts(events=totals[event_classes[equation]], n=sum(totals))
 
 
-@dataclass(frozen=True)
-class Tally:
-    """The columns of counts: each header, with the function that writes its cells."""
-
-    columns: dict[str, Callable[[Counts], str]]
-
-    @property
-    def headers(self) -> list[str]:
-        return list(self.columns)
-
-    def cells(self, counts: Counts | None) -> list[str]:
-        return [write(counts) if counts else "" for write in self.columns.values()]
-
-
-def tally_of(model: Model) -> Tally:
-    """Return the columns that suit the outcome: none, if no variable has levels to count."""
-    return columns_for(model) if level_counts(model) else Tally({})
-
-
-def columns_for(model: Model) -> Tally:
-    outcome = model.recipe.outcome
-    if goodness.is_amount(model):
-        mean = "Mean" if model.options.weights is None else "Weighted mean"
-        return Tally({"N": _size, mean: lambda counts: numbers.amount(counts.mean)})
-    if model.likelihood.cutpoints:
-        return Tally({"N": _size})
-    if exposure(model) or outcome.rate:
-        return Tally({"Events/exposure": _rate})
+def of_totals(model: Model, totals: Totals) -> Counts:
+    counts = replace(_counts(model, totals.counted.tolist()), exposure=totals.exposure)
     if shows_weighted_shares(model):
-        return Tally({"Events/N (weighted %)": _weighted_share})
-    if outcome.is_bounded or coefficients.ratio_name(model) == "risk_ratio":
-        return Tally({"Events/N": _share})
-    return Tally({"Events/rows": _rate})
+        counts = replace(counts, mean=totals.weighted[1] / totals.weighted.sum())
+    return counts
+
+
+def at_level(model: Model, v: int, level: Label, equation: int = 0) -> Counts | None:
+    """Return the counts at one level of a variable, if it is a main effect."""
+    x = model.recipe.coding.variables[v]
+    if x.name not in level_counts(model):
+        return None
+    i = x.places[level] if x.levels else BINARY.index(level)
+    counts = _counts(model, level_counts(model)[x.name][i], equation)
+    if shows_weighted_shares(model):
+        shares = _counts(model, weighted_shares(model)[x.name][i], equation)
+        counts = replace(counts, mean=shares.events)
+    summed = exposure(model)
+    return replace(counts, exposure=summed.by_level[x.name][i]) if summed else counts
+
+
+def columns(model: Model) -> CountColumns:
+    """Return the columns of counts that suit the outcome."""
+    outcome = model.recipe.outcome
+    if model.family.measures_amount:
+        mean = "Mean" if model.options.weights is None else "Weighted mean"
+        return {"N": _size, mean: lambda counts: numbers.amount(counts.mean)}
+    if model.likelihood.cutpoints:
+        return {"N": _size}
+    if exposure(model) or outcome.rate:
+        return {"Events/exposure": _rate}
+    if shows_weighted_shares(model):
+        return {"Events/N (weighted %)": _share}
+    return {"Events/N": _share} if outcome.is_bounded else {"Events/rows": _rate}
 
 
 def totals(model: Model) -> dict[str, str]:
-    """Return the counts of the whole fit. "Rows" is given only where it differs from N."""
+    """Return the counts of the whole fit, with "" for one that doesn't apply or repeats N."""
     outcome = model.recipe.outcome
     rows = statistics.observations(model)
-    if goodness.is_amount(model):
-        return {"N": numbers.count(rows)}
-    counts = Counts.of(model, outcome.counts)
-    size = rows if outcome.rate else counts.n
-    shown = {"N": size}
-    if not math.isclose(rows, size):
-        shown["Rows"] = rows
-    if outcome.has_events:
-        shown["Events"] = counts.events
-    if summed := exposure(model):
-        shown["Exposure"] = summed.total
-    elif outcome.rate:
-        shown["Exposure"] = counts.n
-    return {name: numbers.count(value) for name, value in shown.items()}
+    counts = _counts(model, outcome.counts)
+    size = rows if outcome.rate or model.family.measures_amount else counts.n
+    summed = exposure(model)
+    total_exposure = summed.total if summed else counts.n
+    return {
+        "N": numbers.count(size),
+        "Rows": "" if math.isclose(rows, size) else numbers.count(rows),
+        "Events": numbers.count(counts.events) if outcome.has_events else "",
+        "Exposure": numbers.count(total_exposure) if summed or outcome.rate else "",
+    }
 
 
 def _size(counts: Counts) -> str:
@@ -124,10 +95,5 @@ def _rate(counts: Counts) -> str:
 def _share(counts: Counts) -> str:
     if not counts.n:
         return _rate(counts)
-    return f"{_rate(counts)} ({numbers.share(counts.events / counts.n)})"
-
-
-def _weighted_share(counts: Counts) -> str:
-    if not counts.n:
-        return _rate(counts)
-    return f"{_rate(counts)} ({numbers.share(counts.mean)})"
+    share = counts.events / counts.n if math.isnan(counts.mean) else counts.mean
+    return f"{_rate(counts)} ({numbers.share(share)})"

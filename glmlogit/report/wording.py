@@ -5,19 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from glmlogit.data.columns import Label, as_label
 from glmlogit.data.labels import Names, flattened, level_name
 from glmlogit.effects.comparisons.terms import Effect, Side
 from glmlogit.errors import GlmError, having
-from glmlogit.formula.coding import Variable
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import Node
 from glmlogit.formula.terms import label
 from glmlogit.inference import coefficients
 from glmlogit.inference.labels import data_labels
 from glmlogit.model import Model
-from glmlogit.report.table import Labels
+from glmlogit.report.render.text import typeset
 
+Labels = Mapping[Any, Any]  # in the forms that `data.labels.flattened` reads
 RECODINGS = ("factor", "C", "relevel", "as.character")  # the result is still the same variable
 CURVES = {"poly": "polynomial"} | dict.fromkeys(["ns", "bs", "rcs", "cr", "cs", "cc"], "spline")
 _MIDNIGHT = re.compile(r"(?<=\d{4}-\d\d-\d\d) 00:00:00(?![.\d])(?:[+-]\d\d:\d\d)?")
@@ -35,12 +37,6 @@ def _unit(value: float) -> str:
     return f"{value:,.10g}" if value == float(f"{value:.8g}") or value > 1e3 else f"{value:.4g}"
 
 
-def variables_of(model: Model) -> list[tuple[Node, Variable]]:
-    return list(
-        zip(model.recipe.spec.formula.variables, model.recipe.coding.variables, strict=True)
-    )
-
-
 @dataclass(frozen=True)
 class Wording:
     """The user's `labels`, and the unit that each numeric variable's estimate is `per`."""
@@ -49,8 +45,8 @@ class Wording:
     per: Mapping[str, float]
 
     @classmethod
-    def checked(
-        cls, models: Sequence[Model], labels: Labels | None, per: Mapping[str, float] | None
+    def of(
+        cls, models: Sequence[Model], labels: Labels | None, per: Mapping[str, float] | None = None
     ) -> "Wording":
         """Return the wording, with the data's own labels where the user gave none."""
         if not isinstance(per, Mapping | None):
@@ -61,17 +57,13 @@ class Wording:
         coefficients.units(models[0], {k: v for k, v in wording.per.items() if k not in used})
         return wording
 
-    @classmethod
-    def of(cls, model: Model, labels: Labels | None) -> "Wording":
-        return cls.checked([model], labels, None)
-
     def column(self, name: str) -> str:
         return self.labels.get(name, name)
 
     def value(self, column: str, level: Any) -> str:
         """Return what one value of a column is called."""
         name = level_name(self.labels, [column], as_label(level))
-        return level_text(level) if name is None else name
+        return _level_text(level) if name is None else name
 
     def classes(self, model: Model) -> list[str]:
         """Return what each class of the outcome is called."""
@@ -85,6 +77,50 @@ class Wording:
         if is_true and model.recipe.spec.formula.outcome.kind != "column":
             return self.outcome(model)
         return having(self.outcome(model), self.classes(model)[1])
+
+    def predicted(self, model: Model) -> str:
+        """Return what an axis calls the outcome: "default = Yes", or "died" if that is True."""
+        if model.likelihood.cutpoints:
+            return f"higher {self.outcome(model)}"
+        outcome = model.recipe.outcome
+        is_binary = outcome.has_labels and not outcome.several_classes
+        has_value = is_binary and self.classes(model)[1] != str(True)
+        return self.event(model) if has_value else self.outcome(model)
+
+    def headings(self, model: Model) -> dict[int, str]:
+        """Return the headings of the coefficients, by the position of the first under each."""
+        return model.likelihood.sections(len(model.recipe.coding.names), self.classes(model))
+
+    def contests(self, model: Model) -> list[str]:
+        """Return "b vs a" for each class that has slopes of its own."""
+        return list(self.headings(model).values()) if model.likelihood.compared_classes else []
+
+    def exposure(self, model: Model) -> str | None:
+        """Return the name of t, if the model's one offset is log(t)."""
+        offset, *others = (inside(node, "offset") for node in model.recipe.spec.offsets)
+        is_logged = offset.calls("log") and len(offset.args) == 1 and not others
+        return self.expression(offset.args[0]) if is_logged else None
+
+    def settings(self, values: Mapping[str, Any]) -> str:
+        """Return "age = 40, smoker = no"."""
+        return ", ".join(
+            f"{self.column(name)} = {level_name(self.labels, [name], value) or _rounded(value)}"
+            for name, value in values.items()
+        )
+
+    def coefficient(self, model: Model, j: int) -> str:
+        """Return a coefficient's name as a reader would say it: "eth: white × smoke"."""
+        coding = model.recipe.coding
+        column = model.likelihood.by_coefficient(np.arange(len(coding.names)), -1)[j]
+        if column < 0:
+            return f"cutpoint {model.names[j]}"
+        parts = [
+            self.variable(model, v) + ("" if field is None else f": {self.level(model, v, field)}")
+            for v, field in coding.fields[column]
+        ]
+        name = " × ".join(parts) or "Intercept"
+        contests = self.contests(model)
+        return f"{name} ({contests[j // len(coding.names)]})" if contests else name
 
     def units_in(self, model: Model) -> dict[str, float]:
         """Return the part of `per` that applies to this model."""
@@ -105,7 +141,7 @@ class Wording:
             variable = model.recipe.coding.variables[side.variables[0]]
             per = "" if effect.is_curve or variable.levels else self.unit(variable.name)
             names.append(self.side(model, side) + per)
-        groups = " and ".join(self.side(model, Side((v,), False)) for v in effect.within)
+        groups = " and ".join(self.variable(model, v) for v in effect.within)
         heading = (" and " if effect.has_cells else " × ").join(names)
         return f"{heading}, within {groups}" if groups else heading
 
@@ -128,34 +164,34 @@ class Wording:
         """Put in the label of each column that a note gives a count for, as in "bmi (73)"."""
         for name, shown in self.labels.items():
             if isinstance(name, str):
-                text = re.sub(
-                    rf"(?<= ){re.escape(name)}(?= \(\d)", shown.replace("\\", r"\\"), text
-                )
+                counted = rf"(?<= ){re.escape(name)}(?= \(\d)"
+                text = re.sub(counted, shown.replace("\\", r"\\"), text)
         return text
 
     def side(self, model: Model, side: Side) -> str:
-        nodes = model.recipe.spec.formula.variables
-        variables = model.recipe.coding.variables
         first, *others = side.variables
         if not others:
-            return self.variable(nodes[first], variables[first])
-        (column,) = columns_of(nodes[first])
-        df = sum(variables[v].size(False) for v in side.variables)
+            return self.variable(model, first)
+        (column,) = columns_of(model.recipe.spec.formula.variables[first])
+        df = sum(model.recipe.coding.variables[v].size(False) for v in side.variables)
         return f"{self.column(column)} (curve, {df} df)"
 
-    def variable(self, node: Node, variable: Variable) -> str:
+    def variable(self, model: Model, v: int) -> str:
+        node = model.recipe.spec.formula.variables[v]
+        variable = model.recipe.coding.variables[v]
         if variable.name in self.labels:
             return str(self.labels[variable.name])
         if node.calls(*CURVES) and variable.width:
             return f"{self.expression(node.args[0])} ({CURVES[node.value]}, {variable.width} df)"
         return self.expression(inside(node, *RECODINGS, "cut", "I"))
 
-    def level(self, node: Node, variable: Variable, level: Label) -> str:
-        # The levels of `g == 1` are not values of g, though True equals 1.
-        source = inside(node, *RECODINGS, "cut")
-        names = [variable.name, source.value] if source.kind == "column" else [variable.name]
+    def level(self, model: Model, v: int, level: Label) -> str:
+        names = [model.recipe.coding.variables[v].name]
+        source = inside(model.recipe.spec.formula.variables[v], *RECODINGS, "cut")
+        if source.kind == "column":  # the levels of `g == 1` are not values of g
+            names.append(source.value)
         name = level_name(self.labels, names, level)
-        return level_text(level) if name is None else name
+        return _level_text(level) if name is None else name
 
     def expression(self, node: Node) -> str:
         """Return the expression with a label in place of each column that has one."""
@@ -169,6 +205,12 @@ class Wording:
 PLAIN = Wording({}, {})
 
 
-def level_text(level: object) -> str:
+def _level_text(level: object) -> str:
     """Return a level as a reader writes it: a date has no time of 00:00:00."""
     return _MIDNIGHT.sub("", str(level)) or "(blank)"
+
+
+def _rounded(value: Any) -> str:
+    if not isinstance(value, float):
+        return _level_text(value)
+    return typeset(f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}")

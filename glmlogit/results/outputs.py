@@ -6,12 +6,15 @@ from typing import Any, Literal
 from glmlogit import storage
 from glmlogit.compute.files import FilePath
 from glmlogit.compute.threads import numerical
-from glmlogit.documents import document
+from glmlogit.documents.document import Report
 from glmlogit.model import Model
 from glmlogit.plots import Plots
-from glmlogit.report import baseline, paper, subgroups, summary
-from glmlogit.report.style import Show, Stars, Style, Terms
-from glmlogit.report.table import MAX_ROWS, Labels, Table
+from glmlogit.report import baseline, description, gather, subgroups
+from glmlogit.report.table import Table
+from glmlogit.report.tables import paper, summary
+from glmlogit.report.tables import subgroups as subgroup_table
+from glmlogit.report.tables.style import MAX_ROWS, Names, Show, Stars, Style
+from glmlogit.report.wording import Labels, Wording
 
 
 class OutputMethods:
@@ -20,7 +23,7 @@ class OutputMethods:
 
     @numerical
     def __repr__(self) -> str:
-        return summary.brief(self._model)
+        return description.brief(self._model)
 
     @numerical
     def summary(self, level: float = 0.95, max_rows: int | None = 60) -> Table:
@@ -32,7 +35,8 @@ class OutputMethods:
         Logistic regression: default ~ student + balance
         10,000 rows, 333 events (default = Yes)
         """
-        return Table(*summary.layout(self._model, level, max_rows))
+        fit = description.summary(self._model, level)
+        return Table(summary.layout(fit, max_rows), fit.tidy)
 
     @numerical
     def table(
@@ -47,7 +51,7 @@ class OutputMethods:
         show: Show = None,
         se: bool = False,
         stars: Stars = False,
-        terms: Terms = None,
+        terms: Names = None,
         overall: bool = False,
         digits: int | None = None,
     ) -> Table:
@@ -71,19 +75,21 @@ class OutputMethods:
         >>> table.to_frame(formatted=True)["Crude: OR (95% CI)"].tolist()
         ['', 'Reference', '1.50 (1.20 to 1.88)', '1.73 (1.66 to 1.81)']
         """
-        style = Style.checked(show, se, stars, terms, overall, digits)
-        request = paper.Request.checked([self._model], labels, per, level, method, max_rows, style)
-        return Table(*paper.one_model(self._model, bool(crude), request))
+        style = Style(level, method, max_rows, show, se, stars, terms, overall, digits)
+        wording = Wording.of([self._model], labels, per)
+        (results,) = gather.results([self._model], wording, style)
+        alone = gather.crude(self._model, wording, results.panel) if crude else None
+        return Table(*paper.one_model(results, alone))
 
     @numerical
     def table_one(
         self,
-        columns: baseline.Columns = None,
+        columns: Names = None,
         by: str | None = None,
         *,
         labels: Labels | None = None,
-        categorical: baseline.Columns = None,
-        median: bool | baseline.Columns = None,
+        categorical: Names = None,
+        median: bool | Names = None,
         p_values: bool = False,
         digits: int | None = None,
     ) -> Table:
@@ -117,9 +123,9 @@ class OutputMethods:
         >>> table.to_frame()["estimate"].round(2).tolist()
         [1.78, 1.79, 1.75]
         """
-        style = Style.checked(digits=digits)
-        request = paper.Request.checked([self._model], labels, per, level, None, None, style)
-        return Table(*subgroups.layout(subgroups.Analysis.of(self._model, variable, by, request)))
+        wording = Wording.of([self._model], labels, per)
+        analysis = subgroups.gather(self._model, variable, by, wording, Style(level, digits=digits))
+        return Table(*subgroup_table.table(analysis))
 
     @property
     def plot(self) -> Plots:
@@ -152,8 +158,9 @@ class OutputMethods:
 
         >>> fit.report("default.html", per={"balance": 100})
         """
-        request = paper.Request.checked([self._model], labels, per, level, method)
-        document.write(self._model, path, title, bool(crude), plots, request, validation)
+        wording = Wording.of([self._model], labels, per)
+        report = Report(self._model, wording, Style(level, method), crude, plots, validation)
+        report.write(path, title)
 
     @numerical
     def save(self, path: FilePath, *, groups: bool = False) -> None:

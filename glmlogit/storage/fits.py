@@ -22,6 +22,7 @@ from glmlogit.version import __version__
 
 FORMAT = "glmlogit fit"
 VERSION = 3
+ON_WEIGHTS = "The weights are taken as sampling"  # the format has no `kind` for that warning
 WARNINGS: dict[str, type[Warning]] = {
     "data": errors.DataWarning,
     "separation": errors.SeparationWarning,
@@ -143,5 +144,8 @@ def _read_census(rows: Field) -> RowCounts:
     )
 
 
-def _read_warning(warning: Field) -> Warning:
-    return WARNINGS[warning["kind"].choice(WARNINGS)](warning["message"].text())
+def _read_warning(stored: Field) -> Warning:
+    warning = WARNINGS[stored["kind"].choice(WARNINGS)](stored["message"].text())
+    if isinstance(warning, errors.DataWarning):
+        warning.is_on_weights = str(warning).startswith(ON_WEIGHTS)
+    return warning

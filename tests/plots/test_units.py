@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 
 import glmlogit as gl
 from glmlogit.plots import forest
-from glmlogit.report.findings import Finding
-from glmlogit.report.outline import Line
+from glmlogit.report.tables.content import Finding
+from glmlogit.report.tables.outline import Line
 from tests.plots.test_methods import draw, marks, sample
 
 
@@ -40,7 +40,6 @@ def test_residuals_fill_their_axis_in_a_tiny_unit():
 def test_a_forest_is_drawn_from_findings_alone():
     found = Finding("dose", None, "estimate", 2.0, 1.5, 3.0)
     rows = [Line("dose", ["2.00 (1.50 to 3.00)"], finding=found)]
-    content = forest.Forest(rows, ["Ratio"], "Pooled ratio", is_ratio=True, notes=[])
-    ax = forest.draw(content, Figure().subplots())
+    ax = forest.draw(rows, ["Ratio"], "Pooled ratio", True, [], Figure().subplots())
     assert_allclose(marks(ax, "s"), [[2.0], [0]])
     assert_allclose(ax.collections[0].get_segments(), [[[1.5, 0], [3.0, 0]]])

@@ -24,7 +24,9 @@ def check(model: Model) -> list[Warning]:
             f"They can't be counts of observations: {evidence}. vcov='HC1' says so without this "
             "warning, and vcov='model' takes them as counts, as R does."
         )
-        return [DataWarning(message)]
+        warning = DataWarning(message)
+        warning.is_on_weights = True
+        return [warning]
     if outcome.weights_are_trials and is_fractional and trusts_variance(model):
         message = (
             "The weights are taken as numbers of trials, though some are not whole numbers.\n"

@@ -19,6 +19,7 @@ class Row:
     indent: int = 0
     bold: bool = False
     ruled: bool = False  # whether a line is drawn above it
+    term: Hashable = None  # a long table is shortened term by term
 
 
 @dataclass(frozen=True)
@@ -71,12 +72,12 @@ class Picture:
 Part = Heading | Paragraph | Code | Picture | TableLayout
 
 
-def shortened(rows: Sequence[Row], terms: Sequence[Hashable], most: int | None) -> list[Row]:
-    """Return about `most` rows, with a count in each gap. `terms` gives each row's term."""
+def shortened(rows: Sequence[Row], most: int | None) -> list[Row]:
+    """Return about `most` rows, with a count in each gap."""
     if most is None:
         return list(rows)
     check_count("max_rows", most, 2)
-    kept = _with_headings(rows, _kept(terms, most))
+    kept = _with_headings(rows, _kept([row.term for row in rows], most))
     shown = []
     for keep, run in groupby(range(len(rows)), kept.__contains__):
         part = [rows[i] for i in run]

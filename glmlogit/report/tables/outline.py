@@ -1,29 +1,26 @@
 """The order and indentation of findings, which a paper's table and a forest plot share."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
 from glmlogit.data.columns import Label
-from glmlogit.report.findings import Finding, Place
 from glmlogit.report.render.layout import Row
+from glmlogit.report.tables.content import Finding, Findings, Place
 
-Findings = Mapping[Place, Finding]
 Entry = tuple[Place, Finding]
 Term = tuple[str, frozenset[Hashable]]  # with the outcome that it is for
 
 
 @dataclass(frozen=True)
 class Line(Row):
-    """A row with the term that it belongs to, and its finding unless it is a heading."""
+    """A row with its finding, unless it is a heading."""
 
-    term: Hashable = None
     finding: Finding | None = None
+    place: Place | None = None
 
 
-def lines(
-    models: Iterable[Findings], cells: Callable[[Place, Finding], Sequence[str]]
-) -> Iterator[Line]:
+def lines(models: Iterable[Findings]) -> Iterator[Line]:
     """Yield a section for each outcome, a heading for each term, and its levels below it."""
     section = ""
     for term, by_model in _by_term(models).items():
@@ -39,9 +36,7 @@ def lines(
         for place, found in sorted(findings, key=lambda entry: entry[1].level is not None):
             label = name if found.level is None else found.level
             indent = depth if found.level is None else depth + 1
-            yield Line(
-                label, cells(place, found), indent, bold=not indent, term=term, finding=found
-            )
+            yield Line(label, (), indent, not indent, term=term, finding=found, place=place)
 
 
 def _heading(findings: Sequence[Finding]) -> str:
@@ -64,7 +59,7 @@ def _by_term(models: Iterable[Findings]) -> dict[Term, list[list[Entry]]]:
 
 
 def _merged(first: list[Entry], second: list[Entry]) -> list[Entry]:
-    """Return the levels of two models in an order that keeps both, or failing that the first's."""
+    """Return the levels of two models, in the order of both if they agree, or else the first's."""
     known = {place for place, _ in first}
     if all(rows == sorted(rows, key=_natural) for rows in (first, second)):
         return sorted(first + [entry for entry in second if entry[0] not in known], key=_natural)

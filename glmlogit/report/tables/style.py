@@ -1,4 +1,4 @@
-"""The choices that make a table a clinician's or an economist's: its scale, errors and digits."""
+"""The options of a paper's table, checked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,46 +9,42 @@ from glmlogit.errors import GlmError, check_choice, check_count, described
 
 Show = Literal["ratio", "coef", "effects"] | None
 Stars = bool | Sequence[float]
-Terms = str | Sequence[str] | None
+Names = str | Sequence[str] | None
 
+MAX_ROWS = 100  # unless the user says otherwise
 STAR_LEVELS = (0.05, 0.01, 0.001)  # R's
 MAX_DIGITS = 12
 
 
-@dataclass(frozen=True)
+@dataclass
 class Style:
-    """`stars` holds the p-values below which an estimate gets one star, two, and so on."""
+    """The arguments of `fit.table`.
 
+    `terms` becomes a list, and `stars` the p-values that earn one star, two, and so on.
+    """
+
+    level: float = 0.95
+    method: str | None = None
+    max_rows: int | None = MAX_ROWS
     show: Show = None
     se: bool = False
-    stars: tuple[float, ...] = ()
-    terms: tuple[str, ...] | None = None
+    stars: Any = False
+    terms: Names = None
     overall: bool = False
     digits: int | None = None
 
-    @classmethod
-    def checked(
-        cls,
-        show: Show = None,
-        se: bool = False,
-        stars: Stars = False,
-        terms: Terms = None,
-        overall: bool = False,
-        digits: int | None = None,
-    ) -> "Style":
-        check_choice("show", show, (None, "ratio", "coef", "effects"))
-        check_choice("se", se, (False, True))
-        check_choice("overall", overall, (False, True))
-        check_digits(digits)
-        kept = None if terms is None else tuple(names_in("terms", terms))
-        return cls(show, bool(se), _star_levels(stars), kept, bool(overall), digits)
-
-    def stars_for(self, p_value: float) -> str:
-        return "*" * sum(p_value < level for level in self.stars)
-
-    @property
-    def star_legend(self) -> str:
-        return "; ".join(f"{'*' * k} p < {level:g}" for k, level in enumerate(self.stars, 1))
+    def __post_init__(self) -> None:
+        check_choice("show", self.show, (None, "ratio", "coef", "effects"))
+        check_choice("se", self.se, (False, True))
+        check_choice("overall", self.overall, (False, True))
+        check_digits(self.digits)
+        if self.terms is not None:
+            self.terms = names_in("terms", self.terms)
+        self.stars = _star_levels(self.stars)
+        if self.show == "effects":
+            if self.method not in (None, "wald"):
+                raise GlmError("Marginal effects have only Wald's limits. Leave out method=.")
+            self.method = "wald"
 
     def keeps(self, names: frozenset[str]) -> bool:
         """Return whether a term that goes by these names is shown."""

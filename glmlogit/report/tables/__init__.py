@@ -1,0 +1,1 @@
+"""Tables laid out from plain numbers and sentences. Nothing here knows a `Model`."""
