@@ -54,8 +54,10 @@ def glm(
             `|` are absorbed as fixed effects. For random effects, use `gl.mixed`.
         data: A pandas, polars or Dask DataFrame, an Arrow table, a dict of columns, or the path
             of a Parquet file, folder or glob.
-        family: The outcome's distribution. All but the binomial, Poisson and negative binomial
-            estimate a dispersion.
+        family: The outcome's distribution: `"binomial"` for two classes or proportions;
+            `"poisson"` or `"negative_binomial"` for counts; `"gaussian"`, `"gamma"`,
+            `"inverse_gaussian"` or `"tweedie"` for amounts. `"quasibinomial"` and
+            `"quasipoisson"` estimate a dispersion, as the families of amounts do.
         link: By default R's: the logit for a binomial model, the log for counts and Tweedie, the
             identity for a Gaussian model, and the inverse for a gamma one.
         theta: Fixes the negative binomial's θ, in its variance μ + μ²/θ. By default θ is estimated.
@@ -85,6 +87,9 @@ def glm(
         missing: Whether to leave out rows with a missing value, to refuse them, or to impute
             the predictors many times and pool the fits. `gl.Impute` has the settings.
         progress: Whether to show a bar on long work. By default, only in a terminal or notebook.
+
+    The fit's `summary()` prints it, `odds_ratios()` and `table()` give its ratios, and
+    `predict(data)` its predictions. `help(gl.Fit)` lists the rest.
 
     >>> fit = gl.glm("bought ~ ads", gl.load_dataset("ads"), trials="shown")
     >>> fit.odds_ratios().round(3)

@@ -29,7 +29,13 @@ def multinomial(
     missing: Missing = "drop",
     progress: bool | None = None,
 ) -> MultinomialFit:
-    """Return a softmax regression, with each class set against `reference` (the first class).
+    """Return a softmax regression, for an outcome of unordered classes.
+
+    Args:
+        formula: As for `glm`. The outcome holds classes, or is `cbind(a, b, c)` of their counts.
+        reference: The class that the others are compared with. By default, the first.
+
+    The other arguments are `glm`'s.
 
     >>> iris = gl.load_dataset("iris")
     >>> round(gl.multinomial("species ~ sepal_length", iris).deviance, 2)
@@ -75,8 +81,12 @@ def ordinal(
 ) -> OrdinalFit:
     """Return the cumulative-link model P(y ≤ k) = F(cut_k − xβ): by default, proportional odds.
 
-    `order` lists the classes from lowest to highest, unless they are numbers or an ordered
-    categorical.
+    Args:
+        formula: As for `glm`. The outcome holds classes, or is `cbind(a, b, c)` of their counts.
+        order: The classes from lowest to highest. Numbers and ordered categoricals don't need it.
+        link: The inverse of F.
+
+    The other arguments are `glm`'s.
 
     >>> housing, order = gl.load_dataset("housing"), ["Low", "Medium", "High"]
     >>> gl.ordinal("satisfaction ~ influence", housing, order=order, weights="count").classes
@@ -120,6 +130,8 @@ def one_vs_rest(
 ) -> EnsembleFit:
     """Return a logistic regression of each class against all others. The highest score wins.
 
+    The outcome holds classes, and the other arguments are `glm`'s.
+
     >>> gl.one_vs_rest("species ~ .", gl.load_dataset("iris"), penalty=1)
     One-vs-rest: species ~ .
     150 rows, 3 binary fits for the classes 'setosa', 'versicolor', 'virginica'
@@ -155,7 +167,9 @@ def one_vs_one(
     missing: Missing = "drop",
     progress: bool | None = None,
 ) -> EnsembleFit:
-    """Return a logistic regression for each pair of classes. Most votes win, then summed scores.
+    """Return a logistic regression for each pair of classes. The class with most votes wins.
+
+    Summed scores break ties. The outcome holds classes, and the other arguments are `glm`'s.
 
     >>> gl.one_vs_one("species ~ .", gl.load_dataset("iris"), penalty=1)
     One-vs-one: species ~ .

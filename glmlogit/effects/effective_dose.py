@@ -123,7 +123,7 @@ def _solutions(
         except _NoSolution as error:
             problems.append(f"{where}{error}")
         if np.isinf(limits[i]).all():
-            problems.append(f"{where}The slope of {x.name!r} may be 0, so there are no limits.")
+            problems.append(f"{where}The slope of {x.name!r} may be 0, so the limits are ±inf.")
         elif lines[i, 0] < x.range[0] or lines[i, 0] > x.range[1]:
             span = f"{x.range[0]:.4g} to {x.range[1]:.4g}"
             problems.append(f"{where}{lines[i, 0]:.4g} is outside the data's {x.name!r} ({span}).")

@@ -104,7 +104,7 @@ def _with_interaction(formula: str, term: str, x: FocalVariable, by: str, model:
     v = texts.index(term)
     node = call.spec.formula.variables[v]
     if not set(columns_of(node)).isdisjoint([x.name, *columns_of(spec.formula.outcome)]):
-        raise GlmError(f"by={by!r} can't make subgroups: it is of the outcome, or of {x.name!r}.")
+        raise GlmError(f"by={by!r} can't make subgroups: it uses the outcome or {x.name!r}.")
     data = prepare(replace(call, spec=call.spec.afresh()), call.tables())
     _check_size(by, data.recipe.coding.variables[v].size(False), MAX_LEVELS)
     return fit_call(call) if options.imputation else fit_data(call, data)

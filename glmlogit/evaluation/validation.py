@@ -80,7 +80,8 @@ def cross_validate(model: Model, given: Any, seed: int, threshold: float) -> pd.
         warn(
             SeparationWarning(
                 f"The fit was separated in {separated} of {len(index)} folds, and predicted "
-                f"{certain} there. One wrong certainty makes the {loss} infinite; use penalty=."
+                f"{certain} there. If one such prediction is wrong, the {loss} is infinite. "
+                "Use penalty=."
             )
         )
     return pd.DataFrame(rows, index)

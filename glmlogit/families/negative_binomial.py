@@ -35,8 +35,7 @@ class NegativeBinomial(Poisson):
     support = Support(
         "counts",
         whole=True,
-        advice="Use family='tweedie' or 'quasipoisson', or for a rate, the count with "
-        "offset(log(exposure)).",
+        advice="Use family='tweedie' or 'quasipoisson'. For a rate, fit the count with exposure=.",
     )
     parameters = ("theta",)
     overdispersed = ("quasipoisson",)

@@ -32,7 +32,7 @@ class Poisson(DiscreteFamily):
         "counts",
         whole=True,
         advice="Use family='quasipoisson' or robust errors (vcov='HC1'), which take any outcome "
-        "from 0 up; or for a rate, the count with offset(log(exposure)).",
+        "from 0 up. For a rate, fit the count with exposure=.",
     )
     overdispersed: ClassVar[tuple[str, ...]] = ("negative_binomial", "quasipoisson")
 

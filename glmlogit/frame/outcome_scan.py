@@ -33,7 +33,7 @@ from glmlogit.frame.outcome import (
 from glmlogit.frame.specification import LARGEST, Specification
 
 FRACTIONAL = "has fractional counts"
-FOR_RATES = "Or give a rate's exposure as weights=, so that their product is whole."
+FOR_RATES = "Or keep the rate as the outcome, and give its exposure as weights=."
 
 Scan = dict[str, Any]  # sums, which `compute.sums.add` adds key by key
 Decision = tuple[Outcome, list[Warning]]

@@ -102,7 +102,9 @@ def _no_column_for_role(name: str, roles: Roles, names: Names) -> GlmError:
         advice = f"Add + offset({name}) to the formula instead."
     elif name in roles.cluster:
         advice = "List crossed clusters, as in ['a', 'b'], or write 'a:b' for each combination."
-    return FormulaError(f"The data has no column {name!r}, and an argument is no formula. {advice}")
+    return FormulaError(
+        f"The data has no column {name!r}, and an argument can't be an expression. {advice}"
+    )
 
 
 def _without_outcome(formula: Formula) -> tuple[Formula, list[Warning]]:

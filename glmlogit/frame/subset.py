@@ -125,7 +125,7 @@ def misspelt_levels(subset: Subset) -> list[Warning]:
             if text not in levels and (advice := suggestion(text, levels)):
                 notes.append(
                     DataWarning(
-                        f"The subset names {text!r}, which {name!r} never is.\n{advice.strip()}"
+                        f"The subset names {text!r}, not a value of {name!r}.\n{advice.strip()}"
                     )
                 )
     return notes

@@ -145,4 +145,4 @@ def check_finite(predictors: Sequence[Predictor], table: Columns) -> None:
 
 def check_auxiliary(names: Sequence[str], spec: Specification) -> None:
     if own := [name for name in names if name in columns_of(spec.formula.outcome)]:
-        raise GlmError(f"The outcome {listing(own)} guides imputation already: it is no auxiliary.")
+        raise GlmError(f"Leave the outcome {listing(own)} out of auxiliary=: it is always used.")

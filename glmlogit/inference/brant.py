@@ -39,7 +39,11 @@ def brant_test(model: Model) -> pd.DataFrame:
     thetas = np.concatenate([_binary_fit(model, cut) for cut in range(cuts)])
     covariance = _covariance(model)
     if min(model.likelihood.totals) < MIN_ROWS_A_COLUMN * design.size:
-        warn(DataWarning("With so few rows in the smallest class, Brant's test rejects too often."))
+        message = (
+            "The smallest class has few rows for this many coefficients, so Brant's test rejects "
+            "too often.\nMerge sparse classes, or test a model with fewer terms."
+        )
+        warn(DataWarning(message))
 
     def test(slopes: Array) -> list[float]:
         if not len(slopes):

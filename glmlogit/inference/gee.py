@@ -19,7 +19,7 @@ class GeeModel(Model):
             ),
             "path": GlmError("GEE takes no penalty, so it has no path."),
             "validate": GlmError(
-                "validate() is not offered for GEE, where a copy of a group is no new group. Use "
-                "cross_validate()."
+                "validate() is not offered for GEE, because its bootstrap would take copies of a "
+                "cluster for new clusters. Use cross_validate()."
             ),
         }

@@ -34,7 +34,7 @@ def step(model: Model, scope: Any, direction: str, criterion: str) -> Model:
     start = terms_of(model.recipe.spec.formula)
     kept = () if lower is None else terms_of(formula_of(model, lower))
     if absent := [":".join(sorted(term)) for term in kept if term not in start]:
-        raise GlmError(f"The lower scope has {listing(absent)}, which the model has not.")
+        raise GlmError(f"The lower scope has {listing(absent)}, which the model lacks.")
     models, same_rows = scope_of(model, None if direction == "backward" else upper)
     search = Search(models.largest, start, kept)
     plan = Stepwise(model.formula, lower, upper, direction, criterion, (), search)

@@ -205,3 +205,13 @@ def test_the_boundary_warning_gives_advice_that_works(d):
     with pytest.warns(gl.BoundaryWarning, match=r"bootstrap\(\)"):
         fit = gl.glm("y ~ z", d, link="log", vcov="HC0")
     assert np.isfinite(fit.bootstrap(5).se).all()
+
+
+def test_a_refused_profile_says_how_to_undo_the_default_for_sampling_weights():
+    rows = {"y": [0, 1, 0, 1, 1, 0], "x": range(6), "w": [0.5, 1.5] * 3}
+    with pytest.warns(gl.DataWarning, match="sampling weights"):
+        fit = gl.glm("y ~ x", rows, weights="w")
+    with pytest.raises(gl.GlmError, match="fit with vcov='model'"):
+        fit.confint(method="profile")
+    with pytest.raises(gl.GlmError, match="fit without vcov="):
+        fit.update(weights=None, vcov="HC1").confint(method="profile")

@@ -179,7 +179,7 @@ def _null_start(loss: Loss) -> Array:
         if likelihood.family.needs_positive_eta:
             raise GlmError(
                 f"With the {likelihood.family.link_name} link, l1_ratio= needs an intercept: "
-                "without one, zeros give no mean. Add it, or use link='log'."
+                "without one, slopes of 0 give no valid mean. Add it, or use link='log'."
             )
         return theta
     if not likelihood.has_offset:

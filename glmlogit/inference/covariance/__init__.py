@@ -40,9 +40,12 @@ def check_likelihood(model: Model, what: str) -> None:
     """Refuse a method that trusts the likelihood, if the fit's errors do not."""
     model.check_unpenalised(what)
     if not kind_of(model).trusts_likelihood:
+        remedy = f"fit without {kind_of(model).arguments}"
+        if model.options.vcov_by_default and model.options.vcov == "HC1":
+            remedy = "if the weights count observations, fit with vcov='model'"
         raise GlmError(
             f"{what} rests on the likelihood, and would ignore this fit's {kind_of(model).errors}"
-            f". Use the Wald version, or fit without {kind_of(model).arguments}."
+            f". Use the Wald version, or {remedy}."
         )
 
 

@@ -155,6 +155,6 @@ def _few_effective_clusters(model: Model, found: Covariance) -> list[str]:
     few = sorted(np.flatnonzero(np.isfinite(effective)), key=effective.item)
     named = [f"{names[j]!r} ({effective[j]:.1f})" for j in few]
     return [
-        f"Under {FEW_EFFECTIVE} effective clusters inform {listing(named, quote=False)}, so "
-        "each uses t on that number less one."
+        f"Fewer than {FEW_EFFECTIVE} effective clusters inform {listing(named, quote=False)}. "
+        "The degrees of freedom of each are the number in brackets less one."
     ]

@@ -54,8 +54,8 @@ class MixedModel(Model):
             ),
             "path": GlmError("A mixed model takes no penalty, so it has no path."),
             "validate": GlmError(
-                "validate() is not offered for mixed models, where a copy of a group is no new "
-                "group. Use cross_validate()."
+                "validate() is not offered for mixed models, because its bootstrap would take "
+                "copies of a group for new groups. Use cross_validate()."
             ),
         }
 
