@@ -139,7 +139,9 @@ class Plots(Menu):
     def imputations(
         self, column: str | None = None, *, labels: Labels | None = None, ax: Axes | None = None
     ) -> Axes:
-        """Draw a column's imputed values against its observed ones: by default, the emptiest's.
+        """Draw a column's imputed values against its observed ones.
+
+        By default the column is the one with most missing values.
 
         >>> gaps = credit.assign(balance=credit["balance"].mask(credit.index % 10 == 0))
         >>> fit.update(data=gaps, missing=gl.Impute(m=3)).plot.imputations().get_xlabel()

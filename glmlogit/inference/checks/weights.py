@@ -17,12 +17,12 @@ def check(model: Model) -> list[Warning]:
         evidence = (
             "they are not whole numbers"
             if is_fractional
-            else "the many observations of a row would not all have one outcome"
+            else "so many people with the same predictors would not all have the same outcome"
         )
         message = (
             f"{BY_DEFAULT}\n"
-            f"They can't be counts of observations: {evidence}. vcov='HC1' says so without this "
-            "warning, and vcov='model' takes them as counts, as R does."
+            f"They can't be counts of observations: {evidence}. Pass vcov='HC1' to confirm that "
+            "without this warning, or vcov='model' to take them as counts, as R does."
         )
         warning = DataWarning(message)
         warning.is_on_weights = True
