@@ -4,12 +4,15 @@ The shape is orthogonal to the coefficients, so a fit takes turns between the tw
 are needed. `better_shape` is the shape's turn.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import numpy as np
 
 from glmlogit.compute.linalg import Array
 from glmlogit.design.blocks import Block
+from glmlogit.families.base import Totals
 from glmlogit.families.negative_binomial import NegativeBinomial
 from glmlogit.fitting.objectives import Loss
 
@@ -17,16 +20,24 @@ MAX_TURNS = 200
 MAX_SHAPE = 1e7  # times 1 + the mean count: beyond it, V(μ) is Poisson's to seven digits
 CLOSE = 1e-3  # a Newton step in log θ this short lands within about its square
 
+ShapeTerms = Callable[[NegativeBinomial], tuple[float, float]]  # θ's score and information
+
 
 def better_shape(loss: Loss, theta: Array, tolerance: float) -> NegativeBinomial | None:
     """Return the family whose shape suits these coefficients best, unless the loss has it."""
     if not loss.likelihood.family.estimates_shape:
         return None
-    family = _family(loss)
-    best = family.with_shape(_best_shape(loss, theta))
-    if best.shape == family.shape or abs(np.log(best.shape / family.shape)) < tolerance:
+    return improved(_family(loss), loss.likelihood.totals, partial(_terms, loss, theta), tolerance)
+
+
+def improved(
+    family: NegativeBinomial, totals: Totals, terms: ShapeTerms, tolerance: float
+) -> NegativeBinomial | None:
+    """Return the family at the root of this score, unless that is within `tolerance` in log θ."""
+    best = _best_shape(family, totals, terms)
+    if best == family.shape or abs(np.log(best / family.shape)) < tolerance:
         return None
-    return best
+    return family.with_shape(best)
 
 
 def log_likelihood(loss: Loss, theta: Array) -> float:
@@ -37,34 +48,35 @@ def log_likelihood(loss: Loss, theta: Array) -> float:
         eta = loss.likelihood.eta(block.X, block.offset, theta)
         return family.log_likelihood(eta, block.response)
 
-    return float(loss.blocks_at(theta).total(of_block))
+    return float(loss.blocks.total(of_block))
 
 
 def shape_terms(loss: Loss, theta: Array, shape: float) -> tuple[float, float]:
     """Return the score and the observed information of the shape, at these coefficients."""
-    family = _family(loss).with_shape(shape)
+    return _terms(loss, theta, _family(loss).with_shape(shape))
 
+
+def _terms(loss: Loss, theta: Array, family: NegativeBinomial) -> tuple[float, float]:
     def of_block(block: Block) -> tuple[float, float]:
         eta = loss.likelihood.eta(block.X, block.offset, theta)
         return family.shape_terms(eta, block.response)
 
-    return loss.blocks_at(theta).total(of_block)
+    return loss.blocks.total(of_block)
 
 
 def _family(loss: Loss) -> NegativeBinomial:
     return cast(NegativeBinomial, loss.likelihood.family)
 
 
-def _best_shape(loss: Loss, theta: Array) -> float:
+def _best_shape(family: NegativeBinomial, totals: Totals, terms: ShapeTerms) -> float:
     """Solve the score equation in t = log θ, by Newton's method inside a bracket."""
-    family = _family(loss)
-    highest = np.log(MAX_SHAPE * (1 + family.null_mean(loss.likelihood.totals)))
+    highest = np.log(MAX_SHAPE * (1 + family.null_mean(totals)))
     t = np.log(family.shape) if family.shape < np.inf else 0.0
     low, high = -np.inf, np.inf
     stride = 1.0
     for _ in range(MAX_TURNS):
         shape = float(np.exp(t))
-        score, information = shape_terms(loss, theta, shape)
+        score, information = terms(family.with_shape(shape))
         if not np.isfinite(score + information):
             return family.shape
         curvature = shape * information - score  # in t, and like the score, divided by θ

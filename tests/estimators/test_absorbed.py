@@ -193,6 +193,28 @@ def test_refits(family):
     close(absorbed.bootstrap(3).draws, plain.bootstrap(3).draws[absorbed.coef.index], 1e-5)
 
 
+@pytest.mark.parametrize(("link", "seed"), [("identity", 2), ("sqrt", 1)])
+def test_refits_on_the_edge_of_the_range(link, seed):
+    d = panel(seed, firms=6, years=3, copies=8)
+    d["count"] //= 2
+    absorbed, plain = both("count ~ x + g", "firm + year", d, "poisson", link=link)
+    close(absorbed.drop1(), plain.drop1().loc[["x", "g"]], 1e-4)
+    profile = absorbed.confint(method="profile")
+    close(profile, plain.confint(method="profile").loc[profile.index], 1e-4)
+
+
+def test_averages_with_few_clusters():
+    absorbed, plain = both("count ~ x + g", data=D.assign(c=D.firm % 3), family="poisson", cluster="c")
+    close(absorbed.marginal_effects(["x", "g"]), plain.marginal_effects(["x", "g"]), 1e-5)
+
+
+def test_a_column_that_varies_only_in_perfect_rows_is_left_out():
+    d = D.assign(count=D["count"] * (D.firm > 0), twin=D.x + D.z * (D.firm == 0))
+    absorbed = gl.glm("count ~ x + twin | firm + year", d, "poisson")
+    assert absorbed.aliased == ["twin"]
+    close(absorbed.coef["x"], both("count ~ x", "firm + year", d, "poisson")[1].coef["x"])
+
+
 def test_comparing_fits():
     large = both("count ~ x + g", "firm + year", D, "poisson")
     for left, effects, test in ("count ~ x", "firm", "lr"), ("count ~ 1", "firm + year", "wald"):

@@ -15,9 +15,10 @@ from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.design.within import LevelEffects
 from glmlogit.errors import DataError
-from glmlogit.fitting import aliasing, boundary, shape
+from glmlogit.fitting import aliasing
 from glmlogit.fitting.absorbed import separation
-from glmlogit.fitting.absorbed.joint import EXACT, GAIN, JointLoss, regress
+from glmlogit.fitting.absorbed.descent import RULES, descend, with_best_shape
+from glmlogit.fitting.absorbed.joint import EXACT, JointLoss, regress
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.optimum import Optimum
@@ -25,7 +26,6 @@ from glmlogit.fitting.separation.recession import RecessionDirection
 from glmlogit.fitting.solver import SolverResult, StoppingRules
 from glmlogit.likelihoods.glm import GlmLikelihood
 
-RULES = StoppingRules("when slow", tolerance=1e-8, gain=GAIN, certify=False, max_iterations=40)
 MAX_ROUNDS = 8  # of running the solver and looking for separated rows
 FINAL = 1e-9  # the tolerance of the last regression on Z, unless ties must be exact
 ABSORBED = 1e-9  # a residual this small beside its centred column is the equations' error
@@ -62,10 +62,7 @@ def fit(
 
     The block's columns must all be dense.
     """
-    offset = np.zeros(len(block)) if block.offset is None else block.offset
-    effects_alone = JointLoss(
-        likelihood.family, block.X.dense[:0], Z, block.response, offset, np.zeros(0)
-    )
+    effects_alone = JointLoss.of_effects(likelihood, block, Z)
     drift = separation.perfect_levels(effects_alone)
     while True:
         kept = np.ones(len(block), bool)
@@ -77,10 +74,10 @@ def fit(
                 "The outcome must vary within their levels."
             )
         centred = _centred(likelihood, block[kept], effects_alone[kept])
-        search = _search(centred.loss, likelihood.totals, control)
+        search = _search(centred.loss, control)
         theta, alpha = np.split(search.direction, [len(search.held)])
         if theta.any() or not alpha.any():
-            return _conclude(centred, _with_shape(centred.likelihood, search, control), drift)
+            return _conclude(centred, search, drift)
         drift = separation.combined(effects_alone, drift, alpha)
 
 
@@ -117,7 +114,7 @@ def _working(basis: WorkingBasis, raw: Array) -> Array:
     return raw if basis.to_raw is None else _matrix(basis, raw).dot(np.eye(basis.size))
 
 
-def _search(whole: JointLoss, totals: tuple[float, ...], control: FitControl) -> Search:
+def _search(whole: JointLoss, control: FitControl) -> Search:
     """Run the solver, on ever fewer rows while it finds separated ones.
 
     The search ends at once if the effects alone separate some, as more columns may then be aliased.
@@ -130,8 +127,14 @@ def _search(whole: JointLoss, totals: tuple[float, ...], control: FitControl) ->
         loss = search.loss
         watched = loss.family.separable and attempt < MAX_ROUNDS - 1
         rules = replace(RULES, diverges=partial(separation.diverges, loss) if watched else None)
-        start = search.run.theta if search.run else loss.start(totals)
-        run = _inside_range(loss, control.minimise(loss, start, rules), totals, control)
+        start = search.run.theta if search.run else loss.start()
+        run, on_edge = descend(loss, start, rules, control)
+        if on_edge:
+            raise DataError(
+                f"With the {loss.family.link_name} link, some fitted values lie on the edge of "
+                "their range, where fixed effects can't be absorbed. Use the family's default "
+                "link, or write the effects as factor() terms."
+            )
         search = replace(search, run=run.after(search.run) if search.run else run)
         if run.converged or not watched:
             break
@@ -152,56 +155,14 @@ def _search(whole: JointLoss, totals: tuple[float, ...], control: FitControl) ->
     return search
 
 
-def _inside_range(
-    loss: JointLoss, run: SolverResult, totals: tuple[float, ...], control: FitControl
-) -> SolverResult:
-    """Return a run that ends inside the link's range, behind a barrier if plain steps left it."""
-    family = loss.family
-
-    def is_inside(run: SolverResult) -> bool:
-        return run.converged and bool(family.slack(loss.eta(run.theta)).min() > 1e-7)
-
-    if family.bounds == (None, None) or is_inside(run):
-        return run
-    theta = loss.start(totals)
-    for barrier in boundary.BARRIERS[:4]:
-        behind = replace(loss, family=family.with_barrier(barrier, totals))
-        theta = control.minimise(behind, theta, replace(RULES, renew="always")).theta
-    run = control.minimise(loss, theta, replace(RULES, renew="always", max_halvings=8))
-    if not is_inside(run):
-        raise DataError(
-            f"With the {family.link_name} link, some fitted values lie on the edge of their range, "
-            "where fixed effects can't be absorbed. Use the family's default link, or write the "
-            "effects as factor() terms."
-        )
-    return run
-
-
-def _with_shape(likelihood: GlmLikelihood, search: Search, control: FitControl) -> Search:
-    """Take turns between the family's shape and the coefficients, until the shape stays."""
-    if not (search.run and likelihood.family.estimates_shape):
-        return search
-    loss = search.loss
-    run = search.run
-    nothing = np.zeros(likelihood.size)
-    X = _matrix(likelihood.basis, np.zeros((likelihood.basis.layout.size, len(loss))))
-    for _ in range(shape.MAX_TURNS):
-        blocks = Memory([Block(X, loss.response, loss.eta(run.theta))])
-        at_eta = Loss(replace(likelihood, family=loss.family), blocks)
-        family = shape.better_shape(at_eta, nothing, RULES.tolerance)
-        if not family:
-            return replace(search, loss=loss, run=run)
-        loss = replace(loss, family=family)
-        run = control.minimise(loss, run.theta, RULES).after(run)
-    return replace(search, loss=loss, run=replace(run, status="unfinished"))
-
-
 def _conclude(
     centred: Centred, search: Search, drift: Array
 ) -> tuple[GlmLikelihood, Optimum, LevelEffects]:
     """Regress the columns on Z under the final weights, which gives the slopes' information."""
     loss = search.loss
     run = search.run
+    if run:
+        loss, run = with_best_shape(loss, run, RULES, RULES.tolerance)
     likelihood = replace(centred.likelihood, family=loss.family)
     basis = likelihood.basis
     free = Subspace.holding(np.zeros(basis.size), search.held)

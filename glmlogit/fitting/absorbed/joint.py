@@ -6,23 +6,26 @@ a score (u, v) is δθ = (X̃ᵀWX̃)⁻¹(u − Γᵀv) and δα = (ZᵀWZ)⁻v
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from glmlogit.compute.elimination import Elimination, GroupDesign, Grouping
-from glmlogit.compute.linalg import Array, Cholesky
+from glmlogit.compute.linalg import Array, Cholesky, Subspace
 from glmlogit.compute.products import weighted_gram
 from glmlogit.compute.threads import ordered_map
+from glmlogit.design.blocks import Block
 from glmlogit.families.base import Totals
 from glmlogit.families.glm import GlmFamily
 from glmlogit.families.response import Response
 from glmlogit.fitting.solver import Point
+from glmlogit.likelihoods.base import Likelihood
 
 STEP_TOLERANCE = 1e-3  # of the equations for a step: the next step corrects what is left
 EXACT = 1e-12
-GAIN = 1e-13  # a log-likelihood this near its maximum leaves a millionth of an error to go
+GAIN = 1e-13  # in log-likelihood: the estimates are then within 1e-6 standard errors
 ROWS_AT_ONCE = 2**16  # so that the family's arithmetic stays in the cache
-SWEEPS = 2
+SWEEPS = 2  # of proportional fitting over the factors, for a start
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,15 @@ class JointLoss:
     response: Response
     offset: Array
     bounds: Array
+    totals: Totals
+
+    @classmethod
+    def of_effects(cls, likelihood: Likelihood, block: Block, Z: GroupDesign) -> "JointLoss":
+        """Return the loss of the model that has no slopes."""
+        family = cast(GlmFamily, likelihood.family)
+        offset = np.zeros(len(block)) if block.offset is None else block.offset
+        no_columns = np.zeros((0, len(block)))
+        return cls(family, no_columns, Z, block.response, offset, np.zeros(0), likelihood.totals)
 
     def __len__(self) -> int:
         return len(self.offset)
@@ -50,6 +62,12 @@ class JointLoss:
 
     def on_slopes(self, kept: Array) -> "JointLoss":
         return self if kept.all() else replace(self, X=self.X[kept], bounds=self.bounds[kept])
+
+    def on(self, subspace: Subspace) -> "JointLoss":
+        """Return the loss as a function of a subspace's free slopes, and the effects."""
+        offset = self.offset + subspace.point(np.zeros(len(subspace.free))) @ self.X
+        X = subspace.gradient(self.X)
+        return replace(self, X=X, offset=offset, bounds=self.bounds[subspace.free])
 
     @cached_property
     def extent(self) -> Array:
@@ -95,24 +113,24 @@ class JointLoss:
             w = self.family.information(self.eta(theta), self.response)
         return _JointPoint(theta, sum(losses), gradient, w, exact, loss=self)
 
-    def start(self, totals: Totals) -> Array:
+    def start(self) -> Array:
         """Return the null model; or for a mean that is proportional to exp(α), a better α."""
         family = self.family
         start = np.zeros(len(self.extent))
         effects = self.Z.split(start[len(self.X) :])
-        effects[0] += family.null_eta(totals) - self.offset.mean()
+        effects[0] += family.null_eta(self.totals) - self.offset.mean()
         if family.takes_exposure:
             self._match_totals(start)
         elif family.starts_from_data and not np.isfinite(self(start, False).value):
-            eta = family.starting_eta(self.response, totals)
+            eta = family.starting_eta(self.response, self.totals)
             w = family.information(eta, self.response)
             target = w * (eta - self.offset)
             start = JointFactor(self, w, family.scale).solve(
                 np.r_[self.X @ target, self.Z.tdot(target)]
             )
-        return self.lifted(start, totals)
+        return self.lifted(start)
 
-    def lifted(self, start: Array, totals: Totals) -> Array:
+    def lifted(self, start: Array) -> Array:
         """Return the start with η > 0 in every row, if the link needs that, by raising levels."""
         if not self.family.needs_positive_eta:
             return start
@@ -121,7 +139,7 @@ class JointLoss:
         np.minimum.at(lowest, first.codes, self.eta(start))
         rise = np.zeros_like(start)
         rise[len(self.X) :][: first.levels] = np.where(
-            lowest > 0, 0, self.family.null_eta(totals) - lowest
+            lowest > 0, 0, self.family.null_eta(self.totals) - lowest
         )
         return start + rise
 
@@ -158,7 +176,7 @@ class JointFactor(Cholesky):
         self.effects = Elimination(loss.Z, w)
         gram = weighted_gram(loss.X, w)
         self.gamma, sums = _regression(self.effects, loss.X, STEP_TOLERANCE)
-        # X was once orthogonal to Z, so little cancels here.
+        # X has been swept of Z without weights, so this difference loses few digits.
         explained = self.gamma @ sums.T
         super().__init__(gram - (explained + explained.T) / 2)
 
