@@ -27,11 +27,15 @@ def with_barrier(loss: Loss, barrier: float) -> Loss:
     return replace(loss, likelihood=replace(likelihood, family=family))
 
 
+def rules_behind(barrier: float) -> StoppingRules:
+    return StoppingRules(tolerance=barrier / 1000, gain=barrier * 1e-4, max_iterations=100)
+
+
 def follow_barrier(loss: Loss, subspace: Subspace, theta: Array) -> list[SolverResult]:
     """Return the optima behind ever lower barriers. The start may lie outside the range."""
     runs: list[SolverResult] = []
     for barrier in BARRIERS:
-        rules = StoppingRules(tolerance=barrier / 1000, gain=barrier * 1e-4, max_iterations=100)
+        rules = rules_behind(barrier)
         runs.append(minimise(Restricted(with_barrier(loss, barrier), subspace), theta, rules))
         theta = runs[-1].point.theta
     return runs

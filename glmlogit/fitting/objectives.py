@@ -64,10 +64,6 @@ class Loss:
     def expected_information(self, theta: Array) -> Array:
         return self.likelihood.expected_information(self.blocks, theta)
 
-    def blocks_at(self, theta: Array) -> Source[Block]:
-        """Return the rows, with any parameters that θ doesn't hold at their best for it."""
-        return self.blocks
-
     def null_start(self) -> Array:
         return self.likelihood.start_on(self.blocks)
 

@@ -166,6 +166,7 @@ def test_separation_by_a_slope(outcome, family):
     assert absorbed.separation.rows.equals(d.index[rare])
     close(absorbed.tidy(), plain.tidy().loc[["x", "rare"]], 1e-4)
     close(absorbed.predict(d), plain.fitted)
+    close(absorbed.drop1(test="score"), plain.drop1(test="score").loc[["x", "rare"]], 1e-4)
 
 
 def test_complete_separation():
@@ -204,7 +205,9 @@ def test_refits_on_the_edge_of_the_range(link, seed):
 
 
 def test_averages_with_few_clusters():
-    absorbed, plain = both("count ~ x + g", data=D.assign(c=D.firm % 3), family="poisson", cluster="c")
+    absorbed, plain = both(
+        "count ~ x + g", data=D.assign(c=D.firm % 3), family="poisson", cluster="c"
+    )
     close(absorbed.marginal_effects(["x", "g"]), plain.marginal_effects(["x", "g"]), 1e-5)
 
 

@@ -23,7 +23,7 @@ from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.optimum import Optimum
 from glmlogit.fitting.separation.recession import RecessionDirection
-from glmlogit.fitting.solver import SolverResult, StoppingRules
+from glmlogit.fitting.solver import SolverResult
 from glmlogit.likelihoods.glm import GlmLikelihood
 
 MAX_ROUNDS = 8  # of running the solver and looking for separated rows

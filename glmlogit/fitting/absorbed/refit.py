@@ -19,6 +19,8 @@ from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.refit import SHAPE_TOLERANCE, Refit, Refitter
 from glmlogit.fitting.solver import Point, StoppingRules
 
+ROUNDING = 1e-16  # of the information that a column could have
+
 
 @dataclass(frozen=True)
 class ConcentratedLoss(Loss):
@@ -49,7 +51,8 @@ class ConcentratedLoss(Loss):
         loss, score, _ = joint.family.terms(eta, joint.response)
         w = joint.family.information(eta, joint.response)
         swept = regress(Elimination(joint.Z, w), joint.X)[1]
-        information = weighted_gram(swept, w) if curvature else None
+        # Separation can leave a column of nothing but rounding error, which must not count.
+        information = weighted_gram(swept, w) + np.diag(ROUNDING * w.sum() * joint.bounds**2)
         return Point(theta, loss.sum(), -swept @ score, information, joint.family.canonical)
 
     def expected_information(self, theta: Array) -> Array:
@@ -84,7 +87,10 @@ class JointRefitter(Refitter):
             return np.r_[solve(b[:free]), self._effects.solve(b[free:], STEP_TOLERANCE)]
 
         start = joint.lifted(np.r_[start[subspace.free], np.zeros(joint.Z.size)])
-        run, on_edge = descend(joint, start, rules, FitControl(len(joint)), solve and guess)
+        control = FitControl(len(joint))
+        run, on_edge = descend(joint, start, rules, control, solve and guess)
+        if not (run.converged or on_edge):  # far from the estimate, its effects are a poor start
+            run, on_edge = descend(joint, joint.start(), replace(rules, renew="always"), control)
         joint, run = with_best_shape(joint, run, rules, SHAPE_TOLERANCE)
         family = joint.family
         eta = joint.eta(run.theta)

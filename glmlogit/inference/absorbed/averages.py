@@ -15,7 +15,8 @@ from glmlogit.inference.absorbed.model import AbsorbedModel
 from glmlogit.inference.clusters import covariance_of_sums
 from glmlogit.inference.covariance import kind_of, lone
 from glmlogit.inference.covariance.heteroskedastic import LEVERAGE_POWERS
-from glmlogit.inference.estimates import Errors
+from glmlogit.inference.degrees_of_freedom import ByEffectiveClusters
+from glmlogit.inference.estimates import Errors, estimates_of
 from glmlogit.model import Model, remembered
 
 NOTHING = 1e-10  # of a variance, relative to the model's: the rest is rounding
@@ -28,12 +29,17 @@ def _errors(
     by_slopes, by_levels = np.split(gradients, [model.likelihood.size], axis=1)
     errors = wald.errors.dispatch(object)(model, by_slopes, columns)
     std_error = errors.std_error.copy()
+    df = errors.df.copy()
+    rule = estimates_of(model).df
     for j in np.flatnonzero(by_levels.any(axis=1) & np.isfinite(std_error + by_levels.sum(axis=1))):
         effects = model.elimination
         c = model.open_rows.X.dot(statistics.inverse_information(model) @ by_slopes[j])
         c += effects.design.dot(effects.solve(by_levels[j], 1e-8))
         std_error[j] = np.sqrt(_variance(model, c))
-    return Errors(std_error, errors.df)
+        if isinstance(rule, ByEffectiveClusters):  # the effects weaken its correlation with a slope
+            r2 = (rule.loadings @ by_slopes[j]) ** 2 / (effects.w @ c**2)
+            df[j] = rule.of_correlations(r2[:, None])[0]
+    return Errors(std_error, df)
 
 
 def _variance(model: AbsorbedModel, c: Array) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.design.blocks import Block
-from glmlogit.fitting.absorbed.concentrated import ConcentratedLoss
+from glmlogit.fitting.absorbed.refit import ConcentratedLoss
 from glmlogit.fitting.absorbed.separation import unidentified
 from glmlogit.inference import statistics
 from glmlogit.inference.absorbed.model import AbsorbedModel

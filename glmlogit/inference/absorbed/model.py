@@ -13,7 +13,7 @@ from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.design.within import AbsorbedRecipe, WithinMatrix, joined
 from glmlogit.errors import GlmError, counted
-from glmlogit.fitting.absorbed.concentrated import ConcentratedLoss
+from glmlogit.fitting.absorbed.refit import ConcentratedLoss, JointRefitter
 from glmlogit.frame.absorbed import name_of
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Method, Model, remembered
@@ -66,6 +66,10 @@ class AbsorbedModel(Model):
                 "new group. Use cross_validate()."
             ),
         }
+
+    @cached_property
+    def refit(self) -> JointRefitter:
+        return JointRefitter(self.loss, self.estimate)
 
     @property
     def has_settled_rows(self) -> bool:

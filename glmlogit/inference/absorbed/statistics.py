@@ -1,5 +1,7 @@
 """Degrees of freedom, the null model, and the effects themselves."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from glmlogit.compute import factor_rank
@@ -44,9 +46,7 @@ def _columns_beside_effects(model: AbsorbedModel) -> int:
     extent = basis.working(model.basis.raw_extent[: len(raw)])
     bounds = np.maximum(abs(extent), abs(columns).max(axis=1))
     Z = within(block.X).indicators()
-    loss = JointLoss(
-        model.likelihood.family, columns, Z, block.response, np.zeros(len(block)), bounds
-    )
+    loss = replace(JointLoss.of_effects(model.likelihood, block, Z), X=columns, bounds=bounds)
     return int(np.count_nonzero(~unidentified(loss)[1]))
 
 
