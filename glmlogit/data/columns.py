@@ -1,25 +1,27 @@
-"""What kind of thing a column is. Every dtype becomes numbers, a factor or dates, here."""
+"""The three kinds of column (numbers, a factor and dates), and a table of them."""
 
 import datetime
+import itertools
 import math
+import re
+import unicodedata
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
 from glmlogit.compute.linalg import Array
-from glmlogit.data import strings
 from glmlogit.errors import DataError, listing
 
+T = TypeVar("T")
 Label = bool | int | float | str
-_NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
-_DATES = {"datetime", "datetime64", "date", "timedelta", "timedelta64", "period", "time"}
 ORDER_LOST = "order lost"  # the origin of an ordered categorical whose file didn't keep the order
 MIDNIGHT = " 00:00:00"
+_BINARY = re.compile(r"[\x00-\x08\x0e-\x1f]|\\x[89a-f][0-9a-f]")  # control or undecodable bytes
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,8 @@ class Factor:
     Levels of `origin` "category" or "ordered" come in an order that the user chose. The others
     ("text", "logical", and "values" from `factor(x)`) are sorted once all rows have been seen.
 
-    A column's text is tidied as it is read. If that changed a label, `typed` is the column as it
-    came. A `verbatim` factor has not been tidied, and nor is any text that it is compared with.
+    Text is read through `tidy`. If that changed a label, `typed` is the column before the change.
+    A `verbatim` factor was not tidied, as in saved formats 1 and 2, and is matched exactly.
     """
 
     codes: Array
@@ -53,11 +55,17 @@ class Factor:
         return self.origin in ("category", "ordered")
 
     def spread(self, by_level: Sequence[Any] | Array, missing: Any, dtype: Any = None) -> Array:
-        """Return one value a row, from one value a level."""
+        """Return `by_level[code]` for each row, or `missing`."""
         return np.array([*by_level, missing], dtype=dtype).take(self.codes)
 
     def labels(self) -> Array:
         return self.spread(self.levels, None, object)
+
+    def used_levels(self) -> list[Label]:
+        """Return the levels that occur, in their order."""
+        used = np.zeros(len(self.levels) + 1, bool)  # the last place takes the missing values
+        used[self.codes] = True
+        return list(itertools.compress(self.levels, used.tolist()))
 
     def relabel(self, labels: Iterable[Label]) -> "Factor":
         """Rename the levels, and merge those that get the same name."""
@@ -68,7 +76,7 @@ class Factor:
 
     def tidied(self) -> "Factor":
         """Merge the levels that differ only in surrounding spaces or Unicode composition."""
-        names = tuple(map(strings.tidy, self.levels))
+        names = tuple(map(tidy, self.levels))
         if names == self.levels:
             return self
         # A level keeps the place of its clean spelling: " c" sorts first, but is no reference.
@@ -92,7 +100,7 @@ class Factor:
         if -1 in found:
             # Formats 1 and 2 saved a date's label with its time.
             alike = {str(label).replace(MIDNIGHT, ""): number for label, number in known.items()}
-            alike |= {strings.tidy(str(label)): number for label, number in known.items()}
+            alike |= {tidy(str(label)): number for label, number in known.items()}
             alike |= {str(label): number for label, number in known.items()}
             found = [known.get(level, alike.get(_as_written(level), -1)) for level in self.levels]
         return self.spread(found, -1, dtype)
@@ -104,7 +112,7 @@ def _as_written(label: Label) -> str:
         narrow = np.float32(label)
         if math.isclose(float(narrow), label, rel_tol=1e-14):
             return str(as_label(narrow))
-    return strings.tidy(str(label))
+    return tidy(str(label))
 
 
 @dataclass(frozen=True)
@@ -145,7 +153,7 @@ class Dates:
         """Return durations in days, and dates, or periods' starts, as days since 1970."""
         values = self.values
         if isinstance(values.dtype, pd.PeriodDtype):
-            days = values.dt.asfreq("s", how="start").array.asi8 / 86_400
+            days = values.dt.asfreq("s", how="start").astype("int64").to_numpy() / 86_400
             return np.where(values.isna(), np.nan, days)
         if values.dtype.kind == "O":
             values = pd.to_timedelta(values.map(str, na_action="ignore"))
@@ -182,107 +190,24 @@ def as_label(value: Any) -> Label:
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
-def read_column(series: pd.Series, name: str) -> Column:
-    """Return a column of any dtype as numbers (NaN where missing), a `Factor` or `Dates`."""
-    column = _read_as_typed(series, name)
-    return column.tidied() if isinstance(column, Factor) else column
+def tidy(label: T) -> T:
+    """Return text without surrounding spaces and with its accents composed.
+
+    Other labels stay as they are. So do binary identifiers, whose last byte may be a space's.
+    """
+    if not isinstance(label, str):
+        return label
+    text = unicodedata.normalize("NFC", label).strip()
+    return cast(T, label if text == label or _BINARY.search(label) else text)
 
 
-def _read_as_typed(series: pd.Series, name: str) -> Column:
-    dtype = series.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
-        return logical(series.to_numpy()) if dtype.kind == "b" else series.to_numpy()
-    if isinstance(dtype, pd.CategoricalDtype):
-        origin = "ordered" if dtype.ordered else "category"
-        return _factor(series.array.codes, dtype.categories, origin)
-    if isinstance(dtype, pd.SparseDtype):
-        return read_column(series.sparse.to_dense(), name)
-    if isinstance(dtype, pd.ArrowDtype):
-        import pyarrow as pa
-
-        return read_arrow(pa.array(series), name)
-    if dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype):
-        return Dates(series.reset_index(drop=True))
-    holds_objects = dtype == "object" or getattr(dtype, "storage", None) == "python"
-    if holds_objects and (shared := strings.shared_objects(np.asarray(series))):
-        codes, rows = shared
-        return _read_values(series.iloc[rows], name)[codes]
-    return _read_values(series, name)
+def in_order(levels: Iterable[Label]) -> list[Label]:
+    """Sort levels: numbers first, then text by code point."""
+    return sorted(levels, key=lambda level: (isinstance(level, str), level))
 
 
-def _read_values(series: pd.Series, name: str) -> Column:
-    if isinstance(series.dtype, pd.StringDtype):
-        codes, uniques = series.array.factorize()
-        return Factor(codes, tuple(uniques.tolist()), "text")
-    try:
-        return _read_by_content(series, name)
-    except OverflowError:
-        raise DataError(f"Column {name!r} has numbers too large for floating point.") from None
-
-
-def read_arrow(array: Any, name: str, categorical: bool = False) -> Column:
-    """Return an Arrow or polars column. A dictionary's order counts only if someone chose it."""
-    from glmlogit.data.arrow import to_series
-
-    column = read_column(to_series(array, name), name)
-    if isinstance(column, Factor) and column.origin == "category" and not categorical:
-        return replace(column, origin="values")
-    return column
-
-
-def _read_by_content(series: pd.Series, name: str) -> Column:
-    """Read nullable, Arrow and object columns."""
-    missing = series.isna().to_numpy()
-    present = series[~missing] if missing.any() else series
-    content = types.infer_dtype(present) if len(present) else "empty"
-    if content == "boolean":
-        truth = np.zeros(len(series), bool)
-        truth[~missing] = present.to_numpy(bool)
-        return logical(truth, missing)
-    if content in _DATES:
-        return _read_dates(series.reset_index(drop=True), content)
-    if content == "integer" and not missing.any() and abs(present.astype(float)).max() < 2**63:
-        return present.to_numpy(np.int64)
-    if content in _NUMBERS:
-        stored = getattr(series.dtype, "numpy_dtype", None)
-        numbers = np.full(len(series), np.nan, np.float32 if stored == np.float32 else float)
-        numbers[~missing] = present.to_numpy(float)
-        return numbers
-    first = present.iloc[0]
-    if content == "complex" or types.is_list_like(first):
-        raise DataError(
-            f"Column {name!r} holds values such as {first!r:.60}, which are neither numbers nor "
-            "labels. Give it one real number or one label a row."
-        )
-    # Numbers among text, as spreadsheets give, are read as text. Bytes are coded as they are,
-    # because pandas 2 compares text only up to its first zero byte.
-    if content not in ("string", "bytes"):
-        series = series.astype(object).map(lambda value: str(as_label(value))).mask(missing)
-    return _factorised(series, "text")
-
-
-def _read_dates(series: pd.Series, content: str) -> Dates:
-    """Give date objects a dtype of pandas' own, without which they equal no constant."""
-    if content == "time":
-        return Dates(series)
-    codes, uniques = pd.factorize(series)
-    if content == "period":
-        typed = pd.array(uniques.tolist())
-    elif content.startswith("timedelta"):
-        typed = pd.to_timedelta(uniques).array
-    else:  # in microseconds, since nanoseconds end in the year 2262
-        zones = {getattr(value, "tzinfo", None) for value in uniques}
-        zone = zones.pop() if len(zones) == 1 else "UTC"
-        typed = pd.array(uniques, pd.DatetimeTZDtype("us", zone) if zone else "datetime64[us]")
-    return Dates(pd.Series(typed.take(codes, allow_fill=True)))
-
-
-def _factorised(values: Any, origin: str) -> Factor:
-    codes, uniques = pd.factorize(values)
-    return _factor(codes, uniques, origin)
-
-
-def _factor(codes: Array, uniques: Any, origin: str) -> Factor:
+def from_codes(codes: Array, uniques: Any, origin: str) -> Factor:
+    """Return the factor of codes into an array of values. Those with one label are merged."""
     labels = tuple(map(as_label, as_list(uniques)))
     factor = Factor(codes, labels, origin)
     return factor if len(set(labels)) == len(labels) else factor.relabel(labels)
@@ -323,7 +248,8 @@ def as_factor(column: Column) -> Factor:
     """Return a column with one level for each of its distinct values."""
     if isinstance(column, Factor):
         return replace(column, origin="values") if column.origin == "text" else column
-    return _factorised(column.values if isinstance(column, Dates) else column, "values")
+    codes, uniques = pd.factorize(column.values if isinstance(column, Dates) else column)
+    return from_codes(codes, uniques, "values")
 
 
 def as_series(column: Column) -> pd.Series:
@@ -355,13 +281,22 @@ def is_blank(column: Column) -> bool:
     return not len(column) or bool(math.isnan(column[0]) and np.isnan(column).all())
 
 
+def blank_like(example: Column, rows: int) -> Column:
+    """Return missing values of the example's kind."""
+    if isinstance(example, Factor):
+        return replace(example, codes=np.full(rows, -1, np.int8))
+    if isinstance(example, Dates):
+        return Dates(example.values.iloc[:0].reindex(range(rows)))
+    return np.full(rows, np.nan)
+
+
 def bounds(x: Array) -> tuple[float, float]:
     return (float(np.minimum.reduce(x)), float(np.maximum.reduce(x))) if len(x) else (0.0, 0.0)
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Some rows of the columns that a model uses, cut down to `rows` when a column is asked for."""
+    """The columns that a model uses. The positions `rows` are taken when a column is asked for."""
 
     columns: Mapping[str, Column]
     labels: pd.Index

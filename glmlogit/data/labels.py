@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from glmlogit.data.columns import Label, as_label
-from glmlogit.data.strings import tidy
+from glmlogit.data.columns import Label, as_label, tidy
 from glmlogit.errors import GlmError, described
 
 Names = dict[str | tuple[str, Label], str]  # by a variable's name, or by its name and a value

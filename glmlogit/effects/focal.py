@@ -8,16 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmlogit.data.columns import (
-    Column,
-    Columns,
-    Dates,
-    Factor,
-    Label,
-    as_factor,
-    as_label,
-    read_column,
-)
+from glmlogit.data.columns import Column, Columns, Dates, Factor, Label, as_factor, as_label
+from glmlogit.data.reading import read_column
 from glmlogit.errors import GlmError, described, suggestion
 from glmlogit.formula.coding import Variable
 from glmlogit.formula.evaluate import STEPS

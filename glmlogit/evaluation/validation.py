@@ -12,7 +12,7 @@ import pandas as pd
 
 from glmlogit.compute.progress import tracked
 from glmlogit.compute.sums import Source
-from glmlogit.data.columns import Columns, as_factor
+from glmlogit.data.columns import Columns, as_factor, in_order
 from glmlogit.design.prepare import ModelFrame
 from glmlogit.effects import prediction
 from glmlogit.errors import (
@@ -28,7 +28,6 @@ from glmlogit.errors import (
 )
 from glmlogit.evaluation import amounts, classification, labelled, refits
 from glmlogit.fitting.folds import Folds, split
-from glmlogit.formula.factors import in_order
 from glmlogit.frame.clusters import all_keys
 from glmlogit.frame.specification import Selection
 from glmlogit.inference.statistics import models_classes

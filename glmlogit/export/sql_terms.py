@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
-from glmlogit.data.columns import Columns, Label, as_label
-from glmlogit.data.strings import tidy
+from glmlogit.data.columns import Columns, Label, as_label, tidy
 from glmlogit.errors import FormulaError
 from glmlogit.export import pieces
 from glmlogit.export import sql_text as sql

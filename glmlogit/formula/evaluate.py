@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Column, Columns, as_series, missing_rows
+from glmlogit.data.parts import join_columns
 from glmlogit.errors import DataError, FormulaError, GlmError
 from glmlogit.formula import foreign
 from glmlogit.formula.arithmetic import as_constant, is_column, numbers
@@ -154,8 +156,7 @@ class Evaluator:
         def whole(child: Node) -> Any:
             if not self._is_by_row(child):
                 return self.value(child, _NO_ROWS)
-            parts = tables.map(lambda table: as_series(self._present(child, table)))
-            return pd.concat(parts, ignore_index=True)
+            return as_series(join_columns(list(tables.map(partial(self._present, child)))))
 
         args = [whole(arg) for arg in node.args]
         options = {name: whole(option) for name, option in node.options}

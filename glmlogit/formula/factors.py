@@ -9,17 +9,20 @@ from typing import Any
 import numpy as np
 from formulaic.transforms.contrasts import Contrasts, TreatmentContrasts
 
-from glmlogit.data.columns import MIDNIGHT, Factor, Label, as_factor, as_label, check_distinct
-from glmlogit.data.strings import tidy
+from glmlogit.data.columns import (
+    MIDNIGHT,
+    Factor,
+    Label,
+    as_factor,
+    as_label,
+    check_distinct,
+    in_order,
+    tidy,
+)
 from glmlogit.errors import DataError, FormulaError, listing, suggestion
 from glmlogit.formula.arithmetic import DIGITS, combine, is_column
 
 MAX_COMBINATIONS = 1_000_000
-
-
-def in_order(levels: Iterable[Label]) -> list[Label]:
-    """Sort levels: numbers first, then text by code point."""
-    return sorted(levels, key=lambda level: (isinstance(level, str), level))
 
 
 def shortened(value: Any) -> Label:

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
-from glmlogit.data.columns import Column, Dates, Factor, as_series, read_column
+from glmlogit.data.columns import Column, Dates, Factor, as_series
+from glmlogit.data.parts import join_columns
+from glmlogit.data.reading import read_column
 from glmlogit.errors import FormulaError
 from glmlogit.formula.arithmetic import as_constant, is_column
 from glmlogit.formula.names import columns_of
@@ -95,9 +97,7 @@ def _joined(parts: Sequence[Any]) -> Any:
     """Return the rows of several parts of a column or a basis as one."""
     if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts, axis=-1)
-    if not is_column(parts[0]):
-        return parts[0]
-    return read_column(pd.concat(map(as_series, parts), ignore_index=True), "")
+    return join_columns(parts) if is_column(parts[0]) else parts[0]
 
 
 def _check_same(node: Node, arguments: Sequence[Any], expected: Any, size: int) -> None:

@@ -9,11 +9,12 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source, add
-from glmlogit.data.columns import Factor, Label
+from glmlogit.data.columns import Factor, Label, in_order
+from glmlogit.data.parts import common_order
 from glmlogit.errors import DataError
 from glmlogit.formula.arithmetic import numbers
 from glmlogit.formula.coding import Variable
-from glmlogit.formula.factors import SizedContrast, in_order, level_of
+from glmlogit.formula.factors import SizedContrast, level_of
 
 SKETCH = 256  # order statistics that each part reports, to bracket a quantile
 
@@ -44,15 +45,7 @@ class Tally:
 
     def declared(self) -> tuple[Label, ...] | None:
         """Return the categories' own order, if the parts agree on one."""
-        if not self.orders:
-            return None
-        longest = max(self.orders, key=len)
-        place = {level: i for i, level in enumerate(longest)}
-        for order in self.orders:
-            places = [place.get(level, -1) for level in order]
-            if -1 in places or places != sorted(places):
-                return None
-        return longest if all(level in place for level in self.counts) else None
+        return common_order(self.orders, self.counts)
 
     def levels(self) -> tuple[Label, ...]:
         """Return the levels that occur, the reference first."""

@@ -4,8 +4,7 @@ from typing import Any
 
 from pandas.api.types import is_list_like
 
-from glmlogit.data.columns import ORDER_LOST, Label, as_label
-from glmlogit.data.strings import tidy
+from glmlogit.data.columns import ORDER_LOST, Label, as_label, tidy
 from glmlogit.errors import DataError, NoVariationError, described, listing, suggestion
 from glmlogit.formula.sample import Tally
 from glmlogit.frame.outcome import Outcome, SeveralLabels, TwoLabels, plain_word

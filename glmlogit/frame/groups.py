@@ -1,9 +1,8 @@
 """Which group each row is in, for models of matched sets, panels or random effects."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -20,8 +19,8 @@ from glmlogit.data.columns import (
     check_distinct,
     missing_rows,
 )
+from glmlogit.data.parts import join_as_factor
 from glmlogit.errors import DataError
-from glmlogit.formula.sample import Tally
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def number_groups(tables: Source[Columns], columns: Sequence[str]) -> tuple[Arra
     of their values, and the labels are a `MultiIndex`.
     """
     by_part = list(tables.map(partial(_columns, columns)))
-    coded = [_joined(parts) for parts in zip(*by_part, strict=True)]
+    coded = [_numbered(parts) for parts in zip(*by_part, strict=True)]
     if len(columns) == 1:
         groups, labels = coded[0]
         return groups, labels.rename(columns[0])
@@ -80,7 +79,7 @@ def _columns(names: Sequence[str], table: Columns) -> list[Column]:
     return columns
 
 
-def _joined(parts: Sequence[Column]) -> tuple[Array, pd.Index]:
+def _numbered(parts: Sequence[Column]) -> tuple[Array, pd.Index]:
     """Return the codes of all parts' rows under one set of levels, and those levels."""
     filled = [column for column in parts if len(column)]
     numbers = [column for column in filled if isinstance(column, np.ndarray)]
@@ -88,10 +87,5 @@ def _joined(parts: Sequence[Column]) -> tuple[Array, pd.Index]:
         codes, values = pd.factorize(np.concatenate(numbers), sort=True)
         labels = as_list(values)
         return codes, pd.Index(labels if values.dtype.kind in "iu" else list(map(as_label, labels)))
-    factors = list(map(as_factor, filled))
-    tallies = list(map(Tally.of, factors))
-    seen = dict.fromkeys(chain.from_iterable(tally.counts for tally in tallies), 1.0)
-    orders = frozenset().union(*(tally.orders for tally in tallies))
-    levels = replace(tallies[0], counts=seen, orders=orders).levels()
-    places = {level: place for place, level in enumerate(levels)}
-    return np.concatenate([factor.look_up(places, np.intp) for factor in factors]), pd.Index(levels)
+    factor = join_as_factor(filled)
+    return factor.codes, pd.Index(factor.levels)

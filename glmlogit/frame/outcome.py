@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
-from glmlogit.data.columns import Columns, Factor, Label, as_factor, as_label
-from glmlogit.data.strings import tidy
+from glmlogit.data.columns import Columns, Factor, Label, as_factor, as_label, tidy
 from glmlogit.errors import DataError, FormulaError, listing
 from glmlogit.families.base import Family, Support, Totals
 from glmlogit.families.response import Response

@@ -9,9 +9,8 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
-from glmlogit.data.columns import Columns, Factor
+from glmlogit.data.columns import Columns, Factor, tidy
 from glmlogit.data.sources.base import Dataset
-from glmlogit.data.strings import tidy
 from glmlogit.errors import DataError, DataWarning, FormulaError, suggestion
 from glmlogit.formula.evaluate import Evaluator
 from glmlogit.formula.names import Names, columns_of

@@ -5,11 +5,8 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 
-import pandas as pd
-
 from glmlogit.compute.sums import Source
-from glmlogit.data.columns import Columns, Factor, Label, as_factor
-from glmlogit.data.strings import tidy
+from glmlogit.data.columns import Columns, Factor, Label, as_factor, tidy
 from glmlogit.errors import DataError, DataWarning, listing
 from glmlogit.formula.factors import named_level
 from glmlogit.formula.sample import Tally
@@ -39,9 +36,8 @@ Spellings = dict[str, dict[Label, int]]  # by column; the dictionaries serve as 
 Groups = dict[Label, list[Label]]  # the spellings of each level
 
 
-def _used_spellings(column: Factor) -> list[Label]:
-    typed = column.as_typed()
-    return [typed.levels[code] for code in pd.unique(typed.codes).tolist() if code >= 0]
+def _used_spellings(table: Columns, name: str) -> list[Label]:
+    return as_factor(table[name]).as_typed().used_levels()
 
 
 def untidy(table: Columns, names: Iterable[str]) -> Spellings:
@@ -49,13 +45,13 @@ def untidy(table: Columns, names: Iterable[str]) -> Spellings:
     found = {}
     for name in names:
         if getattr(table.columns[name], "typed", None) is not None:
-            used = _used_spellings(as_factor(table[name]))
+            used = _used_spellings(table, name)
             found[name] = {text: 1 for text in used if text != tidy(text)}
     return found
 
 
 def _all_spellings(labels: Mapping[str, set[Label]], table: Columns) -> Spellings:
-    used = {name: _used_spellings(as_factor(table[name])) for name in labels}
+    used = {name: _used_spellings(table, name) for name in labels}
     return {name: {x: 1 for x in used[name] if tidy(x) in labels[name]} for name in labels}
 
 

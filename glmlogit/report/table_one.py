@@ -10,10 +10,11 @@ import pandas as pd
 
 from glmlogit.data.columns import Column, Dates, Factor, as_label
 from glmlogit.data.labels import level_name
+from glmlogit.data.parts import join_as_factor
 from glmlogit.errors import DataError, GlmError, counted, having, listing, warn
 from glmlogit.formula.sample import Tally
 from glmlogit.frame.text import doubts, refuse_disguised
-from glmlogit.inference.baseline.cohort import Cohort, joined_factor
+from glmlogit.inference.baseline.cohort import Cohort
 from glmlogit.report import characteristics, numbers
 from glmlogit.report.characteristics import Characteristic, Unit
 from glmlogit.report.render.layout import Row, TableLayout
@@ -68,7 +69,7 @@ def _characteristic(cohort: Cohort, name: str, choices: Choices) -> Characterist
     """Return a column's figures, or None if it was not asked for and has too many levels."""
     column = cohort.column(name)
     if _has_levels(name, column, choices):
-        factor = joined_factor([column]) if not isinstance(column, Factor) else column
+        factor = join_as_factor([column]) if not isinstance(column, Factor) else column
         if not choices.are_asked and len(factor.levels) > MAX_LEVELS_UNASKED:
             return None
         _check_levels(name, factor, name in choices.categorical)

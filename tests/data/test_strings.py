@@ -6,10 +6,11 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from glmlogit.data import strings
-from glmlogit.data.columns import as_series, read_column
+from glmlogit.data import reading
+from glmlogit.data.columns import as_series, tidy
+from glmlogit.data.reading import read_column
 
-ROWS = 2 * strings.MIN_ROWS + 11
+ROWS = 2 * reading.MIN_ROWS_TO_SHARE + 11
 
 
 def column(values, dtype, seed=0):
@@ -19,7 +20,7 @@ def column(values, dtype, seed=0):
 
 def check(series):
     got = as_series(read_column(series, "g")).to_numpy(object, na_value=None)
-    assert got.tolist() == list(map(strings.tidy, series.to_numpy(object, na_value=None)))
+    assert got.tolist() == list(map(tidy, series.to_numpy(object, na_value=None)))
 
 
 @pytest.mark.parametrize("storage", ["python", "pyarrow"])
@@ -35,5 +36,5 @@ def test_any_text_keeps_its_values(storage, values, in_order):
 @pytest.mark.parametrize("values", [["a", None, "b"], [True, False, None], [1.5, 2, None]])
 def test_shared_objects_keep_their_kind(values):
     series = column(values, object)[::2]
-    assert strings.shared_objects(series.to_numpy())
+    assert reading.shared_objects(series.to_numpy())
     check(series)

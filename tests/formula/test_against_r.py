@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.compute.sums import Memory
-from glmlogit.data.columns import Columns, Factor, read_column
+from glmlogit.data.columns import Columns, Factor
+from glmlogit.data.reading import read_column
 from glmlogit.formula.evaluate import Evaluator
 from glmlogit.formula.names import Names
 from glmlogit.formula.sample import Tally

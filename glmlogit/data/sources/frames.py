@@ -11,8 +11,9 @@ from pandas.api.types import is_number
 
 from glmlogit.compute.sums import Checked, Memory, Source
 from glmlogit.compute.threads import current_call, ordered_map
-from glmlogit.data.columns import Column, Columns, Factor, as_series, read_arrow, read_column
-from glmlogit.data.parts import MIN_WORK_FOR_THREADS, join_labels, split
+from glmlogit.data.columns import Column, Columns, Factor, as_series
+from glmlogit.data.parts import MIN_WORK_FOR_THREADS, join_columns, join_labels, split
+from glmlogit.data.reading import read_arrow, read_column
 from glmlogit.data.sources import snapshots
 from glmlogit.data.sources.base import Dataset, positions
 from glmlogit.errors import DataError, listing
@@ -73,7 +74,8 @@ class Frame(Dataset):
         tables = dataset.tables(columns)
         tables.check_room(8 * len(columns) * tables.total(len), "Reading the rows into memory")
         parts = list(tables.map(lambda table: table.assign({})))
-        frame = pd.DataFrame({name: _joined([part[name] for part in parts]) for name in columns})
+        joined = {x: join_columns([part[x] for part in parts], keep_unused=True) for x in columns}
+        frame = pd.DataFrame({name: _as_typed_series(column) for name, column in joined.items()})
         return cls.of_pandas(frame.set_axis(join_labels([part.index for part in parts])))
 
     def to_pandas(self) -> pd.DataFrame:
@@ -88,7 +90,7 @@ class Frame(Dataset):
         stored = None if name in self.owned else self.stored[self.position(name)]
         if isinstance(stored, pd.Series):
             return stored.reset_index(drop=True)
-        return _joined([self.column(name)])
+        return _as_typed_series(self.column(name))
 
     def with_columns(self, columns: Mapping[str, Column]) -> "Frame":
         """Return the data with these columns, which no one else holds, replaced or added."""
@@ -221,15 +223,12 @@ class Frame(Dataset):
         return values.reindex(self.index)
 
 
-def _joined(parts: list[Column]) -> pd.Series:
-    """Return the parts of a column as one series, which reads as they did."""
-    pieces = [pd.Series(x) if isinstance(x, np.ndarray) else as_series(x) for x in parts]
-    series = pd.concat([piece for piece in pieces if len(piece)] or pieces, ignore_index=True)
-    ordered = [x for x in parts if isinstance(x, Factor) and x.has_own_order]
-    if not ordered:
-        return series
-    levels = list(dict.fromkeys(level for x in ordered for level in x.levels))
-    return series.astype(pd.CategoricalDtype(levels, ordered[0].origin == "ordered"))
+def _as_typed_series(column: Column) -> pd.Series:
+    """Return a series that reads as this column again."""
+    if isinstance(column, Factor) and column.has_own_order:
+        dtype = pd.CategoricalDtype(list(column.levels), column.origin == "ordered")
+        return pd.Series(pd.Categorical.from_codes(column.codes, dtype=dtype))
+    return pd.Series(column) if isinstance(column, np.ndarray) else as_series(column)
 
 
 def _shape(values: Any) -> Any:

@@ -15,14 +15,15 @@ from glmlogit.compute.progress import tracked
 from glmlogit.compute.sums import add
 from glmlogit.compute.threads import ordered_map
 from glmlogit.data.arrow import to_series
-from glmlogit.data.columns import ORDER_LOST, Column, Columns, Dates, Factor, as_factor, read_arrow
+from glmlogit.data.columns import ORDER_LOST, Column, Columns, Dates, Factor, as_factor, blank_like
 from glmlogit.data.parts import split
+from glmlogit.data.reading import read_arrow
 from glmlogit.data.sources.base import Compute, Dataset, WarningOf, Wrap
 from glmlogit.data.sources.files import File, RowGroups
 from glmlogit.data.sources.frames import arrow_columns, is_categorical
 from glmlogit.data.sources.keys import folder_keys, key_column
 from glmlogit.data.sources.paths import find_files
-from glmlogit.data.sources.stored import Stored, blank_like, is_blank
+from glmlogit.data.sources.stored import Stored, typed_like
 from glmlogit.errors import DataError
 
 KINDS = {Factor: "labels", Dates: "dates", np.ndarray: "numbers"}
@@ -123,8 +124,7 @@ class _Reader:
             column = self._read_coded_text(batch[self.name])
         else:
             column = self._read(batch[self.name])
-        if is_blank(column):
-            return blank_like(self.example, len(column))
+        column = typed_like(self.example, column)
         if self.path and type(column) is not type(self.example):
             raise DataError(
                 f"Column {self.name!r} holds {KINDS[type(self.example)]} in {self.path!r}, but "

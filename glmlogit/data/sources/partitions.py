@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import math
-from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -17,12 +16,13 @@ from dask.dataframe.utils import make_meta, meta_nonempty
 from dask.delayed import Delayed
 
 from glmlogit.compute.sums import Source, add
-from glmlogit.data.columns import Column, Columns, read_column
+from glmlogit.data.columns import Column, Columns
 from glmlogit.data.parts import split
+from glmlogit.data.reading import read_column
 from glmlogit.data.sources import tasks
 from glmlogit.data.sources.base import Compute, Dataset, WarningOf, Wrap, positions
 from glmlogit.data.sources.digests import Digest, Ledger
-from glmlogit.data.sources.stored import Stored, blank_like, is_blank
+from glmlogit.data.sources.stored import Stored, typed_like
 from glmlogit.errors import GlmError
 
 T = TypeVar("T")
@@ -79,12 +79,10 @@ def _examples(frame: Any) -> dict[str, Column]:
 
 def _cut(examples: Mapping[str, Column], partition: pd.DataFrame) -> list[Columns]:
     """Return a partition in parts. A column with no values takes the kind that Dask expects."""
-
-    def read(name: str, series: pd.Series) -> Column:
-        column = read_column(series, name)
-        return blank_like(examples[name], len(column)) if is_blank(column) else column
-
-    columns = {str(label): read(str(label), series) for label, series in partition.items()}
+    columns = {
+        str(label): typed_like(examples[str(label)], read_column(series, str(label)))
+        for label, series in partition.items()
+    }
     return split(columns, partition.index)
 
 
@@ -154,11 +152,9 @@ def _grouped(replies: list[Delayed]) -> list[Delayed]:
 class _Partitions(Stored[T]):
     """Parts that stay with Dask. Each pass is checked against the frame's ledger."""
 
-    data: DaskFrame
-
-    @property
-    @abstractmethod
-    def work(self) -> Work: ...
+    def __init__(self, data: DaskFrame, work: Work) -> None:
+        self.data = data
+        self.work = work
 
     def total(self, function: Callable[[T], Any]) -> Any:
         return self._pass(function, ordered=False)
@@ -167,6 +163,7 @@ class _Partitions(Stored[T]):
         return self._pass(lambda part: [function(part)], ordered=True)
 
     def reduced(self, function: Callable[[T], R], join: Callable[[list[R]], list[R]]) -> Source[R]:
+        """Dask keeps the extracts where they were made, and remakes those of a lost worker."""
         opener, pieces, frame = self.work
 
         def extract(number: int, piece: Any) -> Opened:
@@ -175,7 +172,7 @@ class _Partitions(Stored[T]):
 
         with tasks.naming_unreadable(frame):
             kept = list(dask.persist(*tasks.for_each(extract, pieces)))
-        return _Extracts(self.data, Work(lambda _, opened: opened, kept, frame))
+        return _Partitions(self.data, Work(lambda _, opened: opened, kept, frame))
 
     def _pass(self, function: Callable[[T], Any], ordered: bool) -> Any:
         opener, pieces, frame = self.work
@@ -193,6 +190,8 @@ class _Partitions(Stored[T]):
 
 
 class _Tables(_Partitions[Columns]):
+    """Some columns of the frame, whose tasks are built on the first pass."""
+
     def __init__(self, data: DaskFrame, columns: list[str]) -> None:
         self.data = data
         self.columns = columns
@@ -201,18 +200,6 @@ class _Tables(_Partitions[Columns]):
         return _Tables, (self.data, self.columns)
 
     @cached_property
-    def work(self) -> Work:
+    def work(self) -> Work:  # type: ignore[override]
         frame = self.data.chosen(self.columns)
         return Work(partial(_open_tables, _examples(frame)), frame.to_delayed(), frame)
-
-
-class _Extracts(_Partitions[T]):
-    """Extracts that Dask keeps where they were made, and makes again if a worker is lost."""
-
-    def __init__(self, data: DaskFrame, work: Work) -> None:
-        self.data = data
-        self.kept = work
-
-    @property
-    def work(self) -> Work:
-        return self.kept

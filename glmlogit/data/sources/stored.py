@@ -2,14 +2,11 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
 from glmlogit.compute.sums import Source
-from glmlogit.data.columns import Column, Dates, Factor
+from glmlogit.data.columns import Column, Factor, blank_like, is_blank
 from glmlogit.errors import DataError
 
 T = TypeVar("T")
@@ -43,19 +40,7 @@ class Stored(Source[T]):
             )
 
 
-def is_blank(column: Column) -> bool:
-    """Return whether a column has no value, so that its type says nothing of the other parts'."""
-    if isinstance(column, Factor):
-        return not column.levels
-    if isinstance(column, Dates):
-        return bool(column.values.isna().all())
-    return not len(column) or bool(np.isnan(column[0]) and np.isnan(column).all())
-
-
-def blank_like(example: Column, rows: int) -> Column:
-    """Return missing values of the example's kind."""
-    if isinstance(example, Factor):
-        return replace(example, codes=np.full(rows, -1, np.int8))
-    if isinstance(example, Dates):
-        return Dates(example.values.iloc[:0].reindex(range(rows)))
-    return np.full(rows, np.nan)
+def typed_like(example: Column, column: Column) -> Column:
+    """Return a part's column, as the example's kind if it has no value or level to tell its own."""
+    has_levels = isinstance(column, Factor) and column.levels
+    return column if has_levels or not is_blank(column) else blank_like(example, len(column))

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
-import pandas as pd
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Memory, Source
-from glmlogit.data.columns import Column, Columns, Dates, Factor, as_factor, missing_rows
+from glmlogit.data.columns import Column, Columns, Factor, as_factor, missing_rows
+from glmlogit.data.parts import join_as_factor, join_columns
 from glmlogit.data.sources.base import Dataset
 from glmlogit.errors import DataError
 from glmlogit.formula.evaluate import union
-from glmlogit.formula.sample import Tally
 from glmlogit.frame.survey import Survey
 from glmlogit.inference.sample_design import SampleDesign, SampledRows, design_columns
 
@@ -60,22 +59,13 @@ class Cohort:
         return sum(map(len, self.parts))
 
     def column(self, name: str) -> Column:
-        pieces = [part[name] for part in self.parts]
-        if any(isinstance(piece, Factor) for piece in pieces):
-            return joined_factor(pieces)
-        if dates := [piece for piece in pieces if isinstance(piece, Dates)]:
-            blank = dates[0].values.iloc[:0]  # for a part that has no date to tell its type by
-            series = [
-                x.values if isinstance(x, Dates) else blank.reindex(range(len(x))) for x in pieces
-            ]
-            return Dates(pd.concat(series, ignore_index=True))
-        return np.concatenate([np.asarray(piece) for piece in pieces])
+        return join_columns([part[name] for part in self.parts])
 
     @cached_property
     def groups(self) -> Factor:
         if self.by is None:
             return Factor(np.zeros(self.size, np.intp), ("",), "values")
-        groups = joined_factor([self.column(self.by)])
+        groups = join_as_factor([self.column(self.by)])
         if len(groups.levels) > MAX_GROUPS:
             raise DataError(
                 f"by={self.by!r} has {len(groups.levels):,} values, and the limit is {MAX_GROUPS}. "
@@ -144,13 +134,3 @@ def _placed(
             )
         kept = kept.take(weight > 0)
     return [kept] if len(kept) else [], dropped, lacking
-
-
-def joined_factor(pieces: Sequence[Column]) -> Factor:
-    """Return the pieces as one factor, with the levels that occur in the order that a model has."""
-    factors = [piece if isinstance(piece, Factor) else as_factor(piece) for piece in pieces]
-    tallies = [Tally.of(x[x.codes >= 0]) for x in factors]
-    tally = sum(tallies[1:], tallies[0])
-    places = {level: i for i, level in enumerate(tally.levels())}
-    codes = [x.spread([places.get(level, -1) for level in x.levels], -1, np.intp) for x in factors]
-    return Factor(np.concatenate(codes), tuple(places), tally.origin)
