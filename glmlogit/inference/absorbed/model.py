@@ -62,8 +62,8 @@ class AbsorbedModel(Model):
             ),
             "path": GlmError("A model with absorbed effects takes no penalty, so it has no path."),
             "validate": GlmError(
-                "validate() is not offered for absorbed effects, where a copy of a group is no "
-                "new group. Use cross_validate()."
+                "validate() is not offered for absorbed effects, because its bootstrap would take "
+                "copies of a level for new levels. Use cross_validate()."
             ),
         }
 
