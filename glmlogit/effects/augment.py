@@ -1,18 +1,12 @@
 """The fitted rows, with their predictions and diagnostics beside them."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from glmlogit.data.columns import Column, Columns, as_series
+from glmlogit.data.columns import Columns, as_series
 from glmlogit.effects import prediction
 from glmlogit.inference.diagnostics import influence, residuals
 from glmlogit.model import Model, fitted_index
-
-
-def _as_given(column: Column) -> Any:
-    return column if isinstance(column, np.ndarray) else as_series(column)
 
 
 def augment(model: Model) -> pd.DataFrame:
@@ -35,7 +29,10 @@ def beside(model: Model, results: dict[str, pd.Series]) -> pd.DataFrame:
     tables = model.data.rows.tables
 
     def of_table(table: Columns) -> pd.DataFrame:
-        return pd.DataFrame({name: _as_given(table[name]) for name in names})
+        columns = {name: table[name] for name in names}
+        return pd.DataFrame(
+            {name: x if isinstance(x, np.ndarray) else as_series(x) for name, x in columns.items()}
+        )
 
     index = fitted_index(model)
     parts = [part for part in tables.map(of_table) if len(part)]

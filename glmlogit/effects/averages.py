@@ -22,8 +22,7 @@ from glmlogit.formula.sample import Tally
 from glmlogit.model import Model
 
 MAX_GROUPS = 1_000
-# A summand gives, from rows and their weights, an array with a line for each outcome: a weighted
-# sum, and then its gradient by θ.
+# Gives, for some rows and their weights, the lines (see `delta`) of a weighted sum.
 Summand = Callable[[Columns, Array], Array]
 
 
@@ -76,19 +75,21 @@ class Population:
         return [*self.group.items(), *self.at.items()]
 
     def one_row(self) -> "Population":
+        """Return the first row alone, for an average to which no row makes a difference."""
         firsts = self.tables.total(lambda t: [t.take(np.arange(1)).assign({})] if len(t) else [])
         return replace(self, tables=Memory(firsts[:1]))
 
     def average(self, summands: Sequence[Summand]) -> Array:
         """Return each summand's weighted mean, or an empty array if there are no rows."""
+        recipe = self.model.recipe
 
         def of_table(table: Columns) -> tuple[Array, float] | None:
             if not len(table):
                 return None
-            size = self.model.recipe.outcome.response(self.model.recipe.spec, table).size
+            size = recipe.outcome.response(recipe.spec, table).size
             weight = np.ones(len(table)) if size is None else size
             table = set_to(table, self.at)
-            if self.by_exposure and (offset := self.model.recipe.spec.offset(table)) is not None:
+            if self.by_exposure and (offset := recipe.spec.offset(table)) is not None:
                 weight = weight * np.exp(offset)
             return np.array([summand(table, weight) for summand in summands]), weight.sum()
 
@@ -104,7 +105,7 @@ def populations(
             "at= maps columns to a value or a list of values, as in at={'age': [40, 60]}."
         )
     at = {name: checked_values(model, name, values) for name, values in (at or {}).items()}
-    tables, groups = groups_of(model, [] if by is None else column_names("by", by))
+    tables, groups = groups_of(model, column_names("by", by))
     for levels in itertools.product(*groups.values()):
         group = dict(zip(groups, levels, strict=True))
         rows = tables.transform(partial(of_group, group)) if group else tables
@@ -129,8 +130,8 @@ def of_group(group: Mapping[str, Any], table: Columns) -> Columns:
 
 
 def column_names(argument: str, value: Any) -> list[str]:
-    if isinstance(value, str):
-        return [value]
+    if value is None or isinstance(value, str):
+        return [] if value is None else [value]
     if not isinstance(value, list | tuple | pd.Index) or not all(isinstance(v, str) for v in value):
         raise GlmError(f"{argument}= takes the name of a column of the data, or a list of names.")
     return list(value)

@@ -21,10 +21,7 @@ def model_matrix(model: Model, data: Any) -> pd.DataFrame:
     layout = model.basis.layout
     extent = model.basis.raw_extent[: layout.size]
     basis = WorkingBasis(layout, np.zeros(len(model.basis.centre)), extent, layout.contrasts)
-    spec = model.recipe.spec
-    roles = replace(spec.roles, offset=(), exposure=None)
-    spec = replace(spec, formula=replace(spec.formula, offsets=()), roles=roles)
-    recipe = replace(model.recipe, spec=spec)
+    recipe = replace(model.recipe, spec=model.recipe.spec.without_offsets())
     names = recipe.coding.names
     wrap = partial(prediction.frame, names)
     if data is not None:
@@ -68,11 +65,16 @@ def terms(model: Model, data: Any, gaps: prediction.Gaps) -> pd.DataFrame:
         theta = model.estimate.theta
         sums = model.population.rows.blocks.total(
             lambda block: np.r_[block.X.raw_dot(raw).sum(axis=1), block.X.dot(theta).sum()]
-        ) / len(model.completed)
-        means = sums[:-1] / model.row_counts.rows
-        constant = float(sums[-1] / model.row_counts.rows)
+        )
+        rows = len(model.completed) * model.row_counts.rows
+        means = sums[:-1] / rows
+        constant = float(sums[-1] / rows)
+
+    def centred(X: DesignMatrix, offset: Array | None) -> Array:
+        return X.raw_dot(raw) - means[:, None]
+
     labelled = partial(table_of_terms, model.recipe.coding.term_names, constant)
-    return prediction.for_rows(model, data, partial(_centred, raw, means), labelled, gaps)
+    return prediction.for_rows(model, data, centred, labelled, gaps)
 
 
 def raw_by_term(model: Model, beta: Array) -> Array:
@@ -89,7 +91,3 @@ def table_of_terms(
     table = prediction.frame(names, values, index)
     table.attrs["constant"] = constant
     return table
-
-
-def _centred(raw: Array, means: Array, X: DesignMatrix, offset: Array | None) -> Array:
-    return X.raw_dot(raw) - means[:, None]

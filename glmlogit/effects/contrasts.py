@@ -10,9 +10,10 @@ import pandas as pd
 
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import as_label
-from glmlogit.effects.averages import column_names, populations
+from glmlogit.effects.averages import Population, column_names, populations
+from glmlogit.effects.delta import Results, warn_of_gaps
 from glmlogit.effects.focal import FocalVariable, degree
-from glmlogit.effects.marginal import Results, check_not_exposure, effects_of, focal_variables
+from glmlogit.effects.marginal import check_not_exposure, effects_of, focal_variables
 from glmlogit.effects.predictor import LinkScale
 from glmlogit.errors import DataWarning, GlmError, SeparationWarning, listing, warn
 from glmlogit.formula.names import columns_of
@@ -24,15 +25,20 @@ from glmlogit.model import Model
 def contrast(model: Model, variable: Any, by: Any, at: Any, level: float) -> pd.DataFrame:
     """Return average differences in η, as ratios exp(difference) where those have a name."""
     model.check_contrasts("A contrast")
-    predictor = LinkScale(model).without_offsets()
     focals = _comparable(model, variable, by, at)
     results = Results(model)
     for population in populations(model, by, at):
         for x in focals:
-            for label, lines in effects_of(predictor, population, x, "difference"):
-                key = [*population.settings, ("term", label)]
-                results.add(key, if_finite(model, lines))
-    return as_ratios(results, results.table(level, tests=True))
+            for label, lines in differences_in_eta(population, x):
+                results.add([*population.settings, ("term", label)], lines)
+    return as_ratios(model, results.table(level, tests=True))
+
+
+def differences_in_eta(population: Population, x: FocalVariable) -> list[tuple[str, Array]]:
+    """Return η's average slope, or each level's difference from the first, with their labels."""
+    model = population.model
+    effects = effects_of(LinkScale(model).without_offsets(), population, x, "difference")
+    return [(label, if_finite(model, lines)) for label, lines in effects]
 
 
 def if_finite(model: Model, lines: Array) -> Array:
@@ -41,11 +47,10 @@ def if_finite(model: Model, lines: Array) -> Array:
     return lines if not limit or limit.leaves_finite(lines[:, 1:]) else lines * np.nan
 
 
-def as_ratios(results: Results, table: pd.DataFrame) -> pd.DataFrame:
+def as_ratios(model: Model, table: pd.DataFrame) -> pd.DataFrame:
     """Return the table of differences in η as the user sees it, and warn of any that are NaN."""
-    model = results.model
     if not model.estimate.limit:
-        results.warn_of_gaps()
+        warn_of_gaps(model, table)
     elif table["estimate"].isna().any():
         warn(SeparationWarning("The contrasts that separation makes infinite are NaN."))
     shown = table[["estimate", "conf_low", "conf_high"]]
@@ -59,7 +64,7 @@ def _comparable(model: Model, variable: Any, by: Any, at: Any) -> list[FocalVari
 
     If the user named no column, those that have no such ratio are left out instead.
     """
-    groups = [] if by is None else column_names("by", by)
+    groups = column_names("by", by)
     focals = focal_variables(model, variable, "contrast")
     check_not_exposure(model, focals)
     if variable is None:
@@ -81,8 +86,15 @@ def _comparable(model: Model, variable: Any, by: Any, at: Any) -> list[FocalVari
 
 def check_interactions(model: Model, focals: list[FocalVariable], groups: list[str]) -> None:
     for x, group in itertools.product(focals, groups):
+        if x.name == group:
+            raise GlmError(f"by= needs another column than {group!r}, whose values are compared.")
         if not interacts(model, x.name, group):
-            raise _no_interaction(x.name, group)
+            formula = f". ~ . + {quote(x.name)} * {quote(group)}"
+            raise GlmError(
+                f"{x.name!r} does not interact with {group!r} in this model, so it has not "
+                "estimated a ratio for each of those groups. Fit one that does: "
+                f"fit.update({formula!r})."
+            )
 
 
 def interacts(model: Model, name: str, other: str) -> bool:
@@ -90,16 +102,6 @@ def interacts(model: Model, name: str, other: str) -> bool:
     variables = model.recipe.spec.formula.variables
     terms = (columns_of(*(variables[v] for v in term)) for term in model.recipe.coding.terms)
     return name != other and any(name in columns and other in columns for columns in terms)
-
-
-def _no_interaction(name: str, group: str) -> GlmError:
-    if name == group:
-        return GlmError(f"by= needs another column than {name!r}, whose values are compared.")
-    formula = f". ~ . + {quote(name)} * {quote(group)}"
-    return GlmError(
-        f"{name!r} does not interact with {group!r} in this model, so it has not estimated a "
-        f"ratio for each of those groups. Fit one that does: fit.update({formula!r})."
-    )
 
 
 def _needs_values(model: Model, x: FocalVariable, at: Any) -> bool:

@@ -18,8 +18,8 @@ from glmlogit.effects.averages import (
     populations,
     predicted,
 )
+from glmlogit.effects.delta import Results, transformed
 from glmlogit.effects.focal import FocalVariable, focal_variable
-from glmlogit.effects.marginal import Results, on_scale
 from glmlogit.effects.predictor import LinkScale, predictor_of
 from glmlogit.effects.slopes import slope
 from glmlogit.errors import (
@@ -45,7 +45,7 @@ class _NoSolution(GlmError):
 def solve(
     model: Model, variable: str, p: Any, by: Any, at: Any, level: float, compare: str | None
 ) -> pd.DataFrame:
-    """Find where the average prediction is p. Its error is the prediction's, over the slope."""
+    """Return the x at which the average prediction is p. Its error is se(p̂)/|∂p̂/∂x|."""
     model.binomial("solve()")
     check_choice("compare", compare, (None, "difference", "ratio"))
     several = pd.api.types.is_list_like(p)
@@ -77,7 +77,7 @@ def _with_groups(model: Model, variable: str, by: Any, at: Any) -> Any:
     """Return `at` with every level of `by`. All groups then share the other columns' values."""
     if not isinstance(at, Mapping | None):
         return at  # `populations` says what is wrong with it
-    names = [] if by is None else column_names("by", by)
+    names = column_names("by", by)
     if variable in (*names, *(at or ())):
         raise GlmError(f"solve() finds {variable!r}, so by= and at= can't set it.")
     levels = groups_of(model, names)[1]
@@ -101,8 +101,7 @@ def _compared(lines: Array, count: int, scale: str) -> Array:
         raise GlmError("compare= needs two or more groups, from by= or from a list in at=.")
     if scale == "ratio" and (lines[:, 0] <= 0).any():
         raise GlmError("A ratio needs values above 0. For a log dose, use compare='difference'.")
-    value, derivative, _ = on_scale(scale, lines[:, :1])
-    lines = np.c_[value, derivative * lines[:, 1:]]
+    lines = transformed(scale, lines)
     return lines[count:] - np.resize(lines[:count], lines[count:].shape)
 
 
@@ -142,8 +141,8 @@ def _solution(
     predictor = predictor_of(model)
     if {x.name, *population.at} >= set(model.recipe.predictor_columns):
         population = population.one_row()  # all give the same prediction
-    doubtful = model.estimate.limit or len(model.basis.aliased)
-    if doubtful and np.isnan(population.average([partial(slope, predictor, x)])).any():
+    may_lack_slope = model.estimate.limit or len(model.basis.aliased)
+    if may_lack_slope and np.isnan(population.average([partial(slope, predictor, x)])).any():
         raise _NoSolution(
             f"Separation makes the slope of {x.name!r} infinite. Use method='firth'."
             if model.estimate.limit
@@ -181,7 +180,7 @@ def _limits(
         excess = partial(_excess, population, x, target)
         brackets = _beyond(replace(x, range=(root, root)), excess, [side])
         unbounded = np.nan if np.isnan(target) else side * np.inf
-        limits.append(next((_root(excess, b, x) for b in brackets), unbounded))
+        limits.append(next((_root(excess, b) for b in brackets), unbounded))
     return limits
 
 
@@ -192,8 +191,8 @@ def _excess(population: Population, x: FocalVariable, p: float, *values: float) 
     return population.average(summands)[:, 0, 0] - p
 
 
-def _root(excess: Callable[..., Array], bracket: Any, x: FocalVariable) -> float:
-    from scipy.optimize import brentq
+def _root(excess: Callable[..., Array], bracket: Any) -> float:
+    from scipy.optimize import brentq  # which is slow to import
 
     return float(brentq(lambda value: excess(value)[0], *bracket, xtol=1e-13 * np.ptp(bracket)))
 
@@ -209,14 +208,17 @@ def _crossing(population: Population, x: FocalVariable, p: float) -> float:
             f"The probability is {p} at more than one value of {x.name!r}: near {near}."
         )
     for bracket in brackets or _beyond(x, excess, [1, -1]):
-        return _root(excess, bracket, x)
+        return _root(excess, bracket)
     raise _NoSolution(f"The probability does not reach {p} at any value of {x.name!r}.")
 
 
 def _beyond(
     x: FocalVariable, excess: Callable[..., Array], sides: list[int]
 ) -> Iterator[tuple[float, float]]:
-    """Yield brackets outside the column's range, the nearest first."""
+    """Yield intervals on these sides of the column's range in which `excess` changes sign.
+
+    They double in width. For a term such as log(x), the lower end is also halved towards 0.
+    """
     low, high = x.range
     sign_inside = 1 if excess(low)[0] > 0 else -1
     for power in range(-2, 40):

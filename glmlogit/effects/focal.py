@@ -1,5 +1,11 @@
-"""Setting a column of the data to a value: what an effect of that column can mean."""
+"""The focal variable: the column of the data whose effect is asked for.
 
+Its effect is a slope if the prediction is differentiable in it, as in `age` or `ns(age, 3)`. It is
+a difference between levels if it has few values, or enters by one term that has, as `cut(age, 3)`
+does. Either way, it is found by setting the column to other values and predicting again.
+"""
+
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -20,18 +26,22 @@ from glmlogit.formula.syntax import Node
 from glmlogit.model import Model, remembered
 
 MAX_VALUES = 25  # a number with more distinct values than this is not treated as levels
+# The calls that are linear in their arguments, and those that give one number for all rows.
 LINEAR = "I", "(", "{", "offset", "+", "-", "scale", "center", "standardize", "as.numeric", "fillna"
 STATISTICS = [name for name, learner in LEARNERS.items() if learner.apply is None]
 
 
 @dataclass(frozen=True)
 class FocalVariable:
-    """A column of the data. `settings` maps each level, the reference first, to a value for it."""
+    """`settings` maps each level, the reference first, to a value of the column that has it.
+
+    For `cut(age, 3)`, that is each interval to an age within it. It is None without levels.
+    """
 
     name: str
     settings: dict[Label, Any] | None
     smooth: bool  # whether the prediction has a slope in it
-    spread: float = np.nan
+    spread: float = np.nan  # the standard deviation
     range: tuple[float, float] = (np.nan, np.nan)
     straight: bool = False  # whether every term and offset is a straight line in it
     term: str | None = None  # whose levels the settings are, if not the column's own
@@ -93,6 +103,7 @@ def degree(model: Model, name: str) -> float:
 
 
 def _degree(node: Node, name: str) -> float:
+    """Degrees add in a product, and a sum has the greatest of its parts'."""
     if node.kind == "column":
         return int(node.value == name)
     degrees = [_degree(child, name) for child in node.children]
@@ -116,42 +127,47 @@ def focal_variable(model: Model, name: Any) -> FocalVariable:
 @remembered
 def _focal_variable(model: Model, name: str) -> FocalVariable:
     spec = model.recipe.spec
-    tables = model.population.rows.tables
     pairs = zip(spec.formula.variables, model.recipe.coding.variables, strict=True)
-    users = [(node, x) for node, x in pairs if name in columns_of(node)]
-    numeric = [node for node, x in users if not x.levels] + spec.offsets
+    readers = [(node, x) for node, x in pairs if name in columns_of(node)]
+    numeric = [node for node, x in readers if not x.levels] + spec.offsets
     differentiable = any(_depends_smoothly(node, name) for node in numeric)
-    alone = len(users) == 1 and not differentiable and name not in columns_of(*spec.offsets)
-    if alone and (by_term := _through_one_term(model, name, *users[0])):
+    in_one_step = len(readers) == 1 and not differentiable and name not in columns_of(*spec.offsets)
+    if in_one_step and (by_term := _with_levels_of_term(model, name, *readers[0])):
         return by_term
-    values = tables.view(lambda table: _present(table[name]))
-    tally, kinds = values.total(lambda column: (_few_values(column), {type(column): 1}))
+
+    values = model.population.rows.tables.view(lambda table: _present(table[name]))
+    tally, kinds = values.total(lambda column: (_tally(column), {type(column): 1}))
     if Dates in kinds:
         return FocalVariable(name, None, smooth=False)
-    few = Factor in kinds or len(tally.counts) <= MAX_VALUES
-    settings = {level: level for level in tally.levels()} if few else None
-    for recoded in (x for node, x in users if _is_recoded(node)):
-        if settings and settings.keys() == recoded.places.keys():
-            settings = {level: level for level in _reference_first(recoded)}
+    settings = None
+    if Factor in kinds or len(tally.counts) <= MAX_VALUES:
+        levels = list(tally.levels())
+        for node, x in readers:
+            if _is_recoded(node) and x.levels and x.places.keys() == set(levels):
+                levels = _reference_first(x)
+        settings = {level: level for level in levels}
     if Factor in kinds or not differentiable:
         return FocalVariable(name, settings, smooth=False)
+
     sample = Sample(values)
-    is_factor = any(
-        node.calls("factor", "C") and node.args[0].kind == "column" for node, _ in users
+    is_also_factor = any(
+        node.calls("factor", "C") and node.args[0].kind == "column" for node, _ in readers
     )
     straight = degree(model, name) <= 1 and all(_degree(n, name) <= 1 for n in spec.offsets)
     spread = sample.variance(ddof=0) ** 0.5
-    return FocalVariable(name, settings, not is_factor, spread, sample.range, straight)
+    return FocalVariable(name, settings, not is_also_factor, spread, sample.range, straight)
 
 
-def _through_one_term(model: Model, name: str, node: Node, x: Variable) -> FocalVariable | None:
-    """Take the levels of the one term that a column enters by, such as `cut(age, 3)`."""
+def _with_levels_of_term(model: Model, name: str, node: Node, x: Variable) -> FocalVariable | None:
+    """Return the column with the levels of the one term that it enters by, if those serve."""
     if columns_of(node) != [name] or x.width:
         return None
     examples, kinds = model.population.rows.tables.total(partial(_examples, model, node, name))
     recodes = _is_recoded(node)
-    if (Factor in kinds and not recodes) or (not x.levels and len(examples) > MAX_VALUES):
-        return None  # a factor's own levels say more than those of a comparison with it
+    if Factor in kinds and not recodes:  # as in `city == "Oslo"`: its own levels say more
+        return None
+    if not x.levels and len(examples) > MAX_VALUES:  # as in `round(age)`
+        return None
     order = _reference_first(x) if x.levels else sorted(examples)
     settings = {level: examples[level][0] for level in order}
     return FocalVariable(name, settings, smooth=False, term=None if recodes else x.name)
@@ -174,24 +190,24 @@ def _present(column: Column) -> Column:
     return column[column.codes >= 0 if isinstance(column, Factor) else ~np.isnan(column)]
 
 
-def _few_values(column: Column) -> Tally:
-    if not isinstance(column, Factor) and len(as_factor(column[:200]).levels) > MAX_VALUES:
-        return Tally(dict.fromkeys(as_factor(column[:200]).levels, 1), frozenset(), "values")
+def _tally(column: Column) -> Tally:
+    """Count the values. The first 200 numbers can already show that there are too many."""
+    first = as_factor(column[:200]).levels
+    if len(first) > MAX_VALUES and not isinstance(column, Factor):
+        return Tally(dict.fromkeys(first, 1), frozenset(), "values")
     return Tally.of(as_factor(column))
 
 
 def _examples(model: Model, node: Node, name: str, table: Columns) -> tuple[Any, ...]:
     """Return a value of the column for each value of the term, and the column's kind."""
     factor = as_factor(model.recipe.spec.value(node, table))
-    first = np.full(len(factor.levels), -1)
-    first[factor.codes] = np.arange(len(factor))
-    column = table.take(first[first >= 0])[name]
-    levels = [level for level, row in zip(factor.levels, first, strict=True) if row >= 0]
-    examples = {level: [value] for level, value in zip(levels, _plain(column), strict=True)}
-    return examples, {type(column): 1}
-
-
-def _plain(column: Column) -> list[Any]:
+    row_of_level = np.full(len(factor.levels), -1)
+    row_of_level[factor.codes] = np.arange(len(factor))
+    occurs = row_of_level >= 0
+    column = table.take(row_of_level[occurs])[name]
     if isinstance(column, Dates):
-        return list(column.values)
-    return list(map(as_label, column.labels() if isinstance(column, Factor) else column))
+        values = list(column.values)
+    else:
+        values = list(map(as_label, column.labels() if isinstance(column, Factor) else column))
+    pairs = zip(itertools.compress(factor.levels, occurs), values, strict=True)
+    return {level: [value] for level, value in pairs}, {type(column): 1}

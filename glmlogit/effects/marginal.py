@@ -1,10 +1,9 @@
-"""Marginal means and effects, with standard errors by the delta method."""
+"""Marginal means and effects: predictions, and their changes, averaged over the fitted rows."""
 
 import datetime
 import itertools
 import math
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -14,7 +13,6 @@ from scipy import special
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.progress import tracked
-from glmlogit.effects import prediction
 from glmlogit.effects.averages import (
     MAX_GROUPS,
     Population,
@@ -26,111 +24,22 @@ from glmlogit.effects.averages import (
     populations,
     predicted,
 )
+from glmlogit.effects.delta import Key, Results, on_scale, pooled, transformed, warn_of_gaps
 from glmlogit.effects.focal import FocalVariable, focal_variable
 from glmlogit.effects.predictor import Predictor, predictor_of
 from glmlogit.effects.slopes import slope
 from glmlogit.errors import (
     DataWarning,
     GlmError,
-    SeparationWarning,
     check_choice,
     listing,
     warn,
 )
 from glmlogit.formula.names import columns_of
-from glmlogit.inference import rubin, wald
 from glmlogit.model import Model
 
 SCALES = "difference", "ratio", "odds_ratio"
 LIMITS = ["conf_low", "conf_high"]
-Key = list[tuple[str, Any]]  # a line's labels, each with the name of its level of the index
-
-
-class Results:
-    """Collects estimates with their gradients, and gives the table with delta-method errors."""
-
-    def __init__(self, model: Model, log: bool = False) -> None:
-        self.model = model
-        self.log = log  # whether the estimates are logarithms of what the table shows
-        self.keys: list[Key] = []
-        self.lines: list[Array] = []
-        self.rows_about: dict[tuple[str, ...] | None, list[int]] = defaultdict(list)
-
-    def add(self, key: Key, lines: Array, about: tuple[str, ...] | None = None) -> None:
-        """Add a line for each outcome. An average of predictions names the columns it is about."""
-        for outcome, line in zip(self.model.recipe.outcome.classes, lines, strict=False):
-            self.rows_about[about].append(len(self.lines))
-            self.keys.append([("outcome", outcome), *key] if len(lines) > 1 else key)
-            self.lines.append(line)
-
-    def errors(self) -> wald.Errors:
-        gradients = np.array(self.lines)[:, 1:]
-        std_error, df = np.empty((2, len(gradients)))
-        for about, rows in self.rows_about.items():
-            errors = wald.errors(self.model, gradients[rows], about)
-            std_error[rows], df[rows] = errors.std_error, errors.df
-        return wald.Errors(std_error, df)
-
-    def table(self, level: float, tests: bool = False) -> pd.DataFrame:
-        """Return the estimates with their limits, and perhaps the tests of no effect."""
-        if not self.lines:
-            raise GlmError("The model has no variable whose effect could be averaged.")
-        estimate = np.array(self.lines)[:, 0]
-        errors = self.errors()
-        se = errors.std_error
-        half = errors.half_width(level)
-        values = np.c_[estimate, se, estimate - half, estimate + half]
-        if self.log:
-            values = np.c_[np.exp(estimate), np.exp(estimate) * se, np.exp(values[:, 2:])]
-        names = [name for name, _ in self.keys[0]]
-        labels = [tuple(label for _, label in key) for key in self.keys]
-        index = pd.MultiIndex.from_tuples(labels, names=names)
-        index = index if len(names) > 1 else index.get_level_values(0)
-        table = pd.DataFrame(values, index, prediction.INTERVAL_COLUMNS)
-        if tests:
-            return table.assign(statistic=estimate / se, p_value=errors.p_value(estimate))
-        return table
-
-    def warn_of_gaps(self) -> None:
-        if self.model.estimate.limit:
-            warn(
-                SeparationWarning(
-                    "The fit is separated. An effect takes its perfect predictions as certain, so "
-                    "its standard error may be too small, and a slope through an infinite estimate "
-                    "is NaN. A fit with method='firth' has neither fault."
-                )
-            )
-        elif any(np.isnan(line[0]) for line in self.lines):
-            warn(
-                DataWarning(
-                    "Some effects are NaN because the data don't identify them: they need an "
-                    "aliased coefficient, as for a combination of levels with no rows. Where "
-                    "only some groups lack them, by= gives the effects in the others."
-                )
-            )
-
-
-class PooledResults(Results):
-    """The mean of each completed data set's estimates, with errors by Rubin's rules."""
-
-    def __init__(self, model: Model, parts: list[Results]) -> None:
-        super().__init__(model, parts[0].log)
-        if any(part.keys != parts[0].keys for part in parts):
-            raise GlmError("Some groups have no rows in some imputations. Use fewer groups.")
-        self.parts = parts
-        self.keys = parts[0].keys
-        self.estimates = np.array([[line[0] for line in part.lines] for part in parts])
-        self.lines = list(self.estimates.mean(axis=0)[:, None])
-
-    def errors(self) -> wald.Errors:
-        errors = [part.errors() for part in self.parts]
-        return rubin.pooled_errors(self.estimates, errors, wald.wald_df(self.model))
-
-
-def _pooled(model: Model, results_of: Callable[[Model], Results]) -> Results:
-    if not model.members:
-        return results_of(model)
-    return PooledResults(model, [results_of(member) for member in model.members])
 
 
 def marginal_effects(
@@ -151,9 +60,8 @@ def marginal_effects(
                     results.add([*population.settings, ("term", label)], lines, (x.name,))
         return results
 
-    results = _pooled(model, results_of)
-    results.warn_of_gaps()
-    table = results.table(level, tests=True)
+    table = pooled(model, results_of).table(level, tests=True)
+    warn_of_gaps(model, table)
     if scale == "difference" and _mean_range(model, rate) == (0, 1):
         slopes = [x.name for x in focals if x.has_slope]
         differences = ~table.index.isin(slopes, level="term")
@@ -167,22 +75,13 @@ def _mean_range(model: Model, rate: bool) -> tuple[float, float]:
     return lowest, np.inf if rate else highest
 
 
-def _has_exposure(model: Model) -> bool:
-    """Return whether the offset is the log of something that the mean is proportional to."""
-    return model.family.link.is_log and bool(model.recipe.spec.offsets)
-
-
-def _is_weighted_rate(model: Model) -> bool:
-    """Return whether the outcome is a rate already, with its exposure as the weights."""
-    return model.recipe.outcome.rate and not model.recipe.spec.offsets
-
-
 def _predictor(model: Model, focals: list[FocalVariable], rate: bool) -> Predictor:
     """Return the predictor to average: with `rate`, that for one unit of exposure."""
     check_choice("rate", rate, (False, True))
-    if not rate or _is_weighted_rate(model):
+    has_exposure_as_weights = model.recipe.outcome.rate and not model.recipe.spec.offsets
+    if not rate or has_exposure_as_weights:
         return predictor_of(model)
-    if not _has_exposure(model):
+    if not model.has_exposure:
         raise GlmError(
             "rate=True needs a model with the log link and an exposure, as in "
             "'claims ~ zone + offset(log(years))'."
@@ -204,7 +103,7 @@ def check_not_exposure(model: Model, focals: list[FocalVariable]) -> None:
 def focal_variables(
     model: Model, variable: Any, method: str = "marginal_effects"
 ) -> list[FocalVariable]:
-    """Return the columns that the user named, or else all that can be moved without values."""
+    """Return the columns that the user named, or else all that have a slope or levels."""
     if isinstance(variable, Mapping):
         return [_chosen(model, name, values) for name, values in variable.items()]
     if variable is not None:
@@ -225,16 +124,6 @@ def focal_variables(
 def _chosen(model: Model, name: str, values: Any) -> FocalVariable:
     chosen = checked_values(model, name, values)
     return FocalVariable(name, {value: value for value in chosen}, smooth=False)
-
-
-def on_scale(scale: str, mean: Array) -> tuple[Array, Array, Array]:
-    """Return an average on the scale that is differenced, with its first two derivatives."""
-    if scale == "difference":
-        return mean, np.ones_like(mean), np.zeros_like(mean)
-    if scale == "ratio":
-        return np.log(mean), 1 / mean, -1 / mean**2
-    variance = mean * (1 - mean)
-    return np.log(mean / (1 - mean)), 1 / variance, (2 * mean - 1) / variance**2
 
 
 def effects_of(
@@ -280,8 +169,7 @@ def _differences(
     if not len(means):
         return []
     _check_positive(predictor.model, scale, means[..., 0])
-    value, derivative, _ = on_scale(scale, means[..., :1])
-    means = np.concatenate([value, derivative * means[..., 1:]], axis=-1)
+    means = transformed(scale, means)
     return list(means[1:] - means[0])
 
 
@@ -339,9 +227,9 @@ def marginal_means(
                 results.add([*population.settings, *key], lines, about)
         return results
 
-    results = _pooled(model, results_of)
-    results.warn_of_gaps()
-    return _within_range(results.table(level), *_mean_range(model, rate))
+    table = pooled(model, results_of).table(level)
+    warn_of_gaps(model, table)
+    return _within_range(table, *_mean_range(model, rate))
 
 
 def _grid(focals: list[FocalVariable]) -> tuple[list[Key], list[dict[str, Any]]]:

@@ -4,15 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from glmlogit.compute.linalg import Array
 from glmlogit.effects import contrasts
 from glmlogit.effects.averages import column_names, populations
+from glmlogit.effects.delta import Results
 from glmlogit.effects.focal import FocalVariable
-from glmlogit.effects.marginal import Results, check_not_exposure, effects_of, focal_variables
-from glmlogit.effects.predictor import LinkScale
+from glmlogit.effects.marginal import check_not_exposure, focal_variables
 from glmlogit.errors import GlmError, check_choice, check_probability
 from glmlogit.inference.multiplicity import ADJUSTMENTS, adjusted
 from glmlogit.model import Model
@@ -29,31 +27,25 @@ def pairwise(
     model.check_contrasts("A contrast")
     x = _factor(model, variable, by)
     settings = list((x.settings or {}).items())
-    predictor = LinkScale(model).without_offsets()
     tables = []
-    every = Results(model)
     for population in populations(model, by, at):
         results = Results(model)
         for i, (earlier, _) in enumerate(settings[:-1]):
             rest = replace(x, settings=dict(settings[i:]), smooth=False)
-            effects = effects_of(predictor, population, rest, "difference")
+            effects = contrasts.differences_in_eta(population, rest)
             for (later, _), (_, lines) in zip(settings[i + 1 :], effects, strict=False):
-                key = [*population.settings, ("term", f"{later} vs {earlier}")]
-                results.add(key, contrasts.if_finite(model, lines))
+                results.add([*population.settings, ("term", f"{later} vs {earlier}")], lines)
         if results.lines:
             tables.append(_adjusted_table(results, len(settings), adjust, level))
-            every.lines += results.lines
-    return contrasts.as_ratios(every, pd.concat(tables))
+    return contrasts.as_ratios(model, pd.concat(tables))
 
 
 def _factor(model: Model, variable: Any, by: Any) -> FocalVariable:
-    if not isinstance(variable, str | Mapping) or (
-        isinstance(variable, Mapping) and len(variable) != 1
-    ):
+    if not (isinstance(variable, str) or (isinstance(variable, Mapping) and len(variable) == 1)):
         raise GlmError("pairwise compares the levels of one column, as in pairwise('group').")
     (x,) = focal_variables(model, variable)
     check_not_exposure(model, [x])
-    contrasts.check_interactions(model, [x], [] if by is None else column_names("by", by))
+    contrasts.check_interactions(model, [x], column_names("by", by))
     if x.has_slope or not 2 <= len(x.settings or ()) <= MAX_LEVELS:
         raise GlmError(
             f"pairwise needs a factor of 2 to {MAX_LEVELS} levels. Name the values of {x.name!r} "
@@ -63,9 +55,9 @@ def _factor(model: Model, variable: Any, by: Any) -> FocalVariable:
 
 
 def _adjusted_table(results: Results, levels: int, adjust: str, level: float) -> pd.DataFrame:
-    table = results.table(level)
-    estimate: Array = table["estimate"].to_numpy()
+    estimate = results.estimates
     errors = results.errors()
     critical, p_value = adjusted(estimate, errors, levels, adjust, level)
-    half = np.asarray(critical * errors.std_error)
+    half = critical * errors.std_error
+    table = results.table(level)
     return table.assign(conf_low=estimate - half, conf_high=estimate + half, p_value=p_value)

@@ -1,7 +1,7 @@
 """Predictions for the fitted rows or for new ones."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -31,7 +31,8 @@ from glmlogit.errors import (
 )
 from glmlogit.formula.names import IN_INDEX
 from glmlogit.inference import statistics
-from glmlogit.inference.wald import Errors, row_errors
+from glmlogit.inference.estimates import Errors
+from glmlogit.inference.wald import row_errors
 from glmlogit.model import Model, fitted_index
 
 ByRow = Callable[[DesignMatrix, Array | None], Array]
@@ -126,15 +127,9 @@ def as_labels(classes: Sequence[Label], name: str, codes: Array, index: pd.Index
     """Return the classes with these numbers. A missing one is NaN."""
     missing = np.isnan(codes)
     mixed = len({int if type(label) is float else type(label) for label in classes}) > 1
-    labels = pd.Series(classes, dtype=object if mixed else None).take(
-        np.where(missing, 0, codes).astype(int)
-    )
-    labels = labels.set_axis(index).rename(name)
+    choices = pd.Series(classes, dtype=object if mixed else None, name=name)
+    labels = choices.take(np.where(missing, 0, codes).astype(int)).set_axis(index)
     return labels.mask(missing) if missing.any() else labels
-
-
-def _series(name: str, values: Array, index: pd.Index) -> pd.Series:
-    return pd.Series(values, index, name=name, copy=False)
 
 
 def frame(columns: Sequence[Any], values: Array, index: pd.Index) -> pd.DataFrame:
@@ -155,7 +150,7 @@ def predict(model: Model, data: Any, kind: str, threshold: float = 0.5, gaps: Ga
     cutpoints = model.likelihood.cutpoints
     wrap: Wrap
     if model.likelihood.has_one_predictor:
-        wrap = partial(_series, name)
+        wrap = partial(pd.Series, name=name, copy=False)
     elif kind == "link" and cutpoints:
         wrap = partial(frame, list(model.names[-cutpoints:]))
     else:
@@ -168,14 +163,13 @@ def classifier(model: Model, threshold: float) -> ByRow:
     check_probability("threshold", threshold, closed=True)
     if not model.recipe.outcome.several_classes:
         model.binomial("A predicted class")
-    return partial(_class_numbers, predictor_of(model.without_rows), threshold)
+    predictor = predictor_of(model.without_rows)
 
+    def class_numbers(X: DesignMatrix, offset: Array | None) -> Array:
+        p = predictor.mean(X, offset)
+        return 1.0 * (p > threshold if p.ndim == 1 else p.argmax(axis=0))
 
-def _class_numbers(
-    predictor: Predictor, threshold: float, X: DesignMatrix, offset: Array | None
-) -> Array:
-    p = predictor.mean(X, offset)
-    return 1.0 * (p > threshold if p.ndim == 1 else p.argmax(axis=0))
+    return class_numbers
 
 
 def predict_interval(
@@ -194,8 +188,26 @@ def predict_interval(
         warn(DataWarning(f"{label} fit has no standard errors, so its limits are NaN."))
     check_probability("level", level)
     errors_of = errors_of or row_errors(model)
-    function = partial(_interval, predictor_of(model.without_rows), errors_of, level, kind)
-    return for_rows(model, data, function, partial(frame, INTERVAL_COLUMNS), gaps)
+    predictor = predictor_of(model.without_rows)
+
+    def interval(X: DesignMatrix, offset: Array | None) -> Array:
+        eta = predictor.eta(X, offset)
+        errors = errors_of(X)
+        errors = replace(errors, std_error=np.where(np.isinf(eta), np.nan, errors.std_error))
+        of_eta = errors.with_limits(eta, level).T
+        return of_eta if kind == "link" else _of_mean(predictor, *of_eta)
+
+    return for_rows(model, data, interval, partial(frame, INTERVAL_COLUMNS), gaps)
+
+
+def _of_mean(predictor: Predictor, eta: Array, se: Array, low: Array, high: Array) -> Array:
+    """Return the mean, its error |μ′|·se, and the means at η's limits."""
+    family = predictor.model.family
+    mean = predictor.mean_at(eta)
+    limits = np.sort(predictor.mean_at(family.link.on_branch(np.stack([low, high]), eta)), axis=0)
+    lowest, highest = family.mean_range  # which a link such as the identity can leave
+    limits = limits.clip(np.minimum(lowest, mean), np.maximum(highest, mean))
+    return np.vstack([mean, se * abs(predictor.derivative(eta, 0)), limits])
 
 
 def observation_interval(
@@ -212,8 +224,15 @@ def observation_interval(
     check_probability("level", level)
     noise = statistics.error_variance(model) / _new_weight(model, weight)
     predictor = predictor_of(model.without_rows)
-    function = partial(_observation_interval, predictor, row_errors(model), level, noise)
-    return for_rows(model, data, function, partial(frame, INTERVAL_COLUMNS), gaps)
+    errors_of = row_errors(model)
+
+    def interval(X: DesignMatrix, offset: Array | None) -> Array:
+        eta = predictor.eta(X, offset)
+        errors = errors_of(X)
+        se = np.sqrt((errors.std_error * predictor.derivative(eta, 0)) ** 2 + noise)
+        return Errors(se, errors.df).with_limits(predictor.mean_at(eta), level).T
+
+    return for_rows(model, data, interval, partial(frame, INTERVAL_COLUMNS), gaps)
 
 
 def _new_weight(model: Model, weight: Any) -> float:
@@ -227,43 +246,3 @@ def _new_weight(model: Model, weight: Any) -> float:
     if not (isinstance(weight, Real) and 0 < float(weight) < np.inf):
         raise GlmError(f"weight={described(weight)} must be one number above 0.")
     return float(weight)
-
-
-def _observation_interval(
-    predictor: Predictor,
-    errors_of: Callable[[DesignMatrix], Errors],
-    level: float,
-    noise: float,
-    X: DesignMatrix,
-    offset: Array | None,
-) -> Array:
-    eta = predictor.eta(X, offset)
-    errors = errors_of(X)
-    mean = predictor.mean_at(eta)
-    se = np.sqrt((errors.std_error * predictor.derivative(eta, 0)) ** 2 + noise)
-    half = errors.critical_value(level) * se
-    return np.stack([mean, se, mean - half, mean + half])
-
-
-def _interval(
-    predictor: Predictor,
-    errors_of: Callable[[DesignMatrix], Errors],
-    level: float,
-    kind: str,
-    X: DesignMatrix,
-    offset: Array | None,
-) -> Array:
-    """Return estimates, standard errors and limits. A mean's limits are those of η, transformed."""
-    eta = predictor.eta(X, offset)
-    errors = errors_of(X)
-    se = np.where(np.isinf(eta), np.nan, errors.std_error)
-    half = errors.critical_value(level) * se
-    limits = np.stack([eta - half, eta + half])
-    if kind == "link":
-        return np.vstack([eta, se, limits])
-    family = predictor.model.family
-    mean = predictor.mean_at(eta)
-    limits = np.sort(predictor.mean_at(family.link.on_branch(limits, eta)), axis=0)
-    lowest, highest = family.mean_range  # which a link such as the identity can leave
-    limits = limits.clip(np.minimum(lowest, mean), np.maximum(highest, mean))
-    return np.vstack([mean, se * abs(predictor.derivative(eta, 0)), limits])

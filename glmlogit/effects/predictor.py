@@ -12,10 +12,7 @@ from glmlogit.model import Model
 
 @dataclass(frozen=True)
 class Predictor:
-    """The mean μ = g⁻¹(η), with η = Xθ + offset.
-
-    A model that predicts in another way overrides these methods, and `predictor_of` chooses it.
-    """
+    """The mean μ = g⁻¹(η), with η = Xθ + offset."""
 
     model: Model
 
@@ -43,18 +40,15 @@ class Predictor:
         eta = self.eta(X, offset)
         lines = []
         for outcome, mean in enumerate(np.atleast_2d(self.mean_at(eta))):
-            gradient = self.model.likelihood.score_from_eta(
-                X, self.derivative(eta, outcome) * weight
-            )
+            by_eta = self.derivative(eta, outcome) * weight
+            gradient = self.model.likelihood.score_from_eta(X, by_eta)
             lines.append(np.r_[mean @ weight, gradient])
         return np.array(lines)
 
     def without_offsets(self) -> Self:
         """Return the predictor for one unit of exposure, even if a term uses its column."""
         recipe = self.model.recipe
-        formula = replace(recipe.spec.formula, offsets=())
-        roles = replace(recipe.spec.roles, offset=(), exposure=None)
-        spec = replace(recipe.spec, formula=formula, roles=roles)
+        spec = recipe.spec.without_offsets()
         return replace(self, model=replace(self.model, recipe=replace(recipe, spec=spec)))
 
 

@@ -10,16 +10,16 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns, Factor, Label, as_factor
 from glmlogit.effects.averages import Population, present_levels
-from glmlogit.effects.contrasts import if_finite
+from glmlogit.effects.contrasts import differences_in_eta
+from glmlogit.effects.delta import Results
 from glmlogit.effects.focal import FocalVariable, degree, focal_variable
-from glmlogit.effects.marginal import Results, check_not_exposure, effects_of
-from glmlogit.effects.predictor import LinkScale
+from glmlogit.effects.marginal import check_not_exposure
 from glmlogit.errors import DataError, GlmError, suggestion, warn
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import Node, Parser, quote
 from glmlogit.formula.update import updated
 from glmlogit.frame.specification import Specification
-from glmlogit.inference import anova, hypotheses
+from glmlogit.inference import anova
 from glmlogit.inference.checks.estimation import aliasing
 from glmlogit.model import Model
 from glmlogit.pipeline import fit_call, fit_data, prepare
@@ -46,9 +46,8 @@ def treatment(model: Model, name: str) -> FocalVariable:
     model.check_own_outcome("subgroups")
     x = focal_variable(model, name)
     check_not_exposure(model, [x])
-    if own_variable(model, name) is None or (
-        degree(model, name) > 1 if x.has_slope else not x.settings
-    ):
+    has_one_ratio = degree(model, name) <= 1 if x.has_slope else bool(x.settings)
+    if own_variable(model, name) is None or not has_one_ratio:
         raise GlmError(
             f"{name!r} must enter the model as one factor or one straight line, to have a ratio in "
             "each subgroup. For a curve, use fit.plot.curve(..., scale='ratio', by=...)."
@@ -152,25 +151,18 @@ def _rows_at(spec: Specification, node: Node, level: Label, table: Columns) -> C
 
 def _interaction_p(model: Model, variables: set[int]) -> float:
     """Return the interaction's p-value in `anova`, without refitting for the other terms."""
-    terms = list(enumerate(map(set, model.recipe.coding.terms)))
-    small, large = (
-        anova.Submodel.zero(model, hypotheses.without_terms(model, dropped))
-        for dropped in (
-            [t for t, term in terms if term >= variables],
-            [t for t, term in terms if term > variables],
-        )
-    )
+    terms = list(map(set, model.recipe.coding.terms))
+    containing = [t for t, term in enumerate(terms) if term >= variables]
+    small = anova.Submodel.without(model, containing)
+    large = anova.Submodel.without(model, [t for t in containing if terms[t] != variables])
     return anova.compare(small, large, anova.chosen_test(model, None))[2]
 
 
 def contrasts_in(model: Model, name: str, rows: Source[Columns], level: float) -> Array:
     """Return `contrast`'s differences in η in these rows: estimate, limits and p-value."""
-    predictor = LinkScale(model).without_offsets()
-    population = Population(model, rows, {}, {})
     results = Results(model)
-    for label, lines in effects_of(
-        predictor, population, focal_variable(model, name), "difference"
-    ):
-        results.add([("term", label)], if_finite(model, lines))
+    population = Population(model, rows, {}, {})
+    for label, lines in differences_in_eta(population, focal_variable(model, name)):
+        results.add([("term", label)], lines)
     table = results.table(level, tests=True)
     return table[["estimate", "conf_low", "conf_high", "p_value"]].to_numpy()

@@ -75,10 +75,6 @@ def _covariance(ranking: Ranking, dependence: Dependence, bins: Bins, rate: Arra
     return dependence.covariance_of_sums(excess, ranking.by_row(bins.of_prediction))
 
 
-def wilson(events: Array, n: Array, level: float = 0.95) -> Array:
-    return measures.score_limits(events, n, level=level) / n
-
-
 def calibration(model: Model, data: Any, count: int) -> pd.DataFrame:
     """Return the rates in bins of about equal size, with Wilson's 95% interval."""
     if model.recipe.outcome.several_classes:
@@ -167,9 +163,7 @@ def calibration_line(model: Model, data: Any, level: float) -> pd.DataFrame:
         errors = Errors(scale * errors.std_error[-1:], errors.df[-1:])
         if dependence.sample and not is_separated:
             errors = _by_design(ranking, dependence, log_odds, line.coefficients)
-        b = line.coefficients[-1]
-        half = errors.half_width(level)[0]
-        rows.append([b, errors.std_error[0], b - half, b + half])
+        rows.append(errors.with_limits(line.coefficients[-1:], level)[0])
     return pd.DataFrame(rows, pd.Index(["intercept", "slope"], name="term"), INTERVAL_COLUMNS)
 
 

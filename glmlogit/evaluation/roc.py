@@ -43,14 +43,14 @@ class AucTest(TestResult):
 
 
 def _deviations(ranking: Ranking) -> Array:
-    """Return how far the placement of a non-event, and of an event, in each row is from the AUC."""
+    """Return DeLong's V − AUC for a non-event, and for an event, in each row."""
     if not ranking.totals.any(axis=1).all():
         raise DataError("An ROC curve needs both events and non-events, and the data has only one.")
     return ranking.by_row(ranking.placements - ranking.auc())
 
 
 def _std_error(counts: Array, deviations: Array, dependence: Dependence) -> float:
-    """Return DeLong's standard error. With clusters, the deviations are summed within each."""
+    """Return √(s₀²/n₀ + s₁²/n₁), of the deviations. Clusters are summed first, as by Obuchowski."""
     n = counts.sum(axis=1)
     if dependence.keys:
         variance = dependence.covariance_of_sums((1 / n) @ (counts * deviations))[0, 0]
@@ -65,8 +65,8 @@ def roc(model: Model, data: Any, level: float) -> Roc:
     ranking, dependence = judged(model, data)
     se = _std_error(ranking.counts, _deviations(ranking), dependence)
     auc = ranking.auc()
-    half = Errors(np.array([se]), np.array([dependence.df])).half_width(level)[0]
-    low, high = np.clip([auc - half, auc + half], 0, 1).tolist()
+    limits = Errors(np.array([se]), np.array([dependence.df])).limits(np.array([auc]), level)
+    low, high = limits[0].clip(0, 1).tolist()
     others, events = (np.r_[0, n.cumsum()] for n in ranking.totals)
     curve = {
         "threshold": np.r_[-np.inf, ranking.p],
@@ -82,9 +82,8 @@ def roc_test(models: tuple[Model, Model], data: Any) -> TestResult:
     rankings, dependences, labels = [], [], []
     for model, names in zip(models, clusters, strict=True):
         rows = labelled.rows_of(model, data, names)
-        ranking = ranked(model, rows.blocks)
-        rankings.append(ranking)
-        dependences.append(dependence_of(model, data, ranking, rows, names))
+        rankings.append(ranked(model, rows.blocks))
+        dependences.append(dependence_of(model, data, rankings[-1], rows, names))
         labels.append(rows.index())
     first, second = rankings
     if not (labels[0].equals(labels[1]) and np.allclose(first.counts, second.counts)):
@@ -96,7 +95,7 @@ def roc_test(models: tuple[Model, Model], data: Any) -> TestResult:
         raise GlmError("The two fits have different survey=. Give them the same.")
     if all(clusters) and set(clusters[0]) != set(clusters[1]):
         raise GlmError("The two fits have different cluster=. Give them the same.")
-    # The more cautious of the two fits decides.
+    # The fit whose errors allow for more dependence decides.
     _, dependence = max(
         zip(clusters, dependences, strict=True),
         key=lambda fit: (len(fit[0]), len(fit[1].keys), fit[1].dispersion),

@@ -126,6 +126,10 @@ class Specification:
         """Return the specification for another fit, which keeps what the terms have learnt."""
         return replace(self, evaluator=Evaluator(dict(self.evaluator.learnt)))
 
+    def without_offsets(self) -> "Specification":
+        roles = replace(self.roles, offset=(), exposure=None)
+        return replace(self, formula=replace(self.formula, offsets=()), roles=roles)
+
     def without_terms(self) -> "Specification":
         """Return the specification that keeps a row whichever predictors it lacks."""
         return replace(self, formula=replace(self.formula, variables=(), terms=()))

@@ -1,13 +1,12 @@
 """Tests of whole terms: each compares two sets of constraints on the one fitted model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, singledispatch
+from functools import cache, cached_property, singledispatch
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from glmlogit.compute.linalg import Array, Cholesky, Subspace
 from glmlogit.compute.progress import tracked
@@ -17,6 +16,7 @@ from glmlogit.fitting.penalties import Penalty
 from glmlogit.fitting.refit import Refit
 from glmlogit.inference import hypotheses, statistics
 from glmlogit.inference.covariance import check_likelihood, kind_of
+from glmlogit.inference.covariance.model_based import model_df
 from glmlogit.inference.estimates import estimates_of
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.model import Model, remembered
@@ -37,6 +37,10 @@ class Submodel:
     @classmethod
     def zero(cls, model: Model, rows: Array) -> "Submodel":
         return cls(model, rows, np.zeros(len(rows)))
+
+    @classmethod
+    def without(cls, model: Model, terms: Sequence[int] = ()) -> "Submodel":
+        return cls.zero(model, hypotheses.without_terms(model, terms))
 
     @cached_property
     def refit(self) -> Refit:
@@ -61,7 +65,7 @@ class Submodel:
     def deviance(self) -> float:
         """Return the model's deviance plus the likelihood-ratio statistic, so that they compare."""
         model = self.model
-        if model.options.correlation:  # the refit would be of independent rows
+        if not model.refit_gives_deviance:
             return np.nan
         rise = self.refit.rise
         if model.penalty.enters_tests:  # the refit's rise includes the penalty's
@@ -72,6 +76,7 @@ class Submodel:
 
 
 def chosen_test(model: Model, test: str | None) -> str:
+    """Return "lr", "wald" or "score" for our name or R's, and refuse a test that is invalid."""
     if test == "F" and not kind_of(model).trusts_likelihood:
         test = "wald"
     if test == "F" and not model.family.estimates_dispersion:
@@ -98,10 +103,9 @@ def compare(small: Submodel, large: Submodel, test: str, scale: Model | None = N
     if not df:
         return [0, np.nan, np.nan]
     if test == "wald":
-        statistic = estimates_of(model).wald_beyond(
-            small.rows, small.values, large.rows, large.values
-        )
-        if np.isnan(statistic) and not estimates_of(model).lacks_error(small.rows).any():
+        estimates = estimates_of(model)
+        statistic = estimates.wald_beyond(small.rows, small.values, large.rows, large.values)
+        if np.isnan(statistic) and not estimates.lacks_error(small.rows).any():
             warn(DataWarning(hypotheses.UNTESTABLE))
         if not kind_of(model).trusts_likelihood:
             return robust_test(small, large.rows, float(np.maximum(statistic, 0)))
@@ -115,20 +119,16 @@ def compare(small: Submodel, large: Submodel, test: str, scale: Model | None = N
 
 def robust_test(small: Submodel, given: Array, statistic: float) -> list[float]:
     denominator = estimates_of(small.model).df.of_test(small.rows, given)
-    test = TestResult.wald(statistic, len(small.rows) - len(given), denominator)
-    return [test.df, test.statistic, test.p_value]
+    return TestResult.wald(statistic, len(small.rows) - len(given), denominator).row
 
 
-def tested(model: Model, df: float, statistic: float) -> list[float]:
+def tested(model: Model, df: Any, statistic: float) -> list[float]:
     """Refer a statistic on the deviance's scale to chi-square, or to F if φ is estimated."""
-    if not model.family.estimates_dispersion:
-        return [df, statistic, special.chdtrc(df, statistic)]
-    f = statistic / df / statistics.error_variance(model)
-    return [df, f, special.fdtrc(df, statistics.limiting_size(model)[1], f)]
+    return TestResult.wald(statistic / statistics.error_variance(model), df, model_df(model)).row
 
 
 def _score(small: Submodel, large: Submodel) -> float:
-    """Rao's statistic: the larger model's squared score at the smaller one's estimate."""
+    """Return Rao's UᵀI⁻¹U, with the larger model's U and I at the smaller one's estimate."""
     loss = small.loss
     theta = small.refit.theta
     score = loss(theta, False).gradient
@@ -157,12 +157,10 @@ def anova(model: Model, kind: Any, test: str | None) -> pd.DataFrame:
     check_choice("type", kind, (1, 2, 3))
     test = chosen_test(model, test)
     terms = range(len(model.recipe.coding.terms))
-    submodels: dict[tuple[int, ...], Submodel] = {}
 
+    @cache
     def without(*dropped: int) -> Submodel:
-        if dropped not in submodels:
-            submodels[dropped] = Submodel.zero(model, hypotheses.without_terms(model, dropped))
-        return submodels[dropped]
+        return Submodel.without(model, dropped)
 
     def pair(term: int) -> tuple[Submodel, Submodel]:
         if kind == 3:
@@ -170,20 +168,19 @@ def anova(model: Model, kind: Any, test: str | None) -> pd.DataFrame:
         later = terms[term + 1 :] if kind == 1 else _containing(model, term)
         return without(term, *later), without(*later)
 
-    rows = [
-        compare(*pair(term), test) for term in tracked(terms, "Testing", model.options.progress)
-    ]
+    progress = tracked(terms, "Testing", model.options.progress)
+    rows = [compare(*pair(term), test) for term in progress]
     return _table(model, terms, rows, COLUMNS)
 
 
 def drop1(model: Model, test: str | None) -> pd.DataFrame:
     test = chosen_test(model, test)
-    whole = Submodel.zero(model, hypotheses.without_terms(model, []))
+    whole = Submodel.without(model)
     terms = [term for term in range(len(model.recipe.coding.terms)) if not _containing(model, term)]
     rows = []
     for term in tracked(terms, "Testing", model.options.progress):
-        small = Submodel.zero(model, hypotheses.without_terms(model, [term]))
-        deviance = np.nan if model.options.pooled else small.deviance()
+        small = Submodel.without(model, [term])
+        deviance = small.deviance()
         parameters = statistics.parameters(model) - len(small.rows)
         aic = -2 * statistics.loglik_at(model, deviance) + 2 * parameters
         rows.append([*compare(small, whole, test), deviance, aic])
@@ -197,15 +194,12 @@ def against_null(model: Model) -> list[float] | None:
     df = model.likelihood.size - int(model.likelihood.intercepts.sum())
     if model.penalty.shrinks or not df:
         return None
-    deviances_compare = not (model.penalty.enters_tests or model.family.estimates_shape)
-    if kind_of(model).trusts_likelihood and deviances_compare:
-        return tested(
-            model, df, max(statistics.null_deviance(model) - statistics.deviance(model), 0)
-        )
     null = _null(model)
     if not kind_of(model).trusts_likelihood:
         return robust_test(null, null.rows[:0], null.wald)
-    return tested(model, df, 2 * null.refit.rise)
+    if model.penalty.enters_tests or model.family.estimates_shape:  # the deviances don't compare
+        return tested(model, df, 2 * null.refit.rise)
+    return tested(model, df, max(statistics.null_deviance(model) - statistics.deviance(model), 0))
 
 
 def null_denominator(model: Model) -> float:

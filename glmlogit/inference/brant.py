@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy import special
 from scipy.linalg import block_diag
 
 from glmlogit.compute.linalg import Array, Cholesky, orthonormal_rows
@@ -19,7 +18,7 @@ from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.objectives import Loss
 from glmlogit.inference.anova import COLUMNS
 from glmlogit.inference.covariance import kind_of
-from glmlogit.inference.hypotheses import without_terms
+from glmlogit.inference.hypotheses import TestResult, without_terms
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model
 
@@ -51,7 +50,7 @@ def brant_test(model: Model) -> pd.DataFrame:
         basis = orthonormal_rows(slopes, design.extent)[0]
         rows = np.kron(np.diff(np.eye(cuts), axis=0), basis)
         statistic = rows @ thetas @ Cholesky(rows @ covariance @ rows.T).solve(rows @ thetas)
-        return [len(rows), statistic, special.chdtrc(len(rows), statistic)]
+        return TestResult.chi_square(statistic, len(rows)).row
 
     by_term = [without_terms(model, [t])[:, : design.size] for t in range(len(coding.terms))]
     tests = [test(slopes) for slopes in (np.eye(design.size)[1:], *by_term)]

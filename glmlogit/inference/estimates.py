@@ -39,6 +39,15 @@ class Errors:
     def half_width(self, level: float) -> Array:
         return self.critical_value(level) * self.std_error
 
+    def limits(self, estimate: Array, level: float) -> Array:
+        """Return Wald's lower and upper limits, in two columns."""
+        half = self.half_width(level)
+        return np.c_[estimate - half, estimate + half]
+
+    def with_limits(self, estimate: Array, level: float) -> Array:
+        """Return four columns: the estimates, their errors, and their limits."""
+        return np.c_[estimate, self.std_error, self.limits(estimate, level)]
+
     def p_value(self, estimate: Array) -> Array:
         """Return the two-sided p-value of each estimate against 0."""
         t = -abs(estimate / self.std_error)
@@ -92,9 +101,8 @@ class Estimates:
         """Return the table of coefficients, with Wald's tests and limits."""
         beta = self.values
         errors = self.coefficient_errors
-        half = errors.half_width(level)
         tests = [beta / errors.std_error, errors.p_value(beta)]
-        columns = np.column_stack([beta, errors.std_error, *tests, beta - half, beta + half])
+        columns = np.column_stack([beta, errors.std_error, *tests, errors.limits(beta, level)])
         return pd.DataFrame(columns, self.names.view(), TIDY)
 
     def errors(self, gradients: Array, about: Array | None = None) -> Errors:

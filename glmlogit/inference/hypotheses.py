@@ -51,6 +51,10 @@ class TestResult:
         f = float(statistic / df)
         return cls(f, df, float(special.fdtrc(df, denominator, f)), df_denominator=denominator)
 
+    @property
+    def row(self) -> list[float]:
+        return [self.df, self.statistic, self.p_value]
+
     def __repr__(self) -> str:
         if self.df_denominator is not None:
             dfs = f"{self.df} and {round(self.df_denominator, 1):.10g}"
@@ -60,44 +64,49 @@ class TestResult:
 
 def without_terms(model: Model, terms: Sequence[int]) -> Array:
     """Return the constraints on θ that give the model without these terms' columns."""
-    dropped = np.flatnonzero(np.isin(model.recipe.coding.term_of_column, terms))
-    return _constraints(
-        model, 1.0 * (dropped[:, None] == np.arange(len(model.recipe.coding.names)))
-    )
+    dropped = np.isin(model.recipe.coding.term_of_column, terms)
+    return _constraints(model, 1.0 * (np.flatnonzero(dropped)[:, None] == np.arange(len(dropped))))
 
 
 def _constraints(model: Model, hypothesis: Array) -> Array:
     """Return what the data can test of a hypothesis on the model's columns, as rows on θ."""
     basis = model.basis
     if basis.null is not None and len(basis.aliased) and len(hypothesis):
-        # An aliased column can stand in for a dropped one, which leaves less to test.
-        null = basis.null.toarray()
-        loose = np.where(
-            abs(hypothesis @ null) > 1e-9 * (abs(hypothesis) @ abs(null)), hypothesis @ null, 0
-        )
-        tied = loose.any(axis=1)
-        scale = abs(loose[tied]).max(axis=1, keepdims=True, initial=0)
-        scaled = loose[tied] / scale
-        scaled = scaled[:, scaled.any(axis=0)]
-        testable = (
-            null_space((scaled / abs(scaled).max(axis=0, initial=0)).T, rcond=1e-9).T
-            if tied.any()
-            else scaled
-        )
-        hypothesis = np.vstack([hypothesis[~tied], testable @ (hypothesis[tied] / scale)])
-    return model.likelihood.expand_constraints(
-        hypothesis if basis.to_model is None else hypothesis @ basis.to_model
-    )
+        hypothesis = _estimable(hypothesis, basis.null.toarray())
+    rows = hypothesis if basis.to_model is None else hypothesis @ basis.to_model
+    return model.likelihood.expand_constraints(rows)
+
+
+def _estimable(hypothesis: Array, null: Array) -> Array:
+    """Return the combinations L of the hypothesis's rows with LN = 0, where XN = 0.
+
+    An aliased column can stand in for a dropped one, which leaves less to test.
+    """
+    products = hypothesis @ null
+    products[abs(products) <= 1e-9 * (abs(hypothesis) @ abs(null))] = 0
+    tied = products.any(axis=1)
+    if not tied.any():
+        return hypothesis
+    scale = abs(products[tied]).max(axis=1, keepdims=True)
+    scaled = (products[tied] / scale)[:, products.any(axis=0)]
+    combinations = null_space((scaled / abs(scaled).max(axis=0)).T, rcond=1e-9).T
+    return np.vstack([hypothesis[~tied], combinations @ (hypothesis[tied] / scale)])
 
 
 def type_three(model: Model, term: int) -> Array:
-    """Return the constraints that remove a term's effect, averaged evenly over other factors."""
+    """Return the constraints that remove a term's effect, averaged evenly over other factors.
+
+    Each product of variables with the term's numeric ones adds a Kronecker product of
+    `_projection`s, so the test is the same under any contrasts.
+    """
     coding = model.recipe.coding
 
     def numbers(product: Product) -> set[int]:
         return {v for v, _ in product if not coding.variables[v].levels}
 
     def block(tested: Product, product: Product) -> Array:
+        if numbers(product) != numbers(tested):
+            return np.zeros((coding.size(tested), coding.size(product)))
         own, other = dict(tested), dict(product)
         matrix: Array = np.ones((1, 1))
         for v in sorted(own | other):
@@ -105,14 +114,7 @@ def type_three(model: Model, term: int) -> Array:
         return matrix
 
     def rows(tested: Product) -> Array:
-        return np.hstack(
-            [
-                block(tested, product)
-                if numbers(product) == numbers(tested)
-                else np.zeros((coding.size(tested), coding.size(product)))
-                for _, product in coding.products
-            ]
-        )
+        return np.hstack([block(tested, product) for _, product in coding.products])
 
     hypothesis = np.vstack([rows(product) for number, product in coding.products if number == term])
     hypothesis[abs(hypothesis) < 1e-14] = 0
@@ -120,16 +122,19 @@ def type_three(model: Model, term: int) -> Array:
 
 
 def _projection(x: Variable, tested: bool | None, coded: bool | None) -> Array:
-    """Map a variable's coefficients to the tested contrasts. None: the product lacks it."""
+    """Return the matrix from a variable's coefficients to its tested contrasts, or to their mean.
+
+    `tested` and `coded` tell whether the two products code it by contrasts; None if they lack it.
+    """
     size = x.size(False)
     if not x.levels:
         return np.eye(size)
     if coded and x.is_treatment:
         effects = np.delete(np.eye(size), x.levels.index(x.reference), axis=1)
+    elif coded:
+        effects = x.contrast_matrix()
     else:
-        effects = (
-            x.contrast_matrix() if coded else np.ones((size, 1)) if coded is None else np.eye(size)
-        )
+        effects = np.ones((size, 1)) if coded is None else np.eye(size)
     if tested is None:
         return effects.mean(axis=0, keepdims=True)
     return helmert(size) @ effects if tested else effects
@@ -143,9 +148,8 @@ UNTESTABLE = (
 
 def wald_test(model: Model, hypothesis: str | Sequence[str]) -> TestResult:
     model.check_unpenalised("A Wald test")
-    texts: list[Any] = (
-        list(hypothesis) if isinstance(hypothesis, list | tuple | pd.Index) else [hypothesis]
-    )
+    is_list = isinstance(hypothesis, list | tuple | pd.Index)
+    texts: list[Any] = list(hypothesis) if is_list else [hypothesis]
     if not texts or not all(isinstance(t, str) for t in texts):
         raise GlmError(
             "A hypothesis is a string such as 'a = b', a list of them, or a term's name."
@@ -157,15 +161,12 @@ def wald_test(model: Model, hypothesis: str | Sequence[str]) -> TestResult:
     is_quasi = model.recipe.outcome.has_events and not model.family.has_likelihood
     if is_quasi and kind_of(model).trusts_likelihood:  # documented as chi-square
         estimates = replace(estimates, df=DegreesOfFreedom())
-    return joint_test(estimates, equations, without_terms(model, named))
+    return _joint_test(estimates, equations, without_terms(model, named))
 
 
-def joint_test(
-    estimates: Estimates, equations: Sequence[str], zeros: Array | None = None
-) -> TestResult:
+def _joint_test(estimates: Estimates, equations: Sequence[str], zeros: Array) -> TestResult:
     """Return Wald's test of linear equations in the coefficients, and of zeros @ θ = 0."""
     theta = estimates.parameters.theta
-    zeros = np.zeros((0, len(theta))) if zeros is None else zeros
     parsed = [_equation(estimates, text) for text in equations]
     system = np.vstack([np.c_[zeros, np.zeros(len(zeros))], *parsed])
     rows = system[:, :-1]
@@ -197,11 +198,8 @@ def _term(model: Model, text: str) -> int | None:
     formula = model.recipe.spec.formula
     own = [{_spelling(formula.variables[v]) for v in term} for term in formula.terms]
     wanted = set(map(_spelling, asked.variables))
-    plain = (
-        len(asked.terms) == 1
-        and asked.intercept
-        and not re.search(r"[-+]", re.sub(r"\(.*\)|`.*`", "", text))
-    )
+    has_sum = re.search(r"[-+]", re.sub(r"\(.*\)|`.*`", "", text))  # outside calls and names
+    plain = len(asked.terms) == 1 and asked.intercept and not has_sum
     return own.index(wanted) if plain and wanted in own else None
 
 
@@ -213,6 +211,7 @@ def _equation(estimates: Estimates, text: str) -> Array:
     """Return a linear equation's row on θ, and then its right side."""
     flat = (name if isinstance(name, str) else f"{name[0]}:{name[1]}" for name in estimates.names)
     names = {name: j for j, name in enumerate(flat)}
+    # Names such as `g[T.b]:x` are not valid syntax, so each is first replaced by `#position`.
     known = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     pattern = rf"`({known})`|(?<![\w.`])(?![\d.]+(?![\w.:|]))({known})(?![\w.`\[])"
     parser = Parser(re.sub(pattern, lambda m: f" `#{names[m[1] or m[2]]}` ", text))

@@ -26,6 +26,4 @@ def test(model: Model, x: Array, gradients: Array) -> list[float] | None:
     rows = directions[bends > NEGLIGIBLE * sizes[0]] * extent
     if not 0 < len(rows) < np.count_nonzero(sizes > NEGLIGIBLE * sizes[0]):
         return None
-    straight = anova.Submodel.zero(model, rows)
-    whole = anova.Submodel.zero(model, rows[:0])
-    return anova.compare(straight, whole, "wald")
+    return anova.compare(anova.Submodel.zero(model, rows), anova.Submodel.without(model), "wald")

@@ -12,15 +12,6 @@ from glmlogit.inference.estimates import Errors, estimates_of
 from glmlogit.model import Model
 
 
-def wald_df(model: Model) -> float:
-    """Return the degrees of freedom of t and F, for estimates that don't rest on few clusters."""
-    return estimates_of(model).df.overall
-
-
-def coefficient_errors(model: Model) -> Errors:
-    return estimates_of(model).coefficient_errors
-
-
 @singledispatch
 def errors(model: Model, gradients: Array, columns: Collection[str] | None = None) -> Errors:
     """Return the errors of the estimates that have these gradients by θ, one in each row.

@@ -13,7 +13,7 @@ from glmlogit.effects import averages
 from glmlogit.effects.focal import check_column, focal_variable
 from glmlogit.effects.predictor import predictor_of
 from glmlogit.errors import GlmError, check_count, check_probability, listing, with_article
-from glmlogit.evaluation.calibration import wilson
+from glmlogit.evaluation.measures import score_limits
 from glmlogit.families.links import Link
 from glmlogit.formula.names import columns_of
 from glmlogit.inference import covariance, wald
@@ -243,7 +243,7 @@ def _draw_single(ax: Axes, model: Model, x: Axis, grid: Array, one: Series, leve
     limits = f", {numbers.ci(level)}"
     has_bars = _has_independent_trials(model)
     if has_bars:
-        low, high = wilson(seen.totals, seen.size, level)
+        low, high = score_limits(seen.totals, seen.size, level=level) / seen.size
         ax.vlines(position, low, high, color=canvas.GREY, linewidth=0.9)
     entries = [
         (fitted, f"Fitted{limits}" if one.has_limits else "Fitted"),
