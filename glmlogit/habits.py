@@ -64,6 +64,19 @@ ATTRIBUTES = _by_habit(
     }
 )
 
+# What only other kinds of fit have, and why.
+OF_OTHER_FITS = _by_habit(
+    {
+        "influence predict_interval residuals": "one mean for each independent row, as in gl.glm",
+        "calibration_line decision_boundary hosmer_lemeshow roc solve": (
+            "each row's probability of one event, as in a binomial gl.glm"
+        ),
+        "mean_ratios rate_ratios risk_ratios": "the log link, as in gl.glm(..., link='log')",
+        "brant_test": "the cutpoints of gl.ordinal",
+        "correlations random_effects variances": "the random effects of gl.mixed",
+    }
+)
+
 FUNCTIONS = _by_habit(
     {
         "GLM logit Logit LogisticRegression lrm": "gl.glm('y ~ x', data)",
@@ -129,6 +142,8 @@ def no_attribute(owner: object, name: str) -> AttributeError:
     advice = suggestion(name, known) if not name.startswith("_") else ""
     if ours.replace("(", " ").replace("[", " ").partition(" ")[0] in known:
         advice = f" Use fit.{ours}."
+    elif name in OF_OTHER_FITS:
+        advice = f" That needs {OF_OTHER_FITS[name]}."
     elif name == "fit":
         advice = " The model is fitted already: leave out .fit()."
     return NoAttributeError(f"{type(owner).__name__} has no attribute {name!r}.{advice}")

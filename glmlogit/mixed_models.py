@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from glmlogit.compute.threads import numerical
 from glmlogit.inference.mixed.checks import check_options
 from glmlogit.options import Missing, Options, Penalty, Solver, Vcov
 from glmlogit.pipeline import fit_model
 from glmlogit.results.mixed import MixedFit
 
 
+@numerical
 def mixed(
     formula: str,
     data: Any,

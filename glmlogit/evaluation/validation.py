@@ -63,7 +63,9 @@ def cross_validate(model: Model, given: Any, seed: int, threshold: float) -> pd.
             known = _predictable_rows(inner.without_rows, held)
             rows.append(_metrics(inner, known, threshold))
         except GlmError as error:
-            place = f"the fold {index[fold]!r}" if is_named else f"fold {fold + 1} of {given}"
+            place = f"fold {fold + 1} of {given}"
+            if is_named:
+                place = f"the fold {index.tolist()[fold]!r}"
             raise type(error)(f"In {place}: {error}") from None
         unseen += held.total(len) - known.tables.total(len)
         separated += bool(inner.estimate.limit)

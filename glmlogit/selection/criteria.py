@@ -119,7 +119,8 @@ def scorer_for(scope: Scope, fitted: Model) -> Scorer:
         return Scorer(scope, None)
     estimate = largest.estimate
     is_regular = estimate.converged and not (estimate.limit or estimate.boundary)
-    return Scorer(scope, largest if is_regular else None)
+    # A refit's deviance is the largest model's plus a rise, which can't show that it is exactly 0.
+    return Scorer(scope, largest if is_regular and statistics.deviance(largest) > 0 else None)
 
 
 def _fit_largest(scope: Scope) -> Model | None:

@@ -152,9 +152,9 @@ def _best_change(scorer: Scorer, terms: Terms, candidates: list[Term], k: float)
     least = current.criterion(k)
     values: dict[Term, float] = {}
     for term in sorted(candidates, key=lambda term: bounds[term].criterion(k)):
-        if term not in aliased and bounds[term].criterion(k) < least + TIE:
+        if term not in aliased and bounds[term].criterion(k) <= least + TIE:
             values[term] = scorer.score(_changed(terms, term), current).criterion(k)
             least = min(least, values[term])
     if not least < current.criterion(k) - TIE:
         return None
-    return next(term for term in candidates if values.get(term, np.inf) < least + TIE)
+    return next(term for term in candidates if values.get(term, np.inf) <= least + TIE)

@@ -140,3 +140,13 @@ def test_absorbed_refits_start_where_an_inverse_link_has_a_mean(family, offset):
         for term in ("| site", "+ factor(site)")
     )
     close(absorbed.drop1().statistic, dummies.drop1().statistic[:3], rtol=1e-4)
+
+
+def test_a_fold_that_fails_is_named_by_its_plain_label():
+    with pytest.raises(gl.GlmError, match="In the fold 1: "):
+        quietly(gl.glm("y ~ x | k", D).cross_validate, folds="k")
+
+
+def test_a_mixed_model_answers_habits_too():
+    with pytest.raises(gl.GlmError, match="weights="):
+        gl.mixed("y ~ x + (1 | site)", D, freq_weights="k")

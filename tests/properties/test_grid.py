@@ -162,7 +162,7 @@ def test_it_works_or_says_why_not(name, method):
 def test_a_kind_lacks_the_methods_that_it_is_said_to(name):
     assert set(KINDS[name].refuses) <= METHODS.keys()
     for method in KINDS[name].lacks:
-        with pytest.raises(AttributeError):
+        with pytest.raises(AttributeError, match="That needs"):
             METHODS[method][0](fitted(name))
 
 

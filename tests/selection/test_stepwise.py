@@ -101,3 +101,14 @@ def test_the_search_is_repeated_on_other_rows(d):
 def test_a_fit_without_a_valid_aic_is_refused(d, options):
     with pytest.raises(gl.GlmError, match=r"AIC|shrunk"):
         quietly(gl.glm, "y ~ x", d, **options).step()
+
+
+def test_a_term_that_makes_the_fit_perfect_is_added(d):
+    start = gl.glm("I(2 * x + 1) ~ age", d, "gaussian")
+    with pytest.warns(gl.DataWarning, match="perfect"):
+        assert start.step("~ g + x").coef["x"] == pytest.approx(2)
+
+
+def test_criteria_too_large_to_tell_a_tie_still_have_a_least(d):
+    start = gl.glm("I(visits * 1e12) ~ 1", d, "poisson", vcov="HC1")
+    assert "x" in start.step("~ x").coef
