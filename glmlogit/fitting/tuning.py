@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from glmlogit.compute.linalg import Array
+from glmlogit.compute.products import CACHED
 from glmlogit.compute.progress import tracked
 from glmlogit.compute.sums import Memory, Source
 from glmlogit.data.columns import Columns
@@ -102,10 +103,13 @@ def _fold_blocks(prepared: FitData) -> tuple[list[Source[Block]], list[Source[Bl
 
     if not tables.resident:
         return blocks(folds.training), blocks(folds.held_out)
-    # In memory, training sets share the held-out blocks, and so take no more room.
-    held = [_regrouped(rows.gathered()) for rows in blocks(folds.held_out)]
-    rest = ([block for other in held if other is not own for block in other] for own in held)
-    return [Memory(parts) for parts in rest], [Memory(parts) for parts in held]
+    parts = list(zip(prepared.rows.blocks.gathered(), folds.of_part.values(), strict=True))
+    held = [_regrouped([block[fold == k] for block, fold in parts]) for k in range(FOLDS)]
+    # Training sets share the held-out blocks, and so take no more room, unless all are small.
+    training = [[block for other in held if other is not own for block in other] for own in held]
+    if prepared.row_counts.rows * len(parts[0][0].X.dense) < CACHED:
+        training = [[join(rest)] for rest in training]
+    return [Memory(rest) for rest in training], [Memory(own) for own in held]
 
 
 def _regrouped(fold: list[Block]) -> list[Block]:

@@ -80,6 +80,8 @@ class ProximalNewton:
 
     def _is_incomplete(self, strength: float) -> bool:
         """Return whether a coefficient outside the working set should move."""
+        if len(self.working) == len(self.point.theta):
+            return False
         return bool((np.delete(self._pressure(strength), self.working) > 1 + MARGIN).any())
 
     def _renew(self, strength: float) -> None:

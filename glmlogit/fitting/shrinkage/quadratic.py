@@ -12,6 +12,7 @@ from scipy.linalg import lapack
 from glmlogit.compute.linalg import Array, Cholesky
 
 MARGIN = 1e-10  # a slope must pass its threshold by this share, or it may be rounding error
+MAX_PIVOTS = 12
 SMALL = 500  # equations, up to which a search for structure costs more than it can save
 
 
@@ -25,21 +26,33 @@ class L1Quadratic:
     thresholds: Array  # w
 
     def minimum(self) -> Array:
+        """Correct all wrong signs at once (block pivoting). If that cycles, descend instead."""
         x = self.origin
-        value = 0.0
+        signs = self._signs(x, np.sign(x))
+        for _ in range(MAX_PIVOTS):
+            x = self._stationary(signs)
+            better = self._signs(x, signs)
+            if (better == signs).all():
+                return x
+            signs = better
+        return self._by_descent()
+
+    def _signs(self, x: Array, signs: Array) -> Array:
+        """Drop each coordinate that has changed sign, and free each that is held against a pull."""
+        slope = self.gradient + self.hessian @ (x - self.origin)
+        entering = (signs == 0) & (abs(slope) > self.thresholds * (1 + MARGIN))
+        return np.where(entering, -np.sign(slope), signs * ~self._crossed(x, signs))
+
+    def _by_descent(self) -> Array:
+        x = self.origin
         for turn in range(10 * len(x) + 10):
-            slope = self.gradient + self.hessian @ (x - self.origin)
-            entering = (x == 0) & (abs(slope) > self.thresholds * (1 + MARGIN))
-            if turn and not entering.any():
+            signs = self._signs(x, np.sign(x))
+            if turn and (signs == np.sign(x)).all():
                 break
-            signs = np.where(entering, -np.sign(slope), np.sign(x))
-            new = self._dropping_all(signs)
-            if not self.rise(new) < value:
-                new = self._dropping_first(x, signs)
-                if turn and not self.rise(new) < value:
-                    break
+            new = self._dropping_first(x, signs)
+            if turn and not self.rise(new) < self.rise(x):
+                break
             x = new
-            value = self.rise(x)
         return x
 
     def rise(self, x: Array) -> float:
@@ -60,15 +73,6 @@ class L1Quadratic:
 
     def _crossed(self, x: Array, signs: Array) -> Array:
         return (x * signs < 0) & (self.thresholds > 0)
-
-    def _dropping_all(self, signs: Array) -> Array:
-        """Set to 0 all coordinates that change sign. That is quick, and nearly always descends."""
-        while True:
-            x = self._stationary(signs)
-            crossed = self._crossed(x, signs)
-            if not crossed.any():
-                return x
-            signs = np.where(crossed, 0, signs)
 
     def _dropping_first(self, x: Array, signs: Array) -> Array:
         """Move only until a coordinate reaches 0, and go on without it. That always descends."""
