@@ -1,6 +1,8 @@
 """Estimators for scikit-learn's pipelines and searches. They need the `sklearn` extra."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -31,13 +33,28 @@ TWO_CLASSES_ONLY = {
 FOR_FRACTIONS = {"poisson": "quasipoisson"}
 
 
+@dataclass(repr=False, eq=False)
 class _GlmEstimator(BaseEstimator):
-    """What both estimators do with X: it becomes a table, and y one more column of it."""
+    """The arguments of both estimators. X becomes a table, and y one more column of it."""
 
-    formula: str | None
+    formula: str | None = None
+    _: KW_ONLY
+    link: LinkName | None = None
+    offset: str | None = None
+    penalty: Penalty = None
+    l1_ratio: float = 0.0
+    standardize: bool | None = None
+    solver: Solver = "auto"
+    vcov: Vcov | None = None
+    cluster: str | Sequence[str] | None = None
+    correlation: str | None = None
+    missing: Missing = "raise"
+    progress: bool | None = False
 
     def _table(self, X: Any, reset: bool) -> pd.DataFrame:
         """Return X with names for its columns. A frame keeps its text and its categories."""
+        if reset and hasattr(self, "fit_"):  # a fit that fails must not leave the last one behind
+            del self.fit_
         if hasattr(X, "to_pandas"):
             X = X.to_pandas()
         if not isinstance(X, pd.DataFrame):
@@ -45,6 +62,9 @@ class _GlmEstimator(BaseEstimator):
             return pd.DataFrame(X, columns=self._names())
         validate_data(self, X, reset=reset, skip_check_array=True)
         return X.set_axis(self._names(), axis=1)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "fit_")
 
     def _names(self) -> list[str]:
         numbered = (f"x{j}" for j in range(self.n_features_in_))
@@ -65,9 +85,9 @@ class _GlmEstimator(BaseEstimator):
         check_consistent_length(table, y)
         if len(table) == 1:
             raise DataError("A model can't be fitted to 1 sample.")
-        name = "y"
-        while name in table:
-            name += "_"
+        name = "y"  # unless X has it, or the formula would then read the outcome
+        while name in table or name in re.findall(r"\w+", self.formula or ""):
+            name = f"target_{name}"
         return self.get_params() | {
             "formula": f"{name} ~ {self.formula or '.'}",
             "data": table.assign(**{name: y}),
@@ -86,7 +106,7 @@ class _GlmEstimator(BaseEstimator):
     def _predicted(self, X: Any) -> Array:
         check_is_fitted(self)
         values = self.fit_.predict(self._table(X, reset=False)).to_numpy(copy=True)
-        lost = np.flatnonzero(np.isnan(values).reshape(len(values), -1).any(axis=1))
+        lost = np.flatnonzero(pd.DataFrame(values).isna().any(axis=1))
         if len(lost):
             raise DataError(
                 f"X has NaN, or gives no prediction, in {counted(len(lost), 'row')}"
@@ -95,6 +115,7 @@ class _GlmEstimator(BaseEstimator):
         return values
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class GlmClassifier(ClassifierMixin, _GlmEstimator):
     """`gl.glm` for two classes, and `gl.multinomial` for more. The fit is kept as `fit_`.
 
@@ -107,38 +128,8 @@ class GlmClassifier(ClassifierMixin, _GlmEstimator):
     array([[0.999, 0.001]])
     """
 
-    def __init__(
-        self,
-        formula: str | None = None,
-        *,
-        family: FamilyName = "binomial",
-        link: LinkName | None = None,
-        offset: str | None = None,
-        method: str = "ml",
-        penalty: Penalty = None,
-        l1_ratio: float = 0.0,
-        standardize: bool | None = None,
-        solver: Solver = "auto",
-        vcov: Vcov | None = None,
-        cluster: str | Sequence[str] | None = None,
-        correlation: str | None = None,
-        missing: Missing = "raise",
-        progress: bool | None = False,
-    ) -> None:
-        self.formula = formula
-        self.family = family
-        self.link = link
-        self.offset = offset
-        self.method = method
-        self.penalty = penalty
-        self.l1_ratio = l1_ratio
-        self.standardize = standardize
-        self.solver = solver
-        self.vcov = vcov
-        self.cluster = cluster
-        self.correlation = correlation
-        self.missing = missing
-        self.progress = progress
+    family: FamilyName = "binomial"
+    method: str = "ml"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. `sample_weight` is `glm`'s `weights`."""
@@ -178,6 +169,7 @@ class GlmClassifier(ClassifierMixin, _GlmEstimator):
         return self.classes_[likeliest]
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class GlmRegressor(RegressorMixin, _GlmEstimator):
     """`gl.glm` for amounts, counts and proportions, by default Gaussian. The fit is kept as `fit_`.
 
@@ -189,42 +181,10 @@ class GlmRegressor(RegressorMixin, _GlmEstimator):
     array([8.])
     """
 
-    def __init__(
-        self,
-        formula: str | None = None,
-        *,
-        family: FamilyName = "gaussian",
-        link: LinkName | None = None,
-        theta: float | None = None,
-        power: float | None = None,
-        offset: str | None = None,
-        exposure: str | None = None,
-        penalty: Penalty = None,
-        l1_ratio: float = 0.0,
-        standardize: bool | None = None,
-        solver: Solver = "auto",
-        vcov: Vcov | None = None,
-        cluster: str | Sequence[str] | None = None,
-        correlation: str | None = None,
-        missing: Missing = "raise",
-        progress: bool | None = False,
-    ) -> None:
-        self.formula = formula
-        self.family = family
-        self.link = link
-        self.theta = theta
-        self.power = power
-        self.offset = offset
-        self.exposure = exposure
-        self.penalty = penalty
-        self.l1_ratio = l1_ratio
-        self.standardize = standardize
-        self.solver = solver
-        self.vcov = vcov
-        self.cluster = cluster
-        self.correlation = correlation
-        self.missing = missing
-        self.progress = progress
+    family: FamilyName = "gaussian"
+    theta: float | None = None
+    power: float | None = None
+    exposure: str | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. `sample_weight` is `glm`'s `weights`."""
@@ -241,7 +201,6 @@ class GlmRegressor(RegressorMixin, _GlmEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = not family_class(
-            our_spelling(self.family)
-        ).support.negative
+        family = family_class(our_spelling(self.family))
+        tags.target_tags.positive_only = not family.support.negative
         return tags

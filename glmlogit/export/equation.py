@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.polynomial import polyfromroots
 
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Label
-from glmlogit.errors import GlmError, check_count
+from glmlogit.errors import GlmError, check_count, having
 from glmlogit.export import linear, pieces
 from glmlogit.formula.bases import State
 from glmlogit.formula.coding import Variable
@@ -31,6 +32,7 @@ LINKS = {
     "1/mu^2": "1/{}^2",
 }
 MORE_DIGITS = 4  # for a position whose spread is not known
+LARGE_CONSTANT = 100  # in the unit of η; terms that cancel a larger one need more digits
 Summand = tuple[float | None, str]  # a coefficient, if there is one, and what it multiplies
 
 
@@ -41,9 +43,21 @@ def equation(model: Model, digits: int) -> str:
             "A separated fit has infinite coefficients, and so no equation. Fit with "
             "method='firth' or penalty=."
         )
-    writer = _Writer(model, min(digits, 17))
+    writer = _Writer(model, min(digits + _digits_lost(model), 17))
     blocks = [*writer.equations(), *writer.curves, "\n".join(writer.notes())]
     return "\n\n".join(filter(None, blocks))
+
+
+def _digits_lost(model: Model) -> int:
+    """Return the digits that cancel in η. In a cubic of the year, each term is about 10⁵."""
+    coding = model.recipe.coding
+    betas, cutpoints = linear.by_predictor(model, model.estimate.theta)
+    terms = [term for beta in betas for term in linear.terms_of(coding, beta)]
+    constants = [
+        t.coefficients for t in terms if all(coding.variables[v].levels for v in t.variables)
+    ]
+    largest = max(abs(values).max(initial=0) for values in (cutpoints, *constants))
+    return math.ceil(math.log10(max(largest / (LARGE_CONSTANT * model.family.unit), 1)))
 
 
 @dataclass
@@ -77,7 +91,7 @@ class _Writer:
         model = self.model
         name = model.outcome_name
         outcome = model.recipe.outcome
-        link = LINKS.get(model.family.link_name, "{}")
+        link = LINKS[model.family.link_name]
         betas, cutpoints = linear.by_predictor(model, model.estimate.theta)
         if len(cutpoints):
             yield "\n".join(
@@ -86,18 +100,18 @@ class _Writer:
             )
             sides = ["η"]
         elif outcome.several_classes:
-            compared = linear.compared_classes(model)
+            compared = model.likelihood.compared_classes
             reference = next(x for k, x in enumerate(outcome.classes) if k not in compared)
             sides = [
                 f"log(P({name} = {outcome.classes[k]}) / P({name} = {reference}))" for k in compared
             ]
         elif not (model.family.predicts_probability or model.recipe.spec.roles.strata):
             sides = [link.format(f"E({name})")]
-        else:
-            event = (
-                f"{name} = {outcome.classes[1]}" if outcome.has_labels else f"{name} in one trial"
-            )
+        elif outcome.has_labels:
+            event = _condition(model.recipe.spec.formula.outcome, outcome.classes[1])
             sides = [link.format(f"P({event})")]
+        else:
+            sides = [link.format(f"P({name} in one trial)")]
         for side, beta in zip(sides, betas, strict=False):
             yield f"{side} =\n    " + self.total(list(self.summands(beta)), "\n  ")
 
@@ -131,12 +145,12 @@ class _Writer:
             return self.curve(node, np.eye(variable.size(False))[place])
         if variable.width:
             return node.args[place].text if node.calls("cbind") else f"{node.text}[{place + 1}]"
-        return f"({node.args[0].text})" if node.calls("I") else variable.name
+        return f"({node.args[0].text})" if node.calls("I", "{") else variable.name
 
     def curve(self, node: Node, weights: Array) -> str:
         """Define a function of the basis's argument, and return its name."""
         inner = node.args[0]
-        x = inner.text if inner.kind == "column" else f"({inner.text})"
+        x = _bracketed(inner)
         name = f"f{len(self.curves) + 1}({inner.text})"
         state = self.model.recipe.spec.evaluator.learnt[node.text]
         if node.calls("poly"):
@@ -145,11 +159,7 @@ class _Writer:
         found = pieces.pieces_of(node.value, state, weights)
         spread = found[-1].origin - found[0].origin
         knots = [self.position(knot, spread) for knot in pieces.knots_of(state)]
-        ranges = [
-            f"{x} < {knots[0]}",
-            *(f"{x} ≤ {knot}" for knot in knots[1:]),
-            f"{x} > {knots[-1]}",
-        ]
+        ranges = [f"< {knots[0]}", *(f"≤ {knot}" for knot in knots[1:]), f"> {knots[-1]}"]
         lines = [f"{name}, with knots at {', '.join(knots)}, is the first of these that applies:"]
         for where, piece in zip(ranges, found, strict=True):
             if pieces.is_periodic(state) and (piece is found[0] or piece is found[-1]):
@@ -158,16 +168,13 @@ class _Writer:
                 value = self.polynomial(x, piece.origin, piece.coefficients, spread)
             else:
                 value = "no value"
-            lines.append(f"  if {where}: {value}")
+            lines.append(f"  if {x} {where}: {value}")
         self.curves.append("\n".join(lines))
         return name
 
     def shifted(self, x: str, origin: float, spread: float) -> str:
-        return (
-            f"({x} {'−' if origin > 0 else '+'} {self.position(abs(origin), spread)})"
-            if origin
-            else x
-        )
+        sign = "−" if origin > 0 else "+"
+        return f"({x} {sign} {self.position(abs(origin), spread)})" if origin else x
 
     def polynomial(self, x: str, origin: float, coefficients: Array, spread: float = 0.0) -> str:
         x = self.shifted(x, origin, spread)
@@ -189,7 +196,7 @@ class _Writer:
     def meaning(self, node: Node, state: Any) -> str | None:
         """Return what a call learnt from the fitted rows."""
         if node.calls("scale", "center", "standardize"):
-            centred = self.shifted(node.args[0].text, state["centre"], state["unit"])
+            centred = self.shifted(_bracketed(node.args[0]), state["centre"], state["unit"])
             return f"is {centred} / {self.number(state['unit'])}"
         if node.calls("cut"):
             side = "upper" if state["right"] else "lower"
@@ -208,10 +215,12 @@ def _powers(state: State, weights: Array) -> tuple[float, Array]:
         return 0.0, np.r_[0.0, weights]
     coefficients = np.zeros(len(weights) + 1)
     for weight, (scale, roots) in zip(weights, pieces.orthogonal_roots(state), strict=True):
-        coefficients[: len(roots) + 1] += (
-            weight * scale * np.polynomial.polynomial.polyfromroots(roots)
-        )
+        coefficients[: len(roots) + 1] += weight * scale * polyfromroots(roots)
     return state["centre"], coefficients
+
+
+def _bracketed(node: Node) -> str:
+    return node.text if node.kind == "column" else f"({node.text})"
 
 
 def _condition(node: Node, level: Label) -> str:
@@ -220,4 +229,4 @@ def _condition(node: Node, level: Label) -> str:
         node = node.args[0]
     if level is True and node.calls(*RELATIONS, "%in%", "&", "|", "is.na"):
         return node.text
-    return f"{label(node)} = {level}"
+    return having(label(node), level)

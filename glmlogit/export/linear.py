@@ -34,13 +34,11 @@ def terms_of(coding: Coding, beta: Array) -> list[Term]:
             if reduced and (reference := variable.reference) is not None:
                 values = np.insert(values, variable.places[reference], 0.0, axis)
             elif reduced:
-                values = np.moveaxis(
-                    np.tensordot(variable.contrast_matrix(), values, (1, axis)), 0, axis
-                )
+                by_level = np.tensordot(variable.contrast_matrix(), values, (1, axis))
+                values = np.moveaxis(by_level, 0, axis)
         variables = [coding.variables[v] for v, _ in product]
-        order = sorted(
-            range(len(product)), key=lambda i: (bool(variables[i].width), bool(variables[i].levels))
-        )
+        ranks = [(bool(x.width), bool(x.levels)) for x in variables]
+        order = sorted(range(len(product)), key=ranks.__getitem__)
         terms.append(Term(tuple(product[i][0] for i in order), values.transpose(order)))
     return terms
 
@@ -51,9 +49,3 @@ def by_predictor(model: Model, theta: Array) -> tuple[Array, Array]:
     if cuts := model.likelihood.cutpoints:  # which take the place of the intercept
         return np.r_[0.0, beta[:-cuts]][None], beta[-cuts:]
     return beta.reshape(model.likelihood.equations, -1 if beta.size else 0), np.zeros(0)
-
-
-def compared_classes(model: Model) -> list[int]:
-    """Return the class of each linear predictor of a multinomial model. Any other has η = 0."""
-    classes = list(model.recipe.outcome.classes)
-    return [classes.index(level) for level in model.names.unique(0)]

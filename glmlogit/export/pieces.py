@@ -44,9 +44,8 @@ def pieces_of(function: str, state: State, weights: Array) -> list[Piece]:
         x = (start + stop + nodes * (stop - start)) / 2
         values = apply(x, state)
         scaled = polynomial.polyfit((x - origin) / (stop - start), weights @ values, len(x) - 1)
-        scaled[abs(scaled) < ROUNDING * (abs(weights) @ abs(values)).max()] = (
-            0  # as in a linear tail
-        )
+        size = (abs(weights) @ abs(values)).max()
+        scaled[abs(scaled) < ROUNDING * size] = 0  # as in a linear tail
         return Piece(end, origin, scaled / (stop - start) ** np.arange(len(x)))
 
     inside = [piece(a, b, a, b) for a, b in pairwise(knots)]

@@ -45,7 +45,7 @@ def _mean(model: Model, kind: str) -> str:
         ends = family.mean(np.array([np.inf, -np.inf]))
         up, down = (sql.number(end if np.isfinite(end) else np.nan) for end in ends)
         value = sql.case([(f"{drift} > {tolerance}", up), (f"{drift} < -{tolerance}", down)], value)
-    return writer.finished(value)
+    return writer.if_finite(value)
 
 
 def _probabilities(model: Model) -> dict[Label, str]:
@@ -62,13 +62,12 @@ def _probabilities(model: Model) -> dict[Label, str]:
         values = [f"({below[k + 1]} - {below[k]})" for k in range(len(classes))]
     else:
         of_class = np.zeros((len(classes), betas.shape[1]))
-        of_class[linear.compared_classes(model)] = betas
+        of_class[list(model.likelihood.compared_classes)] = betas
         values = [
-            _softmax(writer, np.delete(of_class, k, 0) - of_class[k]) for k in range(len(classes))
+            _softmax(writer, np.delete(of_class - own, k, 0)) for k, own in enumerate(of_class)
         ]
-    return {
-        k: writer.finished(writer.if_identified(x)) for k, x in zip(classes, values, strict=True)
-    }
+    checked = (writer.if_finite(writer.if_identified(value)) for value in values)
+    return dict(zip(classes, checked, strict=True))
 
 
 def _softmax(writer: "_Writer", leads: Array) -> str:
@@ -150,7 +149,7 @@ class _Writer:
         probe = basis.uncentred(basis.null @ (generic_weights(len(sizes)) / sizes))
         return sql.only_if(f"ABS({self.predictor(probe)}) <= {sql.number(UNIDENTIFIED)}", value)
 
-    def finished(self, value: str) -> str:
+    def if_finite(self, value: str) -> str:
         """Return NULL unless the numbers are finite.
 
         In SQLite that also catches text such as 'NA', which it would cast to 0, and the name of a

@@ -1,14 +1,26 @@
 """The table that users hold."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import pandas as pd
 
 from glmlogit.compute import files
 from glmlogit.errors import GlmError
-from glmlogit.report.render import html, latex, markdown, text
-from glmlogit.report.render.formats import FORMATS
+from glmlogit.report.render import csv, excel, html, latex, markdown, text, word
 from glmlogit.report.render.layout import TableLayout
+
+# What writes each kind of file, from a table and its unrounded numbers.
+FORMATS: dict[str, Callable[[TableLayout, pd.DataFrame], bytes]] = {
+    ".docx": lambda layout, _: word.table(layout),
+    ".xlsx": excel.table,
+    # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
+    ".csv": lambda layout, _: csv.table(layout).encode("utf-8-sig"),
+    ".tex": lambda layout, _: f"{latex.table(layout)}\n".encode(),
+    ".md": lambda layout, _: f"{markdown.table(layout)}\n".encode(),
+    ".html": lambda layout, _: html.page(layout),
+    ".txt": lambda layout, _: f"{text.table(layout)}\n".encode(),
+}
 
 
 class Table:

@@ -1,8 +1,9 @@
-"""The error for an attribute that a fit lacks."""
+"""What all fits are built on: the model that they hold, and the error for a missing attribute."""
 
 from typing import TYPE_CHECKING
 
 from glmlogit.habits import no_attribute
+from glmlogit.model import Model
 
 
 class ExplainedAttributes:
@@ -14,3 +15,10 @@ class ExplainedAttributes:
             if hasattr(type(self), name):  # a property failed, and its own error says why
                 return object.__getattribute__(self, name)
             raise no_attribute(self, name)
+
+
+class ModelHolder(ExplainedAttributes):
+    __slots__ = ("_model",)
+
+    def __init__(self, model: Model) -> None:
+        self._model = model

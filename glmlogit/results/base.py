@@ -15,16 +15,12 @@ from glmlogit.formula.update import updated
 from glmlogit.habits import no_keyword
 from glmlogit.model import Model
 from glmlogit.pipeline import fit_model
-from glmlogit.results.attributes import ExplainedAttributes
 from glmlogit.results.coefficients import CoefficientMethods
 from glmlogit.results.effects import EffectMethods
 from glmlogit.results.evaluation import EvaluationMethods
-from glmlogit.results.export import ExportMethods
 from glmlogit.results.fitting import FittingMethods
 from glmlogit.results.inference import InferenceMethods
 from glmlogit.results.outputs import OutputMethods
-from glmlogit.results.pooling import PoolingMethods
-from glmlogit.results.selection import SelectionMethods
 from glmlogit.results.statistics import StatisticMethods
 from glmlogit.selection import stepwise
 
@@ -37,17 +33,13 @@ class BaseFit(
     StatisticMethods,
     FittingMethods,
     InferenceMethods,
-    SelectionMethods,
-    PoolingMethods,
     EffectMethods,
     EvaluationMethods,
     OutputMethods,
-    ExportMethods,
-    ExplainedAttributes,
 ):
     """A fitted model. It never changes: each table that it returns is the caller's own copy."""
 
-    __slots__ = ("_model",)
+    __slots__ = ()
     _ARGUMENTS: ClassVar[tuple[str, ...]] = (
         "weights",
         "subset",
@@ -61,9 +53,6 @@ class BaseFit(
         "missing",
         "progress",
     )
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
 
     @property
     def formula(self) -> str:

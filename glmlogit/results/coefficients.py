@@ -7,14 +7,13 @@ import pandas as pd
 
 from glmlogit.compute.threads import numerical
 from glmlogit.inference import coefficients, covariance
-from glmlogit.model import Model
+from glmlogit.results.attributes import ModelHolder
 
 Method = Literal["wald", "profile"] | None
 
 
-class CoefficientMethods:
+class CoefficientMethods(ModelHolder):
     __slots__ = ()
-    _model: Model
 
     @property
     def coef(self) -> pd.Series:
@@ -23,9 +22,8 @@ class CoefficientMethods:
         >>> fit.coef.round(3).tolist()
         [-10.749, -0.715, 0.006]
         """
-        return pd.Series(
-            self._model.coefficients, self._model.names.view(), name="estimate", copy=True
-        )
+        model = self._model
+        return pd.Series(model.coefficients, model.names.view(), name="estimate", copy=True)
 
     @property
     @numerical

@@ -7,12 +7,11 @@ import pandas as pd
 
 from glmlogit.compute.threads import numerical
 from glmlogit.effects import augment, columns, marginal, prediction
-from glmlogit.model import Model
+from glmlogit.results.attributes import ModelHolder
 
 
-class EffectMethods:
+class EffectMethods(ModelHolder):
     __slots__ = ()
-    _model: Model
 
     @property
     @numerical

@@ -7,12 +7,11 @@ import pandas as pd
 
 from glmlogit.compute.threads import numerical
 from glmlogit.evaluation import calibration, classification, decisions, optimism, validation
-from glmlogit.model import Model
+from glmlogit.results.attributes import ModelHolder
 
 
-class EvaluationMethods:
+class EvaluationMethods(ModelHolder):
     __slots__ = ()
-    _model: Model
 
     @numerical
     def confusion(self, data: Any = None, threshold: float = 0.5) -> pd.DataFrame:

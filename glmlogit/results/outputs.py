@@ -1,4 +1,4 @@
-"""The methods of a fit that print, draw and save."""
+"""The methods of a fit that print, draw, export and save."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -7,7 +7,7 @@ from glmlogit import storage
 from glmlogit.compute.files import FilePath
 from glmlogit.compute.threads import numerical
 from glmlogit.documents.document import Report
-from glmlogit.model import Model
+from glmlogit.export import equation, sql
 from glmlogit.plots import Plots
 from glmlogit.report import baseline, description, gather, subgroups
 from glmlogit.report.table import Table
@@ -15,11 +15,11 @@ from glmlogit.report.tables import paper, summary
 from glmlogit.report.tables import subgroups as subgroup_table
 from glmlogit.report.tables.style import MAX_ROWS, Names, Show, Stars, Style
 from glmlogit.report.wording import Labels, Wording
+from glmlogit.results.attributes import ModelHolder
 
 
-class OutputMethods:
+class OutputMethods(ModelHolder):
     __slots__ = ()
-    _model: Model
 
     @numerical
     def __repr__(self) -> str:
@@ -174,3 +174,32 @@ class OutputMethods:
         True
         """
         storage.save(self._model, path, bool(groups))
+
+    @numerical
+    def to_sql(self, type: Literal["response", "link"] = "response") -> Any:
+        """Return an SQL expression for `predict`, for SQLite, DuckDB and PostgreSQL.
+
+        It is NULL for a missing input or an unseen level. A model of several classes gives a dict,
+        with an expression for each class's probability.
+
+        >>> import sqlite3
+        >>> row = "SELECT 'No' AS student, 2000 AS balance"
+        >>> query = f"SELECT ROUND({fit.to_sql()}, 3) FROM ({row})"
+        >>> sqlite3.connect(":memory:").execute(query).fetchone()
+        (0.674,)
+        """
+        return sql.to_sql(self._model, type)
+
+    @numerical
+    def equation(self, digits: int = 6) -> str:
+        """Return the model written out, with its knots and whatever else its terms learnt.
+
+        >>> print(fit.equation(digits=4))
+        logit(P(default = Yes)) =
+            −10.75
+          − 0.7149 × [student = Yes]
+          + 0.005738 × balance
+        <BLANKLINE>
+        [condition] is 1 where the condition holds, and otherwise 0.
+        """
+        return equation.equation(self._model, digits)

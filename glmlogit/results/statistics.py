@@ -4,12 +4,11 @@ import pandas as pd
 
 from glmlogit.compute.threads import numerical
 from glmlogit.inference import covariance, statistics
-from glmlogit.model import Model
+from glmlogit.results.attributes import ModelHolder
 
 
-class StatisticMethods:
+class StatisticMethods(ModelHolder):
     __slots__ = ()
-    _model: Model
 
     @property
     def nobs(self) -> int:

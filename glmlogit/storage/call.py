@@ -33,10 +33,6 @@ def _name_or_number(stored: Field) -> str | float:
     return stored.text() if isinstance(stored.value, str) else stored.number()
 
 
-def _penalty(stored: Field) -> str | float | None:
-    return stored.text() if isinstance(stored.value, str) else stored.maybe(Field.number)
-
-
 def _survey(stored: Field) -> Survey:
     given: dict[str, Any] = {x.name: stored[x.name].maybe(Field.text) for x in fields(Survey)}
     return Survey(**given)
@@ -69,7 +65,7 @@ READERS: dict[str, Callable[[Field], Any]] = {
     "event": _optional(Field.label),
     "reference": _optional(Field.label),
     "order": _optional(Field.labels),
-    "penalty": _penalty,
+    "penalty": _optional(_name_or_number),
     "l1_ratio": Field.number,
     "standardize": _optional(Field.flag),
     "vcov_by_default": Field.flag,

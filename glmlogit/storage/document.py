@@ -4,11 +4,12 @@ import json
 import math
 import re
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from glmlogit.compute.linalg import Array
@@ -64,6 +65,10 @@ def compressed(matrix: Any) -> dict[str, Any] | None:
         return None
     stored = sparse.csc_array(matrix)
     return {"starts": stored.indptr, "rows": stored.indices, "values": stored.data.astype(float)}
+
+
+def group_labels(index: pd.Index) -> list[list[Label]]:
+    return [index.get_level_values(j).tolist() for j in range(index.nlevels)]
 
 
 @dataclass(frozen=True)
@@ -137,6 +142,13 @@ class Field:
         labels = self.each(Field.label)
         self.check(len(set(labels)) == len(labels) > 1, "two or more different labels")
         return labels
+
+    def groups(self, count: int, names: Sequence[str | None]) -> pd.Index:
+        """Return the labels of so many groups, from a list for each column that names them."""
+        columns = self.each(lambda column: column.each(Field.label, count), len(names))
+        index = pd.MultiIndex.from_arrays(columns, names=names)
+        self.check(index.is_unique, "different labels for each group")
+        return index if len(names) > 1 else pd.Index(list(columns[0]), name=names[0])
 
     def constant(self) -> Any:
         """Return a label, None, or a tuple of labels."""

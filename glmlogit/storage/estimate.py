@@ -8,9 +8,7 @@ from glmlogit.fitting.optimum import Optimum
 from glmlogit.fitting.penalties import Penalty
 from glmlogit.fitting.separation.recession import RecessionDirection
 from glmlogit.fitting.shrinkage import penalty_for
-from glmlogit.inference.covariance import (
-    covariance,
-)
+from glmlogit.inference.covariance import covariance
 from glmlogit.likelihoods.base import Likelihood
 from glmlogit.model import Model
 from glmlogit.options import Options

@@ -34,7 +34,7 @@ WARNINGS: dict[str, type[Warning]] = {
 def save(model: Model, path: FilePath, groups: bool = False) -> None:
     target = files.as_path(path)
     try:
-        # Before the costly results: the formula is what a file may be unable to hold.
+        # A file can't hold every formula, so try that before computing the costly results.
         recipe = _write_recipe(model)
         check = Field(document.loads(document.dumps(recipe).encode()))
         read_recipe(check, read_options(check["call"]))
@@ -42,15 +42,11 @@ def save(model: Model, path: FilePath, groups: bool = False) -> None:
         raise GlmError(
             f"This fit can't be saved. {error} Compute that term as a column first, or use pickle."
         ) from None
-    content: dict[str, Any] = {
-        "format": FORMAT,
-        "version": VERSION,
-        "written_by": f"glmlogit {__version__}",
-    }
-    content |= recipe | _write_fit(model)
+    header = {"format": FORMAT, "version": VERSION, "written_by": f"glmlogit {__version__}"}
+    content: dict[str, Any] = header | recipe | _write_fit(model)
     for section in SECTIONS:
-        if groups and section.key in content and (named := section.write_groups(model)):
-            content[section.key] |= named
+        if groups and section.key in content and section.write_groups:
+            content[section.key]["groups"] = section.write_groups(model)
     files.write(target, document.dumps(content).encode() + b"\n")
 
 
@@ -110,7 +106,7 @@ def _read_model(file: Field) -> Model:
     options = read_options(file["call"])
     recipe = read_recipe(file, options)
     basis = read_design(file["design"], recipe.coding)
-    row_counts = _read_census(file["rows"])
+    row_counts = _read_rows(file["rows"])
     family = options.model_family()
     likelihood = likelihood_for(family, recipe, basis, row_counts.rows, options.reference)
     for section in SECTIONS:
@@ -133,7 +129,7 @@ def _read_model(file: Field) -> Model:
     return model
 
 
-def _read_census(rows: Field) -> RowCounts:
+def _read_rows(rows: Field) -> RowCounts:
     rows["fitted"].check(rows["fitted"].whole(), "above 0")
     return RowCounts(
         rows=rows["fitted"].whole(),

@@ -3,6 +3,7 @@
 import base64
 import html
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from glmlogit.report.render.layout import Code, Heading, Paragraph, Part, Picture, Row, TableLayout
@@ -83,6 +84,11 @@ def _row(layout: TableLayout, row: Row) -> str:
     )
     rule = f";border-top:{_THIN}" if row.ruled else ""
     return f'<tr style="background:none{rule}">{label}{cells}</tr>'
+
+
+def page(layout: TableLayout) -> bytes:
+    title, *subtitles = layout.title
+    return document(title, [replace(layout, title=subtitles)], Path())[Path()]
 
 
 def document(title: str, parts: Sequence[Part], path: Path) -> dict[Path, bytes]:

@@ -111,38 +111,39 @@ def _add_table(file: Any, layout: TableLayout, room: float) -> None:
         _write(file.add_paragraph(), line, TEXT + 1, bold=True, after=4, keep=True)
     grid = file.add_table(0, len(widths))
     grid.autofit = False
+    xml = file.element.body.tbl_lst[-1]  # python-docx has no call for borders or repeated headers
     for column, width in zip(grid.columns, widths, strict=True):
         column.width = Pt(width * min(room / sum(widths), 1.5))
-    _add_headers(grid, layout, size)
+    _add_headers(grid, xml, layout, size)
     for number, row in enumerate(layout.rows, 1):
         label, *cells = grid.add_row().cells
         _write(label.paragraphs[0], row.label, size, bold=row.bold, keep=not row.cells)
         label.paragraphs[0].paragraph_format.left_indent = Pt(INDENT * row.indent)
         for cell, text in zip(cells, layout.cells(row), strict=True):
             _write(cell.paragraphs[0], typeset(text), size, align="RIGHT")
-        _rule([label, *cells], top=row.ruled, bottom=number == len(layout.rows))
+        _rule(xml.tr_lst[-1].tc_lst, top=row.ruled, bottom=number == len(layout.rows))
     for note in layout.notes:
         _write(file.add_paragraph(), note, TEXT - 1)
 
 
-def _add_headers(grid: Any, layout: TableLayout, size: int) -> None:
+def _add_headers(grid: Any, xml: Any, layout: TableLayout, size: int) -> None:
     from docx.oxml import OxmlElement
 
     if layout.spans:
         cells = grid.add_row().cells
         start = 0
-        for name, columns in layout.groups():
+        for k, (name, columns) in enumerate(layout.groups()):
             span = cells[start].merge(cells[start + columns - 1])
             _write(span.paragraphs[0], name, size, bold=True, align="CENTER", keep=True)
-            _rule([span], top=True, bottom=bool(name))
+            _rule([xml.tr_lst[-1].tc_lst[k]], top=True, bottom=bool(name))
             start += columns
     cells = grid.add_row().cells
     for j, (cell, header) in enumerate(zip(cells, layout.headers, strict=True)):
         align = "RIGHT" if j else "LEFT"
         _write(cell.paragraphs[0], header, size, bold=True, align=align, keep=True)
-    _rule(cells, top=not layout.spans, bottom=True)
-    for row in grid.rows:  # repeated on every page
-        row._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
+    _rule(xml.tr_lst[-1].tc_lst, top=not layout.spans, bottom=True)
+    for row in xml.tr_lst:  # repeated on every page
+        row.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
 
 
 def _write(
@@ -169,7 +170,7 @@ def _write(
 
 
 def _rule(cells: Sequence[Any], top: bool, bottom: bool) -> None:
-    """Draw lines along cells. python-docx has no call for borders, so they are added as XML."""
+    """Draw lines along cells, given as their XML elements."""
     from docx.oxml import parse_xml
     from docx.oxml.ns import nsdecls
 
@@ -177,4 +178,4 @@ def _rule(cells: Sequence[Any], top: bool, bottom: bool) -> None:
     lines = "".join(f'<w:{side} w:val="single" w:sz="6" w:color="000000"/>' for side in sides)
     for cell in cells if sides else ():
         borders = parse_xml(f"<w:tcBorders {nsdecls('w')}>{lines}</w:tcBorders>")
-        cell._tc.get_or_add_tcPr().append(borders)
+        cell.get_or_add_tcPr().append(borders)

@@ -11,8 +11,6 @@ from glmlogit.storage.sections import (
     robust,
     selection,
     sets,
-    shape,
-    survey,
     table,
 )
 
@@ -21,12 +19,12 @@ SECTIONS = (
     family.SECTION,
     mixed.SECTION,
     sets.SECTION,
-    shape.SECTION,
+    family.ERROR,
     gee.SECTION,
     absorbed.SECTION,
     results.SECTION,
     robust.SECTION,
-    survey.SECTION,
+    table.SHARES,
     table.SECTION,
     coefficients.SECTION,
     selection.SECTION,

@@ -3,9 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from glmlogit.compute.records import converted
 from glmlogit.design.recipe import Recipe
 from glmlogit.design.within import AbsorbedRecipe, LevelEffects
@@ -15,7 +12,7 @@ from glmlogit.inference.absorbed.statistics import effects
 from glmlogit.likelihoods.absorbed import AbsorbedLikelihood
 from glmlogit.likelihoods.base import Likelihood
 from glmlogit.model import Model
-from glmlogit.storage.document import Field
+from glmlogit.storage.document import Field, group_labels
 from glmlogit.storage.sections.base import Section
 
 
@@ -23,27 +20,20 @@ def applies(model: Model) -> bool:
     return bool(model.recipe.spec.formula.absorbed)
 
 
-def write(model: Model) -> dict[str, Any]:
-    assert isinstance(model, AbsorbedModel)
+def write(model: AbsorbedModel) -> dict[str, Any]:
     return {"levels": model.level_counts, "perfect_rows": perfect_rows(model), "groups": None}
 
 
-def write_groups(model: Model) -> dict[str, Any]:
-    assert isinstance(model, AbsorbedModel)
+def write_groups(model: AbsorbedModel) -> dict[str, Any]:
     fitted = model.recipe.fitted_effects
-    labels = {
-        name_of(x.columns): [x.labels.get_level_values(j).tolist() for j in range(len(x.columns))]
-        for x in model.recipe.factors
-    }
-    groups = {
-        "labels": labels,
+    return {
+        "labels": {name_of(x.columns): group_labels(x.labels) for x in model.recipe.factors},
         "estimates": effects(model),
         "offsets": fitted.a,
         "column_effects": fitted.gamma,
         "drift": fitted.drift,
         "unidentified": fitted.probe,
     }
-    return {"groups": groups}
 
 
 def likelihood(file: Field, recipe: Recipe, plain: Likelihood) -> Likelihood:
@@ -63,27 +53,17 @@ def read(file: Field, model: Model) -> Model:
     if groups.value is not None:
         by_size = sorted(absorbed, key=lambda columns: -counts[name_of(columns)])
         size = sum(counts.values())
-        factors = tuple(_read_factor(groups["labels"], x, counts) for x in by_size)
+        labels = (groups["labels"][name_of(x)].groups(counts[name_of(x)], x) for x in by_size)
+        factors = tuple(map(AbsorbedFactor, labels, by_size))
         fitted = LevelEffects(
             a=groups["offsets"].array(size),
-            gamma=np.reshape(
-                groups["column_effects"].array(model.basis.layout.size, size), (-1, size)
-            ),
+            gamma=groups["column_effects"].array(model.basis.layout.size, size),
             drift=groups["drift"].array(size),
             probe=groups["unidentified"].array(size),
         )
         recipe = replace(recipe, factors=factors, effects=fitted)
         model.remember(groups["estimates"].array(size, finite=False), effects)
     return converted(model, AbsorbedModel, recipe=recipe, level_counts=counts)
-
-
-def _read_factor(stored: Field, columns: tuple[str, ...], counts: dict[str, int]) -> AbsorbedFactor:
-    name = name_of(columns)
-    values = stored[name].each(lambda column: column.each(Field.label, counts[name]), len(columns))
-    each = [pd.Index(list(x), name=column) for x, column in zip(values, columns, strict=True)]
-    labels = pd.MultiIndex.from_arrays(each) if len(each) > 1 else each[0]
-    stored[name].check(labels.is_unique, "different labels")
-    return AbsorbedFactor(labels, columns)
 
 
 SECTION = Section("absorbed", write, read, applies, likelihood, write_groups)

@@ -1,6 +1,6 @@
 """The key "coefficients", which is written for other programs.
 
-On loading, it shows that the rest of the file was read as it was meant.
+Loading checks it against the coefficients that the rest of the file gives.
 """
 
 from typing import Any

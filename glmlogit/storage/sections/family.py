@@ -1,9 +1,10 @@
-"""The key "family": parameters of the family that were estimated with the coefficients."""
+"""The keys "family" and "theta_se": parameters of the family that the fit estimated."""
 
 from dataclasses import fields, replace
 from typing import Any
 
 from glmlogit.families.base import Family
+from glmlogit.inference import shape
 from glmlogit.model import Model
 from glmlogit.storage.document import Field
 from glmlogit.storage.sections.base import Section
@@ -32,4 +33,10 @@ def read(file: Field, model: Model) -> Model:
     return replace(model, likelihood=replace(model.likelihood, family=family))
 
 
+def read_error(file: Field, model: Model) -> Model:
+    model.remember(file["theta_se"].number(), shape.standard_error)
+    return model
+
+
 SECTION = Section("family", write, read)
+ERROR = Section("theta_se", shape.standard_error, read_error, lambda m: m.family.estimates_shape)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from glmlogit.compute.records import converted
 from glmlogit.design.random import (
@@ -23,7 +22,7 @@ from glmlogit.likelihoods.base import Likelihood
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.likelihoods.mixed import MixedLikelihood
 from glmlogit.model import Model
-from glmlogit.storage.document import Field
+from glmlogit.storage.document import Field, group_labels
 from glmlogit.storage.predictors import read_variable, write_variables
 from glmlogit.storage.sections.base import Section
 
@@ -32,8 +31,7 @@ def applies(model: Model) -> bool:
     return bool(model.recipe.spec.formula.random)
 
 
-def write(model: Model) -> dict[str, Any]:
-    assert isinstance(model, MixedModel)
+def write(model: MixedModel) -> dict[str, Any]:
     groupings = [
         {
             "terms": {term.term.text: write_variables(term.recipe) for term in factor.terms},
@@ -50,17 +48,15 @@ def write(model: Model) -> dict[str, Any]:
     }
 
 
-def write_groups(model: Model) -> dict[str, Any]:
-    assert isinstance(model, MixedModel)
-    groups = [
+def write_groups(model: MixedModel) -> list[dict[str, Any]]:
+    return [
         {
-            "labels": [column.tolist() for _, column in effects.labels.to_frame().items()],
+            "labels": group_labels(effects.labels),
             "estimates": effects.estimates.T,
             "std_errors": effects.std_errors.T,
         }
         for effects in model.group_effects
     ]
-    return {"groups": groups}
 
 
 def read_likelihood(file: Field, recipe: Recipe, fixed: Likelihood) -> Likelihood:
@@ -86,9 +82,8 @@ def read(file: Field, model: Model) -> Model:
 
 
 def _read_design(stored: Field, recipe: Recipe) -> RandomDesign:
-    formula = {
-        frozenset(t.text for t in own): own for own in by_grouping(recipe.spec.formula.random)
-    }
+    groupings = by_grouping(recipe.spec.formula.random)
+    formula = {frozenset(term.text for term in own): own for own in groupings}
     factors = []
     for entry in stored.items(len(formula)):
         texts = frozenset(entry["terms"].entries())
@@ -112,15 +107,10 @@ def _read_term(stored: Field, recipe: Recipe, term: RandomTerm) -> TermColumns:
 
 
 def _read_effects(stored: Field, factor: RandomFactor) -> GroupEffects:
-    columns = stored["labels"].each(
-        lambda x: x.each(Field.label, factor.count), len(factor.columns)
-    )
-    labels = pd.MultiIndex.from_arrays(columns) if len(columns) > 1 else pd.Index(columns[0])
-    stored["labels"].check(labels.is_unique, "different for each group")
+    labels = stored["labels"].groups(factor.count, [None] * len(factor.columns))
     shape = len(factor.names), factor.count
-    return GroupEffects(
-        labels, stored["estimates"].array(*shape).T, stored["std_errors"].array(*shape).T
-    )
+    estimates, errors = (stored[key].array(*shape).T for key in ("estimates", "std_errors"))
+    return GroupEffects(labels, estimates, errors)
 
 
 SECTION = Section("random", write, read, applies, read_likelihood, write_groups)

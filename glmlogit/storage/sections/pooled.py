@@ -9,8 +9,7 @@ from glmlogit.storage.document import Field
 from glmlogit.storage.sections.base import Section
 
 
-def write(model: Model) -> dict[str, Any]:
-    assert isinstance(model, PooledModel)
+def write(model: PooledModel) -> dict[str, Any]:
     return {"between": model.between, "imputed": model.imputed and asdict(model.imputed)}
 
 

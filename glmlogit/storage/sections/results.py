@@ -1,6 +1,6 @@
 """The key "results": statistics that were computed from the rows.
 
-Reading it fills the model's memory, where the functions that would need rows find their answers.
+Reading it gives each to `model.remember`, so that the functions that compute them need no rows.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,13 +14,7 @@ from glmlogit.effects.comparisons.sections import shown_profiles
 from glmlogit.inference import anova, profile, statistics, weights
 from glmlogit.inference.checks import overdispersion, separation
 from glmlogit.inference.counts import BINARY, level_counts
-from glmlogit.inference.covariance import (
-    Covariance,
-    cluster_counts,
-    estimated,
-    kind_of,
-    model_df,
-)
+from glmlogit.inference.covariance import Covariance, cluster_counts, estimated, kind_of, model_df
 from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.model import Model
 from glmlogit.storage.document import Field

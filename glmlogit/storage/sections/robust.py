@@ -1,13 +1,9 @@
-"""The key "robust": what errors rest on, for every kind of covariance but the model's own."""
+"""The key "robust": the degrees of freedom and effective clusters of robust errors."""
 
 from dataclasses import replace
 from typing import Any
 
-from glmlogit.inference.covariance import (
-    estimated,
-    kind_of,
-    support,
-)
+from glmlogit.inference.covariance import estimated, kind_of, support
 from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.model import Model
 from glmlogit.storage.document import Field, compressed

@@ -1,11 +1,18 @@
-"""The key "table": what a paper's table computes from the rows."""
+"""The keys "table" and "survey": what a paper's table computes from the rows."""
 
 from dataclasses import asdict
 from typing import Any
 
+from glmlogit.compute.linalg import Array
 from glmlogit.effects.comparisons.sections import compound_ratios, shown_profiles
 from glmlogit.inference import combinations
-from glmlogit.inference.counts import Exposure, exposure, level_counts
+from glmlogit.inference.counts import (
+    Exposure,
+    exposure,
+    level_counts,
+    shows_weighted_shares,
+    weighted_shares,
+)
 from glmlogit.inference.labels import data_labels
 from glmlogit.model import Model
 from glmlogit.storage.document import Field
@@ -39,10 +46,8 @@ def _contrasts(model: Model) -> dict[combinations.Key, list[float]]:
 
 def read(file: Field, model: Model) -> Model:
     def read_exposure(field: Field) -> Exposure:
-        counts = level_counts(model).items()
-        by_level = {
-            name: field["by_level"][name].array(len(rows), finite=False) for name, rows in counts
-        }
+        sizes = {name: len(rows) for name, rows in level_counts(model).items()}
+        by_level = {x: field["by_level"][x].array(n, finite=False) for x, n in sizes.items()}
         return Exposure(field["total"].number(), by_level)
 
     def read_contrast(field: Field) -> tuple[combinations.Key, list[float]]:
@@ -65,4 +70,16 @@ def read(file: Field, model: Model) -> Model:
     return model
 
 
+def write_shares(model: Model) -> dict[str, dict[str, Array]]:
+    return {"weighted_shares": weighted_shares(model)}
+
+
+def read_shares(file: Field, model: Model) -> Model:
+    stored = file["survey"]["weighted_shares"]
+    shares = {name: stored[name].array(*rows.shape) for name, rows in level_counts(model).items()}
+    model.remember(shares, weighted_shares)
+    return model
+
+
 SECTION = Section("table", write, read)
+SHARES = Section("survey", write_shares, read_shares, shows_weighted_shares)
