@@ -1,8 +1,8 @@
 """Exceptions, warnings, and the phrases that their messages share."""
 
+import inspect
 import itertools
 import re
-import sys
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-_said: ContextVar[set[str] | None] = ContextVar("said", default=None)
+_issued: ContextVar[set[str] | None] = ContextVar("issued", default=None)
 
 
 class GlmError(ValueError):
@@ -56,37 +56,40 @@ class BoundaryWarning(ConvergenceWarning):
 
 def caller() -> tuple[FrameType, int]:
     """Return the innermost frame of the user's own code, and its stack level for a warning."""
-    frame, level = sys._getframe(1), 1
+    frame = inspect.currentframe()
+    assert frame is not None
+    level = 0
     ours = ("glmlogit", "contextlib", "functools")
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ours:
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     return frame, level
 
 
 def warn(warning: Warning) -> None:
     """Issue a warning that points at the user's line.
 
-    Its notes (`add_note`) are said here alone. They may name rows or clusters, which the fit's
-    summary, report and saved file must not.
+    Its notes (`add_note`) appear only in this message. They may name rows or clusters, which
+    the fit's summary, report and saved file must not.
     """
     if notes := getattr(warning, "__notes__", None):
         warning = type(warning)(" ".join([str(warning), *notes]))
-    said = _said.get()
-    if said is None or str(warning) not in said:
+    issued = _issued.get()
+    if issued is None or str(warning) not in issued:
         warnings.warn(warning, stacklevel=caller()[1])
-    if said is not None:
-        said.add(str(warning))
+    if issued is not None:
+        issued.add(str(warning))
 
 
 @contextmanager
 def each_warning_once() -> Iterator[None]:
     """Issue no warning twice, in a result whose parts may each have the same cause to warn."""
-    said = _said.get()
-    token = _said.set(set() if said is None else said)
+    issued = _issued.get()
+    token = _issued.set(set() if issued is None else issued)
     try:
         yield
     finally:
-        _said.reset(token)
+        _issued.reset(token)
 
 
 def suggestion(word: object, known: Iterable[object]) -> str:
@@ -97,9 +100,9 @@ def suggestion(word: object, known: Iterable[object]) -> str:
     typed = _plain(word)
     # Other digits make another name: dose2 is no misspelling of dose1.
     options = [(_plain(x), x) for x in known if _digits(_plain(x)) == _digits(typed)]
-    for slips, shortest in (0, 1), (1, 3), (2, 8):
+    for edits, shortest in (0, 1), (1, 3), (2, 8):  # a longer word may have more typing errors
         for text, option in options:
-            if max(len(typed), len(text)) >= shortest and _differ_by(slips, typed, text):
+            if max(len(typed), len(text)) >= shortest and _differ_by(edits, typed, text):
                 return f" Did you mean {option!r}?"
     return ""
 
@@ -112,14 +115,14 @@ def _digits(text: str) -> list[str]:
     return re.findall(r"\d", text)
 
 
-def _differ_by(slips: int, a: str, b: str) -> bool:
-    """Return whether so many letters added, left out, changed or swapped turn a into b."""
-    if a == b or not slips:
+def _differ_by(edits: int, a: str, b: str) -> bool:
+    """Return whether the Damerau–Levenshtein distance from a to b is at most `edits`."""
+    if a == b or not edits:
         return a == b
     while a[:1] == b[:1]:
         a, b = a[1:], b[1:]
     rests = [(a[1:], b), (a, b[1:]), (a[1:], b[1:]), (a[1::-1] + a[2:], b)]
-    return any(_differ_by(slips - 1, *rest) for rest in rests)
+    return any(_differ_by(edits - 1, *rest) for rest in rests)
 
 
 def described(value: object) -> str:

@@ -155,7 +155,7 @@ def _focal_variable(model: Model, name: str) -> FocalVariable:
     )
     straight = degree(model, name) <= 1 and all(_degree(n, name) <= 1 for n in spec.offsets)
     spread = sample.variance(ddof=0) ** 0.5
-    return FocalVariable(name, settings, not is_also_factor, spread, sample.range, straight)
+    return FocalVariable(name, settings, not is_also_factor, spread, sample.moments.range, straight)
 
 
 def _with_levels_of_term(model: Model, name: str, node: Node, x: Variable) -> FocalVariable | None:

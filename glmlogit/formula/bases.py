@@ -17,7 +17,7 @@ from glmlogit.formula.sample import Sample
 State = dict[str, Any]
 MAX_DEGREE = 30
 MAX_DF = 500
-HEAP = 0.05  # of the rows: so many at one value draw no knot of `rcs` to themselves
+HEAP = 0.05  # a value that this share of the rows has is a heap of ties, as in Hmisc's knots
 
 
 def whole(name: str, value: Any, least: int, most: int) -> int:
@@ -36,7 +36,7 @@ def learn_poly(x: Sample, degree: Any = 1, raw: bool = False) -> State:
     degree = whole("degree", degree, 1, MAX_DEGREE)
     if raw:
         return {"degree": degree}
-    centre = x.mean
+    centre = x.moments.mean
     variance = x.variance(ddof=0)
     alpha: list[float] = []
     norms: list[float] = []
@@ -104,7 +104,7 @@ def learn_ns(
 
 def _knots(x: Sample, df: Any, knots: Any, ends: Any, df_without_knots: int) -> State:
     """Return the boundary knots, and inner ones as given or at equally spaced quantiles."""
-    given = zip(ends, x.range, strict=True)
+    given = zip(ends, x.moments.range, strict=True)
     low, high = sorted(float(seen if end is None else end) for end, seen in given)
     if not -np.inf < low < high < np.inf:
         raise DataError("it needs more than one distinct value")

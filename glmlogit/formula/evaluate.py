@@ -42,7 +42,7 @@ class Evaluator:
 
     `learnt` maps the text of each call, such as "mean(x)", to its statistics, knots or levels.
     `inputs` says what the predictors' columns held. It is empty while the model is being fitted.
-    `fallback` is `learnt` of the full data, for a call that fails on a fold's few values.
+    `fallback` is the full fit's `learnt`, for a call that a fold has too few values to learn.
     `earlier` is set for a fit that was made with the functions of formats 1 and 2.
     """
 

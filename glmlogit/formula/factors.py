@@ -37,7 +37,7 @@ def text_of(value: Any) -> str:
 
 
 def _as_read(label: Label, factor: Factor) -> Label:
-    """Return a constant as the factor's labels were read: tidied, and a date without midnight."""
+    """Return a constant in the form of the factor's labels: tidied, and a date without 00:00:00."""
     if not isinstance(label, str) or label in factor.levels:
         return label
     if label.endswith(MIDNIGHT) and label.removesuffix(MIDNIGHT) in factor.levels:

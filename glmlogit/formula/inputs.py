@@ -17,7 +17,7 @@ from glmlogit.formula.sample import Tally
 from glmlogit.formula.syntax import ORDERINGS, Node, all_nodes
 
 KINDS = ("numbers", "labels", "dates")
-# How a number, a truth, a date or period, and a time or duration read as labels.
+# The labels of numbers, booleans, dates or periods, and times or durations.
 _NOT_TEXT = re.compile(
     r"^(?:-?[\d.]+(?:e[-+]\d+)?|True|False|\d{4}[-Q]\d.*|(?:-?\d+ days? \+?)?\d\d:\d\d:.*)$",
     re.MULTILINE,
@@ -26,10 +26,11 @@ _NOT_TEXT = re.compile(
 
 @dataclass(frozen=True)
 class Input:
-    """`order` is that of the labels, if a term such as `I(grade > "b")` relies on it.
+    """A column that the predictors read, as the fitted rows had it.
 
-    Labels are `mixed` if some of them, without the rest, would be read as numbers or dates, as in
-    1, 2, "3+". A `verbatim` column was fitted with its stray spaces, by an earlier release.
+    `order` is that of its labels, if a term such as `I(grade > "b")` compares them. Labels are
+    `mixed` if they are like 1, 2, "3+": new rows without "3+" would be read as numbers. A
+    `verbatim` column's text is not tidied, because the fit was saved in format 1 or 2.
     """
 
     kind: str
@@ -128,10 +129,9 @@ def scan(table: Columns, nodes: list[Node]) -> Scan:
         column = table.columns[name]
         if not is_blank(column):
             kind = kind_of(column) or "labels"
-            has_order = name in ranked and (kind == "labels" or _overrides_values(column))
             mixed = kind == "labels" and are_mixed(as_factor(column).levels)
-            tally = _all_levels(as_factor(column)) if has_order else None
-            found[name, kind] = tally, mixed
+            has_order = name in ranked and (kind == "labels" or _overrides_values(column))
+            found[name, kind] = _each_level_once(as_factor(column)) if has_order else None, mixed
     return found
 
 
@@ -140,7 +140,7 @@ def _overrides_values(column: Column) -> bool:
     return isinstance(column, Factor) and is_ordered(column) and not is_increasing(column.levels)
 
 
-def _all_levels(column: Factor) -> Tally:
+def _each_level_once(column: Factor) -> Tally:
     return Tally.of(Factor(np.arange(len(column.levels)), column.levels, column.origin))
 
 

@@ -40,7 +40,7 @@ def _quantile(x: Sample, probs: Any = (0, 0.25, 0.5, 0.75, 1), *, na_rm: bool = 
 
 def _learn_scale(x: Sample, center: Any = True, scale: Any = True, ddof: float = 1) -> State:
     """Return the centre and unit of (x − centre) / unit. Each is learnt, given, or turned off."""
-    centre = x.mean if center is True else float(center)
+    centre = x.moments.mean if center is True else float(center)
     unit = 1.0 if scale is False else float(scale)
     if scale is True:
         unit = x.variance(ddof, centre) ** 0.5
@@ -64,7 +64,7 @@ def _learn_cut(
 ) -> State:
     """Return the intervals. A single number as `breaks` asks for so many of equal width."""
     if not isinstance(breaks, tuple):
-        low, high = x.range
+        low, high = x.moments.range
         breaks = np.linspace(low, high, bases.whole("breaks", breaks, 2, 1000) + 1)
         breaks[[0, -1]] += np.array([-1, 1]) * (high - low) / 1000  # so both ends are inside
     edges = (np.sort(numbers(breaks)) + 0.0).tolist()  # adding 0 turns −0 into 0
@@ -165,12 +165,12 @@ def _number(label: Any) -> float:
 
 
 LEARNERS = {
-    "mean": _statistic(lambda x: x.mean),
+    "mean": _statistic(lambda x: x.moments.mean),
     "sum": _statistic(lambda x: float(x.total(partial(np.sum, dtype=np.longdouble)))),
     "sd": _statistic(lambda x: x.variance() ** 0.5),
     "var": _statistic(lambda x: x.variance()),
-    "min": _statistic(lambda x: x.range[0]),
-    "max": _statistic(lambda x: x.range[1]),
+    "min": _statistic(lambda x: x.moments.range[0]),
+    "max": _statistic(lambda x: x.moments.range[1]),
     "median": _statistic(lambda x: x.quantiles([0.5])[0]),
     "IQR": _statistic(lambda x: float(np.ptp(x.quantiles([0.25, 0.75])))),
     "quantile": Learner(_quantile),

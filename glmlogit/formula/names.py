@@ -29,7 +29,7 @@ _LISTS = list, tuple, range, np.ndarray, np.generic, pd.Series, pd.Index, Extens
 
 
 @dataclass
-class Names:
+class Resolver:
     """Resolves a tree's names into columns, literals, the vocabulary's calls and "foreign" calls.
 
     A foreign call is one of the user's own functions, or of a library's.

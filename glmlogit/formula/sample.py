@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -66,15 +66,47 @@ class Tally:
         return Variable(name, levels, self.contrast)
 
 
-class Moments(NamedTuple):
-    """Summaries of the values, each with one entry for each part."""
+@dataclass(frozen=True)
+class Moments:
+    """A sample's size, mean, sum of squares and range, from those of its parts.
 
-    size: Array
-    mean: Array
-    variance: Array
-    minimum: Array
-    maximum: Array
-    mean_error: Array  # what rounding took from the mean
+    Each part has (Σw, ȳ, the rounding error of ȳ, the variance, min y, max y). They are pooled
+    without forming Σwy², where digits would cancel.
+    """
+
+    parts: list[tuple[float, ...]]
+
+    @classmethod
+    def of(cls, y: Array, weight: Array | None = None) -> "Moments":
+        mean, size = np.average(y, weights=weight, returned=True)
+        deviations = y - mean
+        error = np.average(deviations, weights=weight)
+        variance = np.average(deviations**2, weights=weight)
+        return cls([(size, mean, error, variance, y.min(), y.max())])
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(self.parts + other.parts)
+
+    @property
+    def size(self) -> float:
+        return float(sum(part[0] for part in self.parts))
+
+    @property
+    def mean(self) -> float:
+        sizes, means, errors, *_ = np.transpose(self.parts)
+        rough = np.average(means, weights=sizes)
+        # The second term restores the last digit, which decides `x > mean(x)` for tied values.
+        return float(rough + np.average(means - rough + errors, weights=sizes))
+
+    @property
+    def range(self) -> tuple[float, float]:
+        *_, lows, highs = np.transpose(self.parts)
+        return float(lows.min()), float(highs.max())
+
+    def squares(self, about: float) -> float:
+        """Return Σ w (y − about)²."""
+        sizes, means, _, variances, *_ = np.transpose(self.parts)
+        return float(sizes @ (variances + (means - about) ** 2))
 
 
 @dataclass(frozen=True)
@@ -100,34 +132,17 @@ class Sample:
         return total
 
     def values(self) -> Array:
-        self.parts.check_room(8 * self.size, "This term")
+        self.parts.check_room(8 * int(self.moments.size), "This term")
         return np.concatenate(self.total(lambda x: [x]))
 
     @cached_property
-    def _moments(self) -> Moments:
-        return Moments(*np.array(self.total(lambda x: [_moments_of(x)])).T)
-
-    @property
-    def size(self) -> int:
-        return int(self._moments.size.sum())
-
-    @property
-    def mean(self) -> float:
-        parts = self._moments
-        rough = np.average(parts.mean, weights=parts.size)
-        # The second term restores the last digit, which decides `x > mean(x)` for tied values.
-        return float(rough + np.average(parts.mean - rough + parts.mean_error, weights=parts.size))
-
-    @property
-    def range(self) -> tuple[float, float]:
-        return float(self._moments.minimum.min()), float(self._moments.maximum.max())
+    def moments(self) -> Moments:
+        return self.total(Moments.of)
 
     def variance(self, ddof: float = 1, about: float | None = None) -> float:
         """Return Σ (x − about)² / (n − ddof), about the mean by default."""
-        parts = self._moments
-        about = self.mean if about is None else about
-        squares = parts.size @ (parts.variance + (parts.mean - about) ** 2)
-        return float(squares / np.float64(self.size - ddof))
+        about = self.moments.mean if about is None else about
+        return float(self.moments.squares(about) / np.float64(self.moments.size - ddof))
 
     def quantiles(self, probabilities: Sequence[float] | Array) -> list[float]:
         """Return R's default (type 7) quantiles, exactly, without gathering the values.
@@ -137,31 +152,24 @@ class Sample:
         """
         if not len(probabilities):
             return []
-        marks, steps, slack = self.total(_sketch)  # a mark's rank is known to within `slack`
-        marks, cumulative = _merged(marks, steps)
-        marks = np.r_[-np.inf, marks, np.inf]
+        grid, steps, slack = self.total(_sketch)  # each value's rank is known to within `slack`
+        grid, cumulative = _merged(grid, steps)
+        grid = np.r_[-np.inf, grid, np.inf]
         cumulative = np.r_[0, cumulative]
         # R counts from 1, and that addition can round a rank to a whole number.
-        ranks = (1 + (self.size - 1) * np.asarray(probabilities, float)) - 1
-        lows = marks[np.maximum(cumulative.searchsorted(np.floor(ranks) - slack) - 1, 0)]
-        highs = marks[cumulative.searchsorted(np.ceil(ranks) + 1)]
+        ranks = (1 + (self.moments.size - 1) * np.asarray(probabilities, float)) - 1
+        lows = grid[np.maximum(cumulative.searchsorted(np.floor(ranks) - slack) - 1, 0)]
+        highs = grid[cumulative.searchsorted(np.ceil(ranks) + 1)]
         brackets = list(zip(lows, highs, strict=True))
         found = self.total(lambda x: tuple(_inside(x, *bracket) for bracket in brackets))
         return [_order_statistic(rank, *part) for rank, part in zip(ranks, found, strict=True)]
 
 
-def _moments_of(x: Array) -> tuple[float, ...]:
-    """Return one part's entries of `Moments`."""
-    mean = x.mean()
-    deviations = x - mean
-    return len(x), mean, np.mean(deviations**2), x.min(), x.max(), deviations.mean()
-
-
 def _sketch(x: Array) -> tuple[list[Array], list[Array], int]:
     """Return every k-th order statistic, k for each, and the most that a rank can be off by."""
     step = len(x) // SKETCH + 1
-    marks = np.sort(x)[step - 1 :: step].copy()
-    return [marks], [np.full(len(marks), step)], step - 1
+    grid = np.sort(x)[step - 1 :: step].copy()
+    return [grid], [np.full(len(grid), step)], step - 1
 
 
 def _merged(values: list[Array], counts: list[Array]) -> tuple[Array, Array]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Self
 
 from glmlogit.errors import FormulaError
 from glmlogit.formula.syntax import Node, Parser, all_nodes
@@ -19,19 +18,6 @@ class Revised(str):
     typed: frozenset[str]
     kept: frozenset[str]
     idle: Sequence[Node]
-
-    def __new__(
-        cls,
-        text: str,
-        typed: frozenset[str] = frozenset(),
-        kept: frozenset[str] = frozenset(),
-        idle: Sequence[Node] = (),
-    ) -> Self:
-        revised = super().__new__(cls, text)
-        revised.typed = typed
-        revised.kept = kept
-        revised.idle = idle
-        return revised
 
 
 def updated(old: Formula, text: str) -> Revised:
@@ -59,15 +45,17 @@ def updated(old: Formula, text: str) -> Revised:
         after = expand(new_outcome, summands[: i + 1], dot)
         return str(before) == str(after)
 
-    idle = [node for i, (_, node) in enumerate(summands) if removes_nothing(i)]
+    revised = Revised(new)
+    revised.idle = [node for i, (_, node) in enumerate(summands) if removes_nothing(i)]
     known = {node.text for node in (*old.variables, *old.offsets)}
     kept = [node for node in (*new.variables, *new.offsets) if inherits and node.text in known]
     if inherits:
         kept += [node for term in old.random for node in term.effects.variables]
     if outcome.kind == "dot":
         kept.append(Parser(old.outcome.text).expression())
-    typed = _names(outcome, *(node for sign, node in summands if sign == "+"))
-    return Revised(str(new), typed, _names(*kept), idle)
+    revised.kept = _names(*kept)
+    revised.typed = _names(outcome, *(node for sign, node in summands if sign == "+"))
+    return revised
 
 
 def _names(*nodes: Node) -> frozenset[str]:

@@ -17,13 +17,10 @@ def _find(what: str, value: Any, name: str, levels: tuple[Label, ...]) -> Label:
     if is_list_like(value):
         raise DataError(f"{what}{described(value)} must be one value of the outcome {name!r}.")
     value = as_label(value)
-    for same in (
-        (lambda level: level == value),
-        (lambda level: tidy(level) == tidy(value)),
-        (lambda level: plain_word(level) == plain_word(value)),
-    ):
-        if matches := list(filter(same, levels)):
-            return matches[0]
+    for key in as_label, tidy, plain_word:  # from the strictest match to the loosest
+        for level in levels:
+            if key(level) == key(value):
+                return level
     raise DataError(
         f"{what} {value!r} is not a value of the outcome {name!r}, which has {listing(levels)}."
         + suggestion(value, levels)

@@ -69,7 +69,7 @@ class Outcome(ABC):
 
     @property
     def weights_are_sizes(self) -> bool:
-        """Whether each outcome is a mean, and its weight says of how much."""
+        """Whether each outcome is a mean, and its weight the trials, exposure or precision."""
         return self.weights_are_trials or self.weighting in ("exposure", "precision")
 
     @property
@@ -117,7 +117,7 @@ class Labels(Outcome):
 
     def _known_classes(self, value: Array | Factor, name: str) -> Array:
         factor = as_factor(value)
-        if any(label != tidy(label) for label in self.codes):  # a fit of an earlier release
+        if any(label != tidy(label) for label in self.codes):  # saved in format 1 or 2
             factor = factor.as_typed()
         y = self._look_up(factor)
         if y.min(initial=0) < 0:
@@ -187,18 +187,18 @@ class Proportions(Outcome):
         return not self.sampled
 
     def _read(self, spec: Specification, table: Columns, weight: Array | None) -> Response:
-        y = non_negative(spec, table)
+        y = numeric(spec, table)
         refuse(spec, table, y > 1, "is a proportion, and can't be above 1")
-        return (
-            Response(y.copy(), np.ones(len(y)), weight) if self.sampled else _times_size(y, weight)
-        )
+        if self.sampled:
+            return Response(y.copy(), np.ones(len(y)), weight)
+        return _times_size(y, weight)
 
 
 class Counts(Outcome):
     """Counts of events, or rates weighted by their exposure. `totals` are Σw and Σwy."""
 
     def _read(self, spec: Specification, table: Columns, weight: Array | None) -> Response:
-        y = non_negative(spec, table)
+        y = numeric(spec, table)
         return _times_size(y, weight) if self.rate else Response(y.copy(), weight=weight)
 
 
@@ -213,7 +213,8 @@ class Amounts(Outcome):
     can_collapse = False  # the dispersion needs the spread within each pattern
 
     def _read(self, spec: Specification, table: Columns, weight: Array | None) -> Response:
-        return Response(amounts(spec, table, self.support).copy(), weight=weight)
+        y = numeric(spec, table, self.support.negative, self.support.zero)
+        return Response(y.copy(), weight=weight)
 
 
 def _times_size(mean: Array, size: Array | None) -> Response:
@@ -221,34 +222,32 @@ def _times_size(mean: Array, size: Array | None) -> Response:
     return Response(mean.copy()) if size is None else Response(mean * size, size)
 
 
-def non_negative(spec: Specification, table: Columns) -> Array:
-    y = spec.numbers(spec.formula.outcome, table)
-    refuse(spec, table, ~np.isfinite(y), "must be finite")
-    refuse(spec, table, y < 0, "can't be negative", FOR_NEGATIVE)
-    return y
-
-
-def amounts(spec: Specification, table: Columns, support: Support) -> Array:
+def numeric(
+    spec: Specification, table: Columns, negative: bool = False, zero: bool = True
+) -> Array:
+    """Return an outcome of finite numbers, which may be `negative` or `zero` only if so asked."""
     node = spec.formula.outcome
     y = spec.numbers(node, table)
     spec.check_finite(node, table, y)
-    if not support.negative:
+    if not negative:
         refuse(spec, table, y < 0, "can't be negative", FOR_NEGATIVE)
-    if not support.zero:
+    if not zero:
         refuse(spec, table, y == 0, "must be above 0", FOR_ZERO)
     return y
 
 
 def refuse(spec: Specification, table: Columns, bad: Array, rule: str, advice: str = "") -> None:
     if bad.any():
-        node, trials = spec.formula.outcome, spec.roles.trials
+        node = spec.formula.outcome
+        trials = spec.roles.trials
         where = table.cite(bad, columns_of(node) + ([] if trials is None else [trials]))
         raise DataError(f"The outcome {label(node)!r} {rule}: {where}. {advice}".rstrip())
 
 
 def grouped_counts(spec: Specification, table: Columns) -> tuple[Array, Array]:
     """Return successes and trials."""
-    y, trials = spec.numbers(spec.formula.outcome, table), spec.amount("trials", table)
+    y = spec.numbers(spec.formula.outcome, table)
+    trials = spec.amount("trials", table)
     if y.shape[:-1] != ((2,) if trials is None else ()):
         raise FormulaError("Write a grouped outcome as cbind(successes, failures), or use trials=.")
     y, trials = (y[0], y[0] + y[1]) if trials is None else (y.copy(), trials)
@@ -259,5 +258,6 @@ def grouped_counts(spec: Specification, table: Columns) -> tuple[Array, Array]:
 
 
 def plain_word(value: Label) -> str:
+    """Return one spelling for "Yes" and "yes", and for 1, "1.0" and "+1"."""
     word = folded(as_label(value))
     return _SAME_NUMBER.get(word, word)

@@ -1,6 +1,6 @@
-"""Which form the outcome has. Each kind of support has a reader, which decides it.
+"""Finding the outcome's form: labels, successes out of trials, proportions, counts or amounts.
 
-A reader scans each part of the data, and then decides from the sum of the scans.
+The family's support chooses a reader, which scans each part and decides from the sum of the scans.
 """
 
 from abc import ABC, abstractmethod
@@ -13,9 +13,9 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns, Factor, Label, as_label, as_list
 from glmlogit.errors import DataError, DataWarning, NoVariationError, listing, with_article
-from glmlogit.families.base import Family, Totals
+from glmlogit.families.base import Family
 from glmlogit.families.response import Response
-from glmlogit.formula.sample import Tally
+from glmlogit.formula.sample import Moments, Tally
 from glmlogit.formula.terms import label
 from glmlogit.frame import classes, text
 from glmlogit.frame.outcome import (
@@ -25,9 +25,8 @@ from glmlogit.frame.outcome import (
     Outcome,
     Proportions,
     TwoLabels,
-    amounts,
     grouped_counts,
-    non_negative,
+    numeric,
     refuse,
 )
 from glmlogit.frame.specification import LARGEST, Specification
@@ -35,7 +34,7 @@ from glmlogit.frame.specification import LARGEST, Specification
 FRACTIONAL = "has fractional counts"
 FOR_RATES = "Or keep the rate as the outcome, and give its exposure as weights=."
 
-Scan = dict[str, Any]  # sums, which `compute.sums.add` adds key by key
+Scan = dict[str, Any]  # added key by key, so that a flag is true if it is in any part
 Decision = tuple[Outcome, list[Warning]]
 
 
@@ -75,12 +74,6 @@ class OutcomeReader(ABC):
             return {"labels": Tally.of(value, weight)}
         return _scan_numbers(value, *_finite_range(spec, table, value), weight)
 
-    def _check_no_event(self, name: str) -> None:
-        if self.event is not None:
-            raise DataError(
-                f"event= picks one of two labels, but {name!r} counts the events already."
-            )
-
 
 class EventReader(OutcomeReader):
     """Reads two labels, successes out of trials, or proportions."""
@@ -96,7 +89,10 @@ class EventReader(OutcomeReader):
     def decide(self, spec: Specification, scan: Scan) -> Decision:
         name = label(spec.formula.outcome)
         if "grouped" in scan:
-            self._check_no_event(name)
+            if self.event is not None:
+                raise DataError(
+                    f"event= picks one of two labels, but {name!r} counts the events already."
+                )
             totals = _varying(name, scan["grouped"], "non-events")
             weighting = "precision" if scan["fractional"] else "counts"
             return GroupedCounts(totals, weighting=weighting), []
@@ -137,7 +133,7 @@ class CountReader(OutcomeReader):
         low, high = _finite_range(spec, table, value)
         if self.event is not None:
             return _scan_numbers(value, low, high, weight)
-        y = non_negative(spec, table)
+        y = numeric(spec, table)
         fractional = _fractional(y) if high >= 0.5 else y > 0  # tiny values are no rounded zeros
         # A rate times its exposure is a count, to within the digits that were saved.
         is_rate = weight is not None and are_counts(y * weight, 1e-3)
@@ -183,8 +179,8 @@ class AmountReader(OutcomeReader):
     def _scan_column(
         self, spec: Specification, table: Columns, value: Array | Factor, weight: Array | None
     ) -> Scan:
-        y = amounts(spec, table, self.family.support)
-        return {"moments": Moments.of(y, weight), "range": [float(y.min()), float(y.max())]}
+        support = self.family.support
+        return {"moments": Moments.of(numeric(spec, table, support.negative, support.zero), weight)}
 
     def decide(self, spec: Specification, scan: Scan) -> Decision:
         name = label(spec.formula.outcome)
@@ -193,7 +189,8 @@ class AmountReader(OutcomeReader):
                 f"event= picks one of two labels, but the {self.family.label} family takes "
                 f"{name!r} as numbers."
             )
-        low, high = min(scan["range"]), max(scan["range"])
+        moments = scan["moments"]
+        low, high = moments.range
         if low == high:
             raise classes.only_one_value(name, as_label(low))
         if high <= 0 and self.family.link.is_log:
@@ -203,7 +200,8 @@ class AmountReader(OutcomeReader):
             )
         if high - low < 1 / LARGEST:  # squares would underflow
             raise DataError(f"The values of the outcome {name!r} are too small. Change its unit.")
-        return Amounts(scan["moments"].totals, support=self.family.support), []
+        totals = moments.size, moments.size * moments.mean, moments.squares(moments.mean)
+        return Amounts(totals, support=self.family.support), []
 
 
 class ClassReader(OutcomeReader):
@@ -213,7 +211,7 @@ class ClassReader(OutcomeReader):
         name, tally = label(spec.formula.outcome), scan["labels"]
         ranked = self.family.support.kind == "ranks"
         outcome = classes.several_classes(name, tally, self.order, ranked)
-        return outcome, text.doubts(name, tally, declared=True)
+        return outcome, text.level_warnings(name, tally, declared=True)
 
 
 _READERS: dict[str, type[OutcomeReader]] = {
@@ -227,34 +225,6 @@ _READERS: dict[str, type[OutcomeReader]] = {
 
 def reader_for(family: Family, event: Any = None, order: Any = None) -> OutcomeReader:
     return _READERS[family.support.kind](family, event, order)
-
-
-@dataclass(frozen=True)
-class Moments:
-    """Σw, ȳ and Σw(y − ȳ)², which are added without forming Σwy², where digits would cancel."""
-
-    weight: float
-    mean: float
-    squares: float
-
-    @classmethod
-    def of(cls, y: Array, weight: Array | None) -> "Moments":
-        total = len(y) if weight is None else weight.sum()
-        mean = np.average(y, weights=weight)
-        squares = total * np.average((y - mean) ** 2, weights=weight)
-        return cls(float(total), float(mean), float(squares))
-
-    def __add__(self, other: "Moments") -> "Moments":
-        """Pool two samples, as in Chan, Golub and LeVeque (1983)."""
-        weight = self.weight + other.weight
-        share = other.weight / weight
-        gap = other.mean - self.mean
-        between = gap**2 * self.weight * share
-        return Moments(weight, self.mean + gap * share, self.squares + other.squares + between)
-
-    @property
-    def totals(self) -> Totals:
-        return self.weight, self.weight * self.mean, self.squares
 
 
 def _fractional(values: Array, tolerance: float = 1e-6) -> Array:

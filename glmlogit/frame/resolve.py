@@ -8,7 +8,7 @@ from typing import Any
 from glmlogit.errors import DataError, DataWarning, FormulaError, GlmError, listing
 from glmlogit.formula import terms
 from glmlogit.formula.evaluate import Evaluator
-from glmlogit.formula.names import Names, columns_of
+from glmlogit.formula.names import Resolver, columns_of
 from glmlogit.formula.terms import Formula, RandomTerm
 from glmlogit.formula.update import Revised, updated
 from glmlogit.frame.specification import GIVEN_AS_VALUES, Roles, Specification
@@ -26,7 +26,7 @@ def specify(
     earlier: bool = False,
 ) -> tuple[Specification, list[Warning]]:
     """Return the formula resolved against these columns, and what the user should know of it."""
-    names = Names(columns, namespace, trusted, in_index, earlier)
+    names = Resolver(columns, namespace, trusted, in_index, earlier)
     if roles.groupings:
         roles = replace(roles, combined=tuple(x for x in roles.groupings if x not in columns))
     for name in roles.columns:
@@ -38,10 +38,11 @@ def specify(
         raise names.no_column(absent[0])
     dot, notes = _dot(text, columns, {*columns_of(outcome), *absorbed, *roles.columns}, trusted)
     formula = terms.parse(text, dot)
-    if any(variable.text == outcome.text for variable in formula.variables):
-        formula, doubts = _without_outcome(formula)
-        notes += doubts
-    notes += _check_removals(text, formula, Names(columns, namespace, trusted))
+    if outcome.text in formula.summands():
+        formula = terms.parse(updated(formula, f". ~ . - {outcome.text}"))
+        message = f"The outcome {outcome.text} is also on the right side, and was dropped there."
+        notes.append(DataWarning(message))
+    notes += _check_removals(text, formula, Resolver(columns, namespace, trusted))
     formula = replace(
         formula,
         outcome=outcome,
@@ -53,7 +54,7 @@ def specify(
     return Specification(formula, roles, names.borrowed, Evaluator(earlier=earlier)), notes
 
 
-def _resolved(term: RandomTerm, names: Names) -> RandomTerm:
+def _resolved(term: RandomTerm, names: Resolver) -> RandomTerm:
     groups = tuple(map(names.variable, term.groups))
     if any(node.kind != "column" for node in groups):
         raise FormulaError(f"The groups of {term.text} must be columns. Compute them first.")
@@ -61,7 +62,7 @@ def _resolved(term: RandomTerm, names: Names) -> RandomTerm:
     return replace(term, effects=effects, groups=groups)
 
 
-def _check_removals(text: str, formula: Formula, names: Names) -> list[Warning]:
+def _check_removals(text: str, formula: Formula, names: Resolver) -> list[Warning]:
     """Refuse a misspelt name after a minus sign, and warn of an update that removes nothing."""
     idle = text.idle if isinstance(text, Revised) else []
     for node in *formula.removed, *(node for node in idle if node.kind == "name"):
@@ -90,7 +91,7 @@ def _dot(
     return tuple(x for x in others if x not in nameless), [note] if nameless else []
 
 
-def _no_column_for_role(name: str, roles: Roles, names: Names) -> GlmError:
+def _no_column_for_role(name: str, roles: Roles, names: Resolver) -> GlmError:
     if name in GIVEN_AS_VALUES:
         return DataError(
             f"The {name[1:-1]} came as values for the old data. Pass {name[1:-1]}= again."
@@ -105,11 +106,3 @@ def _no_column_for_role(name: str, roles: Roles, names: Names) -> GlmError:
     return FormulaError(
         f"The data has no column {name!r}, and an argument can't be an expression. {advice}"
     )
-
-
-def _without_outcome(formula: Formula) -> tuple[Formula, list[Warning]]:
-    outcome = formula.outcome.text
-    if outcome not in formula.summands():
-        return formula, []
-    note = DataWarning(f"The outcome {outcome} is also on the right side, and was dropped there.")
-    return terms.parse(updated(formula, f". ~ . - {outcome}")), [note]

@@ -44,29 +44,33 @@ def scan_frame(
     check_rows(counts, strict)
     try:
         outcome, notes = reader.decide(spec, sums["outcome"])
-        coding, doubts = variables.decide(spec, sums["variables"])
+        coding, on_levels = variables.decide(spec, sums["variables"])
     except NoVariationError as error:
-        raise DataError(f"{error}{_blame_missing(counts)}") from None
-    if spec.roles.survey and spec.roles.weights:  # whatever else they may look like
+        rows = counted(counts.dropped, "row")
+        cause = f" Missing values left out {rows}: {missing_by_column(counts.missing)}."
+        raise DataError(f"{error}{cause if counts.dropped else ''}") from None
+    notes += on_levels
+    if spec.roles.survey and spec.roles.weights:  # even if they are whole numbers
         outcome = replace(outcome, weighting="sampling")
     spec.evaluator.inputs.update(inputs.decide(sums["inputs"]))
 
     if sums["untidy"]:
         spellings = text.spellings(sums["untidy"], selections.view(attrgetter("table")))
         public = columns_of(spec.formula.outcome, *spec.predictors)
-        doubts += text.merged_spellings(spellings, public)
+        notes += text.merged_spellings(spellings, public)
         for name in spellings.keys() & columns_of(spec.formula.outcome)[:1]:
             outcome = replace(outcome, classes=text.as_in_data(outcome.classes, spellings[name]))
-    return FrameScan(selections, counts, outcome, coding, sums["variables"], notes + doubts)
+    return FrameScan(selections, counts, outcome, coding, sums["variables"], notes)
 
 
 def _select_and_learn(spec: Specification, tables: Source[Columns]) -> Source[Selection]:
     """Return the rows to fit, having learnt the terms on them."""
     calls = [node for node in spec.nodes if node.kind != "column"]
     undecided = spec.evaluator.is_undecided(calls)
-    # Rows that aren't in memory are chosen anew on each pass, and mustn't change while learning.
-    chooser = replace(spec, evaluator=Evaluator()) if undecided else spec
-    selections = tables.transform(chooser.complete)
+    # Rows outside memory are selected again on each pass. An evaluator that learns nothing
+    # selects the same ones every time.
+    unlearnt = replace(spec, evaluator=Evaluator()) if undecided else spec
+    selections = tables.transform(unlearnt.complete)
     spec.evaluator.learn(calls, selections.view(attrgetter("table")))
     return tables.transform(spec.select) if undecided or spec.counts_classes else selections
 
@@ -92,10 +96,3 @@ def _scan_part(spec: Specification, reader: OutcomeReader, part: Selection) -> d
         check_distinct(f"The cluster {name!r}", table[name])
     sums["inputs"] = inputs.scan(table, spec.predictors + spec.random_variables)
     return sums
-
-
-def _blame_missing(counts: RowCounts) -> str:
-    if not counts.dropped:
-        return ""
-    rows = counted(counts.dropped, "row")
-    return f" Missing values left out {rows}: {missing_by_column(counts.missing)}."

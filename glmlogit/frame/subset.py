@@ -13,7 +13,7 @@ from glmlogit.data.columns import Columns, Factor, tidy
 from glmlogit.data.sources.base import Dataset
 from glmlogit.errors import DataError, DataWarning, FormulaError, suggestion
 from glmlogit.formula.evaluate import Evaluator
-from glmlogit.formula.names import Names, columns_of
+from glmlogit.formula.names import Resolver, columns_of
 from glmlogit.formula.syntax import Node, Parser, quote
 
 AS_VALUES = "(subset)"  # the column that holds a subset given as one boolean for each row
@@ -56,49 +56,40 @@ class Subset(Dataset):
 
     def tables(self, columns: list[str]) -> Source[Columns]:
         # The function goes to where the rows are, and so must not hold the data.
-        rows = _Rows(self.condition, self.evaluator, columns)
-        return self.source.tables(self.reads(columns)).view(rows.inside)
+        inside = partial(_rows_inside, self.condition, self.evaluator, columns)
+        return self.source.tables(self.reads(columns)).view(inside)
 
     def snapshot(self, columns: list[str]) -> Dataset:
         return replace(self, source=self.source.snapshot(self.reads(columns)))
-
-    def showing(self, progress: bool | None) -> Dataset:
-        return replace(self, source=self.source.showing(progress))
-
-    def with_column(self, name: str, values: Any) -> Dataset:
-        return replace(self, source=self.source.with_column(name, values))
 
     def reads(self, columns: list[str]) -> list[str]:
         return list(dict.fromkeys([*columns, *columns_of(self.condition)]))
 
 
-@dataclass(frozen=True)
-class _Rows:
-    condition: Node
-    evaluator: Evaluator
-    columns: list[str]
+def _rows_inside(
+    condition: Node, evaluator: Evaluator, columns: list[str], table: Columns
+) -> Columns:
+    if (missing := evaluator.missing(condition, table)) is not None:
+        table = table.take(~missing)
+    if len(table):
+        table = table.take(_truth(evaluator.value(condition, table)))
+    return replace(table, columns={name: table.columns[name] for name in columns})
 
-    def inside(self, table: Columns) -> Columns:
-        if (missing := self.evaluator.missing(self.condition, table)) is not None:
-            table = table.take(~missing)
-        if len(table):
-            table = table.take(self._truth(self.evaluator.value(self.condition, table)))
-        return replace(table, columns={name: table.columns[name] for name in self.columns})
 
-    def _truth(self, value: Any) -> Array:
-        if isinstance(value, Factor) and set(value.levels) <= {False, True}:
-            return value.spread([bool(level) for level in value.levels], False)
-        if isinstance(value, np.ndarray) and value.ndim == 1 and np.isin(value, (0, 1)).all():
-            return value == 1
-        raise DataError(
-            "subset must be true or false in each row, as in subset='age >= 20' or "
-            "subset=data.age >= 20. To choose rows by position or label, index the data."
-        )
+def _truth(value: Any) -> Array:
+    if isinstance(value, Factor) and set(value.levels) <= {False, True}:
+        return value.spread([bool(level) for level in value.levels], False)
+    if isinstance(value, np.ndarray) and value.ndim == 1 and np.isin(value, (0, 1)).all():
+        return value == 1
+    raise DataError(
+        "subset must be true or false in each row, as in subset='age >= 20' or "
+        "subset=data.age >= 20. To choose rows by position or label, index the data."
+    )
 
 
 def restrict(dataset: Dataset, text: str, namespace: Mapping[str, Any]) -> tuple[Subset, Condition]:
     """Return the data's rows in the subset, and the condition as the fit keeps it."""
-    names = Names(dataset.names, namespace, in_index=dataset.in_index)
+    names = Resolver(dataset.names, namespace, in_index=dataset.in_index)
     if isinstance(text, Condition):
         names = replace(names, namespace=text.borrowed, trusted=text.trusted)
     subset = Subset(dataset, _resolve(text, names))
@@ -122,11 +113,8 @@ def misspelt_levels(subset: Subset) -> list[Warning]:
         levels = subset.source.tables([name]).total(partial(_levels, name))
         for text in texts:
             if text not in levels and (advice := suggestion(text, levels)):
-                notes.append(
-                    DataWarning(
-                        f"The subset names {text!r}, not a value of {name!r}.\n{advice.strip()}"
-                    )
-                )
+                problem = f"The subset names {text!r}, which {name!r} never is."
+                notes.append(DataWarning(f"{problem}\n{advice.strip()}"))
     return notes
 
 
@@ -135,7 +123,7 @@ def _levels(name: str, table: Columns) -> dict[Any, int]:
     return dict.fromkeys(column.levels if isinstance(column, Factor) else (), 0)
 
 
-def _resolve(text: str, names: Names) -> Node:
+def _resolve(text: str, names: Resolver) -> Node:
     if text == AS_VALUES and text not in names.columns:
         raise DataError("The subset came as values for the old data. Pass subset= again, or None.")
     try:

@@ -141,7 +141,7 @@ def _ambiguous_reference(name: str, tally: Tally) -> list[str]:
     ]
 
 
-def doubts(name: str, tally: Tally, declared: bool) -> list[Warning]:
+def level_warnings(name: str, tally: Tally, declared: bool) -> list[Warning]:
     """Return warnings of levels that look alike, or unless `declared`, like numbers or gaps."""
     alike: dict[str, list[Label]] = {}
     for level in tally.counts:

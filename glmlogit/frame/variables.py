@@ -15,7 +15,7 @@ from glmlogit.frame import text
 from glmlogit.frame.specification import LARGEST, Specification
 
 MIN_IDENTIFIERS = 100  # fewer levels, one to a row, may be a small table of groups
-FIRST_ROWS = 4096  # these usually show every level
+FIRST_ROWS = 4096  # if every level occurs in so many rows, the rest need not be counted
 
 
 class Span(NamedTuple):
@@ -26,11 +26,11 @@ class Span(NamedTuple):
     centre: float
 
 
-Scan = dict[Any, Any]  # see `scan_variable`
+Scan = dict[Any, Any]  # parts that differ in kind or width add up to several keys
 
 
 def scan_variable(spec: Specification, node: Node, table: Columns) -> Scan:
-    """Return a tally under the key "levels", or the columns' spans under the basis's width."""
+    """Return {"levels": tally} for a factor, or {width: [each column's span]} for numbers."""
     width = None
     if node.kind == "column" and isinstance(table.columns[node.value], np.ndarray):
         spans = [_column_span(table, node.value)]
@@ -118,7 +118,7 @@ def decide(spec: Specification, scans: tuple[Scan, ...]) -> tuple[Coding, list[W
         else:
             variables.append(_factor(node, scan["levels"]))
             declared = scan["levels"].origin != "text" or node.calls("ifelse", "fillna")
-            notes += text.doubts(name, scan["levels"], declared)
+            notes += text.level_warnings(name, scan["levels"], declared)
     return spec.coding(tuple(variables)), notes
 
 

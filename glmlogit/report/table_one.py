@@ -13,7 +13,7 @@ from glmlogit.data.labels import level_name
 from glmlogit.data.parts import join_as_factor
 from glmlogit.errors import DataError, GlmError, counted, having, listing, warn
 from glmlogit.formula.sample import Tally
-from glmlogit.frame.text import doubts, refuse_disguised
+from glmlogit.frame.text import level_warnings, refuse_disguised
 from glmlogit.inference.baseline.cohort import Cohort
 from glmlogit.report import characteristics, numbers
 from glmlogit.report.characteristics import Characteristic, Unit
@@ -112,7 +112,7 @@ def _check_levels(name: str, factor: Factor, is_declared: bool) -> None:
         except DataError as error:
             advice = str(error).rpartition("write factor(")[0]
             raise DataError(f"{advice}list it in categorical= if they are categories.") from None
-        for note in doubts(name, tally, declared=False):
+        for note in level_warnings(name, tally, declared=False):
             warn(note)
     if len(factor.levels) > MAX_LEVELS:
         raise DataError(

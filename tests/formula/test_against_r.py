@@ -10,7 +10,7 @@ from glmlogit.compute.sums import Memory
 from glmlogit.data.columns import Columns, Factor
 from glmlogit.data.reading import read_column
 from glmlogit.formula.evaluate import Evaluator
-from glmlogit.formula.names import Names
+from glmlogit.formula.names import Resolver
 from glmlogit.formula.sample import Tally
 from glmlogit.formula.syntax import Parser
 
@@ -32,7 +32,7 @@ TABLE = Columns({name: read_column(DATA[name], name) for name in DATA}, DATA.ind
 
 
 def evaluate(expression):
-    node = Names(DATA.columns, {}).variable(Parser(expression).expression())
+    node = Resolver(DATA.columns, {}).variable(Parser(expression).expression())
     evaluator = Evaluator()
     with np.errstate(all="ignore"):
         evaluator.learn([node], Memory([TABLE]))

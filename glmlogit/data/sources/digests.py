@@ -68,8 +68,8 @@ def _hashes(column: Column) -> Array:
 
 
 @dataclass
-class Ledger:
-    """What the frame held when first read. Order counts once a result by row relies on it."""
+class FirstDigest:
+    """The digest of each column when first read. `ordered` is set once a result needs one order."""
 
     first: Digest = field(default_factory=Digest)
     ordered: bool = False

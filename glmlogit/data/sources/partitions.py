@@ -21,7 +21,7 @@ from glmlogit.data.parts import split
 from glmlogit.data.reading import read_column
 from glmlogit.data.sources import tasks
 from glmlogit.data.sources.base import Compute, Dataset, WarningOf, Wrap, positions
-from glmlogit.data.sources.digests import Digest, Ledger
+from glmlogit.data.sources.digests import Digest, FirstDigest
 from glmlogit.data.sources.stored import Stored, typed_like
 from glmlogit.errors import GlmError
 
@@ -52,7 +52,7 @@ class DaskFrame(Dataset):
         self.graph = _Graph(frame.copy())
         self.labels = frame.columns.tolist()
         self.names = positions(self.labels)
-        self.ledger = Ledger()
+        self.first_digest = FirstDigest()
 
     def chosen(self, columns: list[str]) -> Any:
         return self.graph.frame[[self.labels[self.position(name)] for name in columns]]
@@ -150,7 +150,7 @@ def _grouped(replies: list[Delayed]) -> list[Delayed]:
 
 
 class _Partitions(Stored[T]):
-    """Parts that stay with Dask. Each pass is checked against the frame's ledger."""
+    """Parts that stay with Dask. Each pass is checked against the first."""
 
     def __init__(self, data: DaskFrame, work: Work) -> None:
         self.data = data
@@ -185,7 +185,7 @@ class _Partitions(Stored[T]):
                     raise errors[0]
                 digest += its_digest
                 sums = add(sums, its_sums)
-        self.data.ledger.check(digest, ordered)
+        self.data.first_digest.check(digest, ordered)
         return sums
 
 
