@@ -13,7 +13,7 @@ from glmlogit.data.columns import Columns
 from glmlogit.data.sources import open_data
 from glmlogit.data.sources.base import Dataset
 from glmlogit.errors import FormulaError, GlmError, caller
-from glmlogit.formula.names import inherited
+from glmlogit.formula.update import inherited
 from glmlogit.frame.resolve import specify
 from glmlogit.frame.specification import Specification
 from glmlogit.frame.subset import misspelt_levels, restrict

@@ -22,7 +22,7 @@ from glmlogit.design.matrix import DesignMatrix
 from glmlogit.design.recipe import Recipe
 from glmlogit.errors import GlmError
 from glmlogit.formula.evaluate import union
-from glmlogit.frame.absorbed import AbsorbedFactor
+from glmlogit.frame.groups import AbsorbedFactor
 from glmlogit.frame.specification import column_node
 
 ROUNDING = 1e-5  # of a row's change along a direction whose real changes are about 1 or more

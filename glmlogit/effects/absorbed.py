@@ -12,7 +12,7 @@ from glmlogit.design.matrix import DesignMatrix
 from glmlogit.design.recipe import Recipe
 from glmlogit.effects import columns, prediction
 from glmlogit.errors import GlmError
-from glmlogit.frame.absorbed import name_of
+from glmlogit.frame.groups import name_of
 from glmlogit.inference.absorbed.model import AbsorbedModel, within
 from glmlogit.inference.absorbed.statistics import effects
 from glmlogit.model import Model

@@ -15,8 +15,7 @@ from glmlogit.errors import DataError, GlmError, counted
 from glmlogit.families.glm import GlmFamily
 from glmlogit.fitting.absorbed.estimate import fit
 from glmlogit.fitting.control import FitControl
-from glmlogit.frame.absorbed import AbsorbedFactor, name_of
-from glmlogit.frame.groups import number_groups
+from glmlogit.frame.groups import AbsorbedFactor, name_of, number_groups
 from glmlogit.inference import checks
 from glmlogit.inference.absorbed import AbsorbedModel
 from glmlogit.likelihoods.absorbed import AbsorbedLikelihood

@@ -17,7 +17,7 @@ from glmlogit.formula.coding import Variable
 from glmlogit.formula.learnt import LEARNERS
 from glmlogit.formula.syntax import RELATIONS, Node
 from glmlogit.formula.terms import label
-from glmlogit.frame.absorbed import name_of
+from glmlogit.frame.groups import name_of
 from glmlogit.model import Model
 
 LINKS = {

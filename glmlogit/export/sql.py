@@ -14,7 +14,7 @@ from glmlogit.export import linear
 from glmlogit.export import sql_text as sql
 from glmlogit.export.sql_terms import Translator
 from glmlogit.formula.syntax import Node
-from glmlogit.frame.absorbed import name_of
+from glmlogit.frame.groups import name_of
 from glmlogit.model import Model
 
 UNIDENTIFIED = 1e-6  # as in DesignMatrix.unidentified

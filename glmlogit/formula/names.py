@@ -17,7 +17,6 @@ from glmlogit.errors import FormulaError, listing, suggestion
 from glmlogit.formula.arithmetic import as_constant
 from glmlogit.formula.learnt import LEARNERS
 from glmlogit.formula.syntax import Node, all_nodes, name_node, quote
-from glmlogit.formula.update import Revised
 from glmlogit.formula.vocabulary import ADVICE, CONSTANTS, FUNCTIONS, METHODS, SYNONYMS
 
 IN_INDEX = " It is in the index: use reset_index() to make it a column."
@@ -103,7 +102,7 @@ class Resolver:
         value = self._look_up(name)
         if value is _UNKNOWN:
             raise self.no_column(name)
-        self.borrowed[name] = _frozen(value)
+        self.borrowed[name] = frozen(value)
         return replace(node, kind="literal", value=self.borrowed[name])
 
     def _call(self, node: Node) -> Node:
@@ -155,7 +154,7 @@ def _is_part_of(name: str, column: str) -> bool:
     return quote(column) != column and name in re.split(r"[^\w.]+", column)
 
 
-def _frozen(value: Any) -> Any:
+def frozen(value: Any) -> Any:
     """Return a copy of the caller's constant, so that the fit doesn't change when it does."""
     if isinstance(value, Set):
         return as_constant(sorted(value, key=str))
@@ -218,22 +217,6 @@ def _with_fitted_levels(node: Node) -> Node:
 
 def _call_on(function: str, *args: Node) -> Node:
     return Node("call", function, f"{function}({', '.join(arg.text for arg in args)})", args)
-
-
-def inherited(formula: str, old: Mapping[str, Any], current: Mapping[str, Any]) -> dict[str, Any]:
-    """Return what `update` keeps of the old fit's constants: those that were not typed again."""
-    if not isinstance(formula, Revised):
-        return dict(old)
-    renewed = {name for name in formula.typed if name in old and name in current}
-    for name in renewed & formula.kept:
-        before = np.array(old[name], object)
-        now = np.array(_frozen(current[name]), object)
-        if not np.array_equal(before, now):
-            raise FormulaError(
-                f"{name} has changed since the fit, whose terms use its old value. Give the new "
-                "value another name, or write the whole formula to use it throughout."
-            )
-    return {name: value for name, value in old.items() if name not in renewed}
 
 
 def _member(path: str, called: bool, owner: Any, /, *args: Any, **options: Any) -> Any:

@@ -1,9 +1,13 @@
 """A formula that is written in terms of an old one, as in `. ~ . + age - sex`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from glmlogit.errors import FormulaError
+from glmlogit.formula.names import frozen
 from glmlogit.formula.syntax import Node, Parser, all_nodes
 from glmlogit.formula.terms import Formula, absorbed, expand, sides, uses_dot
 
@@ -56,6 +60,22 @@ def updated(old: Formula, text: str) -> Revised:
     revised.kept = _names(*kept)
     revised.typed = _names(outcome, *(node for sign, node in summands if sign == "+"))
     return revised
+
+
+def inherited(formula: str, old: Mapping[str, Any], current: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what `update` keeps of the old fit's constants: those that were not typed again."""
+    if not isinstance(formula, Revised):
+        return dict(old)
+    renewed = {name for name in formula.typed if name in old and name in current}
+    for name in renewed & formula.kept:
+        before = np.array(old[name], object)
+        now = np.array(frozen(current[name]), object)
+        if not np.array_equal(before, now):
+            raise FormulaError(
+                f"{name} has changed since the fit, whose terms use its old value. Give the new "
+                "value another name, or write the whole formula to use it throughout."
+            )
+    return {name: value for name, value in old.items() if name not in renewed}
 
 
 def _names(*nodes: Node) -> frozenset[str]:

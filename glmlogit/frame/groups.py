@@ -1,4 +1,4 @@
-"""Which group each row is in, for models of matched sets, panels or random effects."""
+"""Which group each row is in, for matched sets, panels, and absorbed or random effects."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from glmlogit.data.columns import (
     missing_rows,
 )
 from glmlogit.data.parts import join_as_factor
-from glmlogit.errors import DataError
+from glmlogit.errors import DataError, listing
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,31 @@ class KnownGroups:
         if len(codes) == 1:
             return codes[0]
         return self._combinations.get_indexer(pd.MultiIndex.from_arrays(codes))
+
+
+@dataclass(frozen=True)
+class AbsorbedFactor(KnownGroups):
+    """A factor whose effects are absorbed. With several `columns`, `labels` is a `MultiIndex`."""
+
+    columns: tuple[str, ...]
+
+    def codes(self, table: Columns) -> Array:
+        """Return each row's level, and refuse one that was not fitted."""
+        codes = self.find(table, self.columns)
+        if (unseen := codes < 0).any():
+            values = (as_factor(table[name]).labels()[unseen] for name in self.columns)
+            rows = dict.fromkeys(zip(*values, strict=True))
+            levels = [row if len(row) > 1 else row[0] for row in rows]
+            raise DataError(
+                f"{name_of(self.columns)!r} has values that the model was not fitted on, so their "
+                f"fixed effects are unknown: {listing(levels)}."
+            )
+        return codes
+
+
+def name_of(columns: tuple[str, ...]) -> str:
+    """Return an absorbed factor's name."""
+    return "^".join(columns)
 
 
 def number_groups(tables: Source[Columns], columns: Sequence[str]) -> tuple[Array, pd.Index]:

@@ -14,7 +14,7 @@ from glmlogit.design.matrix import DesignMatrix
 from glmlogit.design.within import AbsorbedRecipe, WithinMatrix, joined
 from glmlogit.errors import GlmError, counted
 from glmlogit.fitting.absorbed.refit import ConcentratedLoss, JointRefitter
-from glmlogit.frame.absorbed import name_of
+from glmlogit.frame.groups import name_of
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Method, Model, remembered
 

@@ -6,7 +6,7 @@ from typing import Any
 from glmlogit.compute.records import converted
 from glmlogit.design.recipe import Recipe
 from glmlogit.design.within import AbsorbedRecipe, LevelEffects
-from glmlogit.frame.absorbed import AbsorbedFactor, name_of
+from glmlogit.frame.groups import AbsorbedFactor, name_of
 from glmlogit.inference.absorbed.model import AbsorbedModel, perfect_rows
 from glmlogit.inference.absorbed.statistics import effects
 from glmlogit.likelihoods.absorbed import AbsorbedLikelihood
