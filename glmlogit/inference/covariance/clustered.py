@@ -137,7 +137,7 @@ def support_of(
 
 def _few_clusters(model: Model, found: Covariance) -> list[str]:
     """Return one caution. Its first line, which a paper's table prints, names no coefficient."""
-    fewest = min(found.clusters.values())
+    fewest = min(found.clusters.values(), default=FEW_CLUSTERS)
     if fewest < FEW_CLUSTERS:
         fact = f"With only {fewest} clusters, standard errors tend to be too small."
     elif found.support.effective is not None:
