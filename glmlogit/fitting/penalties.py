@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import expit
 
 from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.compute.sums import Source
@@ -126,11 +125,13 @@ def _added_outcomes(
     `form` is the inverse information, as a quadratic form in the block's raw columns.
     """
     eta = likelihood.eta(block.X, block.offset, theta)
-    mu = expit(eta)
-    variance = mu * expit(-eta)
-    size = 1 if block.response.size is None else block.response.size
-    hat = size * variance * block.X.quadratic(form)
-    return hat * (0.5 - mu), hat * variance
+    odds = np.exp(-abs(eta))
+    tail = odds / (1 + odds)  # the smaller of μ and 1 − μ
+    variance = tail * (1 - tail)
+    hat = variance * block.X.quadratic(form)
+    if block.response.size is not None:
+        hat *= block.response.size
+    return hat * np.copysign(0.5 - tail, -eta), hat * variance
 
 
 def _added_sums(

@@ -1,4 +1,4 @@
-"""Points on a Firth fit's profile likelihood, in a few evaluations each.
+"""Points on a profile likelihood, in a few evaluations each.
 
 At the minimum of f(θ) subject to aᵀθ = b, the gradient is g = λa. With B for the inverse Hessian,
 Newton's step towards that point is B(λa − g). λ is chosen to meet either a given b, for a test, or
@@ -16,43 +16,56 @@ from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.compute.threads import ordered_map
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.optimum import Optimum
-from glmlogit.fitting.solver import Pairs, Point, bfgs, remember_step
+from glmlogit.fitting.solver import Objective, Pairs, Point, bfgs, remember_step
 
+T = TypeVar("T")
 R = TypeVar("R")
 
-DIFFERENCE = 1e-4  # in standard errors
+DIFFERENCE = 1e-6  # in standard errors
 TOLERANCE = 1e-6  # of sᵀHs/2 for the last step s, which is taken too
 MAX_STEPS = 9  # more are a sign of several local minima, among which long steps choose badly
+MIN_SIZE_FOR_THREADS = 16  # with fewer coefficients, they mostly wait for the interpreter's lock
 MAX_VALUE = 1e8  # rounding in a larger loss blurs its rise, which a refit then integrates
 
 # Gives λ from the quadratic model's minimum, the aᵀθ there, and aᵀBa.
 Multiplier = Callable[[float, float, float], float]
 
 
-def side_by_side(loss: Loss, function: Callable[[Array], R], items: list[Array]) -> Iterable[R]:
+def side_by_side(loss: Loss, function: Callable[[T], R], items: list[T]) -> Iterable[R]:
     """Map a function that evaluates the loss, in threads unless its blocks already use them."""
     one_block = loss.blocks.resident and loss.blocks.total(lambda block: 1) == 1
-    return ordered_map(function, items) if one_block else map(function, items)
+    pays = one_block and loss.likelihood.size >= MIN_SIZE_FOR_THREADS
+    return ordered_map(function, items) if pays else map(function, items)
+
+
+def hessian_along(loss: Loss, point: Point, axes: Array) -> Array:
+    """Return the Hessian on these axes, each a standard error long, by differences of gradients."""
+    moved = list(point.theta + DIFFERENCE * axes)
+    gradients = list(side_by_side(loss, lambda theta: loss(theta, False).gradient, moved))
+    hessian = axes @ (gradients - point.gradient).T / DIFFERENCE
+    return (hessian + hessian.T) / 2
 
 
 @dataclass(frozen=True)
 class Profiler:
     """Each method returns None if its steps fail, which leaves the work to refits."""
 
-    loss: Loss
+    loss: Objective
     optimum: Point
     inverse: Array
 
     @classmethod
     def at(cls, loss: Loss, estimate: Optimum) -> "Profiler":
-        """Find the Hessian by differences: with rare events, the information is far from it."""
+        """Firth's Hessian takes differences: with rare events, the information is far from it."""
         assert estimate.inverse is not None
-        optimum = loss(estimate.theta, False)
-        axes = np.linalg.cholesky(estimate.inverse).T
-        moved = list(optimum.theta + DIFFERENCE * axes)
-        gradients = list(side_by_side(loss, lambda theta: loss(theta, False).gradient, moved))
-        hessian = axes @ (gradients - optimum.gradient).T / DIFFERENCE
-        factor = Cholesky((hessian + hessian.T) / 2)
+        free = estimate.inverse.diagonal() > 0
+        root = np.linalg.cholesky(estimate.inverse[np.ix_(free, free)])
+        axes = root.T @ np.eye(len(free))[free]
+        optimum = loss(estimate.theta, True)
+        if optimum.exact:
+            factor = Cholesky(axes @ optimum.information @ axes.T)
+        else:
+            factor = Cholesky(hessian_along(loss, optimum, axes))
         inverse = axes.T @ factor.solve(axes) if factor.weakest else estimate.inverse
         return cls(loss, optimum, inverse)
 

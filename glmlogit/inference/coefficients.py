@@ -33,6 +33,7 @@ def intervals(model: Model, level: float, positions: Array) -> Array:
     """Return Wald limits, with profile limits at these positions."""
     half = estimates_of(model).coefficient_errors.half_width(level)
     limits = np.c_[model.coefficients - half, model.coefficients + half]
+    profile.prepare(model, positions, float(level), tests=False)
     progress = len(positions) > 0 and model.options.progress
     for j in tracked(positions.tolist(), "Profiling", progress):
         limits[j] = profile.interval(model, j, float(level))
@@ -48,6 +49,7 @@ def tidy(model: Model, level: float, positions: Array) -> pd.DataFrame:
     """Return Wald inference, with likelihood inference at these positions."""
     table = estimates_of(model).tidy(level)
     if len(positions):
+        profile.prepare(model, positions, float(level), tests=True)
         table[["conf_low", "conf_high"]] = intervals(model, level, positions)
         tested = tracked(positions.tolist(), "Testing", model.options.progress)
         table.loc[table.index[positions], "p_value"] = [profile.p_value(model, j) for j in tested]

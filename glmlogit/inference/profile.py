@@ -1,8 +1,6 @@
 """Profile-likelihood limits and likelihood-ratio p-values of a coefficient or a contrast."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -10,6 +8,7 @@ from scipy import special
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.progress import tracked
 from glmlogit.errors import ConvergenceWarning, warn
+from glmlogit.fitting.local import LocalProfiler
 from glmlogit.fitting.profiles import Profiler, side_by_side
 from glmlogit.fitting.refit import Refit
 from glmlogit.inference import statistics
@@ -48,38 +47,62 @@ def _held_at(
 ) -> tuple[float, Refit]:
     """Return the root of the likelihood-ratio statistic for target = b, and the refit."""
     refit = model.refit(np.array([target.row]), np.array([b]), near, gain)
-    rise = 2 * refit.rise / statistics.error_variance(model)
-    return float(np.sqrt(np.maximum(rise, 0))), refit
+    return _root_of_statistic(model, refit.rise), refit
+
+
+def _root_of_statistic(model: Model, rise: float) -> float:
+    return float(np.sqrt(np.maximum(2 * rise / statistics.error_variance(model), 0)))
 
 
 @remembered
-def _profiler(model: Model) -> Profiler:
-    return Profiler.at(model.loss, model.estimate)
+def _profilers(model: Model) -> list[LocalProfiler | Profiler]:
+    """Return what finds points on this model's profiles without refits, the quickest first."""
+    is_firth = model.penalty.needs_information
+    is_local = type(model) is Model and LocalProfiler.suits(model.loss)
+    if not (is_firth or is_local):
+        return []
+    profiler = Profiler.at(model.refit.remaining, model.estimate)
+    local = [LocalProfiler(model.refit, profiler.inverse)] if is_local else []
+    return [*local, profiler] if is_firth else [*local]
 
 
 @remembered
-def _firth_coefficients(model: Model, method: Callable[..., Any], value: float) -> dict[bytes, Any]:
-    """Return a method of the profiler for every coefficient at once, so that threads share them."""
-    profiler = _profiler(model)
-    rows = list(model.combinations[~model.aliased])
-    found = side_by_side(profiler.loss, lambda row: method(profiler, row, value), rows)
-    waited_for = tracked(rows, "Profiling", model.options.progress)
-    return {row.tobytes(): result for row, result in zip(waited_for, found, strict=True)}
+def _direct_rise(model: Model, target: Target) -> float | None:
+    found = (profiler.rise(target.row, 0.0) for profiler in _profilers(model))
+    return next((rise for rise in found if rise is not None), None)
 
 
-def _firth(model: Model, target: Target, method: Callable[..., Any], value: float) -> Any:
-    if (model.combinations == target.row).all(axis=1).any():
-        return _firth_coefficients(model, method, value).get(target.weights)
-    return method(_profiler(model), target.row, value)
+@remembered
+def _direct_limits(model: Model, target: Target, level: float) -> tuple[float, float] | None:
+    rise = statistics.dispersion(model) * _cutoff(level) ** 2 / 2
+    return next(filter(None, (p.limits(target.row, rise) for p in _profilers(model))), None)
+
+
+def _cutoff(level: float) -> float:
+    return float(special.ndtri((1 + level) / 2))
+
+
+def prepare(model: Model, positions: Array, level: float, tests: bool) -> None:
+    """Profile these coefficients of a Firth fit in threads, and keep the results for later."""
+    if not (model.penalty.needs_information and model.training and len(positions) > 1):
+        return
+    _profilers(model)
+
+    def work(target: Target) -> None:
+        _direct_limits(model, target, level)
+        if tests:
+            _direct_rise(model, target)
+
+    targets = [Target.coefficient(model, j) for j in positions]
+    done = side_by_side(model.loss, work, targets)
+    for _ in zip(tracked(targets, "Profiling", model.options.progress), done, strict=True):
+        pass
 
 
 @remembered
 def _at_zero(model: Model, target: Target) -> tuple[float, bool]:
-    if (
-        model.penalty.needs_information
-        and (rise := _firth(model, target, Profiler.rise, 0.0)) is not None
-    ):
-        return float(np.sqrt(2 * max(rise, 0))), True
+    if (rise := _direct_rise(model, target)) is not None:
+        return _root_of_statistic(model, rise), True
     z, refit = _held_at(model, target, 0.0, None, EXACT)
     return z, refit.converged
 
@@ -109,14 +132,12 @@ def interval(model: Model, j: int, level: float) -> tuple[float, float]:
 def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
     """Return the two values at which the likelihood-ratio test has p = 1 − level."""
     estimate = target.estimate
-    cutoff = float(special.ndtri((1 + level) / 2))
+    cutoff = _cutoff(level)
     if np.isnan(statistics.error_variance(model)):
         return np.nan, np.nan
     if np.isnan(estimate):
         return -np.inf, np.inf
-    if model.penalty.needs_information and (
-        found := _firth(model, target, Profiler.limits, cutoff**2 / 2)
-    ):
+    if found := _direct_limits(model, target, level):
         low, high = (_outermost(model, target, limit, cutoff) for limit in found)
         return low, high
     unit = float((abs(target.row) / model.likelihood.extent).max())
