@@ -57,7 +57,8 @@ class LocalLoss:
     def scale(self, value: float) -> float:
         return self.rows.likelihood.family.scale
 
-    def __call__(self, phi: Array, curvature: bool) -> Point:
+    def __call__(self, theta: Array, curvature: bool) -> Point:
+        phi = theta
         axes = self.axes
         others = self.others
         point = self.rows(self.origin + axes @ phi, curvature)
@@ -175,7 +176,7 @@ class LocalProfiler:
             pull = self._pull(released)
             pull = pull - row * (pull @ edge) / (row @ edge)
 
-        moved = self._moved_rows(pull, rise, [margins.any(axis=0) for margins in released])
+        moved = self._moved_rows(pull, rise, released)
         block = join([block[rows] for (block, _, _), rows in zip(self._parts, moved, strict=True)])
         columns = self._columns(block, row)
         if 3 * columns.sum() > len(columns):
@@ -237,21 +238,22 @@ class LocalProfiler:
         return self._likelihood.margin_rows(block, sides).sum(axis=0)
 
     def _moved_rows(self, pull: Array, rise: float, released: list[Array]) -> list[Array]:
-        """Mark in each block the released rows, and those that the quadratic can't stand for."""
+        """Mark in each block the rows with released margins, and those that move too far."""
         direction = self.inverse @ pull
         direction *= np.sqrt(
             2 * rise / max(pull @ direction, 1e-300)
         )  # as far as this rise takes θ
         unit = self._likelihood.family.unit
+        own_rows = [margins.any(axis=0) for margins in released]
         moves = []
-        for (block, finite, _), own in zip(self._parts, released, strict=True):
+        for (block, finite, _), own in zip(self._parts, own_rows, strict=True):
             margins = abs(self._likelihood.margins(block, direction))
             moves.append((margins if finite is None else margins * finite * ~own).max(axis=0))
         errors = [w * d * d * d / (6 * unit) for (*_, w), d in zip(self._parts, moves, strict=True)]
         least = max(d.max(initial=0) for d in moves) / 8
         while sum(e @ (d <= least) for e, d in zip(errors, moves, strict=True)) > MAX_ERROR * rise:
             least /= 4
-        return [(d > least) | own for d, own in zip(moves, released, strict=True)]
+        return [(d > least) | own for d, own in zip(moves, own_rows, strict=True)]
 
     def _columns(self, block: Block, row: Array) -> Array:
         """Mark the working columns that these rows or the combination use."""
@@ -284,9 +286,7 @@ class LocalProfiler:
             rows = self._on_columns(likelihood.without_separated(block, certain), columns)
             axes = np.c_[axes, edge[kept]]
             hessian = np.pad(hessian, (0, 1))
-        hessian -= (
-            axes.T @ own.information @ axes if own.exact else hessian_along(rows, own, axes.T)
-        )
+        hessian -= hessian_along(rows, own, axes.T)
         others = Point(np.zeros(len(hessian)), -own.value, -own.gradient @ axes, hessian)
         return LocalLoss(rows, origin, axes, others), row[kept] @ axes
 

@@ -39,7 +39,12 @@ def side_by_side(loss: Loss, function: Callable[[T], R], items: list[T]) -> Iter
 
 
 def hessian_along(loss: Loss, point: Point, axes: Array) -> Array:
-    """Return the Hessian on these axes, each a standard error long, by differences of gradients."""
+    """Return the Hessian on these axes, each a standard error long.
+
+    Firth's takes differences of gradients: with rare events, the information is far from it.
+    """
+    if point.exact and point.information is not None:
+        return axes @ point.information @ axes.T
     moved = list(point.theta + DIFFERENCE * axes)
     gradients = list(side_by_side(loss, lambda theta: loss(theta, False).gradient, moved))
     hessian = axes @ (gradients - point.gradient).T / DIFFERENCE
@@ -56,16 +61,12 @@ class Profiler:
 
     @classmethod
     def at(cls, loss: Loss, estimate: Optimum) -> "Profiler":
-        """Firth's Hessian takes differences: with rare events, the information is far from it."""
         assert estimate.inverse is not None
         free = estimate.inverse.diagonal() > 0
         root = np.linalg.cholesky(estimate.inverse[np.ix_(free, free)])
         axes = root.T @ np.eye(len(free))[free]
         optimum = loss(estimate.theta, True)
-        if optimum.exact:
-            factor = Cholesky(axes @ optimum.information @ axes.T)
-        else:
-            factor = Cholesky(hessian_along(loss, optimum, axes))
+        factor = Cholesky(hessian_along(loss, optimum, axes))
         inverse = axes.T @ factor.solve(axes) if factor.weakest else estimate.inverse
         return cls(loss, optimum, inverse)
 

@@ -8,6 +8,7 @@ from scipy import special
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.progress import tracked
 from glmlogit.errors import ConvergenceWarning, warn
+from glmlogit.fitting import multistart
 from glmlogit.fitting.local import LocalProfiler
 from glmlogit.fitting.profiles import Profiler, side_by_side
 from glmlogit.fitting.refit import Refit
@@ -18,9 +19,8 @@ from glmlogit.model import Model, remembered
 ROUGH, EXACT = 1e-2, 1e-6  # the gain at which the first refit, and the later ones, may stop
 CLOSE = 1e-4  # from this near the cutoff, Newton's last step lands within about its square
 MAX_FAILURES = 15
-FEW_ROWS = 100
-NEARLY_SEPARATED = 5  # a deviance of less than this for each coefficient
-STARTS = (2, 4, 8)  # multiples of the estimates, from which to look for a second minimum
+FEW_ROWS = 500
+NEARLY_SEPARATED = 3  # a deviance of less than this for each coefficient
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,9 @@ def test(model: Model, target: Target) -> float:
     """Return the likelihood-ratio p-value for target = 0."""
     if np.isnan(target.estimate):
         return np.nan
-    z = min(_at_zero(model, target)[0], _from_other_starts(model, target, 0.0)[0])
+    z = _at_zero(model, target)[0]
+    if lower := _lower_minimum(model, target, 0.0, z):
+        z = lower[0]
     if model.family.estimates_dispersion:
         return float(special.fdtrc(1, statistics.limiting_size(model)[1], z**2))
     return float(special.chdtrc(1, z**2))
@@ -158,29 +160,27 @@ def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
     return _outermost(model, target, low, cutoff), _outermost(model, target, high, cutoff)
 
 
-def _from_other_starts(model: Model, target: Target, b: float) -> tuple[float, Array | None]:
-    """Return z at target = b from steeper starts, with its θ, or ∞ if there is no need to look.
-
-    Firth's loss is not convex. On a few nearly separated rows it can have a second minimum
-    where the estimates are several times as large, and that may be the lower one.
-    """
+def _lower_minimum(model: Model, target: Target, b: float, z: float) -> tuple[float, Refit] | None:
+    """Return the result of `_held_at` at another minimum of Firth's loss, if one has a lower z."""
     is_small = model.penalty.needs_information and model.row_counts.rows <= FEW_ROWS
     if not (is_small and np.isfinite(b)):
-        return np.inf, None
+        return None
     if statistics.deviance(model) > NEARLY_SEPARATED * model.likelihood.size:
-        return np.inf, None
-    found = [_held_at(model, target, b, k * model.estimate.theta, EXACT) for k in STARTS]
-    z, refit = min(found, key=lambda pair: pair[0])
-    return z, refit.theta
+        return None
+    start = multistart.best_start(model.loss, model.estimate, target.row, b)
+    if _root_of_statistic(model, model.loss.value(start) - model.estimate.value) > z - 2 * CLOSE:
+        return None
+    return _held_at(model, target, b, start, EXACT)
 
 
 def _outermost(model: Model, target: Target, limit: float, cutoff: float) -> float:
-    """Return the limit, or the one beyond it if a second minimum puts it inside the interval."""
-    z, near = _from_other_starts(model, target, limit)
-    if not z < cutoff - 10 * CLOSE:
-        return limit
+    """Return the limit, or one beyond it if other minima put it inside the interval."""
     side = np.sign(limit - target.estimate)
-    return _root(model, target, side, cutoff, limit, target.std_error, near)[0]
+    for _ in range(MAX_FAILURES):
+        if not (lower := _lower_minimum(model, target, limit, cutoff)):
+            break
+        limit = _root(model, target, side, cutoff, limit, target.std_error, lower[1].theta)[0]
+    return limit
 
 
 def _inside(model: Model, target: Target, cutoff: float) -> tuple[float, Array]:

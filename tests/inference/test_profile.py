@@ -44,3 +44,12 @@ def test_a_firth_limit_allows_for_a_second_minimum():
     slopes = np.mgrid[-1:16:0.1, -1:16:0.1].reshape(2, -1).T
     held = least_loss(np.c_[np.full(len(slopes), limit), slopes])
     close(2 * (held - least_loss(fit.coef.to_numpy()[None])), CUTOFF, rtol=2e-3)
+
+
+def test_a_firth_limit_allows_for_a_minimum_far_from_the_estimates():
+    rng = np.random.default_rng(168)
+    n = rng.choice([10, 15, 20, 30, 50, 80, 150])
+    x, z, g = rng.standard_t(3, n), rng.normal(size=n), rng.choice(list("abc"), n)
+    y = rng.choice([1, 3, 30]) * x + rng.choice([0, 2]) * z + rng.logistic(size=n) > 1
+    fit = gl.glm("y ~ x + z + g", {"x": x, "z": z, "g": g, "y": y}, method="firth")
+    assert fit.confint()["conf_high"].iloc[3] > 8  # a nearer minimum has its limit at 7.19
