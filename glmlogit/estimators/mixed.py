@@ -93,11 +93,11 @@ def _padded(limit: RecessionDirection | None, size: int) -> RecessionDirection |
 def _deviance(loss: Marginal, found: Maximum, modes: list[Mode]) -> float:
     """Return twice the log-likelihood's shortfall from that of a perfect fit without groups."""
     deviance = 2 * found.value
-    if loss.counts:
-        deviance -= 2 * loss.counts.loss(found.theta[-1] ** 2)[0]
     for mode in modes:
         family = mode.model.family
         response = mode.model.part.response
+        if loss.parameters.overdispersed:
+            deviance -= 2 * mode.model.negative_binomial.loss_of_counts(response)
         if not (family.predicts_probability and response.y.dtype == bool):  # or the two are equal
             deviance += family.deviances(mode.eta, response).sum() - 2 * mode.loss.sum()
     return float(deviance)

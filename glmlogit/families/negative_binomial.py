@@ -12,7 +12,7 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array
 from glmlogit.errors import GlmError, described
-from glmlogit.families import stirling
+from glmlogit.families import overdispersion, stirling
 from glmlogit.families.base import Support
 from glmlogit.families.discrete import log_poisson_mode
 from glmlogit.families.glm import GlmFamily
@@ -125,24 +125,35 @@ class NegativeBinomial(Poisson):
     def log_likelihood(self, eta: Array, response: Response) -> float:
         return self.saturated(response) - float(self.deviances(eta, response).sum()) / 2
 
-    def shape_terms(self, eta: Array, response: Response) -> tuple[float, float]:
-        """Return these rows' score and observed information for θ, with μ held fixed.
-
-        With u = (y − μ)/(μ + θ), the deviance gives a score of log(1 + u) − u. The saturated
-        model gives the rest, which needs only the table of the counts.
-        """
-        theta = self.theta
+    def alpha_terms(self, eta: Array, response: Response) -> tuple[Array, Array]:
+        """Return the first two derivatives of each row's half deviance by α = 1/θ."""
         mu = np.exp(_log_mean(eta, response))
-        u = (response.y - mu) / (mu + theta)
-        score = response.weighted(np.log1p(np.maximum(u, -1 + 1e-16)) - u).sum()
-        curvature = response.weighted(u * u / (response.y + theta)).sum()
+        slope, curvature = overdispersion.of_deviance(response.y, mu, 1 / self.theta)
+        return response.weighted(slope), response.weighted(curvature)
+
+    def terms_by_alpha(self, eta: Array, response: Response) -> tuple[Array, Array]:
+        """Return the derivatives by α of each row's score and information."""
+        mu = np.exp(_log_mean(eta, response))
+        score, information = overdispersion.of_terms(response.y, mu, 1 / self.theta)
+        return response.weighted(score), response.weighted(information)
+
+    def saturated_alpha_terms(self, response: Response) -> tuple[float, float]:
+        """Return what the sums of `alpha_terms` lack of the derivatives of −log-likelihood."""
         y, frequency = _frequencies(response)
-        size = y + theta
-        slopes = stirling.remainder_slope(size) - stirling.remainder_slope(theta)
-        bends = stirling.remainder_curvature(size) - stirling.remainder_curvature(theta)
-        score += frequency @ (slopes + y / (2 * theta * size))
-        curvature += frequency @ (bends - y * (size + theta) / (2 * (theta * size) ** 2))
-        return float(score), -float(curvature)
+        slope, curvature = overdispersion.of_saturated(y, 1 / self.theta)
+        return frequency @ slope, frequency @ curvature
+
+    def loss_of_counts(self, response: Response) -> float:
+        """Return the part of −log-likelihood that depends on θ, and that `terms` leaves out."""
+        y, frequency = _frequencies(response)
+        return -float(frequency @ overdispersion.log_rising(y, 1 / self.theta))
+
+    def shape_terms(self, eta: Array, response: Response) -> tuple[float, float]:
+        """Return these rows' score and observed information for θ, with μ held fixed."""
+        of_rows = [terms.sum() for terms in self.alpha_terms(eta, response)]
+        slope, curvature = np.add(of_rows, self.saturated_alpha_terms(response))
+        alpha = 1 / self.theta
+        return float(alpha**2 * slope), float(alpha**3 * (2 * slope + alpha * curvature))
 
 
 def _log_mean(eta: Array, response: Response) -> Array:

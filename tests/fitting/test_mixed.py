@@ -5,9 +5,9 @@ import pytest
 
 import glmlogit as gl
 from glmlogit.compute.threads import numerical
+from glmlogit.families import overdispersion
 from glmlogit.fitting.mixed import parts
 from glmlogit.fitting.mixed.marginal import Marginal
-from glmlogit.fitting.mixed.overdispersion import CountTable
 from tests.helpers import close, quietly
 
 VISITS = gl.load_dataset("visits")[:200]
@@ -53,8 +53,12 @@ def test_parts_change_nothing(monkeypatch, random):
 
 
 @pytest.mark.parametrize("alpha", [0, 1e-12, 1e-5, 0.02, 0.3, 40])
-def test_the_negative_binomial_sum_holds_down_to_zero(alpha):
+@numerical
+def test_the_negative_binomial_holds_down_to_zero(alpha):
+    """With μ = 0, minus the log-likelihood varies with α only through −Σ log(1 + jα)."""
     j = np.arange(300)
     ratios = j / (1 + j * alpha)
-    want = -np.log1p(j * alpha).sum(), -ratios.sum(), (ratios**2).sum()
-    close(numerical(CountTable(np.array([0.0, 300]), np.ones(2)).loss)(alpha), want, rtol=1e-5)
+    y = np.array([300.0])
+    close(overdispersion.log_rising(y, alpha), [np.log1p(j * alpha).sum()], rtol=1e-5)
+    parts = overdispersion.of_deviance(y, 0 * y, alpha), overdispersion.of_saturated(y, alpha)
+    close(np.add(*parts).ravel(), [-ratios.sum(), (ratios**2).sum()], rtol=1e-5)

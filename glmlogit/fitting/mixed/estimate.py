@@ -1,11 +1,12 @@
 """The maximum of a mixed model's likelihood: how many points, which boundaries, and what errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from glmlogit.compute.linalg import Array, Subspace
 from glmlogit.fitting.mixed.marginal import Marginal
+from glmlogit.fitting.mixed.objective import Descending
 from glmlogit.fitting.mixed.search import Search
 from glmlogit.fitting.solver import SolverResult, StoppingRules
 
@@ -24,6 +25,7 @@ HARMLESS = 0.02  # in standard errors: a change at the ladder's end that is not 
 REFIT_GAIN = 1e-8
 COARSE = 27  # points for each of two terms
 COSTLY_GAIN = 1e-3  # with more, a refit stops here, and allows for what its last step would gain
+FEW = 15  # parameters: with more, the Hessian by differences costs more than doubling the points
 MIN_PIVOT = 1e-5  # differences of the gradient can't tell a smaller one from 0
 
 
@@ -58,6 +60,8 @@ def maximise(loss: Marginal, start: Subspace, points: int | None) -> Maximum:
         run = search.descend(points, _until(1e-4, 60))
     if search.settle_boundaries(run.value):
         run = search.descend(loss.points, _until(1e-5, 60))
+    if needs_hessian and run.converged and run.point.exact and loss.parameters.size > FEW:
+        needs_hessian = not _errors_hold(search, run)
     if (needs_hessian or not run.converged) and not search.diverges:
         run = search.descend(loss.points, _until(2e-4, 30), observed=True)
         if search.settle_boundaries(run.value):
@@ -74,6 +78,16 @@ def maximise(loss: Marginal, start: Subspace, points: int | None) -> Maximum:
         enough_points=enough,
         identified=run.point.exact and _weakest_scale(search, run) > MIN_PIVOT,
     )
+
+
+def _errors_hold(search: Search, run: SolverResult) -> bool:
+    """Return whether Louis's identity gives the same errors with twice the points."""
+    loss = search.loss
+    terms = len(loss.parameters.blocks)
+    finer = Descending(replace(loss, points=2 * loss.points + 1), search.subspace)
+    point = finer(run.point.theta, True)
+    errors = np.sqrt(point.factorised().inverse().diagonal())
+    return point.exact and bool(abs(errors / _errors(run) - 1).max() < SAME_ERROR[terms] / 2)
 
 
 def _weakest_scale(search: Search, run: SolverResult) -> float:

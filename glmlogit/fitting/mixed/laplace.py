@@ -1,15 +1,24 @@
 """Laplace's approximation, h(û) + log|H| / 2, with its exact gradient."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
 from glmlogit.compute.elimination import dense, times
 from glmlogit.compute.linalg import Array
-from glmlogit.fitting.mixed import overdispersion
 from glmlogit.fitting.mixed.modes import Mode
 from glmlogit.likelihoods.mixed import Parameters
 
-# A part's loss, its derivatives by β, by every entry of Λ and by α, and perhaps its information.
-Sums = tuple[float, Array, Array, float, Array | None]
+
+class Sums(NamedTuple):
+    """Some groups' loss, with its derivatives by β, by every entry of Λ and by α."""
+
+    value: float
+    by_beta: Array
+    by_root: Array
+    by_alpha: float
+    information: Array | None
 
 
 def laplace(mode: Mode, parameters: Parameters) -> Sums:
@@ -21,8 +30,8 @@ def laplace(mode: Mode, parameters: Parameters) -> Sums:
     by_eta -= mode.score
     by_A += by_eta * mode.by_row(mode.u)
     if parameters.overdispersed:
-        by_alpha += overdispersion.loss_slope(mode.model.family, mode.eta, part.response).sum()
-    return value, by_eta @ part.X, part.Z @ by_A.T, by_alpha, None
+        by_alpha += mode.model.negative_binomial.alpha_terms(mode.eta, part.response)[0].sum()
+    return Sums(value, by_eta @ part.X, part.Z @ by_A.T, by_alpha, None)
 
 
 def through_mode(
@@ -42,7 +51,7 @@ def through_mode(
     by_A = mode.w * spread + mode.score * mode.by_row(adjoint)
     by_alpha = 0.0
     if parameters.overdispersed:
-        score, w = overdispersion.term_slopes(model.family, mode.eta, response)
+        score, w = model.negative_binomial.terms_by_alpha(mode.eta, response)
         by_alpha = by_score @ score + by_w @ w
     return by_eta - mode.w * by_score, by_A, by_alpha
 
@@ -71,12 +80,12 @@ def fixed_information(mode: Mode) -> Array:
     step = 1e-3
     above, below = (model.family.terms(mode.eta + h, part.response)[2] for h in (step, -step))
     slope = information_slope(mode)
-    bend = (above - 2 * mode.w + below) / step**2
+    curvature = (above - 2 * mode.w + below) / step**2
     a = times(mode.H.root.take(model.A.first.codes, -1), model.A.values)  # as if H were I
     c = (a * a).sum(axis=0)
     sums = model.A.level_sums
     t = (a * sums(a * (c * slope / 2)).take(model.A.first.codes, -1)).sum(axis=0)
-    weight = mode.w + c * bend / 2 - t * slope
+    weight = mode.w + c * curvature / 2 - t * slope
     V = -np.array([part.level_sums(mode.w * row) for row in a])  # U = KᵀV: (terms, groups, β)
 
     def along_E(v: Array) -> Array:
@@ -99,7 +108,9 @@ def average_information(mode: Mode, parameters: Parameters) -> Array:
     It is that of a weighted linear mixed model, in which a change dΣ of the covariance counts as
     the column Z dΣ Zᵀs / √2. `Marginal` adds the curvature of Σ = ΛΛᵀ itself.
     """
-    model, part, (j, k) = mode.model, mode.model.part, parameters.entries
+    model = mode.model
+    part = model.part
+    j, k = parameters.entries
     sums = mode.by_row(part.design.with_values(part.Z).tdot(mode.score))
     columns = (part.Z[j] * mode.by_row(mode.u)[k] + model.A.values[k] * sums[j]) / np.sqrt(2)
     weighted = columns * mode.w
@@ -113,8 +124,8 @@ def average_information(mode: Mode, parameters: Parameters) -> Array:
     WA = model.A.with_values(model.A.values * mode.w)
     cross = np.hstack([dense(WA.tdot(part.X)), WA.tdot(columns.T)])
     information[: random.stop, : random.stop] -= cross.T @ mode.H.solve(cross)
-    if parameters.overdispersed:
-        information[-1, -1] = overdispersion.rough_information(
-            model.family, mode.eta, part.response
-        )
+    if parameters.overdispersed:  # as it is for large counts, or for a small α
+        response = replace(part.response, weight=None)
+        w = model.family.information(mode.eta, response)
+        information[-1, -1] = part.response.weighted(w**2).sum() / 2
     return information

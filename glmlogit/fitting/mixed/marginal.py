@@ -15,33 +15,30 @@ from glmlogit.families.glm import GlmFamily
 from glmlogit.families.negative_binomial import NegativeBinomial
 from glmlogit.fitting.mixed.laplace import Sums, average_information, fixed_information, laplace
 from glmlogit.fitting.mixed.modes import Conditional, Mode
-from glmlogit.fitting.mixed.overdispersion import CountTable
 from glmlogit.fitting.mixed.parts import MixedRows, Part, divide
 from glmlogit.fitting.mixed.quadrature import points_by_term, quadrature
 from glmlogit.fitting.solver import Point
 from glmlogit.likelihoods.mixed import MixedLikelihood, Parameters
 
 LARGE_COUNT = 1e5  # of events in one group
-MAX_SCALE = 100.0  # a standard deviation of η that grows past this has no end
+MAX_SCALE = 100.0  # a standard deviation of η that grows past this is taken to be infinite
 
 
 @dataclass
 class Marginal:
-    """`points` is 1 for Laplace's approximation. The latest `modes` are where the next start."""
+    """`points` is 1 for Laplace's approximation. Each search for modes starts at the last."""
 
     parts: list[Part]
     family: GlmFamily
     parameters: Parameters
     extent: Array
-    counts: CountTable | None = None
     points: int = 1
     modes: list[Mode] | None = None
 
     @classmethod
     def of(cls, likelihood: MixedLikelihood, rows: MixedRows, points: int = 1) -> "Marginal":
-        parameters = likelihood.parameters
-        counts = CountTable.of(rows.response) if parameters.overdispersed else None
-        return cls(divide(rows), likelihood.family, parameters, likelihood.extent, counts, points)
+        parts = divide(rows)
+        return cls(parts, likelihood.family, likelihood.parameters, likelihood.extent, points)
 
     def __call__(self, theta: Array, curvature: bool) -> Point:
         if not abs(theta[self.parameters.random]).max() < MAX_SCALE:
@@ -122,40 +119,45 @@ class Marginal:
             else:
                 sums = quadrature(mode, parameters, self.points, curvature and not self.rough)
             if curvature and self.rough:
-                sums = *sums[:-1], average_information(mode, parameters)
+                sums = sums._replace(information=average_information(mode, parameters))
             return [replace(mode)], sums  # a copy without the factorisation, which is large
 
         modes, sums = functools.reduce(add, ordered_map(of_part, list(range(len(self.parts)))))
         if sums is None or len(modes) < len(self.parts):
             return self.impossible(theta), modes
-        return self._point(theta, sums), modes
+        return self._point(theta, Sums(*sums)), modes
 
     def impossible(self, theta: Array) -> Point:
         return Point(theta, np.inf, np.full(len(theta), np.nan), np.eye(len(theta)))
 
     def _point(self, theta: Array, sums: Sums) -> Point:
-        """Turn derivatives by Λ and α into those by θ."""
-        value, by_beta, by_root, by_alpha, information = sums
-        parameters = self.parameters
-        gradient = np.r_[by_beta, by_root[parameters.entries]]
-        rough = self.rough
-        if rough and information is not None:
-            information[parameters.random, parameters.random] += self._bend(theta, by_root)
-        if self.counts:
-            loss, slope, second = self.counts.loss(theta[-1] ** 2)
-            value = value + loss
-            by_alpha = by_alpha + slope
-            gradient = np.r_[gradient, 2 * theta[-1] * by_alpha]
-            if information is not None:
-                information[-1, -1] += 0 if rough else second
-                information[-1] *= 2 * theta[-1]
-                information[:, -1] *= 2 * theta[-1]
-                information[-1, -1] += 2 * (abs(by_alpha) if rough else by_alpha)
-        return Point(theta, value, gradient, information, exact=not rough)
+        """Turn derivatives by Λ into those by θ."""
+        random = self.parameters.random
+        gradient = np.r_[sums.by_beta, sums.by_root[self.parameters.entries]]
+        if self.rough and sums.information is not None:
+            sums.information[random, random] += self._root_curvature(theta, sums.by_root)
+        point = Point(theta, sums.value, gradient, sums.information, exact=not self.rough)
+        return self._with_alpha(point, sums.by_alpha) if self.parameters.overdispersed else point
 
-    def _bend(self, theta: Array, by_root: Array) -> Array:
-        """Return the size of the curvature that Σ = ΛΛᵀ adds: near a boundary, all there is."""
-        parameters, (j, k) = self.parameters, self.parameters.entries
+    def _with_alpha(self, point: Point, by_alpha: float) -> Point:
+        """Add the terms in the counts alone, and turn derivatives by α into those by √α."""
+        family = cast(NegativeBinomial, self.family_at(point.theta))
+        responses = [part.response for part in self.parts]
+        slope, curvature = np.sum([family.saturated_alpha_terms(r) for r in responses], axis=0)
+        by_alpha += slope
+        chain = 2 * point.theta[-1]
+        if (information := point.information) is not None:
+            information[-1, -1] += 0 if self.rough else curvature
+            information[-1] *= chain
+            information[:, -1] *= chain
+            information[-1, -1] += 2 * (abs(by_alpha) if self.rough else by_alpha)
+        value = point.value + sum(map(family.loss_of_counts, responses))
+        return replace(point, value=value, gradient=np.r_[point.gradient, chain * by_alpha])
+
+    def _root_curvature(self, theta: Array, by_root: Array) -> Array:
+        """Return the absolute curvature that Σ = ΛΛᵀ adds. Near a boundary there is no other."""
+        parameters = self.parameters
+        j, k = parameters.entries
         by_covariance = (by_root * parameters.correlated) @ np.linalg.pinv(parameters.root(theta))
         values, vectors = np.linalg.eigh(np.nan_to_num(by_covariance + by_covariance.T) / 2)
         return ((vectors * abs(values)) @ vectors.T)[np.ix_(j, j)] * np.equal.outer(k, k)

@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from glmlogit.compute.elimination import Elimination, GroupDesign
 from glmlogit.compute.linalg import Array
 from glmlogit.families.glm import GlmFamily
+from glmlogit.families.negative_binomial import NegativeBinomial
 from glmlogit.fitting.mixed.parts import Part
 
 TOLERANCE = 1e-8  # a move in η that counts as none
-MAX_MOVE = 10.0  # a longer step in η is beyond what the quadratic model can foresee
+MAX_MOVE = 10.0  # the quadratic model is no guide to a longer step in η
 MAX_STEPS = 200
 INEXACT = 1e-6  # Newton's steps need no more accuracy, since each corrects the last
 
@@ -30,6 +32,10 @@ class Conditional:
     def given(cls, part: Part, family: GlmFamily, beta: Array, root: Array) -> "Conditional":
         A = part.design.with_values(np.einsum("jk,jn->kn", root, part.Z))
         return cls(part, family, root, part.X @ beta + part.offset, A)
+
+    @property
+    def negative_binomial(self) -> NegativeBinomial:
+        return cast(NegativeBinomial, self.family)
 
     def at(self, u: Array) -> "Mode":
         eta = self.fixed + self.A.dot(u)
@@ -75,7 +81,7 @@ class Conditional:
 
 @dataclass(frozen=True)
 class Mode:
-    """A value of u, with the rows' terms there. Only on the way to the mode is it not û."""
+    """A value of u, with the rows' terms there. It is û, except during the search for û."""
 
     model: Conditional
     u: Array

@@ -17,7 +17,6 @@ from glmlogit.compute.elimination import times
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import add
 from glmlogit.compute.threads import keep_freed_memory
-from glmlogit.fitting.mixed import overdispersion
 from glmlogit.fitting.mixed.laplace import Sums, through_mode
 from glmlogit.fitting.mixed.modes import Mode
 from glmlogit.likelihoods.mixed import Parameters
@@ -61,7 +60,6 @@ def quadrature(mode: Mode, parameters: Parameters, points: int, curvature: bool)
     if len(mode.eta) * len(nodes.rule.log_weights) > CELLS // 4:
         keep_freed_memory()
     sums = functools.reduce(add, map(nodes.integrate, nodes.batches()))
-    value, by_beta, by_root, by_alpha, information = sums
 
     # The loss's derivative by H is Kᵀ(I − T)K / 2. For an exact integral T is I.
     T = np.einsum("lmg,jmg->jlg", K, nodes.by_spread)
@@ -69,18 +67,11 @@ def quadrature(mode: Mode, parameters: Parameters, points: int, curvature: bool)
     T[upper] = T[upper[::-1]]
     N = np.einsum("jkg,jlg,lmg->kmg", K, np.eye(len(T))[..., None] - T, K)
     spread = times(N.take(A.first.codes, -1), A.values)
-    by_eta, by_A, moved = through_mode(mode, parameters, nodes.by_mode.T.ravel(), spread)
+    by_eta, by_A, by_alpha = through_mode(mode, parameters, nodes.by_mode.T.ravel(), spread)
     by_A += by_eta * mode.by_row(mode.u)
-    if curvature:
-        information = information + nodes.mean_information()
-    value += mode.h + mode.H.log_determinant() / 2
-    return (
-        value,
-        by_beta + by_eta @ part.X,
-        by_root + part.Z @ by_A.T,
-        by_alpha + moved,
-        information,
-    )
+    value = mode.h + mode.H.log_determinant() / 2
+    information = nodes.mean_information() if curvature else None
+    return Sums(*add(sums, Sums(value, by_eta @ part.X, part.Z @ by_A.T, by_alpha, information)))
 
 
 class _Nodes:
@@ -138,7 +129,7 @@ class _Nodes:
         j, k = parameters.entries
         scores = [by_beta, by_effect[j] * u[k]]
         if parameters.overdispersed:
-            slope = overdispersion.loss_slope(model.family, eta, response)
+            slope, second = model.negative_binomial.alpha_terms(eta, response)
             scores.append(-np.add.reduceat(slope, starts, axis=1).T[None])
         centred = np.concatenate(scores)
         means = np.einsum("agk,gk->ag", centred, posterior)
@@ -154,12 +145,12 @@ class _Nodes:
             shares = posterior.T.repeat(np.diff(self.starts[groups.start : groups.stop + 1]), 1)
             self.w[..., rows] = np.tensordot(rule.powers, shares * w, 1)
             if parameters.overdispersed:
-                slope = overdispersion.term_slopes(model.family, eta, response)[0]
+                slope = model.negative_binomial.terms_by_alpha(eta, response)[0]
                 self.score_slope[:, rows] = rule.powers[0] @ (shares * slope)
-                second = overdispersion.loss_curvature(model.family, eta, response)
                 information[-1, -1] += (shares * second).sum()
         by_alpha = -total[-1] if parameters.overdispersed else 0.0
-        return -np.log(integral).sum(), -total[: parameters.fixed], -by_root, by_alpha, information
+        value = -np.log(integral).sum()
+        return Sums(value, -total[: parameters.fixed], -by_root, by_alpha, information)
 
     def _group_sums(self, score: Array, groups: slice, rows: slice) -> Array:
         """Return each group's sum of the score times each column: (columns, groups, nodes)."""
@@ -175,7 +166,9 @@ class _Nodes:
 
     def mean_information(self) -> Array:
         """Return the posterior mean of the information that the rows would have, given u."""
-        part, parameters, (j, k) = self.part, self.parameters, self.parameters.entries
+        part = self.part
+        parameters = self.parameters
+        j, k = parameters.entries
         fixed = slice(parameters.fixed)
         random = parameters.random
         u = np.concatenate([self.mode.by_row(self.mode.u)[None], self.K])

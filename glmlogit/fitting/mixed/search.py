@@ -77,7 +77,8 @@ def _on_boundary(search: Search, place: int) -> list[tuple[Array, Array]]:
     theta[place] = 0
     if place >= parameters.random.stop:
         return [(theta, zero)]
-    (rows, columns), root = parameters.entries, parameters.root(theta)
+    rows, columns = parameters.entries
+    root = parameters.root(theta)
     term = rows[place - parameters.fixed]
     if root[term:, term].any():
         later = np.flatnonzero(parameters.correlated[term])

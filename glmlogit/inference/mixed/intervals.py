@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from glmlogit.compute.elimination import Elimination, GroupDesign, dense, times
 from glmlogit.compute.linalg import Array
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.errors import GlmError
-from glmlogit.fitting.mixed import overdispersion
+from glmlogit.families.negative_binomial import NegativeBinomial
 from glmlogit.fitting.mixed.parts import MixedRows
 from glmlogit.inference.covariance import covariance
 from glmlogit.inference.estimates import Errors
@@ -50,8 +51,10 @@ def _of_own_effects(
     """
     parameters = model.likelihood.parameters
     theta = model.estimate.theta
-    root, (j, k) = parameters.root(theta), parameters.entries
-    old, new = slice(fitted.Z.shape[1]), slice(fitted.Z.shape[1], None)
+    root = parameters.root(theta)
+    j, k = parameters.entries
+    old = slice(fitted.Z.shape[1])
+    new = slice(old.stop, None)
     pairs = zip(fitted.groupings, X.levels, strict=True)
     design = GroupDesign([replace(g, codes=np.r_[g.codes, np.maximum(own, 0)]) for g, own in pairs])
     Z = np.hstack([fitted.Z, X.Z])
@@ -67,7 +70,7 @@ def _of_own_effects(
     columns = Z[j] * u[k]  # dη/dΛ at a given u
     changes = -w[:, None] * np.c_[dense(fitted.X), columns[:, old].T]  # of the rows' scores
     if parameters.overdispersed:
-        by_alpha = overdispersion.term_slopes(model.likelihood.family, eta, fitted.response)[0]
+        by_alpha = cast(NegativeBinomial, model.family).terms_by_alpha(eta, fitted.response)[0]
         changes = np.c_[changes, 2 * theta[-1] * by_alpha]
     # û solves u = Aᵀs, so H·dû = dAᵀs + Aᵀds.
     right = A.tdot(np.pad(changes, ((0, len(X)), (0, 0))))
