@@ -56,18 +56,14 @@ def fit_ensemble(formula: str, data: Any, options: Options, pairwise: bool) -> E
         raise GlmError("Binary fits have no joint likelihood to impute by. Use gl.multinomial.")
     prepared = prepare(call, call.tables(), ClassReader(options.model_family()))
     classes = prepared.recipe.outcome.classes
+    numbers = range(len(classes))
+    pairs = itertools.combinations(numbers, 2) if pairwise else ((None, k) for k in numbers)
     models = {}
-    pairs = (
-        itertools.combinations(range(len(classes)), 2)
-        if pairwise
-        else ((None, k) for k in range(len(classes)))
-    )
     for other, event in tracked(list(pairs), "Fitting", options.progress):
         key = classes[event] if other is None else (classes[other], classes[event])
         quiet = replace(options, event=classes[event], progress=False)
-        model = fit_data(
-            replace(call, options=quiet, notes=()), _binary_data(prepared, other, event)
-        )
+        binary = _binary_data(prepared, other, event)
+        model = fit_data(replace(call, options=quiet, notes=()), binary)
         models[key] = replace(model, ensemble=("one_vs_one" if pairwise else "one_vs_rest", key))
     for note in [*call.notes, *prepared.notes, *_merged_notes(models)]:
         warn(note)
@@ -90,18 +86,17 @@ def _merged_notes(models: Mapping[Any, Model]) -> list[Warning]:
 
 def _binary_data(prepared: FitData, other: int | None, event: int) -> FitData:
     """Return the data of one binary model: an event class against another, or against the rest."""
-    recipe, rows = prepared.recipe, prepared.rows
-    classes, totals = recipe.outcome.classes, recipe.outcome.totals
+    recipe = prepared.recipe
+    rows = prepared.rows
+    classes = recipe.outcome.classes
+    totals = recipe.outcome.totals
     against = [k for k in range(len(classes)) if k != event] if other is None else [other]
+    label = f"not {classes[event]}" if len(against) > 1 else classes[against[0]]
+    codes = {x: int(k == event) for x, k in recipe.outcome.codes.items() if k in [*against, event]}
     binary = TwoLabels(
         totals=(sum(totals[k] for k in against), totals[event]),
-        classes=(
-            f"not {classes[event]}" if len(against) > 1 else classes[against[0]],
-            classes[event],
-        ),
-        codes={
-            x: int(k == event) for x, k in recipe.outcome.codes.items() if k in [*against, event]
-        },
+        classes=(label, classes[event]),
+        codes=codes,
     )
     selections = rows.selections
     if other is not None:
@@ -110,14 +105,9 @@ def _binary_data(prepared: FitData, other: int | None, event: int) -> FitData:
     compact = rows.compact.transform(recode)
     blocks = compact if rows.blocks is rows.compact else rows.blocks.view(recode)
     row_counts = replace(prepared.row_counts, rows=selections.view(attrgetter("table")).total(len))
-    return FitData(
-        replace(recipe, outcome=binary),
-        prepared.basis,
-        ModelFrame(selections, blocks, compact),
-        row_counts,
-        [],
-        prepared.dataset,
-    )
+    rows = ModelFrame(selections, blocks, compact)
+    recipe = replace(recipe, outcome=binary)
+    return replace(prepared, recipe=recipe, rows=rows, row_counts=row_counts, notes=[])
 
 
 def _of_classes(recipe: Recipe, pair: tuple[int, int], part: Selection) -> Selection:
@@ -128,27 +118,19 @@ def _of_classes(recipe: Recipe, pair: tuple[int, int], part: Selection) -> Selec
 def _recoded(other: int | None, event: int, block: Block) -> Block:
     if other is not None:
         block = block[np.isin(block.response.y, (other, event))]
-    return replace(
-        block, response=Response(block.response.y == event, weight=block.response.weight)
-    )
+    response = Response(block.response.y == event, weight=block.response.weight)
+    return replace(block, response=response)
 
 
 def _score(model: Model, X: DesignMatrix, offset: Array | None) -> Array:
     """Return η, with an infinite one replaced by a large number that grows with its distance."""
     X = X.with_basis(model.basis)
     eta = model.linear_predictor(X, offset)
-    if limit := model.estimate.limit:
-        eta = np.where(
-            np.isinf(eta), FAR * (np.sign(eta) + X.dot(limit.direction) / _length(model)), eta
-        )
-    return eta
-
-
-def _length(model: Model) -> float:
-    """Return the direction's length, on columns scaled to their range."""
-    assert model.estimate.limit
-    scaled = model.estimate.limit.direction * model.likelihood.extent
-    return float(np.linalg.norm(scaled[~model.likelihood.intercepts])) or 1.0
+    if not (limit := model.estimate.limit):
+        return eta
+    slopes = (limit.direction * model.likelihood.extent)[~model.likelihood.intercepts]
+    distance = X.dot(limit.direction) / (np.linalg.norm(slopes) or 1.0)
+    return np.where(np.isinf(eta), FAR * (np.sign(eta) + distance), eta)
 
 
 @dataclass(frozen=True)
@@ -165,9 +147,8 @@ class _Classifier:
         if not self.pairwise:
             return scores
         votes, sums = np.zeros((2, self.classes, len(X)))
-        for (other, event), score in zip(
-            itertools.combinations(range(self.classes), 2), scores, strict=True
-        ):
+        pairs = itertools.combinations(range(self.classes), 2)
+        for (other, event), score in zip(pairs, scores, strict=True):
             votes[event] += score > 0
             votes[other] += score <= 0
             sums[event] += score
@@ -197,6 +178,9 @@ def _classifier(ensemble: Ensemble) -> tuple[_Classifier, Model]:
         models[0],
         recipe=prepared.recipe,
         likelihood=replace(models[0].likelihood, basis=prepared.basis),
+        row_counts=prepared.row_counts,
+        training=prepared,
+        known={},
     )
     return _Classifier(models, len(ensemble.classes), ensemble.pairwise), reader
 
@@ -210,33 +194,16 @@ def predict(
             "One-vs-one votes, and has no probabilities. Use type='class', or gl.multinomial."
         )
     classifier, reader = _classifier(ensemble)
-    function, wrap = {
-        "class": (
-            classifier.winners,
-            partial(prediction.as_labels, ensemble.classes, reader.outcome_name),
-        ),
-        "response": (classifier.probabilities, partial(prediction.frame, ensemble.classes)),
-        "link": (classifier.links, partial(prediction.frame, list(ensemble.models))),
-    }[kind]
-    if data is not None:
-        return prediction.for_rows(reader, data, function, wrap, gaps)
-    rows = ensemble.prepared.rows
-    rows.blocks.check_room(
-        8 * len(ensemble.models) * ensemble.prepared.row_counts.rows, "A prediction for each row"
-    )
-    return wrap(
-        rows.blocks.concatenated(lambda block: function(block.X, block.offset)), rows.index()
-    )
+    if kind == "class":
+        labels = partial(prediction.as_labels, ensemble.classes, reader.outcome_name)
+        return prediction.for_rows(reader, data, classifier.winners, labels, gaps)
+    function = classifier.links if kind == "link" else classifier.probabilities
+    columns = list(ensemble.models) if kind == "link" else ensemble.classes
+    return prediction.for_rows(reader, data, function, partial(prediction.frame, columns), gaps)
 
 
 def confusion(ensemble: Ensemble, data: Any) -> pd.DataFrame:
     classifier, reader = _classifier(ensemble)
-    blocks = (
-        ensemble.prepared.rows.compact if data is None else labelled.rows_of(reader, data).compact
-    )
-    counts = blocks.total(
-        lambda b: classification.cross_table(
-            b.response, classifier.winners(b.X, b.offset), classifier.classes
-        )
-    )
+    blocks = labelled.rows_of(reader, data).compact
+    counts = classification.cross_table(blocks, classifier.winners, classifier.classes)
     return classification.confusion_frame(counts, ensemble.classes)

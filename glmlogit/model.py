@@ -1,4 +1,8 @@
-"""A fitted model: the facts that every table, test and plot is computed from."""
+"""A fitted model: the facts that every table, test and plot is computed from.
+
+Under separation the likelihood rises without end along some direction. The rows that this predicts
+perfectly are *settled*, and the *limiting model* is the finite fit to the *remaining* ones.
+"""
 
 import functools
 from collections.abc import Callable
@@ -197,9 +201,8 @@ class Model:
     def coefficients(self) -> Array:
         beta = self.likelihood.coefficients(self.estimate.theta)
         if limit := self.estimate.limit:
-            beta = np.where(
-                limit.signs == 0, beta, np.where(limit.signs == 0, 1, limit.signs) * np.inf
-            )
+            infinite = np.where(limit.signs == 0, 1, limit.signs) * np.inf  # NaN if of either sign
+            beta = np.where(limit.signs == 0, beta, infinite)
         return np.where(self.aliased, np.nan, beta)
 
     @cached_property
@@ -218,7 +221,7 @@ class Model:
 
     @cached_property
     def without_rows(self) -> "Model":
-        """The model as it can be sent to where the rows are."""
+        """A small copy, which can be sent to Dask's workers."""
         return replace(self, training=None, selection=None, known={})
 
     def for_groups(self, groups: str) -> "Model":
@@ -265,7 +268,7 @@ class Model:
         return self.family.settled(limit.certain(self.likelihood, block), block.response)
 
     def remaining(self, block: Block) -> Block:
-        """Return the block without what separation has settled."""
+        """Return the block as the limiting model has it."""
         limit = self.estimate.limit
         return limit.remaining(self.likelihood, block) if limit else block
 
@@ -296,7 +299,7 @@ class Model:
 
     @property
     def data_rows(self) -> Array | slice:
-        """Picks one fitted row for each of the data's, where counts by class made several."""
+        """The first fitted row of each of the data's rows: cbind(a, b, c) makes several."""
         if not self.row_counts.further_cells:
             return slice(None)
         return self.data.rows.tables.concatenated(cells.firsts)

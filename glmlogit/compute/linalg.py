@@ -91,6 +91,11 @@ def lower_root(factor: Array) -> Array:
     return lower * np.where(lower.diagonal() < 0, -1, 1)
 
 
+def quadratic_forms(rows: Array, matrix: Array) -> Array:
+    """Return gᵀMg for each row g."""
+    return np.einsum("ij,ij->i", rows @ matrix, rows)
+
+
 def generic_weights(count: int) -> Array:
     """Return fixed weights with no pattern: a blend is then zero only where all its parts are."""
     return np.random.default_rng(0).uniform(1, 2, count)

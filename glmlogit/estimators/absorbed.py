@@ -16,8 +16,8 @@ from glmlogit.families.glm import GlmFamily
 from glmlogit.fitting.absorbed.estimate import fit
 from glmlogit.fitting.control import FitControl
 from glmlogit.frame.groups import AbsorbedFactor, name_of, number_groups
-from glmlogit.inference import checks
 from glmlogit.inference.absorbed import AbsorbedModel
+from glmlogit.inference.checks import roles
 from glmlogit.likelihoods.absorbed import AbsorbedLikelihood
 from glmlogit.model import Model
 from glmlogit.options import Options
@@ -112,11 +112,8 @@ def _number_levels(data: FitData) -> tuple[tuple[AbsorbedFactor, ...], GroupDesi
 
 def _check_bias(data: FitData, options: Options, largest: AbsorbedFactor) -> None:
     """Refuse a binomial model with so few observations a level that its slopes are biased."""
-    outcome = data.recipe.outcome
-    if outcome.weights_are_trials and options.weights is None:  # the trials are unknown
-        return
-    each = sum(outcome.counts) / len(largest.labels)
-    least = checks.matching.MIN_OBSERVATIONS_A_SET
+    each = roles.observations(data.recipe.outcome, options) / len(largest.labels)
+    least = roles.MIN_OBSERVATIONS_A_SET
     if each < least:
         name = name_of(largest.columns)
         raise GlmError(

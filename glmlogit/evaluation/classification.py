@@ -14,15 +14,22 @@ from glmlogit.effects.predictor import Predictor, predictor_of
 from glmlogit.errors import DataError, GlmError, check_probability
 from glmlogit.evaluation.labelled import rows_of
 from glmlogit.evaluation.ranking import ranked
-from glmlogit.families.response import Response
 from glmlogit.inference.separation import direction
 from glmlogit.model import Model
 
 
-def cross_table(response: Response, predicted: Array, classes: int) -> Array:
-    return np.array(
-        [np.bincount(predicted.astype(int), n, classes) for n in response.class_counts(classes)]
-    )
+def cross_table(blocks: Source[Block], classify: prediction.ByRow, classes: int) -> Array:
+    """Return the observations, with a row for each actual class and a column for each predicted."""
+
+    def of_block(block: Block) -> Array:
+        predicted = classify(block.X, block.offset).astype(int)
+        actual = block.response.class_counts(classes)
+        return np.array([np.bincount(predicted, n, classes) for n in actual])
+
+    counts: Array = blocks.total(of_block)
+    if not counts.any():
+        raise DataError("The data has no complete row to judge the predictions on.")
+    return counts
 
 
 def confusion_frame(counts: Array, classes: Any) -> pd.DataFrame:
@@ -33,11 +40,7 @@ def confusion_frame(counts: Array, classes: Any) -> pd.DataFrame:
 
 def _confusion(model: Model, blocks: Source[Block], threshold: float) -> Array:
     classify = prediction.classifier(model, threshold)
-    classes = len(model.recipe.outcome.classes)
-    counts = blocks.total(lambda b: cross_table(b.response, classify(b.X, b.offset), classes))
-    if not counts.any():
-        raise DataError("The data has no complete row to judge the predictions on.")
-    return counts
+    return cross_table(blocks, classify, len(model.recipe.outcome.classes))
 
 
 def confusion(model: Model, data: Any, threshold: float) -> pd.DataFrame:

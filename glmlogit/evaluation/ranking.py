@@ -46,8 +46,8 @@ class Ranking:
 
     @cached_property
     def placements(self) -> Array:
-        """The share of events above each prediction, and of non-events below. Ties count half."""
-        others, events = ((n.cumsum() - n / 2) / n.sum() for n in self.totals)
+        """DeLong's V: the share of events above each prediction, and of non-events below it."""
+        others, events = ((n.cumsum() - n / 2) / n.sum() for n in self.totals)  # ties count half
         return np.stack([1 - events, others])
 
     def auc(self) -> float:
@@ -56,9 +56,9 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Dependence:
-    """What makes observations vary more than independent trials would, as the fit's errors say.
+    """The clusters, survey design or overdispersion that the fit's own errors allow for.
 
-    `dispersion` multiplies the variance of independent trials. With clusters, that is only a floor.
+    `dispersion` multiplies the binomial variance. With clusters, that is the least variance.
     """
 
     keys: list[Array]  # of each row's cluster, in each dimension
@@ -90,7 +90,8 @@ def ranked(model: Model, blocks: Source[Block], outcome: int | None = None) -> R
         return np.vstack([np.log(predictor.mean_at(eta)[outcome]), is_event.class_counts(2)])
 
     rows = blocks.concatenated(of_block)
-    eta, counts = rows[0], rows[1:]
+    eta = rows[0]
+    counts = rows[1:]
     if not len(eta):
         raise DataError("The data has no complete row to judge the predictions on.")
     scale = max(len(eta) / counts.sum(), 1)  # weights may have been scaled to be small
@@ -115,7 +116,7 @@ def judged(model: Model, data: Any, outcome: int | None = None) -> tuple[Ranking
 
 
 def _by_sandwich(model: Model) -> bool:
-    """Whether the spread must come from the rows. A quasi fit's weights may have any scale."""
+    """Whether variances need the residuals. So they do if a quasi fit has weights of any scale."""
     if not covariance.kind_of(model).trusts_likelihood:
         return True
     weighted = model.options.weights is not None and not model.recipe.outcome.weights_are_trials
@@ -128,7 +129,7 @@ def dependence_of(
     """Return how the ranked rows depend on each other."""
     sample = labelled.sampled_rows(model, data, rows)
     keys = [sample.units] if sample else cluster_keys(rows, clusters)
-    df = sample.df if sample else min((len(pd.unique(key)) - 1 for key in keys), default=np.inf)
+    df = sample.df() if sample else min((len(pd.unique(key)) - 1 for key in keys), default=np.inf)
     one_trial = model.recipe.outcome.has_labels
     if one_trial and model.options.weights is None:
         return Dependence(keys, sample=sample, df=df)  # one trial can't be overdispersed

@@ -29,7 +29,7 @@ from glmlogit.errors import (
 from glmlogit.evaluation import amounts, classification, labelled, refits
 from glmlogit.fitting.folds import Folds, split
 from glmlogit.frame.clusters import all_keys
-from glmlogit.frame.specification import Selection
+from glmlogit.frame.rows import Selection
 from glmlogit.inference.statistics import models_classes
 from glmlogit.model import Model
 

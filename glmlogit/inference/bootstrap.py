@@ -66,9 +66,8 @@ class Bootstrap:
         return limits.set_axis(["conf_low", "conf_high"], axis=1)
 
     def __repr__(self) -> str:
-        title = (
-            f"Bootstrap: {len(self.draws):,} resamples of {self.unit}, {self.separated:,} separated"
-        )
+        resamples = f"{len(self.draws):,} resamples of {self.unit}"
+        title = f"Bootstrap: {resamples}, {self.separated:,} separated"
         table = pd.concat([self.se, self.confint()], axis=1)
         if not self.lost.any():
             return f"{title}\n{table}"
@@ -87,25 +86,19 @@ def bootstrap(model: Model, n: int, seed: int) -> Bootstrap:
             "measure. Use the profile intervals, or fit with method='firth' or penalty=."
         )
     data = model.data
-    basis = data.basis
-    data.rows.tables.check_room(
-        24 * (len(basis.centre) + 4) * model.row_counts.rows, "The bootstrap"
-    )
-    blocks = list(data.rows.tables.map(partial(model.recipe.block, basis)))
-    unit, resample = resampler(
-        model, join([replace(b, X=b.X[np.arange(0)], offset=None) for b in blocks]).response
-    )
-    ends = np.cumsum([0, *map(len, blocks)])
-    loss, plan = refitting(model, model.row_counts.rows)
+    size = 24 * (len(data.basis.centre) + 4) * model.row_counts.rows
+    data.rows.tables.check_room(size, "The bootstrap")
+    blocks = list(data.rows.tables.map(partial(model.recipe.block, data.basis)))
+    observed = join([replace(b, X=b.X[np.arange(0)], offset=None) for b in blocks]).response
+    unit, resample = resampler(model, observed)
+    rows = np.split(np.arange(len(observed.y)), np.cumsum(list(map(len, blocks)))[:-1])
+    loss, control = refitting(model, model.row_counts.rows)
     draws = []
     separated = 0
     for rng in tracked(np.random.default_rng(seed).spawn(n), "Resampling", model.options.progress):
         response = resample(rng)
-        drawn = [
-            drawn_rows(block, response[np.arange(len(block)) + at])
-            for block, at in zip(blocks, ends, strict=False)
-        ]
-        coefficients, is_separated = _refitted(model, replace(loss, blocks=Memory(drawn)), plan)
+        drawn = [drawn_rows(b, response[own]) for b, own in zip(blocks, rows, strict=True)]
+        coefficients, is_separated = _refitted(model, replace(loss, blocks=Memory(drawn)), control)
         draws.append(coefficients)
         separated += is_separated
     frame = pd.DataFrame(draws, pd.RangeIndex(n, name="resample"), model.names.view())
@@ -143,11 +136,11 @@ def _warn_of_losses(missing: pd.Series, separated: int, n: int) -> None:
 
 
 @singledispatch
-def fit_resample(model: Model, loss: Loss, plan: FitControl) -> tuple[Loss, Optimum]:
-    return fit(loss, plan)
+def fit_resample(model: Model, loss: Loss, control: FitControl) -> tuple[Loss, Optimum]:
+    return fit(loss, control)
 
 
-def _refitted(model: Model, loss: Loss, plan: FitControl) -> tuple[Array, bool]:
+def _refitted(model: Model, loss: Loss, control: FitControl) -> tuple[Array, bool]:
     """Return a resample's coefficients, NaN where they would mean something else than the fit's."""
     likelihood = loss.likelihood
     if likelihood.cutpoints:
@@ -155,8 +148,8 @@ def _refitted(model: Model, loss: Loss, plan: FitControl) -> tuple[Array, bool]:
         count = partial(np.bincount, minlength=likelihood.family.classes)
         present = loss.blocks.total(lambda block: count(block.response.y)) > 0
         if not present.all():
-            return _refitted_on_classes(model, likelihood, loss, plan, present)
-    fitted, estimate = fit_resample(model, loss, plan)
+            return _refitted_on_classes(model, likelihood, loss, control, present)
+    fitted, estimate = fit_resample(model, loss, control)
     basis = fitted.likelihood.basis
     coefficients = replace(model, likelihood=fitted.likelihood, estimate=estimate).coefficients
     if (lost := ~np.isin(basis.aliased, model.basis.aliased)).any():
@@ -165,14 +158,13 @@ def _refitted(model: Model, loss: Loss, plan: FitControl) -> tuple[Array, bool]:
         null = basis.null.toarray()[:, lost]
         rounding = 1e-8 * abs(null)  # the intercept's share cancels, for a column of zeros
         touched = (abs(basis.uncentred(null)) > rounding).any(axis=1)
-        coefficients = np.where(
-            fitted.likelihood.by_coefficient(touched, touched[0]), np.nan, coefficients
-        )
+        unknown = fitted.likelihood.by_coefficient(touched, touched[0])
+        coefficients = np.where(unknown, np.nan, coefficients)
     return coefficients * (1 if estimate.converged else np.nan), bool(estimate.limit)
 
 
 def _refitted_on_classes(
-    model: Model, likelihood: OrdinalLikelihood, loss: Loss, plan: FitControl, present: Array
+    model: Model, likelihood: OrdinalLikelihood, loss: Loss, control: FitControl, present: Array
 ) -> tuple[Array, bool]:
     """Fit an ordinal resample on the classes that it has. The cutpoints of the others are NaN."""
     coefficients = np.full(len(model.names), np.nan)
@@ -188,7 +180,7 @@ def _refitted_on_classes(
         lambda block: replace(block, response=replace(block.response, y=number[block.response.y]))
     )
     loss = replace(loss, likelihood=fewer, blocks=blocks)
-    found, separated = _refitted(model, loss, replace(plan, start=None))
+    found, separated = _refitted(model, loss, replace(control, start=None))
     slopes = len(coefficients) - len(present) + 1
     cuts = np.flatnonzero(present[:-1] & present[1:])
     coefficients[:slopes] = found[:slopes]

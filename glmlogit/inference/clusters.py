@@ -29,9 +29,9 @@ def _subsets(dimensions: int) -> list[tuple[int, ...]]:
 
 
 def multiway(dimensions: int, squares: Iterable[tuple[int, Any]]) -> Any:
-    """Return the variance of a total, by inclusion and exclusion.
+    """Return the variance of a total, as V₁ + V₂ − V₁₂ and so on, where V = G/(G − 1)·ΣSSᵀ.
 
-    `squares` gives, for each of the `partitions`, its number of clusters and their sums' squares.
+    `squares` gives G and ΣSSᵀ, of the clusters' sums S, for each of the `partitions`.
     """
     return sum(
         (-1) ** (len(subset) + 1) * np.divide(count, count - 1) * square
@@ -102,14 +102,15 @@ def stacked_grams(
     clusters: pd.Index,
     weights: Callable[[Block], Array] | None = None,
 ) -> tuple[Array, Array, sparse.csr_array]:
-    """Return the rows of these clusters' XᵀWX that aren't 0, after each one's cluster and column.
+    """Return these clusters' XᵀWX, stacked in a sparse matrix without their rows of zeros.
 
-    They are sorted by cluster, which is a position in `clusters`.
+    Before it come each row's cluster, as a rising position in `clusters`, and its column of X.
     """
 
     def of_part(part: ClusteredBlock) -> ClusterSums:
         cluster = clusters.get_indexer(pd.Index(part.keys[dimension]))
-        block, cluster = part.block[cluster >= 0], cluster[cluster >= 0]
+        block = part.block[cluster >= 0]
+        cluster = cluster[cluster >= 0]
         X = block.X.sparse(1.0 if weights is None else np.sqrt(weights(block)))
         X.eliminate_zeros()
         entries = X.tocoo()

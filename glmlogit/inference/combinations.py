@@ -76,17 +76,15 @@ def _compound(
     estimates = np.array([_estimate(model, key, row) for key, row in zip(keys, rows, strict=True)])
     errors = estimates_of(model).errors(rows)
     finite = np.where(np.isinf(estimates), np.nan, estimates)
-    half = errors.half_width(level)
-    values = np.c_[estimates, finite - half, finite + half, errors.p_value(finite)].tolist()
+    values = np.c_[estimates, errors.limits(finite, level), errors.p_value(finite)].tolist()
     # Under separation only the unbounded estimates are profiled, unless all were asked for.
     is_wanted = np.isnan(finite) | np.isfinite(model.coefficients[profiled]).any()
     positions = set(profiled.tolist())
     wanted = [i for i, key in enumerate(keys) if is_wanted[i] and positions & dict(key).keys()]
     for i in tracked(wanted, "Profiling", bool(wanted) and model.options.progress):
         if model.training:
-            target = profile.Target(
-                "a contrast", rows[i].tobytes(), estimates[i], errors.std_error[i]
-            )
+            weights = rows[i].tobytes()
+            target = profile.Target("a contrast", weights, estimates[i], errors.std_error[i])
             values[i][1:] = *profile.limits(model, target, level), profile.test(model, target)
         elif keys[i] in stored(model):
             values[i] = stored(model)[keys[i]]
@@ -103,7 +101,7 @@ def _estimate(model: Model, key: Key, row: Array) -> float:
     by_parts = float(sum(weight * model.coefficients[j] for j, weight in key))
     if np.isinf(by_parts) or not model.training:
         return by_parts
-    # The parts are inf − inf. Either sign is possible just if 0 fits as well as any value.
+    # The sum is inf − inf. It can have either sign if holding it at 0 costs no likelihood.
     if model.refit(row[None], np.zeros(1)).rise < NO_RISE:
         return np.nan
     return float(np.sign(row @ limit.direction) * np.inf)

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from glmlogit.errors import GlmError, counted, listing
+from glmlogit.errors import GlmError, counted
 from glmlogit.inference import statistics
 from glmlogit.inference.checks import separation
 from glmlogit.inference.matched import remaining_sets, settled_rows
-from glmlogit.inference.separation import diverging
 from glmlogit.model import Method, Model
 
 
@@ -38,12 +37,11 @@ def _diagnosis(model: ConditionalModel) -> tuple[str, int, str]:
     settled = len(settled_rows(model))
     left = sum(map(len, remaining_sets(model)))
     kind = "quasi-complete" if left else "complete"
-    terms = np.unique(model.term_of_coefficient[diverging(model)])
-    names = listing([model.recipe.coding.term_names[term] for term in terms], 4, quote=False)
-    subject = f"{names} together predict" if len(terms) > 1 else f"{names} predicts"
+    subject, s = separation.diverging_terms(model)
     message = (
-        f"{kind.capitalize()} separation: within the matched sets, {subject} {model.outcome_name} "
-        f"perfectly in {counted(settled, 'row')}, so {separation.estimates_clause(model)}.\n"
+        f"{kind.capitalize()} separation: within the matched sets, {subject} predict{s} "
+        f"{model.outcome_name} perfectly in {counted(settled, 'row')}, so "
+        f"{separation.estimates_clause(model)}.\n"
     )
     if left and np.isfinite(model.coefficients).any():
         message += f"The other estimates come from the remaining {counted(left, 'row')}. "

@@ -112,21 +112,17 @@ def totals_by(
         sums = [_totals(outcome, x, factor) for x in (counted, weighted)] + [_sums(factor, amounts)]
         return {level: tuple(row) for level, *row in zip(factor.levels, *sums, strict=True)}
 
-    found = {level: Totals(*row) for level, row in tables.total(of_table).items() if row[0].any()}
-    if not (outcome.has_labels or outcome.has_events):
-        found = {
-            k: x._replace(counted=_rows_and_means(x.weighted[None])[0]) for k, x in found.items()
-        }
-    return {k: _per_imputation(model, x) for k, x in found.items()} if model.members else found
-
-
-def _per_imputation(model: Model, totals: Totals) -> Totals:
-    """Return the mean totals of a pooled model's completed rows. Whole counts stay whole."""
-    m = len(model.members)
-    counted = np.where(totals.counted % 1 == 0, np.round(totals.counted / m), totals.counted / m)
-    if not (model.recipe.outcome.has_labels or model.recipe.outcome.has_events):
-        counted[1] = totals.counted[1]  # a mean already
-    return Totals(counted, totals.weighted / m, totals.exposure / m)
+    m = len(model.completed)  # a pooled model shows the means over its completed data sets
+    found = {}
+    for level, (counted, weighted, amount) in tables.total(of_table).items():
+        if not counted.any():
+            continue
+        counted = np.where(counted % 1 == 0, np.round(counted / m), counted / m)
+        if not (outcome.has_labels or outcome.has_events):
+            rows, mean = _rows_and_means(weighted[None])[0]
+            counted = np.array([round(rows / m), mean])
+        found[level] = Totals(counted, weighted / m, amount / m)
+    return found
 
 
 def _exposures(spec: Specification, response: Response, table: Columns) -> Array:
@@ -177,6 +173,7 @@ def _sums(factor: Factor, values: Array | None) -> Array:
 
 
 def _totals(outcome: Outcome, response: Response, factor: Factor) -> Array:
+    """Return a row of `level_counts` for each level; for amounts, Σw, Σwy and the rows."""
     if outcome.has_labels:
         k = len(outcome.classes)
         cells = factor.codes.astype(np.intp) * k + response.y

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from glmlogit.compute.linalg import Array, Cholesky, orthonormal_rows
+from glmlogit.compute.linalg import Array, Cholesky, orthonormal_rows, quadratic_forms
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.matrix import DesignMatrix
 
@@ -43,7 +43,7 @@ class DegreesOfFreedom:
 class ByEffectiveClusters(DegreesOfFreedom):
     """`each` has the coefficients' effective numbers of clusters G*, and t has G* − 1 df.
 
-    An estimate rests on G*/r² clusters, by the coefficient with which it is most correlated. That
+    Any other estimate has G*/r², where r is its greatest correlation with a coefficient. That
     is exact for a coefficient, and for a sum of equal, independent ones.
 
     `covariance` is that of θ. A row of `coefficients` gives one as a combination of θ, and is 0
@@ -55,7 +55,7 @@ class ByEffectiveClusters(DegreesOfFreedom):
     coefficients: Array
     extent: Array
 
-    def following(self, positions: Array, r2: Array | float) -> Array:
+    def _df(self, positions: Array, r2: Array | float) -> Array:
         """Return the df of estimates that have these squared correlations with coefficients."""
         clusters = self.each[positions] / r2
         own = np.minimum(clusters - 1, self.overall)
@@ -69,10 +69,10 @@ class ByEffectiveClusters(DegreesOfFreedom):
         return np.divide(rows, deviation, out=np.zeros_like(rows), where=deviation > 0)
 
     def of_coefficients(self, count: int) -> Array:
-        return self.following(np.arange(count), 1.0)
+        return self._df(np.arange(count), 1.0)
 
     def of_combinations(self, gradients: Array) -> Array:
-        variance = np.einsum("ij,ij->i", gradients @ self.covariance, gradients)
+        variance = quadratic_forms(gradients, self.covariance)
         return self.of_correlations((self.loadings @ gradients.T) ** 2 / variance)
 
     def of_rows(self, basis: WorkingBasis) -> Callable[[DesignMatrix], Array]:
@@ -87,7 +87,7 @@ class ByEffectiveClusters(DegreesOfFreedom):
 
     def of_correlations(self, r2: Array) -> Array:
         """`r2` has a row for each coefficient, and a column for each estimate."""
-        return self.following(r2.argmax(axis=0), r2.max(axis=0))
+        return self._df(r2.argmax(axis=0), r2.max(axis=0))
 
     def of_test(self, rows: Array, given: Array) -> float:
         """A test of q constraints has the least df of the q coefficients that it explains best."""
@@ -95,7 +95,7 @@ class ByEffectiveClusters(DegreesOfFreedom):
         if len(given):
             r2 = r2 - self._explained(given)
         closest = np.argsort(-r2)[: len(rows) - len(given)]
-        return float(self.following(closest, abs(r2[closest])).min())
+        return float(self._df(closest, abs(r2[closest])).min())
 
     def _explained(self, rows: Array) -> Array:
         """Return each coefficient's squared multiple correlation with these combinations."""

@@ -67,7 +67,7 @@ def influence(model: Model) -> pd.DataFrame:
 
 
 def vif(model: Model) -> pd.DataFrame:
-    """Return Fox and Monette's generalised variance inflation of each term's finite estimates."""
+    """Return Fox and Monette's GVIF = det(Vₜ)·det((V⁻¹)ₜ) of each term's finite estimates."""
     model.check_unpenalised("Variance inflation")
     if model.likelihood.compared_classes:
         raise GlmError(f"Variance inflation is not defined for a {model.family.label} model.")

@@ -7,15 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from glmlogit.compute.linalg import Array, orthonormal_rows
+from glmlogit.compute.linalg import Array, orthonormal_rows, quadratic_forms
 from glmlogit.errors import check_probability
 from glmlogit.fitting.separation.recession import RecessionDirection
 from glmlogit.inference import covariance
 from glmlogit.inference.covariance.effective_sample import moved_by
-from glmlogit.inference.degrees_of_freedom import (
-    ByEffectiveClusters,
-    DegreesOfFreedom,
-)
+from glmlogit.inference.degrees_of_freedom import ByEffectiveClusters, DegreesOfFreedom
 from glmlogit.model import Model, remembered
 
 SINGULAR = 1e-11  # the ratio of a correlation matrix's least eigenvalue to its greatest
@@ -66,7 +63,7 @@ class Parameters:
     to_coefficients: Callable[[Array], Array]  # along the first axis
     extent: Array  # the size of each parameter's column, against which rounding is judged
     aliased: Array  # marks the coefficients that have no estimate
-    lone: Array  # a column for each direction in which the covariance says nothing
+    lone: Array  # a column for each direction that one row or cluster identifies
     limit: RecessionDirection | None = None  # along which estimates are infinite
 
 
@@ -107,15 +104,15 @@ class Estimates:
 
     def errors(self, gradients: Array, about: Array | None = None) -> Errors:
         """Return the errors √(gᵀVg) of the estimates with these gradients. See `lacks_error`."""
-        variance = np.einsum("ij,ij->i", gradients @ self.covariance, gradients)
+        variance = quadratic_forms(gradients, self.covariance)
         variance[self.lacks_error(gradients, about)] = np.nan
         return Errors(np.sqrt(variance), self.df.of_combinations(gradients))
 
     def lacks_error(self, gradients: Array, about: Array | None = None) -> Array:
         """Mark the estimates that one row or cluster identifies.
 
-        An average over the rows touches every coefficient. So it marks those that it is `about`,
-        and only they count.
+        An average over the rows depends a little on every coefficient. So only the coefficients
+        that are marked in `about` count for it.
         """
         lone = self.parameters.lone
         extent = self.parameters.extent

@@ -20,9 +20,8 @@ def test(model: Model, x: Array, gradients: Array) -> list[float] | None:
     shapes = (gradients - gradients.mean(axis=0)) / extent
     line = (x - x.mean()) / np.linalg.norm(x - x.mean())
     sizes = np.linalg.svd(shapes, compute_uv=False)
-    _, bends, directions = np.linalg.svd(
-        shapes - np.outer(line, line @ shapes), full_matrices=False
-    )
+    residuals = shapes - np.outer(line, line @ shapes)
+    _, bends, directions = np.linalg.svd(residuals, full_matrices=False)
     rows = directions[bends > NEGLIGIBLE * sizes[0]] * extent
     if not 0 < len(rows) < np.count_nonzero(sizes > NEGLIGIBLE * sizes[0]):
         return None

@@ -18,9 +18,8 @@ def coefficient_path(model: Model) -> pd.DataFrame:
     """Return the coefficients, one row for each penalty: those of the search, if there was one."""
     model.check_offers("path")
     blocks = model.data.rows.tables.transform(partial(model.recipe.block, model.data.basis))
-    penalty = (
-        replace(model.penalty, strength=0.0) if isinstance(model.penalty, Shrinkage) else Ridge()
-    )
+    own = model.penalty
+    penalty = replace(own, strength=0.0) if isinstance(own, Shrinkage) else Ridge()
     loss = Loss(replace(model.likelihood, basis=model.data.basis), blocks, penalty)
     loss = with_barrier(loss, BARRIER)
     control = FitControl(model.row_counts.rows, model.options.solver)

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from glmlogit.compute.linalg import Array, Cholesky, orthonormal_rows
+from glmlogit.compute.linalg import Array, Cholesky, orthonormal_rows, quadratic_forms
 from glmlogit.compute.records import converted
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.matrix import DesignMatrix
@@ -34,10 +34,6 @@ def pooled_errors(estimates: Array, errors: list[Errors], complete: float) -> Er
     return Errors(np.sqrt(within + excess), barnard_rubin(excess / (within + excess), m, df))
 
 
-def _variances(gradients: Array, covariance: Array) -> Array:
-    return np.einsum("ij,ij->i", gradients @ covariance, gradients)
-
-
 @dataclass(frozen=True, kw_only=True)
 class BarnardRubin(DegreesOfFreedom):
     """`within` is Ū, `excess` is (1 + 1/m)B, and `complete` gives the df without missing values."""
@@ -53,8 +49,8 @@ class BarnardRubin(DegreesOfFreedom):
 
     def share(self, gradients: Array) -> Array:
         """Return λ of the estimates that have these gradients."""
-        excess = _variances(gradients, self.excess)
-        return excess / (excess + _variances(gradients, self.within))
+        excess = quadratic_forms(gradients, self.excess)
+        return excess / (excess + quadratic_forms(gradients, self.within))
 
     def of_coefficients(self, count: int) -> Array:
         complete = self.complete.of_coefficients(count)
@@ -100,6 +96,7 @@ class BarnardRubin(DegreesOfFreedom):
 
 
 def _reiter(a: float, t: int, adjusted: float) -> float:
+    """Return Reiter's df, for a = rt/(t − 2), t = k(m − 1), and the adjusted complete df."""
     c1 = adjusted - 2 * (1 + a)
     c2 = adjusted - 4 * (1 + a)
     first_order = c1 / (1 + a) ** 2 + 4 / (1 + a) + 4 / c1

@@ -94,16 +94,16 @@ class SampledRows:
     units: Array
     strata: Array
 
-    @property
-    def df(self) -> int:
-        return len(self.strata) - len(np.unique(self.strata))
+    def df(self, rows: Array | slice = slice(None)) -> int:
+        """Return the number of units that hold one of these rows, less the strata that do."""
+        strata = self.strata[np.bincount(self.units[rows], minlength=len(self.strata)) > 0]
+        return len(strata) - len(np.unique(strata))
 
     def covariance_of_sums(self, values: Array, groups: Array | None = None) -> Array:
         """Return the covariance of each group's sum of the rows' weighted, centred values."""
         columns = np.zeros_like(self.units) if groups is None else groups
-        return self.design.covariance(
-            self.strata, sparse.csr_array((values, (self.units, columns)))
-        )
+        totals = sparse.csr_array((values, (self.units, columns)))
+        return self.design.covariance(self.strata, totals)
 
     def replicate_weights(self, rng: np.random.Generator) -> Array:
         """Return each row's factor in one resample of Rao and Wu's rescaled bootstrap.

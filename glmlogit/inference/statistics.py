@@ -71,9 +71,8 @@ def null_deviance(model: Model) -> float:
     totals = np.array(model.likelihood.totals)
     if _is_saturated_at_zero(model) and intercept and not model.likelihood.has_offset:
         return -2 * float(totals @ np.log(totals / totals.sum()))
-    basis = WorkingBasis(
-        lay_out(Coding((), (), intercept)), np.zeros(int(intercept)), np.ones(int(intercept))
-    )
+    layout = lay_out(Coding((), (), intercept))
+    basis = WorkingBasis(layout, np.zeros(int(intercept)), np.ones(int(intercept)))
     likelihood = replace(model.likelihood, family=model.family.with_shape_held(), basis=basis)
 
     def stripped(block: Block) -> Block:
@@ -169,7 +168,7 @@ def bic(model: Model) -> float:
 @remembered
 @singledispatch
 def limiting_size(model: Model) -> tuple[int, float]:
-    """Return the rows and the residual degrees of freedom of the limiting model."""
+    """Return the rows and the residual df, without the rows that are predicted perfectly."""
     if not (limit := model.estimate.limit) or model.family.can_vanish:
         return model.row_counts.rows, model.row_counts.rows - rank(model)
     rows = model.remaining_blocks.total(len)

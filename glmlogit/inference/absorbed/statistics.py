@@ -23,7 +23,6 @@ from glmlogit.inference import anova, statistics
 from glmlogit.inference.absorbed.model import AbsorbedModel, perfect_rows, within
 from glmlogit.inference.checks import separation
 from glmlogit.inference.covariance import kind_of
-from glmlogit.inference.separation import settled_rows
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model, remembered
 
@@ -97,7 +96,7 @@ def _against_effects_alone(model: AbsorbedModel) -> list[float] | None:
 @separation.find_causes.register
 def _no_simple_cause(model: AbsorbedModel) -> tuple[int, list[separation.Cause]]:
     """The stored columns are residuals, so no threshold on them would mean anything to a user."""
-    return int(settled_rows(model, model.all_rows).sum()), []
+    return int(model.settled(model.all_rows).sum()), []
 
 
 @remembered

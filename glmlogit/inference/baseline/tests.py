@@ -20,9 +20,8 @@ def of_means(cohort: Cohort, x: Array, groups: list[Values]) -> Test:
     """Welch's test, which allows the variances to differ. For two groups, F is his t squared."""
     if cohort.survey:
         return "design-based Wald test", _design_based(cohort, x)
-    n, mean, variance = (
-        np.array([(g.n, g.mean, g.variance) for g in groups if g.n]).reshape(-1, 3).T
-    )
+    moments = np.array([(g.n, g.mean, g.variance) for g in groups if g.n])
+    n, mean, variance = moments.reshape(-1, 3).T
     k = len(n)
     if k == 2:
         squares = variance / n
@@ -114,14 +113,7 @@ def _design_based(cohort: Cohort, x: Array) -> float:
         return math.nan
     gaps = contrasts @ means[seen]
     f = gaps @ np.linalg.solve(variance, gaps) / (k - 1)
-    return float(special.fdtrc(k - 1, _design_df(cohort, weight > 0) - (k - 1), f))
-
-
-def _design_df(cohort: Cohort, present: Array) -> int:
-    """Return the units that hold one of these rows, less the strata that do."""
-    rows = cohort.sampled_rows
-    strata = rows.strata[np.bincount(rows.units[present], minlength=len(rows.strata)) > 0]
-    return len(strata) - len(np.unique(strata))
+    return float(special.fdtrc(k - 1, rows.df(weight > 0) - (k - 1), f))
 
 
 def _rao_scott(cohort: Cohort, factor: Factor, table: Crosstab, has_rows: Array) -> float:
@@ -142,4 +134,5 @@ def _rao_scott(cohort: Cohort, factor: Factor, table: Crosstab, has_rows: Array)
     scaled = interactions * np.where(p > 0, 1 / p, 0)
     delta = np.linalg.pinv(scaled @ interactions.T) @ scaled @ covariance @ scaled.T
     df = np.trace(delta) ** 2 / np.trace(delta @ delta)
-    return float(special.fdtrc(df, df * _design_df(cohort, present), pearson / np.trace(delta)))
+    denominator = df * cohort.sampled_rows.df(present)
+    return float(special.fdtrc(df, denominator, pearson / np.trace(delta)))

@@ -2,14 +2,7 @@
 
 from glmlogit.errors import DataWarning
 from glmlogit.inference import covariance
-from glmlogit.inference.checks import (
-    estimation,
-    matching,
-    offset,
-    overdispersion,
-    separation,
-    weights,
-)
+from glmlogit.inference.checks import estimation, overdispersion, roles, separation
 from glmlogit.model import Model
 
 
@@ -19,11 +12,11 @@ def _robust_errors(model: Model) -> list[Warning]:
 
 OF_INFERENCE = (
     estimation.perfect_fit,
-    offset.check,
+    roles.exposure_as_offset,
     _robust_errors,
-    weights.check,
+    roles.unclear_weights,
     overdispersion.check,
-    matching.check,
+    roles.matched_sets_as_factor,
 )
 OF_ESTIMATES = (
     estimation.aliasing,

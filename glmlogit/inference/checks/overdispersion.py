@@ -6,7 +6,6 @@ import numpy as np
 from scipy import special
 
 from glmlogit.compute.linalg import Array
-from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataWarning
@@ -15,7 +14,8 @@ from glmlogit.inference import statistics
 from glmlogit.inference.covariance import kind_of
 from glmlogit.model import Model, remembered
 
-NOTABLE, STRONG = 1.25, 2.0  # ratios of the variance to the model's
+NOTABLE = 1.25  # times the model's variance, for a note in the summary
+STRONG = 2.0  # and for a warning
 SCREENED_ROWS = 10_000  # a larger fit in memory is first checked on about so many
 
 
@@ -48,25 +48,28 @@ def ratio(model: Model) -> float | None:
         return _ratio_of_class_counts(model)
     if _damped_ratio(model) <= NOTABLE:
         return None
-    # A row of a frequency table has the degrees of freedom of all its observations.
-    rows, df = statistics.limiting_size(model)
     weight = _sums(model)[2]
-    observations = max(rows, weight)
-    pooled_df = df + observations - rows
-    pearson = np.divide(statistics.pearson_ratio(model) * df * observations, weight * pooled_df)
-    return float(pearson) if is_notable(pearson, pooled_df) else None
+    observations, df = _observations_and_df(model)
+    chi_square = statistics.pearson_ratio(model) * statistics.limiting_size(model)[1]
+    pearson = np.divide(chi_square * observations, weight * df)
+    return float(pearson) if is_notable(pearson, df) else None
+
+
+def _observations_and_df(model: Model) -> tuple[float, float]:
+    """A row of a frequency table has the degrees of freedom of all its observations."""
+    rows, df = statistics.limiting_size(model)
+    observations = max(rows, _sums(model)[2])
+    return observations, df + observations - rows
 
 
 def check(model: Model) -> list[Warning]:
-    """Return a warning of strong overdispersion. A healthy fit pays for little of a pass."""
-    if not (model.recipe.spec.counts_classes or _may_be_strong(model)):
+    """Return a warning of strong overdispersion. The cheapest tests that rule it out come first."""
+    if not model.recipe.spec.counts_classes and (
+        not assumes_none(model) or _passes_screen(model) or not _damped_ratio(model) > STRONG
+    ):
         return []
     found = ratio(model)
     return [DataWarning(message(model, found))] if found and found > STRONG else []
-
-
-def _may_be_strong(model: Model) -> bool:
-    return assumes_none(model) and not _passes_screen(model) and _damped_ratio(model) > STRONG
 
 
 def _remedy(model: Model) -> str:
@@ -96,34 +99,29 @@ def _passes_screen(model: Model) -> bool:
     def sample(table: Columns) -> Block:
         return model.remaining(model.block(table.take(np.arange(0, len(table), step))))
 
-    squares, variances = _summed(model, tables.view(sample))[:2]
+    squares, variances = tables.view(sample).total(partial(_block_sums, model))[:2]
     return bool(squares < NOTABLE * variances)
 
 
 def _damped_ratio(model: Model) -> float:
-    """Return an estimate of the dispersion in which rows that expect few events count for less.
+    """Return the dispersion Σu(y − μ)²/ΣuV, where u = 1/(V + 1) in place of Pearson's 1/V.
 
     One event where 0.001 were expected adds 1,000 to Pearson's statistic, and next to nothing to
     the variance of the estimates. An outcome that is all 0 and 1 has no dispersion to estimate.
     """
-    squares, variances, weight, above_one = _sums(model)
-    rows, df = statistics.limiting_size(model)
-    if not (above_one and df > 0):
+    squares, variances, _, above_one = _sums(model)
+    if not (above_one and statistics.limiting_size(model)[1] > 0):
         return 0.0
-    observations = max(rows, weight)
-    return float(squares / variances * observations / (df + observations - rows))
+    observations, df = _observations_and_df(model)
+    return float(squares / variances * observations / df)
 
 
 @remembered
 def _sums(model: Model) -> Array:
     compact = model.data.rows.compact  # quicker to read, but of no use if it has pooled rows
     is_whole = compact.resident and compact.total(len) == model.row_counts.rows
-    return _summed(model, compact.view(model.remaining) if is_whole else model.remaining_blocks)
-
-
-def _summed(model: Model, blocks: Source[Block]) -> Array:
-    sums: Array = blocks.total(partial(_block_sums, model))
-    return sums
+    blocks = compact.view(model.remaining) if is_whole else model.remaining_blocks
+    return np.asarray(blocks.total(partial(_block_sums, model)))
 
 
 def _block_sums(model: Model, block: Block) -> Array:

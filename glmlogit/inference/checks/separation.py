@@ -9,7 +9,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import as_label
 from glmlogit.design.blocks import Block
 from glmlogit.errors import SeparationWarning, counted, having, listing
-from glmlogit.inference.separation import diverging, settled_rows
+from glmlogit.inference.separation import diverging
 from glmlogit.model import Model, flat_names, remembered
 
 MAX_THRESHOLDS = 6  # numeric columns that are tried as the whole story
@@ -48,21 +48,23 @@ def diagnosis(model: Model) -> tuple[str, int, str]:
 
 @singledispatch
 def find_causes(model: Model) -> tuple[int, list[Cause]]:
-    """Count the settled rows: in all, in each cell of the factors, and along some columns."""
+    """Return the number of perfectly predicted rows, and the simplest description of them all.
+
+    That is a few cells of some factors, or a threshold on one numeric column. There may be none.
+    """
     basis = model.basis
     coding = model.recipe.coding
     if not model.likelihood.has_one_predictor:
-        return int(model.data.rows.blocks.total(lambda b: settled_rows(model, b).sum())), []
+        return int(model.data.rows.blocks.total(lambda b: model.settled(b).sum())), []
     layout = basis.layout
     sizes = {piece.grouping: len(piece.columns) for piece in layout.pieces}
-    numeric = [
-        i for i, j in enumerate(layout.dense_model) if diverging(model)[j] and layout.dense[i]
-    ]
+    diverges = diverging(model)
+    numeric = [i for i, j in enumerate(layout.dense_model) if diverges[j] and layout.dense[i]]
     numeric = numeric[:MAX_THRESHOLDS]
 
     def of_block(block: Block) -> tuple[object, ...]:
         has_event = (block.response.y > 0) & (not model.family.can_vanish)
-        state = settled_rows(model, block) * (1 + has_event)  # 0 open, 1 no event, 2 event
+        state = model.settled(block) * (1 + has_event)  # 0 uncertain, 1 no event, 2 event
         cells = (
             np.bincount(c * np.intp(3) + state, None, 3 * sizes[g])
             for g, c in enumerate(block.X.cells)
@@ -122,10 +124,7 @@ def _why(model: Model, settled: int, causes: list[Cause]) -> str:
             like = "are like that" if model.family.can_vanish else "have one outcome only"
             told.append(f"{len(causes) - len(told):,} more groups {like}")
         return ", and ".join(told)
-    terms = np.unique(model.term_of_coefficient[diverging(model)])
-    names = [model.recipe.coding.term_names[term] for term in terms if term >= 0]
-    subject = listing(names or ["the intercept"], 4, quote=False)
-    subject, s = (f"{subject} together", "") if len(names) > 1 else (subject, "s")
+    subject, s = diverging_terms(model)
     if not settled:
         return f"{subject} rule{s} out some classes of {model.outcome_name} in some rows"
     rows = counted(settled, "row")
@@ -133,6 +132,14 @@ def _why(model: Model, settled: int, causes: list[Cause]) -> str:
     if model.family.can_vanish:
         return f"{subject} single{s} out {share} where {model.outcome_name} has no positive mean"
     return f"{subject} predict{s} {model.outcome_name} perfectly in {share}"
+
+
+def diverging_terms(model: Model) -> tuple[str, str]:
+    """Return the terms without finite estimates as a sentence's subject, and its verb's ending."""
+    terms = np.unique(model.term_of_coefficient[diverging(model)])
+    names = [model.recipe.coding.term_names[term] for term in terms if term >= 0]
+    subject = listing(names or ["the intercept"], 4, quote=False)
+    return (f"{subject} together", "") if len(names) > 1 else (subject, "s")
 
 
 def _sentence(model: Model, cause: Cause) -> str:

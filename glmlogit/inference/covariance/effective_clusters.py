@@ -1,6 +1,6 @@
 """The effective number of clusters that each coefficient rests on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -25,23 +25,25 @@ def effective_clusters(
     With information I = ΣI_g and a = I⁻¹c, cluster g's share in the variance of cᵀθ is
     aᵀI_g a / aᵀIa. The number is infinite if it is not under `FEW_EFFECTIVE`.
     """
-    effective, counts = np.full(len(wanted), np.inf), list(map(len, clusters))
+    effective = np.full(len(wanted), np.inf)
+    counts = list(map(len, clusters))
     if _no_cluster_is_large(model, parts, min(counts)):
         return effective
     directions = model.likelihood.coefficients(statistics.inverse_information(model))
-    positions, step = np.flatnonzero(wanted), max(MAX_SUMS // sum(counts), 1)
+    positions = np.flatnonzero(wanted)
+    step = max(MAX_SUMS // sum(counts), 1)
+    of_clusters = partial(_variances_by_row, model.without_rows, parts)
+    if grams_are_quicker(model, max(counts)):
+        of_clusters = partial(_variances_by_gram, model.without_rows, parts, clusters)
     for start in range(0, len(positions), step):
         chosen = positions[start : start + step]
-        if grams_are_quicker(model, max(counts)):
-            by_dimension = _variances_by_gram(
-                model.without_rows, parts, clusters, directions[chosen]
-            )
-        else:
-            by_dimension = _variances_by_row(model.without_rows, parts, directions[chosen])
-        for variances in by_dimension:
-            found = variances.sum(axis=0) ** 2 / (variances**2).sum(axis=0)
-            effective[chosen] = np.fmin(effective[chosen], found)
+        effective[chosen] = least_number(of_clusters(directions[chosen]))
     return if_few(effective)
+
+
+def least_number(by_dimension: Iterable[Array]) -> Array:
+    """Return the least (Σv)²/Σv², given each dimension's v = aᵀI_g a, with a row for each g."""
+    return np.fmin.reduce([v.sum(axis=0) ** 2 / (v**2).sum(axis=0) for v in by_dimension])
 
 
 def if_few(effective: Array) -> Array:
@@ -51,7 +53,8 @@ def if_few(effective: Array) -> Array:
 
 def _no_cluster_is_large(model: Model, parts: Source[ClusteredBlock], count: int) -> bool:
     """A shortcut: Σ share² is at most the largest share, and no share exceeds its leverage."""
-    likelihood, theta = model.likelihood, model.estimate.theta
+    likelihood = model.likelihood
+    theta = model.estimate.theta
     if not likelihood.has_one_predictor or count <= FEW_EFFECTIVE * likelihood.size:
         return False
     form = model.basis.raw_form(statistics.inverse_information(model))
@@ -89,7 +92,8 @@ def _variances_by_row(
     slopes = np.array([np.atleast_2d(model.likelihood.slopes(a)) for a in directions])
 
     def of_part(part: ClusteredBlock) -> tuple[ClusterSums, ...]:
-        X, root = part.block.X, _information_root(model, part.block)
+        X = part.block.X
+        root = _information_root(model, part.block)
         step = max(MAX_PRODUCTS // max(len(X) * slopes.shape[1], 1), 1)
 
         def by_row(some: Array) -> Array:
@@ -107,10 +111,8 @@ def _information_root(model: Model, block: Block) -> Array:
     """Return R, with rows on the last axis, where RᵀR is a row's expected information about η."""
     if model.likelihood.has_one_predictor:
         return np.sqrt(model.likelihood.working_weights(block, model.estimate.theta))[None, None]
-    eta, family = model.eta(block), model.family
-    if limit := model.estimate.limit:
-        drift = model.likelihood.eta(block.X, None, limit.direction)
-        eta = family.limit(eta, drift, model.likelihood.tolerance(block.X, limit.direction))
+    family = model.family
+    eta = model.linear_predictor(block.X, block.offset)
     p = family.mean(eta)
     scale = np.sqrt(block.response.weighted(1 / p))
     root = np.array([scale[k] * family.mean_gradient(eta, k) for k in range(len(p))])

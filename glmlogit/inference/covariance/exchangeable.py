@@ -45,9 +45,8 @@ class Exchangeable(Clustered):
         parts = residuals.view(_with_keys)
         effective = partial(_effective_clusters, model, residuals, bread)
         support = support_of(model, parts, count - 1, [sandwich], bread, effective)
-        return Covariance(
-            self.adjusted(model, sandwich * count / (count - 1)), support, {name: count}
-        )
+        matrix = self.adjusted(model, sandwich * count / (count - 1))
+        return Covariance(matrix, support, {name: count})
 
     def resampling(self, model: Model) -> tuple[str, Replicates]:
         raise GlmError(

@@ -17,7 +17,7 @@ from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.compute.sums import Source, add
 from glmlogit.design.matrix import Gram
 from glmlogit.inference.clusters import ClusteredBlock
-from glmlogit.inference.covariance.effective_clusters import grams_are_quicker, if_few
+from glmlogit.inference.covariance.effective_clusters import grams_are_quicker, if_few, least_number
 from glmlogit.model import Model
 
 # Past these, the overhead of a product for each cluster outweighs the gain.
@@ -72,18 +72,17 @@ class ClusterInformation:
     def effective_clusters(self, directions: Array, wanted: Array) -> Array:
         """Return what `effective_clusters` does, given its directions a, one in each row."""
         a = np.ascontiguousarray(directions.T)
-        effective = np.full(len(wanted), np.inf)
-        for clusters in self.by_dimension:
-            products = (sparse.csr_array(gram.matrix()) @ a for gram in clusters.values())
-            variances = np.array([np.einsum("ij,ij->j", a, product) for product in products])
-            effective = np.fmin(effective, variances.sum(axis=0) ** 2 / (variances**2).sum(axis=0))
-        return if_few(np.where(wanted, effective, np.inf))
+
+        def variances(gram: Gram) -> Array:
+            return np.einsum("ij,ij->j", a, sparse.csr_array(gram.matrix()) @ a)
+
+        by_dimension = (np.array(list(map(variances, x.values()))) for x in self.by_dimension)
+        return if_few(np.where(wanted, least_number(by_dimension), np.inf))
 
 
 def _members(keys: Array) -> Iterator[tuple[int, Array]]:
-    """Yield each key, with the positions of its rows."""
+    """Return each key, with the positions of its rows."""
     codes, distinct = pd.factorize(keys)
     order = np.argsort(codes.astype(np.int16), kind="stable")  # a radix sort, for so few
-    yield from zip(
-        distinct.tolist(), np.split(order, np.bincount(codes).cumsum())[:-1], strict=True
-    )
+    members = np.split(order, np.bincount(codes).cumsum())[:-1]
+    return zip(distinct.tolist(), members, strict=True)

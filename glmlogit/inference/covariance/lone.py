@@ -103,7 +103,7 @@ def on_theta(model: Model, by_unit: list[Array]) -> Array:
 
 
 def _echelon(basis: Array) -> Array:
-    """Return a basis in which each direction has a slope of its own, so variables stay apart."""
+    """Return the basis in reduced echelon form, so that no direction mixes two variables."""
     if basis.shape[1] == 1:
         return basis
     preference = np.r_[1e-3, np.ones(len(basis) - 1)]  # all variables share the intercept
