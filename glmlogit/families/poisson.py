@@ -78,11 +78,8 @@ class Poisson(DiscreteFamily):
     def r_squared(
         self, deviance: float, null_deviance: float, null_loglik: float, n: float
     ) -> dict[str, float]:
-        """Nagelkerke's is left out: with large counts it is 1, however little is explained."""
-        return {
-            "r2_deviance": float(1 - np.divide(deviance, null_deviance)),
-            "r2_mcfadden": float(np.divide(null_deviance - deviance, -2 * null_loglik)),
-        }
+        by_likelihood = super().r_squared(deviance, null_deviance, null_loglik, n)
+        return by_likelihood | {"r2_deviance": float(1 - np.divide(deviance, null_deviance))}
 
 
 @dataclass(frozen=True)

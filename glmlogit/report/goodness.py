@@ -68,6 +68,8 @@ def _spread(model: Model) -> dict[str, str]:
 
 def _r_squared(model: Model) -> dict[str, str]:
     glance = statistics.glance(model)
+    if "r2_deviance" in glance:  # for large counts Nagelkerke's is 1, however little is explained
+        glance.pop("r2_nagelkerke", None)
     present = (key for key in R_SQUARED if key in glance)
     return {R_SQUARED[key]: numbers.fixed(glance[key], 3) for key in present}
 

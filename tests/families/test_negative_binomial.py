@@ -8,6 +8,7 @@ from scipy import stats
 import glmlogit as gl
 from glmlogit.families import family_named
 from glmlogit.families.response import Response
+from glmlogit.report import goodness
 from tests.helpers import close, quietly, same_fit, study, words
 
 D = study(150)
@@ -92,7 +93,7 @@ def test_many_rows_of_few_patterns_are_not_summed():
 
 def test_large_counts_have_an_r_squared_that_says_what_is_explained():
     fit = quietly(gl.glm, "I(10000 * visits) ~ x", D, "poisson")
-    assert "r2_nagelkerke" not in fit.glance()
+    assert "Nagelkerke" not in str(goodness.for_report(fit._model))
     close(
         fit.glance()["r2_deviance"],
         quietly(gl.glm, "visits ~ x", D, "poisson").glance()["r2_deviance"],

@@ -21,6 +21,7 @@ def test_it_keeps_its_numbers_even_when_saved_again(name, tmp_path):
         for opened in fit, again:
             got = np.ravel(RESULTS[result](opened))
             want = np.array(text.split(), float)
+            got = got[: len(want)] if result == "glance" else got  # counts have gained an R²
             np.testing.assert_allclose(got, want, rtol=1e-7, atol=1e-13, err_msg=result)
     assert str(again.summary()) == str(fit.summary())
     assert str(again.table()) == str(fit.table())
