@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -56,3 +57,18 @@ def test_refusals():
         GlmClassifier("x", link="probit").fit(D, D.grade)
     with pytest.raises(gl.GlmError, match="NaN"):
         GlmClassifier("x").fit(D, D.y).predict(D.assign(x=np.nan))
+
+
+@pytest.mark.parametrize("formula", ["x + y", "x + log(y + 1)"])
+def test_the_formula_cannot_read_the_outcome(formula):
+    with pytest.raises(gl.FormulaError, match="'y'"):
+        GlmRegressor(formula).fit(D[["x"]], D.visits)
+
+
+def test_a_fit_that_fails_leaves_none_behind():
+    model = GlmClassifier("x", link="probit").fit(D, D.y)
+    assert model.predict_proba(D[:0]).shape == (0, 2)
+    with pytest.raises(gl.GlmError):
+        model.fit(D, D.grade)
+    with pytest.raises(NotFittedError):
+        model.predict(D)

@@ -70,12 +70,12 @@ def _probabilities(model: Model) -> dict[Label, str]:
     return dict(zip(classes, checked, strict=True))
 
 
-def _softmax(writer: "_Writer", leads: Array) -> str:
-    """Return 1/(1 + Σ exp(lead)), from the other classes' leads in η over this one."""
+def _softmax(writer: "_Writer", differences: Array) -> str:
+    """Return pₖ = 1/(1 + Σⱼ exp(ηⱼ − ηₖ)), given βⱼ − βₖ for each other class j."""
     limit = sql.MAX_EXPONENT
     odds = [
         sql.case([(f"{x} > {limit}", "1e300"), (f"{x} < -{limit}", "0")], f"EXP({x})")
-        for x in map(writer.predictor, leads)
+        for x in map(writer.predictor, differences)
     ]
     return f"(1 / {sql.total(['1e0', *odds])})"
 

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -87,9 +87,8 @@ class Value:
         if all(level % 1 == 0 for level in known):
             return sql.case(((sql.number(level), known[level]) for level in known), otherwise, x)
         gap = np.diff(sorted(known)).min(initial=np.inf) / 4
-        near = (
-            f"ABS({x} - {sql.number(v)}) <= {sql.number(min(FLOAT32 * abs(v), gap))}" for v in known
-        )
+        within = {v: sql.number(min(FLOAT32 * abs(v), gap)) for v in known}
+        near = (f"ABS({x} - {sql.number(v)}) <= {within[v]}" for v in known)
         return sql.case(zip(near, known.values(), strict=True), otherwise)
 
     def among(self, levels: Sequence[Any]) -> "Value":
@@ -139,6 +138,9 @@ class Translator:
             raise FormulaError(f"its argument {node.text} varies by row")
         return self.evaluator.value(node, Columns({}, pd.RangeIndex(0)))
 
+    def _is_one_of(self, node: Node, values: Container[float]) -> bool:
+        return self.is_constant(node) and self.constant(node) in values
+
     def value(self, node: Node) -> Value:
         if self.is_constant(node):
             return Value.of(self.constant(node))
@@ -176,14 +178,8 @@ class Translator:
             return self._comparison(function, *node.args)
         if function in LEARNERS:
             return self._learnt(node, self.value(node.args[0]), self.evaluator.learnt[node.text])
-        if (
-            function == "^"
-            and self.is_constant(node.args[1])
-            and self.constant(node.args[1]) in range(100)
-        ):
-            return Value(
-                "number", f"POWER({self.number(node.args[0])}, {self.number(node.args[1])})"
-            )
+        if function == "^" and self._is_one_of(node.args[1], range(100)):  # defined for any base
+            return Value("number", f"POWER({', '.join(map(self.number, node.args))})")
         if function in sql.FUNCTIONS:
             return Value("number", sql.FUNCTIONS[function](*map(self.number, node.args)))
         if function not in METHODS:
@@ -196,9 +192,8 @@ class Translator:
         if symbol in ORDERINGS:
             order = a.order or b.order
             if order and (has_text or list(order) != sorted(order)):
-                return Value(
-                    "truth", f"({self._place(left, order)} {symbol} {self._place(right, order)})"
-                )
+                first, second = self._place(left, order), self._place(right, order)
+                return Value("truth", f"({first} {symbol} {second})")
             return Value("truth", f"({a.number} {symbol} {b.number})")
         if not has_text:
             same = f"({a.number} = {b.number})"
@@ -244,15 +239,14 @@ class Translator:
             return sql.horner([0, *weights], x)
         centred = f"({x} - {sql.number(state['centre'])})"
         scales, roots = zip(*pieces.orthogonal_roots(state), strict=True)
-        products = [
-            sql.joined("*", [f"({centred} - {sql.number(r)})" for r in own]) for own in roots
-        ]
+        factors = ([f"({centred} - {sql.number(root)})" for root in own] for own in roots)
+        products = [sql.joined("*", own) for own in factors]
         return _weighted(weights * np.array(scales), products)
 
     # The functions below take the formula's own arguments, under their own names.
 
     def log(self, x: Node, base: Node | None = None) -> Value:
-        if base is not None and self.is_constant(base) and self.constant(base) == 10:
+        if base and self._is_one_of(base, [10]):
             return Value("number", sql.FUNCTIONS["log10"](self.number(x)))
         natural = sql.log(self.number(x))
         return Value("number", sql.divide(natural, sql.log(self.number(base))) if base else natural)
@@ -260,9 +254,8 @@ class Translator:
     def round(self, x: Node, digits: Node | None = None) -> Value:
         if self.evaluator.earlier or digits is None:
             return self.numpy_round(x, digits)
-        return Value(
-            "number", sql.rounded(self.number(x), 10.0 ** math.floor(self.constant(digits) + 0.5))
-        )
+        scale = 10.0 ** math.floor(self.constant(digits) + 0.5)
+        return Value("number", sql.rounded(self.number(x), scale))
 
     def numpy_round(self, x: Node, decimals: Node | None = None) -> Value:
         scale = sql.number(10.0 ** int(self.constant(decimals)) if decimals else 1)
@@ -384,14 +377,13 @@ def _spline(function: str, state: State, weights: Array, x: str) -> str:
     if pieces.is_periodic(state):
         low, high = map(sql.number, (found[0].origin, found[-1].origin))
         x = f"({low} + {sql.modulo(f'({x} - {low})', f'({high} - {low})')})"
-    branches = []
-    for piece in found:
-        coefficients = np.trim_zeros(piece.coefficients, "b").tolist() or [0]
-        value = sql.horner(coefficients, f"({x} - {sql.number(piece.origin)})")
-        test = (
-            f"{x} < {sql.number(piece.origin)}"
-            if piece is found[0]
-            else f"{x} <= {sql.number(piece.end)}"
-        )
-        branches.append((test, value if piece.coefficients.size else "NULL"))
-    return sql.case(branches)
+    tests = [f"{x} < {sql.number(found[0].origin)}"]
+    tests += [f"{x} <= {sql.number(piece.end)}" for piece in found[1:]]
+    return sql.case(zip(tests, (_polynomial(piece, x) for piece in found), strict=True))
+
+
+def _polynomial(piece: pieces.Piece, x: str) -> str:
+    if not piece.coefficients.size:
+        return "NULL"
+    coefficients = np.trim_zeros(piece.coefficients, "b").tolist() or [0]
+    return sql.horner(coefficients, f"({x} - {sql.number(piece.origin)})")

@@ -105,8 +105,8 @@ def may_be_disguised(factor: Factor) -> bool:
     return any(pattern.fullmatch(text) for pattern in patterns for text in texts)
 
 
-def refuse_disguised(name: str, tally: Tally) -> None:
-    """Refuse a text column that is really numbers or dates."""
+def refuse_disguised(name: str, tally: Tally, way_out: str = "") -> None:
+    """Refuse a text column that is really numbers or dates. `way_out` declares it a factor."""
     if len(tally.counts) < 3:
         return
     enough = MOSTLY * sum(tally.counts.values())
@@ -121,11 +121,12 @@ def refuse_disguised(name: str, tally: Tally) -> None:
         if len(found) >= distinct and sum(found.values()) >= enough:
             stray = [text for text in tally.counts if text not in found]
             tool = "pandas.to_datetime" if what == "dates" else "pandas.to_numeric"
+            way_out = way_out or f"write factor({quote(name)})"
             exceptions = f", except for {listing(stray)}" if stray else ""
             raise DataError(
                 f"Column {name!r} is text, but its values look like {what} ({listing(found, 3)})"
                 f"{exceptions}. Convert it with {tool} or read_csv's na_values=, decimal= and "
-                f"thousands=, or write factor({quote(name)}) if they are categories."
+                f"thousands=, or {way_out} if they are categories."
             )
 
 

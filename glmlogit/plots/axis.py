@@ -26,8 +26,8 @@ DAY = pd.Timedelta(days=1)
 class Axis:
     """A column. It has `levels` if its values are few, and is `continuous` if a line joins them.
 
-    A position is a place on the axis, where equal steps look equal: a number itself, its log, or a
-    count of days. `low` and `high` are positions.
+    A position is the value on the scale that is drawn: the number itself, its log, or a count of
+    days. `low` and `high` are positions.
     """
 
     name: str

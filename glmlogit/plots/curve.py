@@ -27,9 +27,9 @@ from glmlogit.report import numbers
 from glmlogit.report.wording import Wording
 
 POINTS = 81
-FEW_POINTS = 12  # so many can each be averaged over all rows
-MAX_ROWS = 20_000  # that each of more points is averaged over
-MAX_CELLS = 400_000  # in those rows
+FEW_POINTS = 12  # a curve with more points is averaged over a sample of the rows
+MAX_ROWS = 20_000  # in that sample
+MAX_CELLS = 400_000
 
 
 @dataclass(frozen=True)

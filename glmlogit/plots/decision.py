@@ -10,8 +10,7 @@ import pandas as pd
 
 from glmlogit import ensembles
 from glmlogit.compute.linalg import Array
-from glmlogit.design.prepare import ModelFrame
-from glmlogit.design.recipe import Recipe
+from glmlogit.design.prepare import FitData
 from glmlogit.effects import prediction
 from glmlogit.effects.focal import check_column
 from glmlogit.ensembles import Ensemble
@@ -28,7 +27,7 @@ SIDE = 300  # points on each side of the grid
 MAX_CELLS = 5_000_000  # in the grid's data, so a model of many columns gets a coarser grid
 SIZE = (6.6, 4.2)
 TINT = 0.13
-LEAST_KNOWN = 0.05  # of the grid; an aliased column leaves no more than a line of it
+LEAST_KNOWN = 0.05  # share of the grid; with an aliased column, only a line has predictions
 NAMED = 4  # of the columns that are held, in the note
 DASHES = ("-", "--", ":", "-.")
 # A warning would count the points of the grid as if they were the user's rows.
@@ -45,6 +44,7 @@ class Plane:
     ys: Array
     held: dict[str, Any]
     rows: Thinned
+    classes: Sequence[Any]
     counts: Array  # each row's observations in each class
 
     @property
@@ -74,89 +74,69 @@ def of_model(
 ) -> Axes:
     outcome = model.recipe.outcome
     if outcome.several_classes:
-        plane = _plane(model, model.recipe, model.data.rows, x, y, at)
-        classify = partial(prediction.predict, model, kind="class", gaps=ON_GRID)
-        return _regions(plane, classify, model.outcome_name, outcome.classes, wording, ax)
+        plane = _plane(model, model.data, x, y, at)
+        return _regions(plane, partial(prediction.predict, model), model.outcome_name, wording, ax)
     link = model.binomial("A decision plot").link
     thresholds = np.atleast_1d(threshold).tolist()
     for p in thresholds or [threshold]:
         check_probability("threshold", p)
-    plane = _plane(model, model.recipe, model.data.rows, x, y, at)
+    plane = _plane(model, model.data, x, y, at)
     eta = plane.evaluate(lambda grid: prediction.predict(model, grid, "link", gaps=ON_GRID))
     cuts = link.link(np.array(thresholds))
 
-    ax = canvas.axes(ax, wording.column(x), wording.column(y), SIZE)
-    _tint(ax, plane, np.where(np.isnan(eta), np.nan, eta > cuts[0]), 2)
-    names = (f"not {wording.predicted(model)}", wording.predicted(model))
-    entries = _points(ax, plane, wording.classes(model) if outcome.has_labels else names)
+    event = wording.predicted(model)
+    names = wording.classes(model) if outcome.has_labels else [f"not {event}", event]
+    ax = _shaded(plane, np.where(np.isnan(eta), np.nan, eta > cuts[0]), wording, ax)
+    entries = _points(ax, plane, names)
     for k, (p, cut) in enumerate(zip(thresholds, cuts, strict=True)):
         label = f"p = {p:g}" + ("" if np.nanmin(eta) < cut < np.nanmax(eta) else " (out of view)")
         height = _blurred(eta > cut) if np.isinf(eta).any() else eta - cut
         entries.append((_boundary(ax, plane, height, DASHES[k % len(DASHES)]), label))
-    return _finish(
-        ax, plane, entries, wording.outcome(model) if outcome.has_labels else "", wording
-    )
+    canvas.legend(ax, entries, wording.outcome(model) if outcome.has_labels else "", beside=True)
+    return ax
 
 
 def of_ensemble(
-    ensemble: Ensemble,
-    x: str,
-    y: str,
-    at: Mapping[str, Any] | None,
-    wording: Wording,
-    ax: Axes | None,
+    fits: Ensemble, x: str, y: str, at: Mapping[str, Any] | None, wording: Wording, ax: Axes | None
 ) -> Axes:
-    first = next(iter(ensemble.models.values()))
-    prepared = ensemble.prepared
-    plane = _plane(first, prepared.recipe, prepared.rows, x, y, at)
-    classify = partial(ensembles.predict, ensemble, kind="class", gaps=ON_GRID)
-    return _regions(plane, classify, first.outcome_name, ensemble.classes, wording, ax)
+    first = next(iter(fits.models.values()))
+    plane = _plane(first, fits.prepared, x, y, at)
+    return _regions(plane, partial(ensembles.predict, fits), first.outcome_name, wording, ax)
 
 
-def _regions(
-    plane: Plane,
-    classify: Callable[[pd.DataFrame], pd.Series],
-    outcome: str,
-    classes: Sequence[Any],
-    wording: Wording,
-    ax: Axes | None,
-) -> Axes:
-    numbers = {label: k for k, label in enumerate(classes)}
-    winner = plane.evaluate(lambda grid: classify(grid).map(numbers))
-    ax = canvas.axes(ax, wording.column(plane.x), wording.column(plane.y), SIZE)
-    _tint(ax, plane, winner, len(classes))
-    for k in range(len(classes)):
+def _regions(plane: Plane, predict: Any, outcome: str, wording: Wording, ax: Axes | None) -> Axes:
+    numbers = {label: k for k, label in enumerate(plane.classes)}
+    winner = plane.evaluate(lambda grid: predict(grid, "class", gaps=ON_GRID).map(numbers))
+    ax = _shaded(plane, winner, wording, ax)
+    for k in numbers.values():
         _boundary(ax, plane, _blurred(winner == k), "-").set(color=canvas.GREY, linewidth=0.6)
-    entries = _points(ax, plane, [wording.value(outcome, name) for name in classes])
-    return _finish(ax, plane, entries, wording.column(outcome), wording)
+    entries = _points(ax, plane, [wording.value(outcome, name) for name in plane.classes])
+    canvas.legend(ax, entries, wording.column(outcome), beside=True)
+    return ax
 
 
-def _plane(
-    model: Model, recipe: Recipe, rows: ModelFrame, x: str, y: str, at: Mapping[str, Any] | None
-) -> Plane:
+def _plane(model: Model, data: FitData, x: str, y: str, at: Mapping[str, Any] | None) -> Plane:
+    recipe = data.recipe
     for name in x, y:
         check_column(model, name)
     if x == y:
         raise GlmError(f"A decision plot needs two different columns, not {x!r} twice.")
     fixed = dict(held_at(model, at, [x, y]))
-    sample = thin(rows.tables, recipe.spec.columns, MAX_POINTS)
+    sample = thin(data.rows.tables, recipe.spec.columns, MAX_POINTS)
     for name in x, y:
         if sample.frame[name].dtype != float:
             raise GlmError(
                 f"A decision plot needs two columns of numbers, and {name!r} is not one. Try "
                 f"fit.plot.curve(..., by={name!r})."
             )
-    classes = len(recipe.outcome.classes)
-    counts = np.hstack(
-        sample.tables.total(
-            lambda table: [recipe.outcome.response(recipe.spec, table).class_counts(classes)]
-        )
-    )
+    classes = recipe.outcome.classes
+    responses = sample.tables.map(partial(recipe.outcome.response, recipe.spec))
+    counts = np.hstack([response.class_counts(len(classes)) for response in responses])
     others = [name for name in recipe.predictor_columns if name not in (x, y)]
     held = {name: _typical(sample.frame[name], counts.sum(axis=0)) for name in others} | fixed
     side = min(SIDE, int((MAX_CELLS / (len(held) + 2)) ** 0.5))
     xs, ys = (_steps(sample.frame[name].to_numpy(), side) for name in (x, y))
-    return Plane(x, y, xs, ys, held, sample, counts)
+    return Plane(x, y, xs, ys, held, sample, classes, counts)
 
 
 def _steps(values: Array, count: int) -> Array:
@@ -174,9 +154,13 @@ def _typical(column: pd.Series, weight: Array) -> Any:
     return totals.idxmax()
 
 
-def _tint(ax: Axes, plane: Plane, winner: Array, classes: int) -> None:
+def _shaded(plane: Plane, winner: Array, wording: Wording, ax: Axes | None) -> Axes:
+    """Return Axes on which each point of the grid has the tint of its predicted class."""
+    ax = canvas.axes(ax, wording.column(plane.x), wording.column(plane.y), SIZE)
+
     from matplotlib.colors import ListedColormap
 
+    classes = len(plane.classes)
     ax.imshow(
         winner,
         ListedColormap([canvas.colour(k) for k in range(classes)]),
@@ -188,10 +172,14 @@ def _tint(ax: Axes, plane: Plane, winner: Array, classes: int) -> None:
         aspect="auto",
         interpolation="nearest",
     )
+    ax.set(xlim=plane.xs[[0, -1]], ylim=plane.ys[[0, -1]])
+    ax.spines[["left", "bottom"]].set_position(("outward", 5))
+    canvas.note(ax, *_notes(plane, wording))
+    return ax
 
 
 def _blurred(region: Array) -> Array:
-    """Return a height that is 0 along a region's edge, without the steps of the grid."""
+    """Return a smoothed indicator less 1/2, whose contour at 0 is the region's edge."""
     from scipy.ndimage import gaussian_filter
 
     return gaussian_filter(region - 0.5, 1.2, mode="nearest")
@@ -228,16 +216,6 @@ def _points(ax: Axes, plane: Plane, classes: Sequence[Any]) -> list[canvas.Entry
         )
         entries.append((ax.plot([], [], linestyle="", markersize=5, **style)[0], str(classes[k])))
     return entries
-
-
-def _finish(
-    ax: Axes, plane: Plane, entries: list[canvas.Entry], title: str, wording: Wording
-) -> Axes:
-    ax.set(xlim=plane.xs[[0, -1]], ylim=plane.ys[[0, -1]])
-    ax.spines[["left", "bottom"]].set_position(("outward", 5))
-    canvas.legend(ax, entries, title, beside=True)
-    canvas.note(ax, *_notes(plane, wording))
-    return ax
 
 
 def _notes(plane: Plane, wording: Wording) -> Iterator[str]:

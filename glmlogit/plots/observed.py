@@ -90,7 +90,7 @@ def _observation_weight(model: Model) -> float:
 
 
 def _starts(sizes: Array, least: float) -> list[int]:
-    """Return where each run of bins starts, if bins are joined until they hold enough."""
+    """Return the first bin of each group, when neighbours are merged up to a size of `least`."""
     starts = [0]
     held = 0.0
     for i, size in enumerate(sizes):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
+from glmlogit.errors import having
 from glmlogit.evaluation import decisions, smoothing
 from glmlogit.evaluation.calibration import calibration as calibration_table
 from glmlogit.evaluation.calibration import judged_risks, table_of_risks
@@ -55,7 +56,7 @@ def _of_fitted_rows(model: Model, data: Any) -> list[str]:
 
 
 def _visible(distance: Array) -> Array:
-    """Mark the points on both sides of each step that is large enough to see."""
+    """Mark the corners of the steps that are large enough to see, given the distance along them."""
     moved = np.diff(np.floor(distance * RESOLUTION)) != 0
     return np.r_[True, moved] | np.r_[moved, True]
 
@@ -163,6 +164,7 @@ def _of_classes(
     x_label = f"Predicted probability of each class of {wording.outcome(model)}"
     ax = canvas.axes(ax, x_label, "Observed proportion", SQUARE)
     for level, name in zip(model.recipe.outcome.classes, wording.classes(model), strict=True):
+        name = having(wording.outcome(model), name) if name[:1].isdigit() else name
         _points(ax, table.xs(level), name if label is None else f"{label}: {name}")
     return _with_diagonal(ax, 0, 1)
 

@@ -1,7 +1,6 @@
 """The model's ratio along one column, against a reference value, with the test of non-linearity."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -31,15 +30,6 @@ from glmlogit.report.wording import Wording
 
 MAX_ROWS = 5_000  # that give the rug and any average
 RUG = 200  # marks
-
-
-@dataclass(frozen=True)
-class Series:
-    """One curve of differences in η: the estimates, then their two limits."""
-
-    label: str
-    fitted: Array
-    test: str
 
 
 def draw(
@@ -73,12 +63,15 @@ def draw(
     others = [c for c in columns if c not in (variable, by)]
     averaged = [c for c in others if interacts(model, variable, c) and c not in fixed]
     series = []
+    tests = []
     for group in groups:
         population = averages.Population(model, tables, {}, {**group, **fixed})
-        label = "".join(wording.value(name, value) for name, value in group.items())
         population = population if averaged else population.one_row()
-        series.append(_series(population, x, grid, start, level, label))
-    if all(np.isfinite(one.fitted[0]).sum() < 2 for one in series):
+        fitted, test = _differences(population, x, grid, start, level)
+        series.append((wording.value(by, group[by]) if by else "", fitted))
+        if test:
+            tests.append(f"{test} where {wording.settings(group)}" if by else test)
+    if all(np.isfinite(fitted[0]).sum() < 2 for _, fitted in series):
         raise GlmError(
             f"The data don't identify a curve in {variable!r}: it is aliased or infinite."
         )
@@ -97,8 +90,9 @@ def draw(
     value = x.values(np.array([start]))[0] if reference is None else reference
     against = f"The reference is {wording.settings({variable: value})}"
     against += ", the median." if reference is None else "."
-    warnings = caveats.for_readers(model) if with_caveats else []
-    canvas.note(ax, against, *_notes(model, series, fixed, others, averaged, wording), *warnings)
+    linearity_note = [f"Non-linearity: {'; '.join(tests)}."] if tests else []
+    notes = [against, *linearity_note, *_notes(model, fixed, others, averaged, wording)]
+    canvas.note(ax, *notes, *(caveats.for_readers(model) if with_caveats else ()))
     return ax
 
 
@@ -122,9 +116,10 @@ def _reference(x: Axis, every: Source[Columns], tables: Source[Columns], referen
     return position
 
 
-def _series(
-    population: averages.Population, x: Axis, grid: Array, start: float, level: float, label: str
-) -> Series:
+def _differences(
+    population: averages.Population, x: Axis, grid: Array, start: float, level: float
+) -> tuple[Array, str]:
+    """Return η(grid) − η(start) with its two limits, and the test of non-linearity."""
     model = population.model
     predictor = LinkScale(model).without_offsets()
     values = x.values(np.r_[start, grid])
@@ -137,11 +132,11 @@ def _series(
     if not model.penalty.shrinks:
         half = wald.errors(model, gradients).half_width(level)
         test = _test(model, x, grid, gradients) if np.isfinite(lines).all() else ""
-    return Series(label, np.stack([estimate, estimate - half, estimate + half]), test)
+    return np.stack([estimate, estimate - half, estimate + half]), test
 
 
 def _test(model: Model, x: Axis, grid: Array, gradients: Array) -> str:
-    """Return the test against a line in the column or, failing that, a line in its log."""
+    """Test the curve against a straight line in the column, or else against one in its log."""
     values = x.drawn(grid) if isinstance(x, LogAxis) else grid
     shifts = (c for node in model.recipe.spec.formula.variables for c in log_shifts(node, x.name))
     logs = [(", on the log scale", np.log(values + c)) for c in shifts if values[0] + c > 0]
@@ -153,15 +148,15 @@ def _test(model: Model, x: Axis, grid: Array, gradients: Array) -> str:
 
 
 def _draw_series(
-    ax: Axes, x: Axis, grid: Array, series: list[Series], is_ratio: bool, title: str
+    ax: Axes, x: Axis, grid: Array, series: list[tuple[str, Array]], is_ratio: bool, title: str
 ) -> None:
     entries = []
-    for k, one in enumerate(series):
-        fitted = np.exp(one.fitted.clip(-50, 50)) if is_ratio else one.fitted
-        entries.append((curve.draw_fitted(ax, x, grid, fitted, canvas.colour(k), ""), one.label))
+    for k, (label, eta) in enumerate(series):
+        fitted = np.exp(eta.clip(-50, 50)) if is_ratio else eta
+        entries.append((curve.draw_fitted(ax, x, grid, fitted, canvas.colour(k), ""), label))
     ax.axhline(float(is_ratio), **canvas.GUIDE)
     if is_ratio:
-        _log_axis(ax, np.concatenate([one.fitted for one in series], axis=1))
+        _log_axis(ax, np.hstack([eta for _, eta in series]))
     else:
         canvas.plain_ticks(ax.yaxis, digits=6)
     if len(series) > 1:
@@ -179,16 +174,8 @@ def _log_axis(ax: Axes, fitted: Array) -> None:
 
 
 def _notes(
-    model: Model,
-    series: list[Series],
-    fixed: Mapping[str, Any],
-    others: list[str],
-    averaged: list[str],
-    wording: Wording,
+    model: Model, fixed: Mapping[str, Any], others: list[str], averaged: list[str], wording: Wording
 ) -> Iterator[str]:
-    tests = [f"{one.label}: {one.test}" if one.label else one.test for one in series if one.test]
-    if tests:
-        yield f"Non-linearity: {'; '.join(tests)}."
     if others:
         yield f"Adjusted for {listing(list(map(wording.column, others)), 6, quote=False)}."
     if fixed:

@@ -1,4 +1,4 @@
-"""A few thousand rows that stand for all, and are the same ones every time."""
+"""A sample of the rows for plotting, which is the same every time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ GOLDEN = (5**0.5 - 1) / 2
 
 
 def spread(rows: int, share: float) -> Array:
-    """Mark this share of the rows. The golden ratio's steps follow no period in their order."""
+    """Mark this share of the rows, by a golden-ratio sequence: every k-th could match a cycle."""
     return np.arange(rows) * GOLDEN % 1 < share
 
 
@@ -52,7 +52,7 @@ def thin(tables: Source[Columns], columns: Sequence[str], most: int) -> Thinned:
 
 
 def _series(column: Column) -> pd.Series:
-    """Return a column that reads back as the same kind: a categorical of numbers is no number."""
+    """Return the column as a Series. A categorical of numbers must stay a factor."""
     if isinstance(column, Factor) and column.origin in ("category", "ordered"):
         ordered = column.origin == "ordered"
         return pd.Series(pd.Categorical.from_codes(column.codes, list(column.levels), ordered))

@@ -108,6 +108,8 @@ def _captions(model: Model) -> Iterator[str]:
     if model.penalty.shrinks:
         label = sentence_case(model.penalty.label)
         yield f"{label} estimates (λ = {model.penalty.strength:.3g}) have no confidence intervals."
+    if model.removed.any():
+        yield notes.kept(model)
     if model.estimate.limit:
         yield "Where the data are separated, an arrow marks a value with no bound."
 

@@ -71,7 +71,8 @@ def _r_squared(model: Model) -> dict[str, str]:
     if "r2_deviance" in glance:  # for large counts Nagelkerke's is 1, however little is explained
         glance.pop("r2_nagelkerke", None)
     present = (key for key in R_SQUARED if key in glance)
-    return {R_SQUARED[key]: numbers.fixed(glance[key], 3) for key in present}
+    # The null model's is 0 only up to rounding.
+    return {R_SQUARED[key]: numbers.fixed(round(glance[key], 10), 3) for key in present}
 
 
 def criteria(model: Model) -> dict[str, str]:

@@ -135,7 +135,7 @@ def _penalty(model: Model) -> Iterator[Note]:
         return
     yield Note.for_both(model.penalty.description)
     if model.penalty.selects:
-        yield Note.for_both(_kept(model))
+        yield Note.for_both(kept(model))
     if _is_unevenly_penalised(model):
         yield Note(
             "The penalty acts on the columns in their own units. Their ranges differ widely, so "
@@ -145,11 +145,12 @@ def _penalty(model: Model) -> Iterator[Note]:
         yield Note("For intervals, use bootstrap().")
 
 
-def _kept(model: Model) -> str:
+def kept(model: Model) -> str:
+    """Return how many slopes a lasso kept, and which it set to 0."""
     slopes = int(np.count_nonzero(model.term_of_coefficient >= 0))
     removed = [name for name, x in zip(flat_names(model), model.removed, strict=True) if x]
-    kept = f"Kept {slopes - len(removed):,} of {counted(slopes, 'slope')}."
-    return f"{kept} Set to 0: {listing(removed, 12, quote=False)}." if removed else kept
+    text = f"Kept {slopes - len(removed):,} of {counted(slopes, 'slope')}."
+    return f"{text} Set to 0: {listing(removed, 12, quote=False)}." if removed else text
 
 
 def _is_unevenly_penalised(model: Model) -> bool:

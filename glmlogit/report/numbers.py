@@ -4,7 +4,7 @@ import math
 
 HUGE = 1e7  # from here on, a power of ten is easier to read than the digits
 MAX_DECIMALS = 7
-ROUNDING_ERROR = 1e-10  # a smaller statistic is what the arithmetic left of 0
+ROUNDING_ERROR = 1e-10  # a smaller statistic is 0 but for rounding
 
 
 def fixed(x: float, decimals: int, digits: int = 1) -> str:
@@ -80,7 +80,7 @@ def _apart_from_one(limit: float, decimals: int) -> int:
 
 
 def decimals_needed(value: float, low: float, high: float, least: int, is_ratio: bool) -> int:
-    """Return the decimals that tell a ratio from its limits and them from 1, or show two digits."""
+    """Return the decimals for two digits, or at which a ratio, its limits and 1 all differ."""
     if not is_ratio:
         largest = max((abs(x) for x in (value, low, high) if math.isfinite(x)), default=0)
         return max(least, 1 - math.floor(math.log10(largest))) if largest else least

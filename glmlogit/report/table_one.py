@@ -107,11 +107,7 @@ def _has_levels(name: str, column: Column, choices: Choices) -> bool:
 def _check_levels(name: str, factor: Factor, is_declared: bool) -> None:
     if factor.origin == "text" and not is_declared:
         tally = Tally.of(factor[factor.codes >= 0])
-        try:
-            refuse_disguised(name, tally)
-        except DataError as error:
-            advice = str(error).rpartition("write factor(")[0]
-            raise DataError(f"{advice}list it in categorical= if they are categories.") from None
+        refuse_disguised(name, tally, way_out="list it in categorical=")
         for note in level_warnings(name, tally, declared=False):
             warn(note)
     if len(factor.levels) > MAX_LEVELS:

@@ -72,7 +72,7 @@ class Wording:
         return [self.value(name, value) for value in model.recipe.outcome.classes]
 
     def event(self, model: Model) -> str:
-        """Return "default = Yes". A condition is its own event."""
+        """Return "default = Yes", or just "age > 65" if the outcome is a condition."""
         is_true = model.recipe.outcome.classes[1] is True
         if is_true and model.recipe.spec.formula.outcome.kind != "column":
             return self.outcome(model)
@@ -135,7 +135,7 @@ class Wording:
         return self.expression(inside(node.children[0] if node.calls("cbind") else node, "I"))
 
     def effect(self, model: Model, effect: Effect) -> str:
-        """Return an effect's heading, with its units if it has a ratio for them."""
+        """Return an effect's heading, with the unit of each rescaled slope."""
         names = []
         for side in effect.compared_sides.values():
             variable = model.recipe.coding.variables[side.variables[0]]
@@ -150,7 +150,7 @@ class Wording:
         return f", per {_unit(float(self.per[name]))}" if name in self.per else ""
 
     def codes(self, name: str) -> str:
-        """Say what a slope compares, if the values of its column have labels as a factor's do."""
+        """Return a remark for a column with labelled values that is fitted as a number."""
         named = [
             having(str(key[1]), text)
             for key, text in self.labels.items()

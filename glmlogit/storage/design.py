@@ -1,4 +1,4 @@
-"""The key "design": the working basis, through which predictions are exact."""
+"""The key "design": the working basis, so that a loaded fit predicts to the last digit."""
 
 from typing import Any
 

@@ -92,7 +92,7 @@ def read_recipe(file: Field, options: Options) -> Recipe:
 
 
 def _resolved(call: Field, options: Options, earlier: bool) -> Specification:
-    """Resolve the whole formula in the vocabulary alone: `update` will read its text again."""
+    """Resolve the formula without running code. `update` reuses its text, so all is checked."""
     text = call["formula"].text()
     constants = {name: value.constant() for name, value in call["constants"].entries().items()}
     removed = (node for root in terms.parse(text).removed for node in root.walk())

@@ -115,3 +115,9 @@ def test_the_call_of_an_ensembles_member_fits_it_again(make, key, tmp_path):
     assert names["fit"].coef.equals(fit.coef)
     with pytest.raises(gl.GlmError, match=r"has no update\(\)\. Fit its class with gl\.glm"):
         fit.update(penalty=1)
+
+
+@pytest.mark.parametrize("rows", range(395, 401))
+def test_the_null_model_explains_exactly_nothing(tmp_path, rows):
+    text = text_of(gl.glm("y ~ 1", study(rows)), tmp_path / "r.md", plots=False)
+    assert re.findall(r"pseudo-R² +\| +(\S+)", text) == ["0.000", "0.000"]

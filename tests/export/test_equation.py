@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import glmlogit as gl
+from glmlogit.export import equation, sql_text
+from glmlogit.families.links import LINKS
 from tests.helpers import close, quietly
 
 
@@ -15,8 +17,8 @@ def as_python(text):
     return re.sub(r"\[(\w+) = (\w+)\]", r"(\1 == '\2')", text).strip()
 
 
-def by_hand(equation, row):
-    first, *blocks = equation.split("\n\n")
+def by_hand(text, row):
+    first, *blocks = text.split("\n\n")
     names = {"log": np.log, **row}
     for block in blocks:
         if block[0] == "f":
@@ -60,3 +62,22 @@ def test_other_models(d):
     assert "+ the effect of site" in gl.conditional("y ~ x + strata(site)", d).equation()
     with pytest.raises(gl.GlmError, match="infinite coefficients"):
         quietly(gl.glm, "I(x > 0) ~ x", d).equation()
+
+
+def test_an_expression_keeps_its_brackets(d):
+    fit = gl.glm("y ~ {x - k}", d)
+    got = [by_hand(fit.equation(digits=12), row) for row in d.head().to_dict("records")]
+    close(got, fit.predict(d.head(), "link"))
+    text = gl.glm("I(age > 50) ~ scale(x + k, center=FALSE)", d).equation()
+    assert text.startswith("logit(P(age > 50)) =") and " is (x + k) / " in text
+
+
+def test_terms_that_cancel_get_more_digits(d):
+    d["year"] = 1950 + d.age
+    fit = gl.glm("y ~ year + I(year^2) + I(year^3)", d)
+    got = [by_hand(fit.equation(), row) for row in d.head().to_dict("records")]
+    close(got, fit.predict(d.head(), "link"), atol=2e-3)
+
+
+def test_every_link_can_be_written():
+    assert LINKS.keys() == equation.LINKS.keys() == sql_text.INVERSE_LINKS.keys()

@@ -19,3 +19,10 @@ def test_ticks_enclose_the_estimates_and_counts_stand_beside_them(ratio):
     assert 3 <= len(ticks) <= 7
     assert abs(np.log(ticks / ratio)).min() < 0.25 * np.log(right / left)
     assert {"Events/exposure", f"{events:,}/250"} <= {text.get_text() for text in ax.texts}
+
+
+def test_it_names_what_a_lasso_left_out(d):
+    fit = gl.glm("y ~ x + h", d, penalty=20, l1_ratio=1)
+    ax = fit.plot.forest(ax=figure.Figure().subplots())
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["x"]
+    assert "Set to 0: h[T.yes]." in " ".join(ax.texts[-1].get_text().split())

@@ -37,3 +37,15 @@ def test_the_points_are_the_tables(d):
     close(drawn(classes.plot.calibration)[1], classes.calibration().loc[0].iloc[:, :2])
     for fit in risks, counts:
         close(drawn(fit.plot.gains)[1][1:], fit.gains()[["cumulative_share", "cumulative_gain"]])
+
+
+def test_numbered_classes_are_named_in_the_legend(d):
+    ax, _ = drawn(gl.multinomial("grade ~ x", d).plot.calibration)
+    assert ax.get_legend().get_texts()[0].get_text() == "grade = 0, 95% CI"
+
+
+def test_plots_on_one_axes_share_one_note(d):
+    ax, _ = drawn(gl.glm("y ~ x", d).plot.calibration)
+    gl.glm("y ~ age", d).plot.calibration(ax=ax)
+    (note,) = ax.texts
+    assert note.get_text().count("The bars") == 1

@@ -110,3 +110,9 @@ def test_the_report_draws_a_spline_and_warns_once(tmp_path):
     assert (tmp_path / "r_files" / "curve_1.png").exists()
     assert len({str(x.message) for x in caught}) == len(caught)
     assert (tmp_path / "r.md").read_text().count("only 4 clusters") == 1
+
+
+def test_a_level_called_no_is_not_read_as_the_result_of_the_test(d):
+    fit = gl.glm("y ~ ns(age, 3) * h", d)
+    note = drawn(fit.plot.curve, "age", by="h", scale="ratio").texts[-1].get_text()
+    assert "2 df) where h = no; p" in " ".join(note.split())

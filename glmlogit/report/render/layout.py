@@ -102,7 +102,7 @@ def _kept(terms: Sequence[Hashable], most: int) -> set[int]:
 
 
 def _with_headings(rows: Sequence[Row], kept: set[int]) -> set[int]:
-    """Add the headings that the kept rows stand under, or they would seem to be another's."""
+    """Add the headings of the kept rows, or those would seem to belong to an earlier one."""
     chosen: set[int] = set()
     above: list[int] = []
     for i, row in enumerate(rows):

@@ -40,7 +40,7 @@ def lines(models: Iterable[Findings]) -> Iterator[Line]:
 
 
 def _heading(findings: Sequence[Finding]) -> str:
-    """Return a term's name, with what its estimates are if the models agree on that."""
+    """Return a term's name, with its remark if all the models have the same one."""
     remark, *others = {finding.remark for finding in findings}
     name = findings[0].variable
     return f"{name} ({remark})" if remark and not others else name
