@@ -13,6 +13,7 @@ from glmlogit.data.columns import Columns
 from glmlogit.data.sources import open_data
 from glmlogit.data.sources.base import Dataset
 from glmlogit.errors import FormulaError, GlmError, caller
+from glmlogit.formula.names import columns_of
 from glmlogit.formula.update import inherited
 from glmlogit.frame.resolve import specify
 from glmlogit.frame.specification import Specification
@@ -72,7 +73,7 @@ def read_call(formula: str, data: Any, options: Options, borrowed: Mapping[str, 
 def _check_no_sum_of_counts(spec: Specification, options: Options) -> None:
     """Refuse statsmodels' `successes + failures ~ x`, which here as in R would be their sum."""
     outcome = spec.formula.outcome
-    is_sum = outcome.calls("+") and [x.kind for x in outcome.args] == ["column", "column"]
+    is_sum = outcome.calls("+") and len(outcome.args) == 2 and all(map(columns_of, outcome.args))
     if is_sum and options.model_family().support.kind == "events" and options.trials is None:
         first, second = (x.text for x in outcome.args)
         raise FormulaError(

@@ -21,6 +21,8 @@ from glmlogit import habits
         ("gl.glm('y ~ x', 'binomial', data=d)", TypeError, "glm(formula, data, family)"),
         ("gl.glm('y ~ x', 'binomial', d)", gl.GlmError, "data comes before"),
         ("gl.glm('s + k ~ x', d)", gl.FormulaError, "cbind(s, k)"),
+        ("gl.glm('s + I(k - s) ~ x', d)", gl.FormulaError, "cbind(s, I(k - s))"),
+        ("gl.glm('g ~ x', d, 'gamma')", gl.DataError, "gl.multinomial"),
         ("fit.anova(fit)", gl.GlmError, "gl.anova"),
         ("fit.confint(0.05)", gl.GlmError, "level=0.95"),
         ("fit.table(level=0.1)", gl.GlmError, "level=0.9"),

@@ -62,7 +62,7 @@ def terms(model: Model, data: Any, gaps: prediction.Gaps) -> pd.DataFrame:
     means = np.zeros(len(raw))
     constant = 0.0
     if basis.layout.intercept:
-        theta = model.estimate.theta
+        theta = model.estimate.theta[: basis.size]  # without a mixed model's variances
         sums = model.population.rows.blocks.total(
             lambda block: np.r_[block.X.raw_dot(raw).sum(axis=1), block.X.dot(theta).sum()]
         )

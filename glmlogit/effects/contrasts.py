@@ -44,7 +44,8 @@ def differences_in_eta(population: Population, x: FocalVariable) -> list[tuple[s
 def if_finite(model: Model, lines: Array) -> Array:
     """Return a contrast with its gradient, or NaN if separation makes it infinite."""
     limit = model.estimate.limit
-    return lines if not limit or limit.leaves_finite(lines[:, 1:]) else lines * np.nan
+    by_theta = lines[:, 1:][:, : model.likelihood.size]  # any absorbed effects follow θ
+    return lines if not limit or limit.leaves_finite(by_theta) else lines * np.nan
 
 
 def as_ratios(model: Model, table: pd.DataFrame) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from glmlogit.frame.specification import Specification
 from glmlogit.frame.text import folded
 
 WEIGHTINGS = ("counts", "sampling", "exposure", "precision")
+FOR_TEXT = "For two labels use family='binomial', and for more gl.multinomial or gl.ordinal."
 FOR_NEGATIVE = (
     "If such values are real, use family='gaussian'. If they stand for missing, set them to NaN."
 )
@@ -227,7 +228,10 @@ def numeric(
 ) -> Array:
     """Return an outcome of finite numbers, which may be `negative` or `zero` only if so asked."""
     node = spec.formula.outcome
-    y = spec.numbers(node, table)
+    try:
+        y = spec.numbers(node, table)
+    except DataError as error:
+        raise DataError(f"{error} {FOR_TEXT}") from None
     spec.check_finite(node, table, y)
     if not negative:
         refuse(spec, table, y < 0, "can't be negative", FOR_NEGATIVE)

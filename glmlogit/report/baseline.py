@@ -117,7 +117,8 @@ def of_model(model: Model, arguments: Arguments) -> Table:
         said.append(f"N counts rows, of which several may share one {names}.")
     if model.options.pooled:
         said.append("These are the values that were observed, without any imputed one.")
-    if outcome.has_trials or outcome.weights_are_sizes or spec.counts_classes:
+    has_sizes = outcome.weights_are_sizes and model.options.weights is not None
+    if outcome.has_trials or has_sizes or spec.counts_classes:
         said.append("Here a row counts the same whatever its size.")
     return table_one.table(cohort, choices, said)
 

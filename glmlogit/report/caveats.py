@@ -79,7 +79,8 @@ def _separation(model: Model) -> str:
 def _on_weights(model: Model) -> list[Note]:
     outcome = model.recipe.outcome
     if outcome.sampled:
-        text = "Estimates use sampling weights; the numbers of rows and events are unweighted."
+        shown = "rows and events" if outcome.has_events else "rows"
+        text = f"Estimates use sampling weights; the numbers of {shown} are unweighted."
         return [Note.for_both(text)]
     if model.options.weights is None or outcome.weights_are_sizes or model.penalty.shrinks:
         return []

@@ -184,6 +184,9 @@ KINDS = {
     ),
     "boundary": glm("y ~ x + g + sure", {"link": "log"}, refuses=("odds_ratios",)),
     "absorbed": glm("y ~ x + g + I(-x) | h + k", refuses=("boundary", "validate"), **MINUS_X),
+    "absorbed separated": glm(
+        "y ~ x + g + sure | h", refuses=("boundary", "validate", "bootstrap", "line"), **SEPARATED
+    ),
     "conditional": conditional("y ~ x + g + I(-x)", **MINUS_X),
     "conditional separated": conditional("y ~ x + g + sure", **SEPARATED),
     "conditional robust": conditional("y ~ x + g", {"vcov": "HC1"}, OF_LIKELIHOOD),

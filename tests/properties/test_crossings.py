@@ -6,7 +6,7 @@ import pytest
 
 import glmlogit as gl
 from tests.helpers import close, quietly
-from tests.properties.kinds import KINDS, D, fitted, pooled
+from tests.properties.kinds import DESIGN, KINDS, D, fitted, pooled
 
 EFFECTS = {
     "contrast": lambda f: f.contrast("g"),
@@ -150,3 +150,34 @@ def test_a_fold_that_fails_is_named_by_its_plain_label():
 def test_a_mixed_model_answers_habits_too():
     with pytest.raises(gl.GlmError, match="weights="):
         gl.mixed("y ~ x + (1 | site)", D, freq_weights="k")
+
+
+@pytest.mark.parametrize("method", ["contrast", "pairwise", "subgroups"])
+def test_absorbed_effects_beside_separation_are_dummies(method):
+    absorbed, dummies = (
+        quietly(gl.glm, f"y ~ x + g + sure {term}", D) for term in ("| k", "+ factor(k)")
+    )
+    close(*(quietly(EFFECTS[method], fit) for fit in (absorbed, dummies)), rtol=1e-5)
+
+
+@pytest.mark.parametrize("term", ["| site", "+ factor(site)"])
+def test_a_cluster_of_zeros_counts_in_the_small_sample_factor_and_not_in_the_df(term):
+    d = D.assign(visits=D.visits * (D.site > 4))
+    whole, informative = (
+        quietly(gl.glm, f"visits ~ x {term}", rows, "poisson", cluster="site").tidy().loc["x"]
+        for rows in (d, d[d.site > 4])
+    )
+    close(whole.std_error**2 / informative.std_error**2, (30 / 29) / (25 / 24))
+    close(*((row.conf_high - row.estimate) / row.std_error for row in (whole, informative)))
+
+
+def test_the_terms_of_an_aliased_mixed_model_add_up():
+    fit = fitted("mixed")
+    terms = fit.predict(D, type="terms")
+    close(terms.sum(axis=1) + terms.attrs["constant"], fit.predict(D, "link", groups="typical"))
+
+
+def test_the_notes_on_a_measured_outcome_name_no_events_or_sizes():
+    assert "event" not in str(quietly(gl.glm, "age ~ g", D, "gamma", survey=DESIGN).table())
+    assert "size" not in str(fitted("gaussian").table_one())
+    assert "size" in str(fitted("tweedie").table_one())

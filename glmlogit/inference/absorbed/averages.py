@@ -52,7 +52,9 @@ def _variance(model: AbsorbedModel, c: Array) -> float:
     rows, df = statistics.limiting_size(model)
     is_hc1 = model.options.vcov == "HC1"
     if kind.clusters:
-        variance = covariance_of_sums(cluster_keys(model), influence).toarray().item()
+        by_row = np.zeros(len(model.all_rows))
+        by_row[~model.settled(model.all_rows)] = influence
+        variance = covariance_of_sums(cluster_keys(model), by_row).toarray().item()
         variance *= np.divide(rows - 1, df) if is_hc1 else 1
     else:
         power = LEVERAGE_POWERS[str(model.options.vcov)]
@@ -65,7 +67,5 @@ def _variance(model: AbsorbedModel, c: Array) -> float:
 
 @remembered
 def cluster_keys(model: Model) -> list[Array]:
-    """Return, for each dimension, the clusters of the rows that are not predicted perfectly."""
-    assert isinstance(model, AbsorbedModel)
-    is_open = ~model.settled(model.all_rows)
-    return [all_keys(model.data.rows.tables, name)[is_open] for name in kind_of(model).clusters]
+    """Return the fitted rows' clusters, for each dimension."""
+    return [all_keys(model.data.rows.tables, name) for name in kind_of(model).clusters]

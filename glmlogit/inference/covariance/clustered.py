@@ -1,10 +1,11 @@
 """Cluster-robust covariances, in one or several dimensions.
 
 With G clusters whose summed scores are S, the meat is G/(G − 1)·ΣSSᵀ, and t has G − 1 degrees of
-freedom. HC1 multiplies it by (n − 1)/(n − p).
+freedom. HC1 multiplies it by (n − 1)/(n − p). A cluster that separation settles has S = 0. It
+counts in G/(G − 1), as in R's sandwich, but gives no degree of freedom.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -13,14 +14,11 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.products import crossproduct
 from glmlogit.compute.sums import Source
+from glmlogit.data.columns import Columns
 from glmlogit.errors import DataError, counted, listing
 from glmlogit.frame.clusters import keys_of
 from glmlogit.inference import statistics
-from glmlogit.inference.clusters import (
-    FEW_CLUSTERS,
-    ClusteredBlock,
-    multiway,
-)
+from glmlogit.inference.clusters import FEW_CLUSTERS, ClusteredBlock, multiway, partitions
 from glmlogit.inference.covariance import lone, sandwich
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
 from glmlogit.inference.covariance.effective_clusters import effective_clusters
@@ -43,14 +41,17 @@ class Clustered(CovarianceKind):
     def estimate(self, model: Model, bread: Array) -> Covariance:
         names = self.clusters
         parts = sandwich.clustered_blocks(model, lambda table: [keys_of(table, c) for c in names])
-        return self.of_parts(model, parts, bread)
+        whole = _count_clusters(model, names) if model.has_settled_rows else []
+        return self.of_parts(model, parts, bread, whole)
 
-    def of_parts(self, model: Model, parts: Source[ClusteredBlock], bread: Array) -> Covariance:
-        """Return the covariance, given the rows with their clusters."""
+    def of_parts(
+        self, model: Model, parts: Source[ClusteredBlock], bread: Array, whole: Sequence[int] = ()
+    ) -> Covariance:
+        """Return the covariance. `whole` has each partition's G, if the parts lack some rows."""
         names = self.clusters
         totals = sandwich.score_sums(model, parts)
         if totals is None:  # separation has settled every row
-            counts = {name: _count_clusters(model, name) for name in names}
+            counts = dict(zip(names, whole, strict=False))
             return Covariance(bread * np.nan, EffectiveSample.even(model, np.nan), counts)
         keys, sums = zip(*(total.merged() for total in totals), strict=True)
         sizes = [len(distinct) for distinct in keys]
@@ -59,7 +60,7 @@ class Clustered(CovarianceKind):
             if count == 1:
                 raise DataError(f"cluster={name!r} has only one value in the fitted rows.")
         sandwiches = [bread @ crossproduct(scores) @ bread for scores in sums]
-        matrix = multiway(len(names), zip(sizes, sandwiches, strict=True))
+        matrix = multiway(len(names), zip(whole or sizes, sandwiches, strict=True))
         clusters = [pd.Index(distinct) for distinct in keys[: len(names)]]
         support = _support(model, parts, clusters, sandwiches[: len(names)], bread)
         return Covariance(self.adjusted(model, matrix), support, counts)
@@ -90,9 +91,14 @@ class Clustered(CovarianceKind):
         return cautions
 
 
-def _count_clusters(model: Model, name: str) -> int:
-    keys = model.data.rows.tables.map(lambda table: pd.unique(keys_of(table, name)))
-    return len(pd.unique(np.concatenate(list(keys))))
+def _count_clusters(model: Model, names: Sequence[str]) -> list[int]:
+    """Return the number of clusters in each of the `partitions` of all the fitted rows."""
+
+    def of_table(table: Columns) -> list[Array]:
+        return [pd.unique(keys) for keys in partitions([keys_of(table, name) for name in names])]
+
+    by_partition = zip(*model.data.rows.tables.map(of_table), strict=True)
+    return [len(pd.unique(np.concatenate(keys))) for keys in by_partition]
 
 
 def _support(
