@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import glmlogit as gl
+from glmlogit.compute.threads import numerical
 from glmlogit.families import family_named
 from glmlogit.families.response import Response
 from glmlogit.report import goodness
@@ -93,7 +94,7 @@ def test_many_rows_of_few_patterns_are_not_summed():
 
 def test_large_counts_have_an_r_squared_that_says_what_is_explained():
     fit = quietly(gl.glm, "I(10000 * visits) ~ x", D, "poisson")
-    assert "Nagelkerke" not in str(goodness.for_report(fit._model))
+    assert "Nagelkerke" not in str(numerical(goodness.for_report)(fit._model))
     close(
         fit.glance()["r2_deviance"],
         quietly(gl.glm, "visits ~ x", D, "poisson").glance()["r2_deviance"],
