@@ -161,6 +161,8 @@ def minimise(
             new = _extended(objective, point, new, renew)
         if length < 1 and not halved:
             radius *= 4
+        if halved > 1:  # as beside the edge of a link's range, where the next step is as long
+            radius = length * move_size / 2 ** (halved - 1)
         halvings += halved
         if not (renew and new.exact):
             remember_step(pairs, new.theta - point.theta, new.gradient - point.gradient)
@@ -200,9 +202,11 @@ def _with_levels_capped(objective: Objective, step: Array, gradient: Array) -> A
     if most < 1:
         return step
     longest = MAX_LEVEL_MOVE / objective.extent
-    too_long = objective.levels & (abs(step) > longest) & (step * gradient < 0)
+    is_long = abs(step) > longest
+    too_long = objective.levels & is_long & (step * gradient < 0)
     capped = np.where(too_long, np.copysign(longest, step), step)
-    return capped if too_long.sum() <= most and gradient @ capped < 0 else step
+    are_few = too_long.sum() + (is_long & ~objective.levels).sum() <= most
+    return capped if are_few and gradient @ capped < 0 else step
 
 
 def _should_renew(rules: StoppingRules, fresh: bool, size: float, last: float, done: bool) -> bool:
