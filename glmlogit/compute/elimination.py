@@ -25,7 +25,7 @@ from scipy.linalg import lapack
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
-from glmlogit.compute.linalg import Array
+from glmlogit.compute.linalg import LOST_PIVOT, Array
 
 Operator = Callable[[Array], Array]
 
@@ -165,6 +165,10 @@ class Elimination:
         self.rest = design.size - design.first.size
         self.factorised = 0 < self.rest <= SMALL
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A sparse factor can't be pickled."""
+        return {name: value for name, value in vars(self).items() if name != "_sparse_solve"}
+
     def solve(self, b: Array, tolerance: float = 1e-10, negligible: Array | float = 0.0) -> Array:
         """Return x, where information @ x = b. The tolerance is for the residual, relative to b.
 
@@ -299,7 +303,44 @@ class Elimination:
             return self._factor.solve(b)
         return self._sparse_solve(b)
 
-    # What follows needs a ridge, and no connected set with over MAX_DENSE of S's columns.
+    # What follows needs no connected set with over MAX_DENSE of S's columns.
+
+    def variances(self, columns: Array) -> Array:
+        """Return zᵀ·inverse·z for rows z of indicators, given their columns of Z.
+
+        It is k² + ‖Rᵀr‖². Here k is the entry of K for the row's first level, r holds its other
+        indicators less k times that level's row of F, and RRᵀ = S⁻.
+        """
+        first = columns[0]
+        k = self.root[0, 0]
+        variances = k[first] ** 2
+        if not self.rest:
+            return variances
+        R = self._generalised_root
+        means = _diagonal_matrix(k) @ self._merged_border
+        step = max(CHUNK // max(_widest_row(R), 1), 1)
+        order = np.argsort(first)  # so that few levels' means are multiplied at a time
+        for rows in np.split(order, np.arange(step, len(order), step)):
+            levels, places = np.unique(first[rows], return_inverse=True)
+            others = columns[1:, rows] - len(k)
+            r = _by_row(np.ones(others.shape), others, self.rest) @ R - (means[levels] @ R)[places]
+            variances[rows] += (r * r).sum(axis=1)
+        return variances
+
+    @cached_property
+    def _generalised_root(self) -> Array | sparse.csr_array:
+        """R, from a pivoted factor: damping would leave a leverage of 1 short of it."""
+        schur = sparse.csr_array(self._corner - self._compact_border.T @ self._compact_border)
+        if self.rest <= MAX_DENSE:
+            return _pivoted_root(schur, self._diagonal)
+        labels = connected_components(schur, directed=False)[1]
+        order = np.argsort(labels, kind="stable")
+        sets = np.split(order, np.cumsum(np.bincount(labels))[:-1])
+        roots = (_pivoted_root(schur[own][:, own], self._diagonal[own]) for own in sets)
+        by_set = sparse.block_diag([sparse.coo_array(root) for root in roots])
+        return sparse.csr_array(by_set)[np.argsort(order)]
+
+    # And these need a ridge.
 
     def log_determinant(self) -> float:
         eliminated = -2 * np.log(self.root.diagonal()).sum()
@@ -328,8 +369,7 @@ class Elimination:
         border = self._compact_border
         assert pattern
         entries = np.empty(len(pattern.indices))
-        width = self.rest if isinstance(matrix, np.ndarray) else np.diff(matrix.indptr).max()
-        cuts = [*range(0, pattern.shape[0], max(CHUNK // width, 1)), pattern.shape[0]]
+        cuts = [*range(0, pattern.shape[0], max(CHUNK // _widest_row(matrix), 1)), pattern.shape[0]]
         for start, stop in itertools.pairwise(cuts):
             within = slice(pattern.indptr[start], pattern.indptr[stop])
             rows = np.repeat(np.arange(stop - start), np.diff(pattern.indptr[start : stop + 1]))
@@ -403,6 +443,16 @@ def inverse_root(blocks: Array) -> Array:
     return root
 
 
+def _pivoted_root(schur: sparse.csr_array, diagonal: Array) -> Array:
+    """Return R, where RRᵀ is a generalised inverse. Pivots are judged beside E's `diagonal`."""
+    scale = 1 / np.sqrt(diagonal)
+    upper, pivots, rank, _ = lapack.dpstrf(schur.toarray() * scale * scale.T, tol=LOST_PIVOT)
+    root = np.zeros((len(scale), rank))
+    if rank:
+        root[pivots[:rank] - 1] = np.triu(lapack.dtrtri(upper[:rank, :rank])[0])
+    return root * scale
+
+
 def times(matrices: Array, vectors: Array) -> Array:
     """Return each small matrix times its vector. The last axis of both numbers them."""
     return np.einsum("jkn,kn->jn", matrices, vectors)
@@ -440,6 +490,10 @@ def _entries(matrix: Array | sparse.csr_array, rows: Array, columns: Array) -> A
         return matrix.take(rows * matrix.shape[1] + columns)
     rows, columns = np.broadcast_arrays(rows, columns)
     return np.reshape(matrix[rows.flatten(), columns.flatten()], rows.shape)
+
+
+def _widest_row(matrix: Array | sparse.csr_array) -> int:
+    return matrix.shape[1] if isinstance(matrix, np.ndarray) else np.diff(matrix.indptr).max()
 
 
 def _by_row(values: Array, columns: Array, size: int) -> sparse.csr_array:

@@ -141,7 +141,7 @@ class NegativeBinomial(Poisson):
         """Return what the sums of `alpha_terms` lack of the derivatives of −log-likelihood."""
         y, frequency = _frequencies(response)
         slope, curvature = overdispersion.of_saturated(y, 1 / self.theta)
-        return frequency @ slope, frequency @ curvature
+        return float(frequency @ slope), float(frequency @ curvature)
 
     def loss_of_counts(self, response: Response) -> float:
         """Return the part of −log-likelihood that depends on θ, and that `terms` leaves out."""

@@ -123,7 +123,7 @@ def test_nearly_collinear_columns():
 
 
 def test_levels_that_no_rows_connect(monkeypatch):
-    monkeypatch.setattr("glmlogit.inference.absorbed.leverage.MAX_DENSE", 12)
+    monkeypatch.setattr("glmlogit.compute.elimination.MAX_DENSE", 12)
     d = D.assign(year=D.year + 10 * (D.firm % 3))
     absorbed, plain = both("count ~ x", "firm + year", d, "poisson")
     same_fit(absorbed, plain)

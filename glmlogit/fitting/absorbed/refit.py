@@ -44,6 +44,10 @@ class ConcentratedLoss(Loss):
         rules = replace(RULES, max_iterations=100)
         return effects.eta(descend(effects, start, rules, FitControl(len(effects)))[0].theta)
 
+    def value(self, theta: Array) -> float:
+        value = self.joint.family.terms(self._eta(theta), self.joint.response)[0].sum()
+        return np.inf if np.isnan(value) else float(value)
+
     def _unpenalised(self, theta: Array, curvature: bool) -> Point:
         """The score is the efficient one, X̃ᵀs, which holds on the edge of the range too."""
         joint = self.joint
