@@ -110,7 +110,8 @@ class Plots(Menu):
         ['Student', 'No', 'Yes', 'balance, per 100']
         """
         style = Style(level, method, max_rows, show, terms=terms, digits=digits)
-        (results,) = gather.results([self._model], self._wording(labels, per), style)
+        wording = self._wording(labels, per)
+        (results,) = gather.results([self._model], wording, style, for_table=False)
         return forest.of_results(results, ax)
 
     @numerical

@@ -28,8 +28,13 @@ from glmlogit.report.tables.style import Style
 from glmlogit.report.wording import Wording
 
 
-def results(models: Sequence[Model], wording: Wording, style: Style) -> list[Results]:
-    """Return the results of each model, on a scale that they all have."""
+def results(
+    models: Sequence[Model], wording: Wording, style: Style, for_table: bool = True
+) -> list[Results]:
+    """Return the results of each model, on a scale that they all have.
+
+    What only a table says can cost several fits, as a mixed model's limits of variances do.
+    """
     if style.show is None and not all(description.measure(model).is_ratio for model in models):
         style = replace(style, show="coef")
     names_of = effects.term_names if style.show == "effects" else findings.term_names
@@ -38,26 +43,31 @@ def results(models: Sequence[Model], wording: Wording, style: Style) -> list[Res
         if name not in known:
             what = "column that has an effect" if style.show == "effects" else "term of the model"
             raise GlmError(f"{name!r} is not a {what}.{suggestion(name, known)}")
-    return [_results(model, wording, style) for model in models]
+    return [_results(model, wording, style, for_table) for model in models]
 
 
-def _results(model: Model, wording: Wording, style: Style) -> Results:
+def _results(model: Model, wording: Wording, style: Style, for_table: bool) -> Results:
     panel = _panel(model, wording, style)
     outcome = model.recipe.outcome
     held = [effects.NOTE]
     if style.show != "effects":
         held = conditions.notes(model, wording, panel.measure.is_ratio)
-    return Results(
+    found = Results(
         panel,
         tally.columns(model),
         kind=description.kind(model),
         outcome=wording.outcome(model),
         event=(wording.event if outcome.has_events and outcome.codes else wording.outcome)(model),
         predicted=wording.predicted(model),
-        sample=list(description.sample(model, wording)),
-        methods=list(map(wording.in_note, _methods(model, panel, held))),
         captions=list(_captions(model)),
         conditions=held,
+    )
+    if not for_table:
+        return found
+    return replace(
+        found,
+        sample=list(description.sample(model, wording)),
+        methods=list(map(wording.in_note, _methods(model, panel, held))),
         caveats=list(map(wording.in_note, _caveats(model, style))),
         totals=tally.totals(model),
         measures=goodness.for_comparison(model),

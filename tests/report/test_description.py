@@ -24,3 +24,12 @@ def test_a_likelihoods_notes_reach_the_summary_and_the_footnotes(monkeypatch):
 )
 def test_an_amount_keeps_four_digits_in_any_unit(value, text):
     assert numbers.amount(value) == text
+
+
+def test_readers_are_told_of_sampling_weights_once_also_by_a_saved_fit(d, tmp_path):
+    with pytest.warns(gl.DataWarning, match="taken as sampling weights"):
+        fit = gl.glm("y ~ x", d, weights=d.k / 3)
+    fit.save(tmp_path / "fit.json")
+    for each in fit, gl.load(tmp_path / "fit.json"):
+        assert words(each.table()).count("sampling weights") == 1
+        assert "taken as sampling weights" in words(each.summary())

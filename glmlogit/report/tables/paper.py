@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
 import pandas as pd
 
@@ -26,19 +26,16 @@ class Results:
     outcome: str
     event: str  # as in "default = Yes", or else the outcome again
     predicted: str  # the same for an axis
-    sample: list[str]  # sentences on the rows that were fitted
-    methods: list[str]  # for a table, with the conditions
-    caveats: list[str]
     captions: list[str]  # for a plot, with the caveats
     conditions: list[str]  # on where the estimates hold
-    totals: dict[str, str]  # these three stand under models side by side
-    measures: dict[str, str]
-    criteria: dict[str, str]
-    is_conditional: bool  # whether its likelihood is conditional on matched sets
-
-    @property
-    def title(self) -> str:
-        return f"{self.kind} of {self.outcome}"
+    # The rest is only for a table.
+    sample: Sequence[str] = ()  # sentences on the rows that were fitted
+    methods: Sequence[str] = ()  # with the conditions
+    caveats: Sequence[str] = ()
+    totals: dict[str, str] = field(default_factory=dict)  # under models side by side
+    measures: dict[str, str] = field(default_factory=dict)
+    criteria: dict[str, str] = field(default_factory=dict)
+    is_conditional: bool = False  # whether its likelihood is conditional on matched sets
 
     @property
     def left_out(self) -> list[str]:
@@ -55,11 +52,12 @@ def one_model(
 ) -> tuple[TableLayout, pd.DataFrame]:
     """`crude` holds the one-variable models' estimates, and the note on them."""
     panels = {"": results.panel}
-    notes = [" ".join(results.sample + results.footnotes)]
+    notes = [" ".join([*results.sample, *results.footnotes])]
     if crude:
         panels = {"Crude": crude[0], "Adjusted": results.panel}
         notes.append(crude[1])
-    return _table(results.title, panels, results.count_columns, [], notes)
+    title = f"{results.kind} of {results.outcome}"
+    return _table(title, panels, results.count_columns, [], notes)
 
 
 def side_by_side(
