@@ -74,7 +74,7 @@ class Model:
     null_name: ClassVar[str] = "the null model"  # against which all terms are tested at once
     aliased_if: ClassVar[str] = "constant, or a combination of the columns before it"
     refit_gives_deviance: ClassVar[bool] = True  # whether `refit` fits a smaller model of this kind
-    searches_by_refit: ClassVar[bool] = True  # whether `step` scores its candidates by `refit`
+    has_plain_loss: ClassVar[bool] = True  # whether the fit minimises a sum of the rows' own losses
 
     @property
     def refusals(self) -> dict[Method, GlmError]:
@@ -167,7 +167,8 @@ class Model:
     def check_own_outcome(self, what: str, rows_kept: bool = True) -> None:
         """Refuse to fit an ensemble's member again, unless its rows have only its two classes."""
         if self.ensemble and not (rows_kept and len(self.recipe.outcome.codes) == 2):
-            outcome, event = self.recipe.spec.formula.outcome.text, self.recipe.outcome.classes[1]
+            outcome = self.recipe.spec.formula.outcome.text
+            event = self.recipe.outcome.classes[1]
             raise GlmError(
                 f"One model of gl.{self.ensemble[0]} has no {what}. Fit its class with gl.glm, as "
                 f'in "I({outcome} == {event!r}) ~ ...".'

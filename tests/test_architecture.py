@@ -34,6 +34,31 @@ def test_only_families_and_likelihoods_ask_which_one_they_are():
     assert not found
 
 
+def lines_matching(pattern, paths):
+    return [
+        f"{path.relative_to(PACKAGE)}: {line.strip()}"
+        for path in paths
+        for line in path.read_text(encoding="utf-8").splitlines()
+        if re.search(pattern, line)
+    ]
+
+
+def test_shared_statistics_do_not_ask_for_the_kind_of_model():
+    asks = (
+        r"isinstance\(\w+, \w*Model\)|type\(\w+\) is Model"
+        r"|\b(if|or|and|not) [\w.]*(formula\.(random|absorbed)|options\.(pooled|correlation))\b"
+    )
+    folders = "inference", "inference/checks", "effects", "evaluation", "selection"
+    paths = [path for folder in folders for path in (PACKAGE / folder).glob("*.py")]
+    assert not lines_matching(asks, [path for path in paths if path.stem != "absorbed"])
+    assert lines_matching(asks, [PACKAGE / "effects" / "absorbed.py"])  # the search finds one
+
+
+def test_only_saved_and_pooled_fits_fill_the_cache():
+    found = lines_matching(r"\w\.remember\(", PACKAGE.rglob("*.py"))
+    assert {re.split(r"\W", line)[0] for line in found} == {"storage", "imputation"}
+
+
 def test_importing_loads_no_extra():
     code = "import sys, glmlogit; print(*sys.modules)"
     loaded = subprocess.run(

@@ -183,7 +183,8 @@ def _slope(
     averages = population.average(summands)
     if not len(averages):
         return []
-    lines, mean = averages[0], averages[-1]
+    lines = averages[0]
+    mean = averages[-1]
     _check_positive(predictor.model, scale, mean[:, 0])
     _, first, second = on_scale(scale, mean[:, :1])
     # On the scale f the slope is f′(μ)s, and its gradient is f′(μ)∇s + f″(μ)s∇μ.

@@ -14,9 +14,9 @@ from glmlogit.formula.syntax import Node
 from glmlogit.model import Model
 
 STEP = 1e-4  # of a column's standard deviation: the step that each row tries first
-SHRINK = 8
+SHRINK = 8  # the factor between one step and the next
 TOLERANCE = 1e-6  # between the slopes from two steps, relative
-ROUNDING = 1e-15
+ROUNDING = 1e-15  # of a float, relative
 
 
 def slope(predictor: Predictor, x: FocalVariable, table: Columns, weight: Array) -> Array:
@@ -42,6 +42,7 @@ def slope(predictor: Predictor, x: FocalVariable, table: Columns, weight: Array)
     higher, lower = (likelihood.eta(*side, model.estimate.theta) for side in sides)
     rate = (higher - lower) / width
     eta = predictor.eta(X, offset)
+    # μ″r is the central difference of μ′ over η ± hr.
     h = STEP * model.family.unit / np.maximum(abs(np.atleast_2d(rate)).max(axis=0), 1e-150)
     lines = []
     for k in range(len(np.atleast_2d(predictor.mean_at(eta[..., :1])))):
@@ -113,7 +114,7 @@ def _refined(model: Model, x: FocalVariable, node: Node, table: Columns, step: A
     rows = np.flatnonzero(~np.isnan(values))
     if not len(rows):
         return step
-    # The secant to the far end of the data is the yardstick where the slope itself is 0.
+    # Where the slope is 0, the tolerance is relative to the secant to the far end of the data.
     far = np.where(values[rows] > np.mean(x.range), *x.range)
     here = term(rows, values[rows])
     secant = abs((term(rows, far) - here) / (far - values[rows])).max(axis=0)

@@ -67,7 +67,8 @@ def split(model: Model, x: FocalVariable, by: str) -> Split:
     spec = model.recipe.spec
     own = spec.formula.variables[own_variable(model, x.name) or 0].text
     term, replaced = _term(model, by)
-    change = f". ~ .{f' - {replaced}' if replaced else ''} + {own} * {term}"
+    kept = f". - {replaced}" if replaced else "."
+    change = f". ~ {kept} + {own} * {term}"
     larger = model.refitted(partial(_with_interaction, updated(spec.formula, change), term, x, by))
     texts = [node.text for node in larger.recipe.spec.formula.variables]
     v = texts.index(term)
@@ -78,14 +79,14 @@ def split(model: Model, x: FocalVariable, by: str) -> Split:
             warn(type(note)(f"In the subgroups of {by}: {note}"))
     tables = larger.population.rows.tables
     levels = larger.recipe.coding.variables[v].levels or present_levels(tables, by)
-    rows = {x: tables.view(partial(_rows_at, larger.recipe.spec, node, x)) for x in levels}
+    rows = {k: tables.view(partial(_rows_at, larger.recipe.spec, node, k)) for k in levels}
     return Split(larger, v, rows, _interaction_p(larger, {v, texts.index(own)}), harmless)
 
 
 def _harmless(model: Model, variable: int) -> list[str]:
     """Return the warning of aliasing, if it is only of the subgroups' own main effect.
 
-    Effects of firms or years already hold that of a region or a period.
+    A region's effect is aliased with those of its firms, but its interaction is still estimable.
     """
     terms = model.recipe.coding.terms
     aliased = {terms[t] for t in model.term_of_coefficient[model.aliased]}

@@ -105,6 +105,7 @@ def _cases(y: Array, numbers: Array, cases: int | None) -> tuple[Array, Array]:
 
 
 def _within(model: Model, block: Block, numbers: Array, counts: Array, kind: str) -> Array:
+    """Return the predictions. A probability is y less its residual, for any choice of cases y."""
     likeliest = _likeliest(model, block, numbers, counts)
     whole = within_sets(Block(block.X, Response(likeliest), block.offset), numbers)
     values = np.empty(len(block))
@@ -122,7 +123,7 @@ def _within(model: Model, block: Block, numbers: Array, counts: Array, kind: str
 
 
 def _likeliest(model: Model, block: Block, numbers: Array, counts: Array) -> Array:
-    """Mark the likeliest choice of cases. The probabilities are the same for any choice."""
+    """Mark each set's highest η as its cases, a choice that separation can't rule out."""
     limit = model.estimate.limit
     drift = block.X.dot(limit.direction) if limit else np.zeros(len(block))
     order = np.lexsort((-model.eta(block), -drift, numbers))

@@ -79,6 +79,6 @@ def _counts(every_set: SetBlock, mixed: SetBlock) -> SetCounts:
 
 
 def _scaled(basis: WorkingBasis, block: SetBlock) -> WorkingBasis:
-    """Return the basis with bounds on differences, so that no column's origin matters."""
+    """Return the basis with each column's extent taken from its differences within sets."""
     extent = abs(block.X.dense).max(axis=1)
     return replace(basis, raw_extent=np.where(extent > 0, extent, basis.raw_extent))

@@ -92,7 +92,8 @@ def chosen_test(model: Model, test: str | None) -> str:
     if test in ("lr", "score"):
         check_likelihood(model, "A likelihood-ratio test" if test == "lr" else "A score test")
     if test == "score" and model.penalty.enters_tests:
-        raise GlmError("A Firth fit has no score test. Use test='lr', which keeps its penalty.")
+        label = model.penalty.label
+        raise GlmError(f"A {label} fit has no score test. Use test='lr', which keeps its penalty.")
     return test or ("lr" if kind_of(model).trusts_likelihood else "wald")
 
 

@@ -195,7 +195,10 @@ def drawn_rows(block: Block, response: Response) -> Block:
 
 
 def resampler(model: Model, response: Response) -> tuple[str, Resampler]:
-    """Resample what the fit's standard errors take as independent."""
+    """Return the name of the independent unit, and the function that draws a resample of them.
+
+    A resample is the same rows with new weights: each row's times its unit's number of draws.
+    """
     kind = kind_of(model)
     if own := kind.resampling(model):
         name, draw = own
@@ -222,7 +225,7 @@ def resampler(model: Model, response: Response) -> tuple[str, Resampler]:
 
 
 def _observations(response: Response, rng: np.random.Generator) -> Response:
-    """Draw the observations that grouped or weighted rows stand for."""
+    """Draw the observations of grouped rows: their sizes multinomially, then their events."""
     size = response.size
     assert size is not None
     drawn = 1.0 * rng.multinomial(round(size.sum()), size / size.sum())

@@ -31,8 +31,7 @@ def profiled(model: Model, method: str | None) -> Array:
 
 def intervals(model: Model, level: float, positions: Array) -> Array:
     """Return Wald limits, with profile limits at these positions."""
-    half = estimates_of(model).coefficient_errors.half_width(level)
-    limits = np.c_[model.coefficients - half, model.coefficients + half]
+    limits = estimates_of(model).coefficient_errors.limits(model.coefficients, level)
     profile.prepare(model, positions, float(level), tests=False)
     progress = len(positions) > 0 and model.options.progress
     for j in tracked(positions.tolist(), "Profiling", progress):

@@ -11,7 +11,7 @@ from glmlogit.model import Method, Model
 
 class ConditionalModel(Model):
     aliased_if = "constant within every matched set, or a combination of the columns before it"
-    searches_by_refit = False
+    has_plain_loss = False
 
     @property
     def refusals(self) -> dict[Method, GlmError]:

@@ -1,6 +1,6 @@
 """The totals of the outcome, and of any exposure, at each level of each variable."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,11 +11,11 @@ from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Column, Columns, Factor, Label, as_factor
 from glmlogit.families.response import Response
 from glmlogit.frame.outcome import Outcome
-from glmlogit.frame.specification import Specification
 from glmlogit.inference import coefficients
 from glmlogit.model import Model, remembered
 
 BINARY = (0, 1)  # a numeric column with just these values is shown as two levels
+Sums = dict[Label, tuple[Array, ...]]  # the parts of `Totals`, for each level that occurs
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,14 @@ class Exposure:
     by_level: dict[str, Array]
 
 
+class Totals(NamedTuple):
+    """A level's row of `level_counts`, the same under any sampling weights, and its exposure."""
+
+    counted: Array
+    weighted: Array
+    exposure: float
+
+
 @remembered
 def level_counts(model: Model) -> dict[str, Array]:
     """Return, for each factor or 0/1 column that is a term, a row of totals for each level.
@@ -33,11 +41,8 @@ def level_counts(model: Model) -> dict[str, Array]:
     The row has the size of each class; or the observations and their events, for counts; or the
     rows and their weighted mean, for amounts.
     """
-    outcome = model.recipe.outcome
-    if outcome.has_labels or outcome.has_events:
-        return _level_totals(model, weighted=False)
-    by_variable = _level_totals(model, weighted=True)
-    return {name: _rows_and_means(sums) for name, sums in by_variable.items()}
+    by_variable = _by_variable(model)[1].items()
+    return {name: np.array([x.counted for x in levels]) for name, levels in by_variable}
 
 
 def shows_weighted_shares(model: Model) -> bool:
@@ -49,123 +54,107 @@ def shows_weighted_shares(model: Model) -> bool:
 @remembered
 def weighted_shares(model: Model) -> dict[str, Array]:
     """Return each class's share of the weight, in the layout of `level_counts`."""
-    by_variable = _level_totals(model, weighted=True)
-    return {name: sums / sums.sum(axis=1, keepdims=True) for name, sums in by_variable.items()}
-
-
-def _level_totals(model: Model, weighted: bool) -> dict[str, Array]:
-    """Sampling weights count only if `weighted`. Other weights always do."""
-    spec = model.recipe.spec
-    outcome = model.recipe.outcome
-
-    def of_table(table: Columns) -> tuple[dict[Label, Array], ...] | None:
-        if not len(table):
-            return None
-        response = outcome.response(spec, table)
-        response = response if weighted else outcome.unweighted(response)
-        return _by_level(model, table, lambda factor: _totals(outcome, response, factor))
-
-    return _in_order(model, model.data.rows.tables.total(of_table))
+    by_variable = _by_variable(model)[1].items()
+    return {
+        name: np.array([x.weighted / x.weighted.sum() for x in levels])
+        for name, levels in by_variable
+    }
 
 
 @remembered
 def exposure(model: Model) -> Exposure | None:
     """Return the sums of exp(offset), if the model is of rates and the sums are known."""
-    spec = model.recipe.spec
-    outcome = model.recipe.outcome
-    if not (coefficients.ratio_name(model) == "rate_ratio" and spec.offsets and model.training):
+    if not (_is_of_rates(model) and model.training):
         return None
-
-    def of_table(table: Columns) -> tuple[object, ...] | None:
-        if not len(table):
-            return None
-        amounts = _exposures(spec, outcome.unweighted(outcome.response(spec, table)), table)
-        return amounts.sum(), *_by_level(model, table, lambda factor: _sums(factor, amounts))
-
-    total, *sums = model.data.rows.tables.total(of_table)
-    return Exposure(float(total), _in_order(model, sums))
-
-
-class Totals(NamedTuple):
-    """A row of `level_counts`, the same row under any sampling weights, and its exposure."""
-
-    counted: Array
-    weighted: Array
-    exposure: float
+    total, by_variable = _by_variable(model)
+    sums = {name: np.array([x.exposure for x in levels]) for name, levels in by_variable.items()}
+    return Exposure(total, sums)
 
 
 def totals_by(
     model: Model, tables: Source[Columns], grouping: Callable[[Columns], Column]
 ) -> dict[Label, Totals]:
     """Return the totals at each value of a grouping, in some of the fitted rows."""
+
+    def of_table(table: Columns) -> Sums:
+        return _Rows.of(model, table).sums(as_factor(grouping(table))) if len(table) else {}
+
+    return {level: _finished(model, *sums) for level, sums in tables.total(of_table).items()}
+
+
+@remembered
+def _by_variable(model: Model) -> tuple[float, dict[str, list[Totals]]]:
+    """Return the whole exposure, and the levels' totals of each variable that is a term alone."""
     spec = model.recipe.spec
-    outcome = model.recipe.outcome
-    has_exposure = bool(exposure(model))
-
-    def of_table(table: Columns) -> dict[Label, tuple[Array, ...]]:
-        if not len(table):
-            return {}
-        factor = as_factor(grouping(table))
-        weighted = outcome.response(spec, table)
-        counted = outcome.unweighted(weighted)
-        amounts = _exposures(spec, counted, table) if has_exposure else np.full(len(table), np.nan)
-        sums = [_totals(outcome, x, factor) for x in (counted, weighted)] + [_sums(factor, amounts)]
-        return {level: tuple(row) for level, *row in zip(factor.levels, *sums, strict=True)}
-
-    m = len(model.completed)  # a pooled model shows the means over its completed data sets
-    found = {}
-    for level, (counted, weighted, amount) in tables.total(of_table).items():
-        if not counted.any():
-            continue
-        counted = np.where(counted % 1 == 0, np.round(counted / m), counted / m)
-        if not (outcome.has_labels or outcome.has_events):
-            rows, mean = _rows_and_means(weighted[None])[0]
-            counted = np.array([round(rows / m), mean])
-        found[level] = Totals(counted, weighted / m, amount / m)
-    return found
-
-
-def _exposures(spec: Specification, response: Response, table: Columns) -> Array:
-    offset = spec.offset(table)
-    assert offset is not None
-    return np.exp(offset) if response.size is None else np.exp(offset) * response.size
-
-
-def _main_effects(model: Model) -> list[int]:
-    """Return the variables that are terms by themselves, apart from bases such as splines."""
     coding = model.recipe.coding
-    alone = [term[0] for term in coding.terms if len(term) == 1]
-    return [v for v in alone if not coding.variables[v].width]
+    alone = [v for v, *others in coding.terms if not (others or coding.variables[v].width)]
+
+    def of_table(table: Columns) -> tuple[object, ...] | None:
+        if not len(table):
+            return None
+        rows = _Rows.of(model, table)
+        factors = (_as_levels(spec.value(spec.formula.variables[v], table)) for v in alone)
+        by_variable = [{"other numbers": ()} if x is None else rows.sums(x) for x in factors]
+        return np.nan if rows.exposure is None else rows.exposure.sum(), *by_variable
+
+    total, *by_variable = model.data.rows.tables.total(of_table)
+    found = {}
+    for v, sums in zip(alone, by_variable, strict=True):
+        levels = coding.variables[v].levels or BINARY
+        if sums.keys() == set(levels):
+            found[coding.variables[v].name] = [_finished(model, *sums[level]) for level in levels]
+    return float(total), found
 
 
-def _by_level(
-    model: Model, table: Columns, summed: Callable[[Factor], Array]
-) -> tuple[dict[Label, Array], ...]:
-    """Return each main effect's sums in these rows, under the levels that occur in them."""
-    spec = model.recipe.spec
-
-    def of_variable(value: Array | Factor) -> dict[Label, Array]:
-        if not isinstance(value, Factor):
-            ones = value == 1
-            if not np.array_equal(value, ones):
-                return {"other numbers": np.zeros(1)}
-            value = Factor(ones.view(np.int8), BINARY, "values")
-        rows = zip(value.levels, summed(value), strict=True)
-        return {level: 1.0 * row for level, row in rows if row.any()}
-
-    nodes = spec.formula.variables
-    return tuple(of_variable(spec.value(nodes[v], table)) for v in _main_effects(model))
+def _as_levels(value: Array | Factor) -> Factor | None:
+    """Return a factor, or a column of 0 and 1 as one."""
+    if isinstance(value, Factor):
+        return value
+    ones = value == 1
+    return Factor(ones.view(np.int8), BINARY, "values") if np.array_equal(value, ones) else None
 
 
-def _in_order(model: Model, sums: Sequence[dict[Label, Array]]) -> dict[str, Array]:
-    """Return the sums in the order of the levels, without the variables that have no levels."""
-    ordered = {}
-    for v, by_level in zip(_main_effects(model), sums, strict=True):
-        variable = model.recipe.coding.variables[v]
-        levels = variable.levels or BINARY
-        if by_level.keys() == set(levels):
-            ordered[variable.name] = np.array([by_level[level] for level in levels])
-    return ordered
+def _is_of_rates(model: Model) -> bool:
+    return coefficients.ratio_name(model) == "rate_ratio" and bool(model.recipe.spec.offsets)
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Some rows' responses, without any sampling weights and with them, and their exposures."""
+
+    outcome: Outcome
+    counted: Response
+    weighted: Response
+    exposure: Array | None
+
+    @classmethod
+    def of(cls, model: Model, table: Columns) -> "_Rows":
+        outcome = model.recipe.outcome
+        weighted = outcome.response(model.recipe.spec, table)
+        counted = outcome.unweighted(weighted)
+        offset = model.recipe.spec.offset(table) if _is_of_rates(model) else None
+        size = 1 if counted.size is None else counted.size
+        return cls(outcome, counted, weighted, None if offset is None else size * np.exp(offset))
+
+    def sums(self, factor: Factor) -> Sums:
+        counted = weighted = 1.0 * _totals(self.outcome, self.counted, factor)
+        if self.outcome.sampled:
+            weighted = _totals(self.outcome, self.weighted, factor)
+        exposure = np.full(len(counted), np.nan)
+        if self.exposure is not None:
+            exposure = _sums(factor, self.exposure)
+        rows = zip(factor.levels, counted, weighted, exposure, strict=True)
+        return {level: tuple(sums) for level, *sums in rows if sums[0].any()}
+
+
+def _finished(model: Model, counted: Array, weighted: Array, exposure: float) -> Totals:
+    """Return a level's totals: in a pooled model, their means over the completed data sets."""
+    m = len(model.completed)
+    counted = np.where(counted % 1 == 0, np.round(counted / m), counted / m)
+    if not (model.recipe.outcome.has_labels or model.recipe.outcome.has_events):
+        weight, total, rows = weighted
+        counted = np.array([round(rows / m), total / weight])
+    return Totals(counted, weighted / m, exposure / m)
 
 
 def _sums(factor: Factor, values: Array | None) -> Array:
@@ -185,8 +174,3 @@ def _totals(outcome: Outcome, response: Response, factor: Factor) -> Array:
     if outcome.has_events:
         return np.c_[size, total]
     return np.c_[size, total, _sums(factor, None)]
-
-
-def _rows_and_means(sums: Array) -> Array:
-    weight, total, rows = sums.T
-    return np.c_[rows, total / weight]

@@ -8,7 +8,7 @@ class GeeModel(Model):
     """Its `loss` is that of independent rows, so it serves for no refit and no leverage."""
 
     refit_gives_deviance = False
-    searches_by_refit = False
+    has_plain_loss = False
 
     @property
     def refusals(self) -> dict[Method, GlmError]:

@@ -59,12 +59,13 @@ def _weight_ratio(model: Model, other: Model) -> float:
 
 
 def _compare(small: Model, large: Model, test: str, largest: Model) -> list[float]:
-    return compare_pair(large if type(small) is Model else small, small, large, test, largest)
+    kind = large if isinstance(large, type(small)) else small
+    return compare_pair(kind, small, large, test, largest)
 
 
 @singledispatch
 def compare_pair(kind: Model, small: Model, large: Model, test: str, largest: Model) -> list[float]:
-    """Return df, statistic and p-value. `kind` is the one of the two that isn't a plain model."""
+    """Return df, statistic and p-value. `kind`, the more special of the two, picks the test."""
     reduced = as_submodel(small, large, shared_rows(small, large))
     if test == "lr" and not large.penalty.enters_tests and len(reduced.rows):
         return anova.tested(largest, len(reduced.rows), max(twice_gain(small, large), 0))
@@ -72,7 +73,7 @@ def compare_pair(kind: Model, small: Model, large: Model, test: str, largest: Mo
 
 
 def twice_gain(small: Model, large: Model) -> float:
-    """Deviances at different shapes are measured from different saturated models."""
+    """Return the likelihood-ratio statistic. Deviances at different shapes don't compare."""
     if large.family.estimates_shape:
         return 2 * (statistics.loglik(large) - statistics.loglik(small))
     return statistics.deviance(small) - statistics.deviance(large)
@@ -104,6 +105,7 @@ def shared_rows(small: Model, large: Model) -> Source[tuple[Block, ...]]:
         return replace(small.block(table), response=block.response), block
 
     pairs = large.likelihood.arranged(tables.transform(both), tables)
+    # On the same rows, outcomes and weights, the smaller model must have its own deviance again.
     blocks = pairs.view(lambda pair: small.remaining(pair[0]))
     again = statistics.deviance_at(small.likelihood, blocks, small.estimate.theta)
     again *= _weight_ratio(large, small)
@@ -113,7 +115,11 @@ def shared_rows(small: Model, large: Model) -> Source[tuple[Block, ...]]:
 
 
 def as_submodel(small: Model, large: Model, pairs: Source[tuple[Block, ...]]) -> Submodel:
-    """Regress the smaller model's columns, and the difference of offsets, on the larger one's."""
+    """Return the smaller model as constraints on the larger one, or refuse it as not nested.
+
+    Least squares gives X₀ = X₁C, and offset₀ − offset₁ = X₁d. So the smaller model is θ = Cθ₀ + d,
+    which is Rθ = Rd for the rows R with RC = 0. One generic θ₀ shows whether those fits are exact.
+    """
     unit = large.family.unit
 
     def shift(a: Block, b: Block) -> Array:
@@ -128,11 +134,11 @@ def as_submodel(small: Model, large: Model, pairs: Source[tuple[Block, ...]]) ->
 
     gram, cross = pairs.total(products)
     coordinates = Cholesky(gram.matrix()).solve(cross)
-    blend = generic_weights(small.basis.size) / small.basis.extent
+    generic = generic_weights(small.basis.size) / small.basis.extent
 
     def misfit(pair: tuple[Block, ...]) -> list[float]:
         a, b = pair
-        residual = a.X.dot(blend) + shift(a, b) - b.X.dot(coordinates @ np.r_[blend, 1])
+        residual = a.X.dot(generic) + shift(a, b) - b.X.dot(coordinates @ np.r_[generic, 1])
         return [abs(residual).max(initial=0)]
 
     rounding = max(small.basis.rounding, large.basis.rounding)

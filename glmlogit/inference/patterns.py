@@ -31,14 +31,15 @@ class PatternSums:
 
         Rows in different clusters have different patterns.
         """
-        X, response = block.X, block.response
+        X = block.X
         stored = X.dense[: len(X.basis.centre)]  # any further columns are mixtures of these
         pattern = _hashed([*stored, *X.cells, *X.multipliers, block.offset, *clusters], len(block))
-        outcome = _hashed([response.y, response.trials], len(block))
+        outcome = _hashed([block.response.y, block.response.trials], len(block))
         keys = (pattern << OUTCOME_BITS) | (outcome >> (np.uint64(64) - OUTCOME_BITS))
         if len(distinct := pd.unique(keys)) > MAX_KEYS:
             kept = keys < np.partition(distinct, MAX_KEYS)[MAX_KEYS]
-            keys, block = keys[kept], block[kept]
+            keys = keys[kept]
+            block = block[kept]
         return cls._merged(keys, summands(block))
 
     @classmethod

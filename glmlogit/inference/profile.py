@@ -14,11 +14,14 @@ from glmlogit.fitting.profiles import Profiler, side_by_side
 from glmlogit.fitting.refit import Refit
 from glmlogit.inference import statistics
 from glmlogit.inference.covariance import check_likelihood, standard_errors
+from glmlogit.inference.covariance.model_based import model_df
+from glmlogit.inference.hypotheses import TestResult
 from glmlogit.model import Model, remembered
 
-ROUGH, EXACT = 1e-2, 1e-6  # the gain at which the first refit, and the later ones, may stop
+ROUGH = 1e-2  # how far above its minimum the first refit may stop
+EXACT = 1e-6  # and the later ones
 CLOSE = 1e-4  # from this near the cutoff, Newton's last step lands within about its square
-MAX_FAILURES = 15
+MAX_FAILURES = 15  # refits that don't converge, in the search for one limit
 FEW_ROWS = 500
 NEARLY_SEPARATED = 3  # a deviance of less than this for each coefficient
 
@@ -58,7 +61,7 @@ def _root_of_statistic(model: Model, rise: float) -> float:
 def _profilers(model: Model) -> list[LocalProfiler | Profiler]:
     """Return what finds points on this model's profiles without refits, the quickest first."""
     is_firth = model.penalty.needs_information
-    is_local = type(model) is Model and LocalProfiler.suits(model.loss)
+    is_local = model.has_plain_loss and LocalProfiler.suits(model.loss)
     if not (is_firth or is_local):
         return []
     profiler = Profiler.at(model.refit.remaining, model.estimate)
@@ -119,9 +122,7 @@ def test(model: Model, target: Target) -> float:
     z = _at_zero(model, target)[0]
     if lower := _lower_minimum(model, target, 0.0, z):
         z = lower[0]
-    if model.family.estimates_dispersion:
-        return float(special.fdtrc(1, statistics.limiting_size(model)[1], z**2))
-    return float(special.chdtrc(1, z**2))
+    return TestResult.wald(z**2, 1, model_df(model)).p_value
 
 
 @remembered
@@ -151,7 +152,7 @@ def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
     width = cutoff * target.std_error
     width = max(width, 0.01 * unit) if model.estimate.boundary else width
     low, near = _root(model, target, -1, cutoff, estimate - width, width, None)
-    # A skew that stretches one side shrinks the other, and bends the other estimates alike.
+    # Under a mild skew, a lower limit at s Wald widths suggests an upper one at 1/s of them.
     stretch = (estimate - low) / width
     if not 0.8 < stretch < 1.25:
         stretch = 1
@@ -203,8 +204,13 @@ def _root(
     stride: float,
     near: Array | None,
 ) -> tuple[float, Array | None]:
-    """Solve z(b) = cutoff by Newton's method inside a bracket. z is nearly straight in b."""
-    inner, outer = target.estimate, side * np.inf
+    """Return the b on this side at which z(b) = cutoff, and the θ of its refit.
+
+    z = √(2·rise/φ) is nearly straight in b, with the slope rise′/(φz). Newton's steps from `b` are
+    at most `stride`, which doubles, and give way to bisection if they leave the bracket.
+    """
+    inner = target.estimate
+    outer = side * np.inf
     gain = ROUGH if near is None else EXACT
     failures = 0
     for _ in range(100):

@@ -111,7 +111,7 @@ def _keeps_its_columns(coding: Coding, absent: list[int]) -> bool:
 
 def scorer_for(scope: Scope, fitted: Model) -> Scorer:
     """Return the scorer. `fitted` is a model of the scope's rows, which may be the largest."""
-    if not fitted.searches_by_refit:
+    if not fitted.has_plain_loss:
         return Scorer(scope, None)
     is_largest = terms_of(fitted.recipe.spec.formula) == scope.terms
     largest = fitted if is_largest else _fit_largest(scope)

@@ -113,6 +113,7 @@ def scope_of(model: Model, upper: Any) -> tuple[Scope, bool]:
         counts = RowCounts(rows, dropped, missing, fractional_weights=False)
         check_rows(counts, strict=model.options.missing == "raise")
     incomplete = [x for x in spec.formula.variables if counts.missing.keys() & columns_of(x)]
+    # Every model requires these, so that all have the same complete cases.
     spec = replace(spec, required=(*own.required, *incomplete))
     lost = counts.dropped - model.row_counts.dropped
     if lost:

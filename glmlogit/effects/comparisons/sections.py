@@ -1,4 +1,4 @@
-"""A model's effects, each with the comparisons that its table shows and where they hold."""
+"""The sections of a paper's table: each effect, its comparisons, and the stratum they are of."""
 
 from dataclasses import dataclass, replace
 

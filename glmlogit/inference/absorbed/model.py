@@ -27,7 +27,7 @@ class AbsorbedModel(Model):
 
     null_name = "the fixed effects alone"
     aliased_if = "constant, or a combination of the fixed effects and the columns before it"
-    searches_by_refit = False
+    has_plain_loss = False
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what is cached: it is large, and a sparse factor can't be pickled."""

@@ -130,7 +130,7 @@ def support_of(
     bread: Array,
     count_effective: Callable[[Array], Array],
 ) -> EffectiveSample:
-    """Return what the covariance rests on, given the one-way sandwiches that may be singular."""
+    """Return the df, the directions that one cluster identifies, and the effective numbers."""
     support = EffectiveSample.even(model, df)
     if any(sandwich.may_be_singular(model, one_way, bread) for one_way in sandwiches):
         support = EffectiveSample(df, lone.of_clusters(model, parts))

@@ -1,4 +1,4 @@
-"""How much data a covariance rests on."""
+"""A covariance's degrees of freedom, and the estimates for which it gives no error."""
 
 from dataclasses import dataclass
 

@@ -68,10 +68,10 @@ class MatchedSets(Clustered):
 
 
 def _least_squares(model: Model, block: SetBlock) -> Block:
-    """Return weighted least squares with the same scores at the estimate.
+    """Return the regression of (y − p)/w on x − x̄, with weights w, which has the same scores.
 
-    Its information is the same too in sets of one case, and otherwise near enough to judge how
-    many clusters a coefficient rests on.
+    Its information is the same too in sets of one case, where w = p. In others, w = p(1 − p) is
+    near enough for the effective number of clusters.
     """
     sets = block.sets
     residuals = matched.residuals_of(model, block)

@@ -68,7 +68,7 @@ def summed_by(
 
 @singledispatch
 def may_be_singular(model: Model, sandwich: Array, bread: Array) -> bool:
-    """Return whether to look for directions that one unit identifies.
+    """Return whether to search for directions that one row or cluster identifies (see `lone`).
 
     Every unit's score is 0 along such a direction, provided that the scores add up to 0. So a
     sandwich that is nowhere far below the model's covariance has none.

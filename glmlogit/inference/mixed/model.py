@@ -43,7 +43,7 @@ class MixedModel(Model):
     deviance: float = np.nan
     identified: bool = True
 
-    searches_by_refit = False
+    has_plain_loss = False
 
     @property
     def refusals(self) -> dict[Method, GlmError]:
