@@ -91,7 +91,7 @@ def common_order(
         return None
     longest = max(orders, key=len)
     place = {level: i for i, level in enumerate(longest)}
-    for order in orders:
+    for order in set(orders) - {longest}:
         places = [place.get(level, -1) for level in order]
         if -1 in places or places != sorted(places):
             return None

@@ -107,9 +107,9 @@ class Coding:
         products: list[tuple[int, Product]] = [(-1, ())] if self.intercept else []
         spanned: set[Product] = {()} if self.intercept or self.constant_absorbed else set()
         for number, term in enumerate(self.terms):
-            whole = tuple((v, bool(self.variables[v].levels)) for v in sorted(term))
-            factors = sum(is_factor for _, is_factor in whole)
-            if max(2**factors, len(spanned)) > MAX_COEFFICIENTS:  # before listing 2^k margins
+            factors = [v for v in term if self.variables[v].levels]
+            whole = tuple([(v, v in factors) for v in sorted(term)])
+            if max(2 ** len(factors), len(spanned)) > MAX_COEFFICIENTS:  # k factors: 2^k margins
                 raise self._too_large(number, len(spanned))
             new = _new_margins(whole, spanned)
             spanned.update(new)
@@ -160,6 +160,8 @@ class Coding:
 
 def first_fastest(parts: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:
     """Return the Cartesian product in R's order, where the first part varies fastest."""
+    if len(parts) == 1:
+        return list(zip(parts[0], strict=True))
     return [combination[::-1] for combination in itertools.product(*parts[::-1])]
 
 
@@ -177,8 +179,9 @@ def _new_margins(whole: Product, spanned: set[Product]) -> list[Product]:
 
 def _margins(product: Product) -> list[tuple[int, Product]]:
     """Return the product without each factor that is in contrasts, and that factor's position."""
-    reduced = [i for i, (_, is_reduced) in enumerate(product) if is_reduced]
-    return [(i, product[:i] + product[i + 1 :]) for i in reduced]
+    return [
+        (i, product[:i] + product[i + 1 :]) for i, (_, reduced) in enumerate(product) if reduced
+    ]
 
 
 def _merged(parts: list[Product]) -> list[Product]:

@@ -38,7 +38,7 @@ def specify(
         raise names.no_column(absent[0])
     dot, notes = _dot(text, columns, {*columns_of(outcome), *absorbed, *roles.columns}, trusted)
     formula = terms.parse(text, dot)
-    if outcome.text in formula.summands():
+    if outcome.text in [formula.variables[v].text for v, *others in formula.terms if not others]:
         formula = terms.parse(updated(formula, f". ~ . - {outcome.text}"))
         message = f"The outcome {outcome.text} is also on the right side, and was dropped there."
         notes.append(DataWarning(message))

@@ -41,8 +41,9 @@ def scan_variable(spec: Specification, node: Node, table: Columns) -> Scan:
         if value.ndim == 2:
             width = len(value)
         spans = [Span(*bounds(row), _central(row)) for row in np.atleast_2d(value)]
-    if not all(span.low > -LARGEST and span.high < LARGEST for span in spans):
-        spec.check_finite(node, table, spec.numbers(node, table))
+    for span in spans:
+        if not -LARGEST < span.low <= span.high < LARGEST:
+            spec.check_finite(node, table, spec.numbers(node, table))
     return {width: [spans]}
 
 
@@ -56,7 +57,10 @@ def _column_span(table: Columns, name: str) -> Span:
 
 def pooled_span(scan: Scan, variable: Variable, column: int) -> Span:
     """Return the span over all parts of one of a numeric variable's columns."""
-    lows, highs, centres = zip(*(spans[column] for spans in scan[variable.width]), strict=True)
+    spans = [of_part[column] for of_part in scan[variable.width]]
+    if len(spans) == 1:
+        return spans[0]
+    lows, highs, centres = zip(*spans, strict=True)
     return Span(min(lows), max(highs), sorted(centres)[len(centres) // 2])
 
 
