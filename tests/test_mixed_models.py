@@ -273,6 +273,13 @@ class TestOutputs:
         close(stored.random_effects, slopes.random_effects, atol=1e-6)
         close(stored.anova(), slopes.anova(), rtol=1e-5)
 
+    def test_stored_rows_beyond_memory_are_refused(self, fit, tmp_path, monkeypatch):
+        pytest.importorskip("pyarrow")
+        FEW.to_parquet(tmp_path / "few.parquet")
+        monkeypatch.setattr("glmlogit.data.sources.stored.memory", lambda: 10_000)
+        with pytest.raises(gl.DataError, match="A mixed model would need every row in memory"):
+            fit.update(data=tmp_path / "few.parquet")
+
 
 class TestInput:
     @pytest.mark.parametrize(

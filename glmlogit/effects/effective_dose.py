@@ -174,13 +174,14 @@ def _limits(
     eta = family.link.link(mean[:1])
     errors = wald.errors(model, mean[None, 1:], _about(population, x))
     half = errors.half_width(level) / family.mean_gradient(eta)
+    if np.isnan(half).any():
+        return [np.nan, np.nan]
     limits = []
     for side in -1, 1:
         target = family.mean(eta + side * rises * half).item()
         excess = partial(_excess, population, x, target)
         brackets = _beyond(replace(x, range=(root, root)), excess, [side])
-        unbounded = np.nan if np.isnan(target) else side * np.inf
-        limits.append(next((_root(excess, b) for b in brackets), unbounded))
+        limits.append(next((_root(excess, b) for b in brackets), side * np.inf))
     return limits
 
 

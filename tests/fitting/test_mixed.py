@@ -62,3 +62,16 @@ def test_the_negative_binomial_holds_down_to_zero(alpha):
     close(overdispersion.log_rising(y, alpha), [np.log1p(j * alpha).sum()], rtol=1e-5)
     parts = overdispersion.of_deviance(y, 0 * y, alpha), overdispersion.of_saturated(y, alpha)
     close(np.add(*parts).ravel(), [-ratios.sum(), (ratios**2).sum()], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [
+        ("symptoms ~ factor(row) + (1 | clinic)", "binomial"),
+        ("I(100000 * attacks) ~ month + (1 | clinic)", "negative_binomial"),
+    ],
+)
+def test_errors_with_many_coefficients_or_large_counts(formula, family):
+    d = gl.load_dataset("visits")[:400].assign(row=np.arange(400) % 17)
+    fit = quietly(gl.mixed, formula, d, family)
+    close(fit.se, quietly(fit.update, points=21).se, rtol=1e-3)

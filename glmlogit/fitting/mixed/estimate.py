@@ -6,7 +6,6 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array, Subspace
 from glmlogit.fitting.mixed.marginal import Marginal
-from glmlogit.fitting.mixed.objective import Descending
 from glmlogit.fitting.mixed.search import Search
 from glmlogit.fitting.solver import SolverResult, StoppingRules
 
@@ -16,15 +15,17 @@ LADDERS = {
     2: (3, 5, 7, 9, 13, 19, 27, 39, 61, 101, 151, 251, 401),
 }
 MAX_POINTS = {1: 2501, 2: 101}  # that can be asked for, and that make the most nodes allowed
-SAME_ESTIMATE = 5e-5  # two rules agree if the second moves no parameter by more
-SAME_LOSS = 0.01
-# Or by more than this share of its standard error. Precision costs far more with two terms.
-SAME_IN_ERRORS = {1: 1e-4, 2: 1e-3}
+
+# Two rules agree if they differ by less than these. Precision costs far more with two terms.
+SAME_ESTIMATE = 5e-5  # in each parameter,
+SAME_IN_ERRORS = {1: 1e-4, 2: 1e-3}  # or as a share of its standard error
 SAME_ERROR = {1: 1e-3, 2: 5e-3}  # as a share of each standard error
-HARMLESS = 0.02  # in standard errors: a change at the ladder's end that is not worth a warning
+SAME_LOSS = 0.01
+HARMLESS = 0.02  # replaces both shares at the ladder's end, where the alternative is a warning
+
 REFIT_GAIN = 1e-8
-COARSE = 27  # points for each of two terms
-COSTLY_GAIN = 1e-3  # with more, a refit stops here, and allows for what its last step would gain
+COARSE = 27  # points for each of two terms, beyond which a refit is costly
+COSTLY_GAIN = 1e-3  # such a refit stops here, and allows for what its last step would gain
 FEW = 15  # parameters: with more, the Hessian by differences costs more than doubling the points
 MIN_PIVOT = 1e-5  # differences of the gradient can't tell a smaller one from 0
 
@@ -53,7 +54,8 @@ def maximise(loss: Marginal, start: Subspace, points: int | None) -> Maximum:
     search = Search.at(loss, start)
     enough = needs_hessian = True
     if points is None:
-        run, enough, needs_hessian = _add_points(search)
+        coarser, run, enough = _add_points(search)
+        needs_hessian = not (enough and _same_errors(search, coarser, run))
     else:
         if points > 1:
             search.descend(1, _until(0.1, 3))
@@ -61,7 +63,9 @@ def maximise(loss: Marginal, start: Subspace, points: int | None) -> Maximum:
     if search.settle_boundaries(run.value):
         run = search.descend(loss.points, _until(1e-5, 60))
     if needs_hessian and run.converged and run.point.exact and loss.parameters.size > FEW:
-        needs_hessian = not _errors_hold(search, run)
+        trial = replace(search, loss=replace(loss), trace=[])
+        finer = trial.descend(2 * loss.points + 1, _until(np.inf, 0))
+        needs_hessian = not _same_errors(search, run, finer)
     if (needs_hessian or not run.converged) and not search.diverges:
         run = search.descend(loss.points, _until(2e-4, 30), observed=True)
         if search.settle_boundaries(run.value):
@@ -80,20 +84,10 @@ def maximise(loss: Marginal, start: Subspace, points: int | None) -> Maximum:
     )
 
 
-def _errors_hold(search: Search, run: SolverResult) -> bool:
-    """Return whether Louis's identity gives the same errors with twice the points."""
-    loss = search.loss
-    terms = len(loss.parameters.blocks)
-    finer = Descending(replace(loss, points=2 * loss.points + 1), search.subspace)
-    point = finer(run.point.theta, True)
-    errors = np.sqrt(point.factorised().inverse().diagonal())
-    return point.exact and bool(abs(errors / _errors(run) - 1).max() < SAME_ERROR[terms] / 2)
-
-
 def _weakest_scale(search: Search, run: SolverResult) -> float:
     """Return the least share of a variance parameter's information that the others leave it."""
-    assert run.factor and run.point.information is not None
-    shares = 1 / (run.factor.inverse().diagonal() * run.point.information.diagonal())
+    assert run.point.information is not None
+    shares = 1 / (_errors(run) ** 2 * run.point.information.diagonal())
     return float(shares[search.subspace.free >= search.loss.parameters.fixed].min(initial=1))
 
 
@@ -103,7 +97,7 @@ def minimum_on(
     """Return a refit's θ and its last run. Only the value is wanted, so θ may be running off."""
     search = Search.at(loss, start)
     points = loss.points
-    if points > COARSE and len(loss.parameters.blocks) > 1:  # go most of the way on fewer nodes
+    if points > COARSE and loss.terms > 1:  # go most of the way on fewer nodes
         search.descend(COARSE, _until(0.01, 20))
         gain = max(gain, COSTLY_GAIN)
     run = search.descend(points, _until(1e-7, 50, gain))
@@ -112,48 +106,47 @@ def minimum_on(
     return search.theta, run
 
 
-def _add_points(search: Search) -> tuple[SolverResult, bool, bool]:
-    """Add points until more change nothing.
-
-    Return the last run, whether there were enough, and whether the errors still need the Hessian,
-    since Louis's identity takes more points than the estimates do.
-    """
+def _add_points(search: Search) -> tuple[SolverResult, SolverResult, bool]:
+    """Climb the ladder of points. Return the last two runs, and whether they agree."""
     loss = search.loss
-    terms = len(loss.parameters.blocks)
-    first, *ladder = LADDERS[terms]
+    first, *ladder = LADDERS[loss.terms]
     search.descend(1, _until(0.1, 60 if loss.large_counts else 2))
     run = search.descend(first, _until(0.01, 4))
     change = 0.0
-    for points, following in zip(ladder, [*ladder[1:], 0], strict=True):
-        before = run
+    for points in ladder:
+        coarser = run
         earlier_change = change
         theta = search.theta
-        is_last = not following or loss.nodes(following) > MAX_POINTS[terms] ** terms
+        is_last = _is_last(loss, points)
         rules = _until(1e-6, 60) if loss.large_counts else _until(1e-3, 15 if is_last else 5)
         run = search.descend(points, rules)
-        change = abs(run.value - before.value)
-        if search.diverges or (is_last and not run.converged):
+        change = abs(run.value - coarser.value)
+        if search.diverges:
             break
-        if not run.converged:
-            continue
-        free = search.subspace.free
-        errors = _errors(run)
-        allowed = np.maximum(
-            SAME_ESTIMATE / np.minimum(loss.extent[free], 1),
-            (HARMLESS if is_last else SAME_IN_ERRORS[terms]) * errors,
-        )
         # Where the changes shrink, the next will be smaller by at least the same factor.
         next_change = change**2 / earlier_change if change < earlier_change else change
-        if (abs(search.theta - theta)[free] < allowed).all() and (
-            is_last or next_change < SAME_LOSS
-        ):
-            same_errors = abs(_errors(before) / errors - 1).max() < (
-                HARMLESS if is_last else SAME_ERROR[terms]
-            )
-            return run, True, not (run.point.exact and same_errors)
+        if run.converged and (is_last or next_change < SAME_LOSS):
+            free = search.subspace.free
+            share = HARMLESS if is_last else SAME_IN_ERRORS[loss.terms]
+            least = SAME_ESTIMATE / np.minimum(loss.extent[free], 1)
+            if (abs(search.theta - theta)[free] < least.clip(share * _errors(run))).all():
+                return coarser, run, True
         if is_last:
             break
-    return run, False, True
+    return coarser, run, False
+
+
+def _is_last(loss: Marginal, points: int) -> bool:
+    """Return whether the ladder has no further rule with few enough nodes."""
+    following = next((more for more in LADDERS[loss.terms] if more > points), None)
+    return not following or loss.nodes(following) > MAX_POINTS[loss.terms] ** loss.terms
+
+
+def _same_errors(search: Search, coarser: SolverResult, finer: SolverResult) -> bool:
+    """Louis's identity can need more points than the estimates do. Two rules then disagree."""
+    loss = search.loss
+    allowed = HARMLESS if _is_last(loss, loss.points) else SAME_ERROR[loss.terms]
+    return finer.point.exact and bool(abs(_errors(coarser) / _errors(finer) - 1).max() < allowed)
 
 
 def _errors(run: SolverResult) -> Array:

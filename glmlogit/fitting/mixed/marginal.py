@@ -42,11 +42,11 @@ class Marginal:
 
     def __call__(self, theta: Array, curvature: bool) -> Point:
         if not abs(theta[self.parameters.random]).max() < MAX_SCALE:
-            return self.impossible(theta)
+            return self._impossible(theta)
         point, modes = self._evaluate(theta, curvature, Conditional.mode)
-        parts = point.value, point.gradient, 0 if point.information is None else point.information
-        if not all(np.isfinite(part).all() for part in parts):
-            return self.impossible(theta)
+        information = 0 if point.information is None else point.information.sum()
+        if not np.isfinite(point.value + point.gradient.sum() + information):
+            return self._impossible(theta)
         self.modes = modes
         return point
 
@@ -60,6 +60,10 @@ class Marginal:
     def rough(self) -> bool:
         """Whether the information is only a guide for the solver."""
         return self.points == 1 or self.large_counts
+
+    @property
+    def terms(self) -> int:
+        return len(self.parameters.blocks)
 
     @property
     def levels(self) -> Array:
@@ -124,10 +128,10 @@ class Marginal:
 
         modes, sums = functools.reduce(add, ordered_map(of_part, list(range(len(self.parts)))))
         if sums is None or len(modes) < len(self.parts):
-            return self.impossible(theta), modes
+            return self._impossible(theta), modes
         return self._point(theta, Sums(*sums)), modes
 
-    def impossible(self, theta: Array) -> Point:
+    def _impossible(self, theta: Array) -> Point:
         return Point(theta, np.inf, np.full(len(theta), np.nan), np.eye(len(theta)))
 
     def _point(self, theta: Array, sums: Sums) -> Point:

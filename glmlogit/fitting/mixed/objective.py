@@ -15,7 +15,7 @@ DIFFERENCE = 1e-5  # the step for differences of the gradient, in standard error
 
 @dataclass(frozen=True)
 class Descending(Restricted):
-    """The loss on a subspace, with an information that leads downhill: if asked, the `observed`."""
+    """The loss on a subspace, with a positive definite information: the Hessian, if `observed`."""
 
     whole: Marginal
     observed: bool = False

@@ -45,13 +45,7 @@ class Part:
     @cached_property
     def both(self) -> sparse.csr_array:
         """The columns of X, then the random terms."""
-        if not isinstance(self.X, np.ndarray):
-            return sparse.hstack([self.X, sparse.csr_array(self.Z.T)], format="csr")
-        values = np.hstack([self.X, self.Z.T])
-        rows, width = values.shape
-        columns = np.tile(np.arange(width, dtype=np.int32), rows)
-        starts = np.arange(0, values.size + 1, width, dtype=np.int32)
-        return sparse.csr_array((values.ravel(), columns, starts), values.shape)
+        return sparse.hstack([sparse.csr_array(self.X), sparse.csr_array(self.Z.T)], format="csr")
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from glmlogit.fitting.mixed.marginal import MAX_SCALE, Marginal
 from glmlogit.fitting.mixed.objective import Descending
 from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
 
-NEAR_ZERO = 1e-2  # a smaller scale may be on its way to 0
+NEAR_ZERO = 1e-2  # a smaller scale is tried at 0
 NO_LOSS = 1e-7
 
 
 @dataclass
 class Search:
-    """θ on its way to the maximum. `given` restricts β, and `zero` marks what is held at 0."""
+    """The current θ of a search. `given` restricts β, and `zero` marks what is held at 0."""
 
     loss: Marginal
     given: Subspace

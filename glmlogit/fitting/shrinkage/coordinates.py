@@ -83,20 +83,18 @@ class Coordinates:
         best = (l1 * abs(shifted) + l2 * shifted**2 / 2).sum(axis=1).argmin(axis=0)
         return np.take_along_axis(shifted, best[None, None], 0).ravel()
 
-    def information(self, loss: Loss, theta: Array, columns: Array) -> Array:
+    def information(self, loss: Loss, theta: Array, columns: Array, observed: bool) -> Array:
         """Return the information of the φ of these columns. Outside them, θ must be 0."""
         if len(columns) < loss.likelihood.basis.size:
-            theta = theta[self.theta_on(columns)]
+            theta = theta[np.isin(self.column[: len(theta)], columns)]
             loss = narrowed(loss, columns)
-        information = loss(theta, True).information
+        information = (
+            loss(theta, True).information if observed else loss.expected_information(theta)
+        )
         assert information is not None
         return self.gradient(self.gradient(information).T)
 
-    def theta_on(self, columns: Array) -> Array:
-        """Mark the θ that belong to these columns."""
-        return np.isin(self.column[: self.likelihood.size], columns)
-
-    def worth_taking(self, columns: Array, rows: int) -> Array:
+    def widened(self, columns: Array, rows: int) -> Array:
         """Return these columns, or all of them if their information costs little more."""
         basis = self.likelihood.basis
         whole = rows * len(basis.centre) ** 2 + ENTRY_COST * basis.size**2
@@ -105,7 +103,7 @@ class Coordinates:
 
 
 def _by_class(matrix: Array, values: Array) -> Array:
-    """Combine the classes' stretches of the first axis."""
+    """Multiply by a matrix over the classes, whose coefficients follow each other on axis 0."""
     if matrix.size == 1:
         return values
     return (matrix @ values.reshape(matrix.shape[1], -1)).reshape(-1, *values.shape[1:])

@@ -26,7 +26,6 @@ WIDE_DEPTH = 1e-2  # and with more columns than rows
 EXACT = 1e-14  # the gain in log-likelihood at which a fit stops,
 ROUGH = 1e-2  # and one along a path: far below the noise of any held-out loss
 STRIDE = 2.0  # between the values of λ that lead up to a single fit
-BARRIERS = (1e-1, 1e-2, 1e-3, 1e-5, 1e-7, 1e-9)
 
 
 @dataclass(frozen=True)
@@ -108,23 +107,18 @@ class ElasticNet(Shrinkage):
         """Return the positions of the φ that are kept, their information I, and (I + λP)⁻."""
         coordinates = self.coordinates(likelihood)
         is_kept = (coordinates.phi(theta) != 0) | (coordinates.l1 == 0)
-        columns = coordinates.worth_taking(
-            np.union1d(0, coordinates.column[is_kept]), blocks.total(len)
-        )
-        loss = Loss(likelihood, blocks)
-        if len(columns) < likelihood.basis.size:
-            loss = narrowed(loss, columns)
-        information = loss.expected_information(theta[coordinates.theta_on(columns)])
+        columns = coordinates.widened(np.union1d(0, coordinates.column[is_kept]), blocks.total(len))
         inside = is_kept[coordinates.on_columns(columns)]
-        information = coordinates.gradient(coordinates.gradient(information)[inside].T)[inside]
+        whole = coordinates.information(Loss(likelihood, blocks), theta, columns, observed=False)
+        information = whole[np.ix_(inside, inside)]
         penalised = information + np.diag(self.strength * coordinates.l2[is_kept])
-        scale = np.outer(*[np.sqrt(penalised.diagonal())] * 2)
+        scale = np.sqrt(np.outer(penalised.diagonal(), penalised.diagonal()))
         scale[scale == 0] = 1
         inverse = np.linalg.pinv(penalised / scale, 1e-11, hermitian=True) / scale
         return np.flatnonzero(is_kept), information, inverse
 
     def _null_model(self, loss: Loss, control: FitControl) -> tuple[ProximalNewton, float]:
-        """Return a descent that stands at the null model, and the least λ that keeps it there."""
+        """Return a descent that starts at the null model, and the least λ whose optimum that is."""
         coordinates = self.coordinates(loss.likelihood)
         theta = _null_start(loss)
         descent = ProximalNewton(loss, coordinates, theta, control.rows)
@@ -149,7 +143,7 @@ class ElasticNet(Shrinkage):
 
     def _minimum_in_range(self, loss: Loss, theta: Array, control: FitControl) -> Optimum:
         """Follow ever lower barriers to the edge of the link's range, or to an optimum inside."""
-        for barrier in BARRIERS:
+        for barrier in boundary.BARRIERS[:-1]:
             before = theta
             optimum = self._descended(boundary.with_barrier(loss, barrier), theta, control)
             theta = optimum.theta

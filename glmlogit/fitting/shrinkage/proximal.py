@@ -19,12 +19,12 @@ from glmlogit.fitting.solver import MAX_HALVINGS, Point
 MAX_ITERATIONS = 200
 DAMPING = 1e-12  # makes the step unique among collinear columns, and doesn't move the optimum
 SLOW = 0.02  # if a step's gain is over this share of the last one's, the information is renewed
-NEAR = 0.9  # a column whose slope is this share of its threshold may enter soon
+NEAR = 0.9  # a column whose score is this share of its threshold may enter soon
 MIN_ENTERING = 30  # the working set grows by at most this many, or by half
 
 
 class ProximalNewton:
-    """The descent of one loss. It goes on from where it stands when λ changes."""
+    """The descent of one loss. Each new λ starts from the last point."""
 
     def __init__(self, loss: Loss, coordinates: Coordinates, theta: Array, rows: int) -> None:
         self.loss = replace(loss, penalty=Penalty())
@@ -71,30 +71,30 @@ class ProximalNewton:
     def _objective(self, point: Point, strength: float) -> float:
         return point.value + strength * self.coordinates.penalty(point.theta)
 
-    def _pressure(self, strength: float) -> Array:
-        """Return each slope over its threshold. Above 1, the coefficient should not be 0."""
+    def _score_ratios(self, strength: float) -> Array:
+        """Return |score| / (λ·l1): above 1, a zero breaks optimality. It is ∞ for a non-zero."""
         thresholds = strength * self.coordinates.l1
         is_held = (self.point.theta == 0) & (thresholds > 0)
-        pressure = np.full(len(thresholds), np.inf)
-        return np.divide(abs(self.point.gradient), thresholds, out=pressure, where=is_held)
+        ratios = np.full(len(thresholds), np.inf)
+        return np.divide(abs(self.point.gradient), thresholds, out=ratios, where=is_held)
 
     def _is_incomplete(self, strength: float) -> bool:
         """Return whether a coefficient outside the working set should move."""
         if len(self.working) == len(self.point.theta):
             return False
-        return bool((np.delete(self._pressure(strength), self.working) > 1 + MARGIN).any())
+        return bool((np.delete(self._score_ratios(strength), self.working) > 1 + MARGIN).any())
 
     def _renew(self, strength: float) -> None:
         """Choose the working set, and compute its information."""
         coordinates = self.coordinates
-        pressure = self._pressure(strength)
-        active = int(np.count_nonzero(pressure == np.inf))
-        near = np.flatnonzero(pressure > NEAR)
-        chosen = near[np.argsort(-pressure[near])[: active + max(active // 2, MIN_ENTERING)]]
-        columns = coordinates.worth_taking(np.union1d(0, coordinates.column[chosen]), self.rows)
+        ratios = self._score_ratios(strength)
+        active = int(np.count_nonzero(ratios == np.inf))
+        near = np.flatnonzero(ratios > NEAR)
+        chosen = near[np.argsort(-ratios[near])[: active + max(active // 2, MIN_ENTERING)]]
+        columns = coordinates.widened(np.union1d(0, coordinates.column[chosen]), self.rows)
         self.working = coordinates.on_columns(columns)
         theta = coordinates.theta(self.point.theta)
-        self.information = coordinates.information(self.loss, theta, columns)
+        self.information = coordinates.information(self.loss, theta, columns, observed=True)
 
     def _step(self, strength: float) -> tuple[Array, float]:
         """Return the φ that minimises the model, and the gain from the model's curvature."""

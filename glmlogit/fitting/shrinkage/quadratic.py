@@ -38,7 +38,7 @@ class L1Quadratic:
         return self._by_descent()
 
     def _signs(self, x: Array, signs: Array) -> Array:
-        """Drop each coordinate that has changed sign, and free each that is held against a pull."""
+        """Drop each coordinate that changed sign. Free each whose slope passes its threshold."""
         slope = self.gradient + self.hessian @ (x - self.origin)
         entering = (signs == 0) & (abs(slope) > self.thresholds * (1 + MARGIN))
         return np.where(entering, -np.sign(slope), signs * ~self._crossed(x, signs))
