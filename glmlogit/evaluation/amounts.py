@@ -26,13 +26,18 @@ MAX_BINS = 1_000
 
 @dataclass(frozen=True)
 class Amounts:
-    """Each row's prediction and outcome. `exposure` is exp(offset) under the log link, or 1."""
+    """Each row's prediction and outcome.
+
+    The mean is proportional to `exposure`: exp(offset) under the log link, times the `trials`.
+    Those are the exposure of a rate that was given as a weight, and `y` is then its count.
+    """
 
     eta: Array
     mean: Array
     y: Array
     weight: Array
     exposure: Array
+    trials: Array
 
     @property
     def size(self) -> Array:
@@ -51,6 +56,11 @@ class Amounts:
         return self.weight * self.mean
 
 
+def are_rates(model: Model) -> bool:
+    """Return whether the rows have an exposure, as an offset or as a rate's weight."""
+    return model.has_exposure or model.recipe.outcome.rate
+
+
 def exposure_of(model: Model, table: Columns) -> Array:
     offset = model.recipe.spec.offset(table) if model.has_exposure else None
     return np.ones(len(table)) if offset is None else np.exp(offset)
@@ -63,20 +73,23 @@ def amounts(model: Model, rows: ModelFrame) -> Amounts:
     rows.blocks.check_room(160 * rows.blocks.total(len), "A ranking by prediction")
 
     def of_block(block: Block) -> Array:
-        weight = block.response.weighted(np.ones(len(block)))
-        return np.vstack([predictor.eta(block.X, block.offset), block.response.y, weight])
+        response = block.response
+        ones = np.ones(len(block))
+        trials = ones if response.trials is None else response.trials
+        eta = predictor.eta(block.X, block.offset)
+        return np.vstack([eta, response.y, response.weighted(ones), trials])
 
-    eta, y, weight = rows.blocks.concatenated(of_block)
+    eta, y, weight, trials = rows.blocks.concatenated(of_block)
     if not len(eta):
         raise DataError("The data has no complete row to judge the predictions on.")
     exposure = rows.tables.concatenated(partial(exposure_of, light))
-    return Amounts(eta, predictor.mean_at(eta), y, weight, exposure)
+    return Amounts(eta, trials * predictor.mean_at(eta), y, weight, trials * exposure, trials)
 
 
 def metrics(model: Model, rows: Amounts) -> pd.Series:
     family = model.single("The deviance").family
-    responses = Responses.of([Response(rows.y, weight=rows.weight)])
-    (found,) = measures.of_amounts(family, rows.eta[None], rows.exposure, [responses])
+    responses = Responses.of([Response(rows.y, rows.trials, rows.weight)])
+    (found,) = measures.of_amounts(family, rows.eta[None], rows.exposure / rows.trials, [responses])
     n = rows.weight.sum()
     error = rows.y - rows.mean
     return pd.Series(
@@ -125,7 +138,7 @@ def calibration(model: Model, data: Any, count: int) -> pd.DataFrame:
         "conf_low": low / size,
         "conf_high": high / size,
         "n": np.bincount(bins, rows.weight),
-        **({"exposure": size} if model.has_exposure else {}),
+        **({"exposure": size} if are_rates(model) else {}),
         "actual": actual,
         "expected": expected,
     }

@@ -83,7 +83,7 @@ def gains(model: Model, data: Any, count: int) -> pd.DataFrame:
         score = rows.rate
         size = rows.size
         actual = rows.actual
-        names = "exposure" if model.has_exposure else "n", "actual"
+        names = "exposure" if amounts.are_rates(model) else "n", "actual"
     if actual.min() < 0 or not actual.any():
         raise DataError(
             "Gains are shares of a total, so they need outcomes from 0 up, and some above 0."

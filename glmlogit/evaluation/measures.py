@@ -128,13 +128,14 @@ def of_amounts(
     for responses in samples:
         w = responses.weight
         actual = w * responses.y
+        expected = responses.size * mean
         deviances = deviances_at(family, eta.ravel(), responses).reshape(eta.shape)
         found.append(
             {
                 "mean_deviance": deviances.sum(axis=1) / w.sum(axis=1),
-                "mean_error": (actual - w * mean).sum(axis=1) / w.sum(axis=1),
-                "actual_to_expected": actual.sum(axis=1) / (w * mean).sum(axis=1),
-                "gini": gini(ranks, w * exposure, actual),
+                "mean_error": (actual - expected).sum(axis=1) / w.sum(axis=1),
+                "actual_to_expected": actual.sum(axis=1) / expected.sum(axis=1),
+                "gini": gini(ranks, responses.size * exposure, actual),
             }
         )
     return found
@@ -147,7 +148,8 @@ def deviances_at(family: GlmFamily, eta: Array, responses: Responses) -> Array:
     deviances = family.deviances(eta, response)
     impossible = ~np.isfinite(deviances) | ~(mean >= family.mean_range[0])
     deviances = np.where(impossible, np.inf, deviances)
-    return np.where((mean == response.y) | ~response.present, 0, deviances)
+    expected = mean if response.trials is None else mean * response.trials
+    return np.where((expected == response.y) | ~response.present, 0, deviances)
 
 
 def of_classes(p: Array, samples: list[Responses]) -> list[dict[str, Array]]:

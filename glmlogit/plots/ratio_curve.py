@@ -89,7 +89,7 @@ def draw(
     x.set_ticks(ax, wording)
     value = x.values(np.array([start]))[0] if reference is None else reference
     against = f"The reference is {wording.settings({variable: value})}"
-    against += ", the median." if reference is None else "."
+    against += ", the median of the rows." if reference is None else "."
     linearity_note = [f"Non-linearity: {'; '.join(tests)}."] if tests else []
     notes = [against, *linearity_note, *_notes(model, fixed, others, averaged, wording)]
     canvas.note(ax, *notes, *(caveats.for_readers(model) if with_caveats else ()))

@@ -10,6 +10,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Column, Columns, Factor, as_series
 from glmlogit.data.sources import open_data
+from glmlogit.frame import cells
 
 GOLDEN = (5**0.5 - 1) / 2
 
@@ -46,7 +47,8 @@ def thin(tables: Source[Columns], columns: Sequence[str], most: int) -> Thinned:
         kept = table.take(spread(len(table), most / total))
         if not len(kept):
             return []
-        return [pd.DataFrame({name: _series(kept[name]) for name in columns})]
+        names = [*columns, cells.CLASS, cells.COUNT] if cells.are_cells(table) else columns
+        return [pd.DataFrame({name: _series(kept[name]) for name in names})]
 
     return Thinned(pd.concat(tables.total(of_table), ignore_index=True), total)
 

@@ -2,6 +2,7 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 
 import glmlogit as gl
@@ -181,3 +182,35 @@ def test_the_notes_on_a_measured_outcome_name_no_events_or_sizes():
     assert "event" not in str(quietly(gl.glm, "age ~ g", D, "gamma", survey=DESIGN).table())
     assert "size" not in str(fitted("gaussian").table_one())
     assert "size" in str(fitted("tweedie").table_one())
+
+
+@pytest.mark.parametrize("family", ["poisson", "negative_binomial"])
+@pytest.mark.parametrize(
+    "judge",
+    [
+        lambda f: f.metrics(),
+        lambda f: f.calibration(D, bins=3),
+        lambda f: f.gains(bins=3),
+        lambda f: f.cross_validate(folds="g"),
+        lambda f: f.validate(4),
+    ],
+)
+def test_a_rate_weighted_by_its_exposure_is_judged_as_its_count(family, judge):
+    rate = quietly(gl.glm, "visits / age ~ x", D, family, weights="age")
+    count = quietly(gl.glm, "visits ~ x", D, family, exposure="age")
+    pd.testing.assert_frame_equal(*(pd.DataFrame(quietly(judge, fit)) for fit in (rate, count)))
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda plot: plot.curve("x"),
+        lambda plot: plot.curve("x", scale="ratio", reference=0),
+    ],
+)
+def test_counts_by_class_draw_the_curves_of_their_observations(draw):
+    rows = D.melt(["x", "g"], ["s", "k", "visits"], "level", "count")
+    counts = gl.ordinal("cbind(s, k, visits) ~ x * g", D)
+    weighted = gl.ordinal("level ~ x * g", rows, weights="count", order=["s", "k", "visits"])
+    close(*(draw(fit.plot).lines[0].get_ydata()[[0, -1]] for fit in (counts, weighted)))
+    plt.close("all")
