@@ -39,11 +39,11 @@ class Errors:
     def limits(self, estimate: Array, level: float) -> Array:
         """Return Wald's lower and upper limits, in two columns."""
         half = self.half_width(level)
-        return np.c_[estimate - half, estimate + half]
+        return np.array([estimate - half, estimate + half]).T
 
     def with_limits(self, estimate: Array, level: float) -> Array:
         """Return four columns: the estimates, their errors, and their limits."""
-        return np.c_[estimate, self.std_error, self.limits(estimate, level)]
+        return np.array([estimate, self.std_error, *self.limits(estimate, level).T]).T
 
     def p_value(self, estimate: Array) -> Array:
         """Return the two-sided p-value of each estimate against 0."""
