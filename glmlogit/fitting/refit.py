@@ -66,9 +66,13 @@ class Refitter:
     ) -> Refit:
         """Constrain an infinite estimate, which brings the separated rows back."""
         subspace = Subspace.where(rows, values, 1 / self.whole.extent)
-        starts = [self.whole.null_start(), self._far_out(rows)]
-        if near is not None:
-            starts.append(near)
+        starts = [] if near is None else [near]
+        if near is None or len(rows) > 1:
+            starts += [self.whole.null_start(), self._far_out(rows)]
+        else:  # a multiple of a separating direction separates too
+            away = near - self.estimate.theta
+            multiple = (values - rows @ self.estimate.theta) / (rows @ away)
+            starts += [self.estimate.theta + multiple * away] if 0 < multiple[0] < 1e3 else []
         start = min(starts, key=lambda at: self.whole.value(subspace.point(at[subspace.free])))
         rules = replace(rules, renew="always", gain=rules.gain / 100)
         return self._solve(self.whole, subspace, rows, start, rules, None)

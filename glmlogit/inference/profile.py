@@ -103,11 +103,8 @@ def prepare(model: Model, positions: Array, level: float, tests: bool) -> None:
 
 
 @remembered
-def _at_zero(model: Model, target: Target) -> tuple[float, bool]:
-    if (rise := _direct_rise(model, target)) is not None:
-        return _root_of_statistic(model, rise), True
-    z, refit = _held_at(model, target, 0.0, None, EXACT)
-    return z, refit.converged
+def _at_zero(model: Model, target: Target) -> tuple[float, Refit]:
+    return _held_at(model, target, 0.0, None, EXACT)
 
 
 @remembered
@@ -119,7 +116,8 @@ def test(model: Model, target: Target) -> float:
     """Return the likelihood-ratio p-value for target = 0."""
     if np.isnan(target.estimate):
         return np.nan
-    z = _at_zero(model, target)[0]
+    rise = _direct_rise(model, target)
+    z = _at_zero(model, target)[0] if rise is None else _root_of_statistic(model, rise)
     if lower := _lower_minimum(model, target, 0.0, z):
         z = lower[0]
     return TestResult.wald(z**2, 1, model_df(model)).p_value
@@ -145,9 +143,8 @@ def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
         return low, high
     unit = float((abs(target.row) / model.likelihood.extent).max())
     if np.isinf(estimate):
-        # An offset can put 0 so far from the interval that no refit converges there.
-        b, near = (0.0, None) if _at_zero(model, target)[1] else _inside(model, target, cutoff)
-        limit = _root(model, target, -np.sign(estimate), cutoff, b, 4 * unit, near)[0]
+        b, near = _first_guess(model, target, cutoff)
+        limit = _root(model, target, -np.sign(estimate), cutoff, b, max(8 * unit, abs(b)), near)[0]
         return (limit, estimate) if estimate > 0 else (estimate, limit)
     width = cutoff * target.std_error
     width = max(width, 0.01 * unit) if model.estimate.boundary else width
@@ -184,14 +181,20 @@ def _outermost(model: Model, target: Target, limit: float, cutoff: float) -> flo
     return limit
 
 
-def _inside(model: Model, target: Target, cutoff: float) -> tuple[float, Array]:
-    """Return a value in an infinite estimate's interval, with its θ: far along the direction."""
+def _first_guess(model: Model, target: Target, cutoff: float) -> tuple[float, Array]:
+    """Return a value near an infinite estimate's limit, with its θ.
+
+    That is usually 0. But complete separation or an offset can put 0 very far from the interval,
+    and then it is the first point along the separating direction that lies inside.
+    """
     estimate = model.estimate
-    loss = model.loss
     assert estimate.limit
+    is_complete = estimate.limit.span.shape[1] == len(estimate.theta)
+    if not is_complete and (refit := _at_zero(model, target)[1]).converged:
+        return 0.0, refit.theta
     most = estimate.value + statistics.dispersion(model) * cutoff**2 / 2
     points = (estimate.theta + t * estimate.limit.direction for t in 2.0 ** np.arange(60))
-    theta = next((theta for theta in points if loss.value(theta) <= most), estimate.theta)
+    theta = next((theta for theta in points if model.loss.value(theta) <= most), estimate.theta)
     return float(target.row @ theta), theta
 
 
@@ -207,11 +210,13 @@ def _root(
     """Return the b on this side at which z(b) = cutoff, and the θ of its refit.
 
     z = √(2·rise/φ) is nearly straight in b, with the slope rise′/(φz). Newton's steps from `b` are
-    at most `stride`, which doubles, and give way to bisection if they leave the bracket.
+    at most `stride`, which doubles, and give way to bisection if they leave the bracket. For an
+    infinite estimate the steps are on log z, which is the straighter there.
     """
     inner = target.estimate
     outer = side * np.inf
     gain = ROUGH if near is None else EXACT
+    is_infinite = np.isinf(target.estimate)
     failures = 0
     for _ in range(100):
         z, refit = _held_at(model, target, b, near, gain)
@@ -220,7 +225,8 @@ def _root(
         if failures > MAX_FAILURES:
             warn(ConvergenceWarning(f"A profile limit of {target.name} could not be found."))
             return np.nan, None
-        move = (cutoff - z) * z * statistics.dispersion(model) / refit.slopes[0]
+        gap = z * np.log(np.divide(cutoff, z)) if is_infinite else cutoff - z
+        move = gap * z * statistics.dispersion(model) / refit.slopes[0]
         if gain == EXACT and abs(z - cutoff) < CLOSE:
             return float(b + move), refit.theta
         if gain == EXACT or abs(z - cutoff) > 0.5:
@@ -234,7 +240,7 @@ def _root(
         b = new
         stride *= 2
         gain = EXACT
-        near = refit.theta if z < 3 * cutoff else near
+        near = refit.theta if z < 3 * cutoff or (is_infinite and refit.converged) else near
     return float(inner if np.isfinite(outer) and np.isfinite(inner) else side * np.inf), None
 
 
