@@ -4,13 +4,12 @@ import functools
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic.transforms.contrasts import TreatmentContrasts
-from formulaic.utils.sentinels import UNSET
+from formulaic.transforms.contrasts import SASContrasts, TreatmentContrasts
 
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Label
@@ -46,16 +45,9 @@ class Variable:
         """The level that treatment coding compares the others with."""
         if not self.levels or not self.is_treatment:
             return None
-        if self.contrast is None:
-            return self.levels[0]
-        coded = self._contrast().get_coding_column_names(list(self.levels), reduced_rank=True)
-        return next(iter(set(self.levels) - set(coded)))
-
-    def _contrast(self) -> Any:
-        base = getattr(self.contrast, "base", UNSET)
-        if base is UNSET:
-            return self.contrast
-        return replace(self.contrast, base=level_of(base, self.levels or ()))
+        if self.contrast is not None and self.contrast.base is not _TREATMENT.base:
+            return level_of(self.contrast.base, self.levels)
+        return self.levels[-1 if isinstance(self.contrast, SASContrasts) else 0]
 
     def size(self, reduced: bool) -> int:
         """Return the number of columns. A `reduced` factor has one fewer than it has levels."""

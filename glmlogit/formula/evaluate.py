@@ -164,14 +164,14 @@ class Evaluator:
             self.learnt[node.text] = as_constant(node.value(*args, **options))
 
     def _check_part(self, node: Node, table: Columns) -> list[list[Any]]:
-        """Return `foreign.check_rows` of one part, or nothing if the value is not a column."""
+        """Check one part, and return some of its rows, or nothing if the value is no column."""
         if len(table) < 2:
             return []
         values = self.value(node, table)
         if not is_column(values):
             return []
         arguments = [self.value(child, table) for child in node.children]
-        return [foreign.check_rows(node, arguments, values, len(table))]
+        return [foreign.check_row_by_row(node, arguments, values, len(table))]
 
     def _present(self, node: Node, table: Columns) -> Column:
         """Return the node's value on the rows where it is not missing."""

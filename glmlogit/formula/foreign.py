@@ -39,7 +39,7 @@ def _as_python(value: Any) -> Any:
     return as_series(value) if is_column(value) else value
 
 
-def check_rows(node: Node, arguments: Sequence[Any], values: Any, size: int) -> list[Any]:
+def check_row_by_row(node: Node, arguments: Sequence[Any], values: Any, size: int) -> list[Any]:
     """Refuse a function whose value in a row depends on the other rows of this part of the data.
 
     Return a few rows of each argument and of the values, for `check_parts`.
