@@ -26,7 +26,7 @@ ON_AWKWARD_DATA = ["plain", "firth", "multinomial", "ordinal"]
 
 CAPTION = f"""\
 The costliest first calls on a fresh fit, as multiples of the fit's seconds, which count as at least
-{SHORTEST_FIT}. Plots and reports are drawn, and their time on {SMALL:,} rows of a plain fit is
+{SHORTEST_FIT}. Plots and reports are drawn, and their time for a logit of {2 * SMALL:,} rows is
 subtracted. The target is {TARGET} fits. Resamplings are left out."""
 
 
@@ -91,11 +91,11 @@ def chosen_calls(run, fit):
     }
 
 
-def drawing_costs(run):
+def drawing_costs(run, shape):
     """Make each call once, so that its imports are done, and return what drawing costs."""
     require("matplotlib").use("agg")
-    d = frame("ordinary", SMALL)
-    fit, _ = timed_fit("plain", d, run.clock)
+    d = frame(shape, 2 * SMALL)
+    fit, _ = timed_fit("weighted", d, run.clock)
     costs = {}
     for name, call in chosen_calls(run, fit).items():
         work = functools.partial(seconds_of, call, fit, d, run.clock)
@@ -108,9 +108,11 @@ def drawing_costs(run):
 
 def main(run):
     data = functools.lru_cache(1)(frame)
+    drawings = functools.cache(functools.partial(drawing_costs, run))
 
     def measure(_, case):
         kind, shape, rows = case
+        drawing = drawings("levels" if shape in ("levels", "infinite") else "ordinary")
         d = data(shape, rows)
         try:
             fit, seconds = timed_fit(kind, d, run.clock)
@@ -132,5 +134,4 @@ def main(run):
         contextlib.chdir(folder),
         warnings.catch_warnings(action="ignore"),
     ):
-        drawing = drawing_costs(run)
         run.table("Calls", cases(run), measure, CAPTION)

@@ -6,6 +6,7 @@ that make it up are tied: no direction in the cone can raise any of them (Gordan
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -26,6 +27,10 @@ class _Component:
     span: Array  # orthonormal; the directions that keep the tied rows at 0
     rows: Array  # the untied rows, on the span, with unit length
     direction: Array  # on the span; raises every untied row
+
+    @cached_property
+    def sparse_rows(self) -> sparse.csr_array:
+        return sparse.csr_array(self.rows)
 
 
 class Cone:
@@ -84,13 +89,14 @@ def _unit(rows: Array, tolerance: float) -> Array:
 def _reduce(rows: Array, tolerance: float) -> tuple[Array, Array, Array]:
     """Hold tied rows at 0 until some direction raises all the rest."""
     span = np.eye(rows.shape[1])
-    rows = _unit(rows, 0)
-    while len(live := _unit(rows @ span, 10 * tolerance)):
+    rows = live = _unit(rows, 0)
+    while len(live):
         direction, tied = _widest(live, tolerance)
         if direction is not None:
             return span, live, direction
         span = span @ null_space(live[tied], rcond=tolerance)
         span[abs(span) < tolerance / 100] = 0
+        live = _unit(rows @ span, 10 * tolerance)
     return span, live, np.zeros(span.shape[1])
 
 
@@ -104,7 +110,7 @@ def _widest(rows: Array, tolerance: float, magnifications: int = 3) -> tuple[Arr
         if (rows @ direction > 0.5).all():
             return direction, np.zeros(size, bool)
     if size > MANY:
-        direction = hinge_fit(rows, np.zeros(size))
+        direction = hinge_fit(sparse.csr_array(rows), np.zeros(size))
         if (rows @ direction > 0.5).all():
             return direction, np.zeros(len(rows), bool)
     shares = nonnegative_fit(np.vstack([rows.T, np.ones(len(rows))]), np.r_[np.zeros(size), 1])
@@ -136,7 +142,9 @@ def _projection(component: _Component, point: Array, exact: bool) -> Array:
     if not len(rows) or not point.any():
         return point
     if not exact and len(point) > MANY:
-        near = hinge_fit(rows, point * (30 * np.linalg.norm(inside) / np.linalg.norm(point)))
+        near = hinge_fit(
+            component.sparse_rows, point * (30 * np.linalg.norm(inside) / np.linalg.norm(point))
+        )
         return near + np.max(-(rows @ near) / (rows @ inside), initial=0) * inside
     return point + rows.T @ nonnegative_fit(rows.T, -point)
 

@@ -1,11 +1,13 @@
 """Two least-squares problems that decide systems of linear inequalities."""
 
 import numpy as np
+from scipy import sparse
 
 from glmlogit.compute.linalg import Array, Cholesky
 
 RIDGES = (1e-1, 1e-3, 1e-5, 1e-7)
 MAX_STEPS = 25
+ENOUGH = 0.45  # of a shortfall; the direction then raises every row, which is all that is asked
 
 
 def nonnegative_fit(matrix: Array, target: Array) -> Array:
@@ -37,21 +39,24 @@ def _nonnegative_fit(matrix: Array, target: Array) -> Array:
     return lsq_linear(matrix, target, (0, np.inf), method="bvls", tol=1e-14).x.clip(0)
 
 
-def hinge_fit(rows: Array, centre: Array) -> Array:
+def hinge_fit(rows: sparse.csr_array, centre: Array) -> Array:
     """Look for the nearest d with rows @ d ≥ 1, by Newton's method on the squared shortfalls."""
     d = centre
+    shortfall = 1 - rows @ d
     for ridge in RIDGES:
         for _ in range(MAX_STEPS):
-            shortfall = 1 - rows @ d
-            active = rows[shortfall > 0]
-            descent = active.T @ shortfall[shortfall > 0] - ridge * (d - centre)
+            active = rows[shortfall > 0].toarray()
+            descent = shortfall[shortfall > 0] @ active - ridge * (d - centre)
             step = Cholesky(active.T @ active + ridge * np.eye(len(d))).solve(descent)
+            rise = rows @ step
             slope = ridge * ((d - centre) @ step)
-            d = d + _best_length(shortfall, rows @ step, slope, ridge * (step @ step)) * step
-            if step @ step < 1e-6 * (d @ d):
+            length = _best_length(shortfall, rise, slope, ridge * (step @ step))
+            d = d + length * step
+            shortfall -= length * rise
+            if shortfall.max() < ENOUGH:
+                return d
+            if step @ step < 1e-4 * (d @ d):
                 break
-        if (rows @ d > 0.9).all():
-            break
     return d
 
 

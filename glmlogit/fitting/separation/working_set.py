@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from glmlogit.compute.linalg import Array
 from glmlogit.design.blocks import Block, join
@@ -96,8 +97,9 @@ class WorkingSet:
         )
         self.complete = not (len(self.keys) or found.truncated)
         rows = likelihood.margin_rows(found.block, found.sides)
-        noise = likelihood.basis.rounding / 100 * (abs(rows) @ abs(self.null))
-        rows = rows @ self.null
+        null = sparse.csr_array(self.null)
+        noise = likelihood.basis.rounding / 100 * (abs(rows) @ abs(null)).toarray()
+        rows = (rows @ null).toarray()
         self.rows = np.vstack([self.rows, np.where(abs(rows) > noise, rows, 0)])
         self.keys = np.r_[self.keys, found.keys]
         return bool(len(found.keys))
