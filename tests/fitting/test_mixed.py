@@ -1,6 +1,7 @@
 """The marginal loss of a mixed model has the derivatives that differences give."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import glmlogit as gl
@@ -75,3 +76,15 @@ def test_errors_with_many_coefficients_or_large_counts(formula, family):
     d = gl.load_dataset("visits")[:400].assign(row=np.arange(400) % 17)
     fit = quietly(gl.mixed, formula, d, family)
     close(fit.se, quietly(fit.update, points=21).se, rtol=1e-3)
+
+
+def test_a_profile_lets_a_variance_leave_zero():
+    rng = np.random.default_rng(22)
+    d = pd.DataFrame({"g": rng.integers(15, size=120), "x": rng.normal(size=120)})
+    d["t"] = d.g % 2
+    eta = 0.5 * d.x + 0.3 * d.t + rng.choice([0, 0.3, 0.6]) * rng.normal(size=15)[d.g]
+    d["y"] = rng.logistic(size=120) < eta
+    fit = quietly(gl.mixed, "y ~ x + t + (1 | g)", d)
+    for limit in fit.confint(method="profile").loc["x"]:
+        held = quietly(gl.mixed, "y ~ t + (1 | g)", d, offset=limit * d.x)
+        close(held.deviance - fit.deviance, 3.841459, rtol=1e-5)

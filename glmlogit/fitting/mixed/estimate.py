@@ -23,7 +23,6 @@ SAME_ERROR = {1: 1e-3, 2: 5e-3}  # as a share of each standard error
 SAME_LOSS = 0.01
 HARMLESS = 0.02  # replaces both shares at the ladder's end, where the alternative is a warning
 
-REFIT_GAIN = 1e-8
 COARSE = 27  # points for each of two terms, beyond which a refit is costly
 COSTLY_GAIN = 1e-3  # such a refit stops here, and allows for what its last step would gain
 FEW = 15  # parameters: with more, the Hessian by differences costs more than doubling the points
@@ -91,9 +90,7 @@ def _weakest_scale(search: Search, run: SolverResult) -> float:
     return float(shares[search.subspace.free >= search.loss.parameters.fixed].min(initial=1))
 
 
-def minimum_on(
-    loss: Marginal, start: Subspace, gain: float = REFIT_GAIN
-) -> tuple[Array, SolverResult]:
+def minimum_on(loss: Marginal, start: Subspace, gain: float) -> tuple[Array, SolverResult]:
     """Return a refit's θ and its last run. Only the value is wanted, so θ may be running off."""
     search = Search.at(loss, start)
     points = loss.points

@@ -12,11 +12,12 @@ from glmlogit.compute.linalg import Array, Cholesky, Subspace, lower_root
 from glmlogit.errors import GlmError
 from glmlogit.fitting.mixed.estimate import minimum_on
 from glmlogit.fitting.mixed.marginal import MAX_SCALE, Marginal
+from glmlogit.fitting.mixed.search import NEAR_ZERO
 from glmlogit.fitting.optimum import Optimum
-from glmlogit.fitting.refit import Refit
+from glmlogit.fitting.refit import FAR, Refit
 
 OFF_ZERO = 0.1  # the gradient by a scale is 0 at 0, so a refit starts beside it
-FAR = 10  # times a separating direction, whose narrowest margin is about 1
+GAIN = 1e-8  # a refit may stop this far above its minimum
 MAX_STEPS = 15
 PROFILE_GAIN = 1e-5
 PROFILE_POINTS = 15  # for each of two terms: more would take long, and the limits are wide anyway
@@ -51,7 +52,7 @@ class MixedRefitter:
         return self.estimate.limit is None or self.estimate.limit.leaves_finite(rows)
 
     def __call__(
-        self, rows: Array, values: Array, near: Array | None = None, gain: float = 0.0
+        self, rows: Array, values: Array, near: Array | None = None, gain: float = GAIN
     ) -> Refit:
         theta = self.estimate.theta
         inverse = self.estimate.inverse
@@ -61,7 +62,8 @@ class MixedRefitter:
         if limit and not self.is_finite(rows):
             loss = self.unlimited
             back = np.linalg.lstsq(rows @ limit.span, rows @ limit.direction)[0]
-            starts = [start, theta + FAR * (limit.direction - limit.span @ back)]
+            far_out = theta + FAR * (limit.direction - limit.span @ back)
+            starts = [start, far_out] if near is None else [near]
         else:
             loss = self.limiting
             assert inverse is not None  # only a saved fit lacks it, and that has no loss
@@ -75,7 +77,7 @@ class MixedRefitter:
         subspace = Subspace.where(rows, values, 1 / loss.extent)
         starts = [subspace.point(_off_zero(loss, start)[subspace.free]) for start in starts]
         start = starts[0] if len(starts) == 1 else min(starts, key=lambda at: loss(at, False).value)
-        theta, run = minimum_on(loss, replace(subspace, origin=start))
+        theta, run = minimum_on(loss, replace(subspace, origin=start), max(gain, GAIN))
         assert run.point.whole_gradient is not None
         bound = subspace.bound
         slopes = np.linalg.solve(rows[:, bound].T, run.point.whole_gradient[bound])
@@ -85,7 +87,7 @@ class MixedRefitter:
         """Return the minimum of a loss that is not quite the fit's own."""
         loss = self.limiting
         start = Subspace.holding(_off_zero(loss, self.estimate.theta), self._held(loss))
-        theta, run = minimum_on(loss, start)
+        theta, run = minimum_on(loss, start, GAIN)
         return Refit(theta, run.value - self.estimate.value, np.zeros(0), run.converged)
 
     def _held(self, loss: Marginal) -> Array:
@@ -132,7 +134,7 @@ class MixedRefitter:
 def _off_zero(loss: Marginal, theta: Array) -> Array:
     theta = theta.copy()
     scales = loss.parameters.scales
-    theta[scales] = np.where(theta[scales] == 0, OFF_ZERO, theta[scales])
+    theta[scales] = np.where(abs(theta[scales]) < NEAR_ZERO, OFF_ZERO, theta[scales])
     return theta
 
 
