@@ -27,7 +27,7 @@ from glmlogit.inference import covariance, nested
 from glmlogit.inference.absorbed.model import AbsorbedModel
 from glmlogit.inference.checks import overdispersion
 from glmlogit.inference.conditional import ConditionalModel
-from glmlogit.inference.covariance.effective_sample import EffectiveSample
+from glmlogit.inference.covariance.base import Covariance
 from glmlogit.inference.estimates import Estimates, estimates_of
 from glmlogit.inference.gee import GeeModel
 from glmlogit.inference.mixed.model import MixedModel
@@ -212,11 +212,7 @@ def pool(members: Sequence[Model]) -> PooledModel:
         members=tuple(members),
         known={},
     )
-    total = replace(
-        covariance.estimated(first),
-        matrix=within + (1 + 1 / m) * between,
-        support=_least_support(maps, members),
-    )
+    total = _with_least_df(within + (1 + 1 / m) * between, maps, members)
     model.remember(total, covariance.estimated)
     return PooledModel.around(with_statistics(model), between)
 
@@ -236,17 +232,18 @@ def _mean_covariance(maps: Sequence[Array], matrices: Sequence[Array]) -> Array:
     return np.mean([A @ V @ A.T for A, V in zip(maps, matrices, strict=True)], axis=0)
 
 
-def _least_support(maps: Sequence[Array], members: Sequence[Model]) -> EffectiveSample:
-    """Return what the errors rest on in the completed data that gives them least."""
-    found = [covariance.support(member) for member in members]
+def _with_least_df(matrix: Array, maps: Sequence[Array], members: Sequence[Model]) -> Covariance:
+    """Return the total covariance, with the fewest df and effective clusters of any member."""
+    found = [covariance.estimated(member) for member in members]
     df = min(min(x.df for x in found), min(map(covariance.df_residual, members)))
     lone = np.hstack([A @ x.lone for A, x in zip(maps, found, strict=True)])
     few = [(A, x) for A, x in zip(maps, found, strict=True) if x.effective is not None]
     if not few:
-        return EffectiveSample(df, lone)
+        return Covariance(matrix, df, lone, found[0].clusters)
     effective = np.min([np.asarray(x.effective) for _, x in few], axis=0)
     A, example = few[0]
-    return EffectiveSample(df, lone, effective, A @ np.asarray(example.model_covariance) @ A.T)
+    inverse = A @ np.asarray(example.model_covariance) @ A.T
+    return Covariance(matrix, df, lone, found[0].clusters, effective, inverse)
 
 
 def _distinct_warnings(members: Sequence[Model]) -> list[Warning]:

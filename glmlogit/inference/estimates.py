@@ -11,7 +11,7 @@ from glmlogit.compute.linalg import Array, orthonormal_rows, quadratic_forms
 from glmlogit.errors import check_probability
 from glmlogit.fitting.separation.recession import RecessionDirection
 from glmlogit.inference import covariance
-from glmlogit.inference.covariance.effective_sample import moved_by
+from glmlogit.inference.covariance.base import moved_by
 from glmlogit.inference.degrees_of_freedom import ByEffectiveClusters, DegreesOfFreedom
 from glmlogit.model import Model, remembered
 
@@ -52,28 +52,12 @@ class Errors:
 
 
 @dataclass(frozen=True)
-class Parameters:
-    """The parameters θ, of which the coefficients are linear combinations.
-
-    A model's θ belongs to centred columns, without the aliased ones. Variances are computed there,
-    because those of the coefficients can cancel to nothing, as for a date and its square.
-    """
-
-    theta: Array
-    to_coefficients: Callable[[Array], Array]  # along the first axis
-    extent: Array  # the size of each parameter's column, against which rounding is judged
-    aliased: Array  # marks the coefficients that have no estimate
-    lone: Array  # a column for each direction that one row or cluster identifies
-    limit: RecessionDirection | None = None  # along which estimates are infinite
-
-
-@dataclass(frozen=True)
 class Estimates:
     """The coefficients' `names`, `values` and `std_errors`, and the `covariance` of θ.
 
-    `notes` are sentences that say what the errors are. A covariance that `may_be_singular` is
-    estimated from units, such as clusters, that can be fewer than a test's constraints. Gradients
-    and constraints are given by θ, one in each row.
+    The coefficients are linear combinations of θ, which belongs to centred columns without the
+    aliased ones. Variances are computed there, because those of the coefficients can cancel to
+    nothing, as for a date and its square. Gradients and constraints are by θ, one in each row.
     """
 
     names: pd.Index
@@ -81,14 +65,19 @@ class Estimates:
     std_errors: Array
     covariance: Array
     df: DegreesOfFreedom
-    parameters: Parameters
-    notes: tuple[str, ...] = ()
-    may_be_singular: bool = False
+    theta: Array
+    to_coefficients: Callable[[Array], Array]  # along the first axis
+    extent: Array  # the size of each θ's column, against which rounding is judged
+    aliased: Array  # marks the coefficients that have no estimate
+    lone: Array  # a column for each direction that one row or cluster identifies
+    limit: RecessionDirection | None  # along which estimates are infinite
+    notes: tuple[str, ...]  # sentences that say what the errors are
+    may_be_singular: bool  # as when there are fewer clusters than a test has constraints
 
     @property
     def combinations(self) -> Array:
         """Each coefficient as a combination of θ, one in each row."""
-        return self.parameters.to_coefficients(np.eye(len(self.parameters.theta)))
+        return self.to_coefficients(np.eye(len(self.theta)))
 
     @property
     def coefficient_errors(self) -> Errors:
@@ -114,11 +103,10 @@ class Estimates:
         An average over the rows depends a little on every coefficient. So only the coefficients
         that are marked in `about` count for it.
         """
-        lone = self.parameters.lone
-        extent = self.parameters.extent
+        lone = self.lone
         if lone.size and about is not None:
-            lone = lone[:, moved_by(self.combinations[about], lone, extent).any(axis=0)]
-        return np.asarray(moved_by(gradients, lone, extent).any(axis=1))
+            lone = lone[:, moved_by(self.combinations[about], lone, self.extent).any(axis=0)]
+        return np.asarray(moved_by(gradients, lone, self.extent).any(axis=1))
 
     def wald_beyond(
         self, rows: Array, values: Array | float, given: Array, given_values: Array | float
@@ -130,11 +118,10 @@ class Estimates:
         """Return (Rθ − r)ᵀ(RVRᵀ)⁻¹(Rθ − r), or NaN where the covariance can't support it."""
         if not len(rows):
             return 0.0
-        limit = self.parameters.limit
-        if (limit and not limit.leaves_finite(rows)) or self.lacks_error(rows).any():
+        if (self.limit and not self.limit.leaves_finite(rows)) or self.lacks_error(rows).any():
             return np.nan
         # Constraints that are nearly parallel would square their ill-conditioning.
-        basis, triangle = orthonormal_rows(rows, self.parameters.extent)
+        basis, triangle = orthonormal_rows(rows, self.extent)
         targets = np.linalg.solve(triangle, np.broadcast_to(values, len(rows)))
         variance = basis @ self.covariance @ basis.T
         scale = np.sqrt(variance.diagonal())
@@ -143,7 +130,7 @@ class Estimates:
         spectrum, axes = np.linalg.eigh(variance / np.outer(scale, scale))
         if self.may_be_singular and spectrum[0] < SINGULAR * spectrum[-1]:
             return np.nan
-        z = (basis @ self.parameters.theta - targets) / scale
+        z = (basis @ self.theta - targets) / scale
         return float(((z @ axes) ** 2 / spectrum).sum())
 
 
@@ -151,34 +138,31 @@ class Estimates:
 def estimates_of(model: Model) -> Estimates:
     """Return a model's estimates. Nothing is computed until they are first asked for."""
     found = covariance.estimated(model)
-    parameters = Parameters(
-        model.estimate.theta,
-        model.likelihood.coefficients,
-        model.likelihood.extent,
-        model.aliased,
-        found.support.lone,
-        model.estimate.limit,
-    )
     return Estimates(
-        model.names,
-        model.coefficients,
-        covariance.standard_errors(model),
-        found.matrix,
-        _degrees_of_freedom(model),
-        parameters,
+        names=model.names,
+        values=model.coefficients,
+        std_errors=covariance.standard_errors(model),
+        covariance=found.matrix,
+        df=_degrees_of_freedom(model),
+        theta=model.estimate.theta,
+        to_coefficients=model.likelihood.coefficients,
+        extent=model.likelihood.extent,
+        aliased=model.aliased,
+        lone=found.lone,
+        limit=model.estimate.limit,
         notes=tuple(covariance.description(model)),
         may_be_singular=not covariance.kind_of(model).trusts_likelihood,
     )
 
 
 def _degrees_of_freedom(model: Model) -> DegreesOfFreedom:
-    support = covariance.support(model)
-    if support.effective is None or support.model_covariance is None:
-        return DegreesOfFreedom(support.df)
+    found = covariance.estimated(model)
+    if found.effective is None or found.model_covariance is None:
+        return DegreesOfFreedom(found.df)
     return ByEffectiveClusters(
-        support.df,
-        each=support.effective,
-        covariance=support.model_covariance,
+        found.df,
+        each=found.effective,
+        covariance=found.model_covariance,
         coefficients=np.where(np.isfinite(model.coefficients)[:, None], model.combinations, 0),
         extent=model.likelihood.extent,
     )

@@ -166,7 +166,7 @@ def wald_test(model: Model, hypothesis: str | Sequence[str]) -> TestResult:
 
 def _joint_test(estimates: Estimates, equations: Sequence[str], zeros: Array) -> TestResult:
     """Return Wald's test of linear equations in the coefficients, and of zeros @ θ = 0."""
-    theta = estimates.parameters.theta
+    theta = estimates.theta
     parsed = [_equation(estimates, text) for text in equations]
     system = np.vstack([np.c_[zeros, np.zeros(len(zeros))], *parsed])
     rows = system[:, :-1]
@@ -224,7 +224,7 @@ def _equation(estimates: Estimates, text: str) -> Array:
             f"a list of them. The coefficients are {listing(names, 8)}."
         ) from None
     form = np.subtract.reduce([_linear(side, names, text) for side in sides])
-    if form[:-1][estimates.parameters.aliased].any():
+    if form[:-1][estimates.aliased].any():
         raise GlmError(
             f"The hypothesis {text!r} involves an aliased coefficient, which has no estimate."
         )

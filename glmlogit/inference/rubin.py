@@ -121,7 +121,7 @@ class PooledEstimates(Estimates):
             excess=excess,
             complete=total.df,
             coefficients=total.combinations,
-            extent=total.parameters.extent,
+            extent=total.extent,
         )
         return converted(total, cls, df=rule)
 

@@ -39,7 +39,7 @@ def row_errors(model: Model) -> Callable[[DesignMatrix], Errors]:
     estimates = estimates_of(model)
     basis = model.basis
     form = basis.raw_form(estimates.covariance)
-    lone = estimates.parameters.lone
+    lone = estimates.lone
     probe = lone @ generic_weights(lone.shape[1])  # moves every row that any direction moves
     row_df = estimates.df.of_rows(basis)
 

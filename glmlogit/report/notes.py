@@ -195,5 +195,5 @@ def _interval_method(model: Model, positions: Array) -> str:
     df = estimates_of(model).df.overall
     if covariance.kind_of(model).trusts_likelihood or not 0 < df < np.inf:
         return "Intervals and p-values are Wald's."
-    fewer = "" if covariance.support(model).effective is None else " or fewer"
+    fewer = "" if covariance.estimated(model).effective is None else " or fewer"
     return f"Intervals and p-values are Wald's, from t on {numbers.count(df)} df{fewer}."

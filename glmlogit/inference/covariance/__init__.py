@@ -10,7 +10,6 @@ from glmlogit.inference import statistics
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
 from glmlogit.inference.covariance.clustered import Clustered
 from glmlogit.inference.covariance.design_based import DesignBased
-from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.inference.covariance.exchangeable import Exchangeable
 from glmlogit.inference.covariance.heteroskedastic import Heteroskedastic
 from glmlogit.inference.covariance.matched import MatchedSets
@@ -54,7 +53,7 @@ def estimated(model: Model) -> Covariance:
     """Return the kind of covariance that the call asked for. NaN if shrunk or perfect."""
     if model.estimate.inverse is None:
         unknown = np.broadcast_to(np.nan, (model.likelihood.size,) * 2)
-        return Covariance(unknown, EffectiveSample.even(model, model_df(model)), {})
+        return Covariance.of(unknown, model_df(model))
     found = kind_of(model).estimate(model, model.estimate.inverse)
     return replace(found, matrix=found.matrix * np.nan) if is_perfect(model) else found
 
@@ -64,13 +63,9 @@ def covariance(model: Model) -> Array:
     return estimated(model).matrix
 
 
-def support(model: Model) -> EffectiveSample:
-    return estimated(model).support
-
-
 def df_residual(model: Model) -> float:
     """Return the observations less the parameters or, in a survey, the design's df."""
-    return support(model).df if kind_of(model).has_own_df else statistics.df_residual(model)
+    return estimated(model).df if kind_of(model).has_own_df else statistics.df_residual(model)
 
 
 def cluster_counts(model: Model) -> dict[str, int]:

@@ -2,13 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.model import Model
 from glmlogit.options import Options
 
@@ -17,19 +16,45 @@ Replicates = Callable[[np.random.Generator], Array]  # draws a factor for each r
 
 @dataclass(frozen=True)
 class Covariance:
-    """The covariance of θ, what it rests on, and each dimension's number of clusters."""
+    """The covariance of θ, with the `df` of t and F: infinite for the normal and chi-square.
+
+    `lone` has a column for each direction of θ that one row or cluster identifies, and `clusters`
+    each dimension's number of clusters. If any coefficient rests on few clusters, `effective` has
+    each one's number (infinite for the others), and `model_covariance` is the inverse information.
+    """
 
     matrix: Array
-    support: EffectiveSample
-    clusters: dict[str, int]
+    df: float
+    lone: Array
+    clusters: dict[str, int] = field(default_factory=dict)
+    effective: Array | None = None
+    model_covariance: Array | None = None
+
+    @classmethod
+    def of(cls, matrix: Array, df: float, clusters: dict[str, int] | None = None) -> "Covariance":
+        """Return a covariance under which every estimate has an error, and the same df."""
+        return cls(matrix, df, np.zeros((len(matrix), 0)), clusters or {})
+
+    def without_error(self, model: Model) -> Array:
+        """Mark the finite coefficients that one row or cluster identifies."""
+        if not self.lone.size:
+            return np.zeros(len(model.coefficients), bool)
+        moved = moved_by(model.combinations, self.lone, model.likelihood.extent).any(axis=1)
+        return moved & np.isfinite(model.coefficients)
 
     def of_coefficients(self, model: Model) -> Array:
         """Return the covariance of β: NaN for a coefficient that is not finite or has no error."""
         to_beta = model.likelihood.coefficients
-        unknown = ~np.isfinite(model.coefficients) | self.support.without_error(model)
+        unknown = ~np.isfinite(model.coefficients) | self.without_error(model)
         matrix = to_beta(to_beta(self.matrix).T)
         matrix[unknown] = matrix[:, unknown] = np.nan
         return matrix
+
+
+def moved_by(gradients: Array, directions: Array, extent: Array) -> Array:
+    """Mark, for each gradient, the directions of θ that change its estimate beyond rounding."""
+    size = abs(gradients / extent).max(axis=1, initial=0, keepdims=True)
+    return abs(gradients @ directions) > 1e-8 * size
 
 
 @dataclass(frozen=True)

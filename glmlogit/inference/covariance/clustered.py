@@ -6,6 +6,7 @@ counts in G/(G − 1), as in R's sandwich, but gives no degree of freedom.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -22,7 +23,6 @@ from glmlogit.inference.clusters import FEW_CLUSTERS, ClusteredBlock, multiway, 
 from glmlogit.inference.covariance import lone, sandwich
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
 from glmlogit.inference.covariance.effective_clusters import effective_clusters
-from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.inference.covariance.large_clusters import ClusterInformation, are_few_and_large
 from glmlogit.inference.degrees_of_freedom import FEW_EFFECTIVE
 from glmlogit.model import Model, flat_names
@@ -52,7 +52,7 @@ class Clustered(CovarianceKind):
         totals = sandwich.score_sums(model, parts)
         if totals is None:  # separation has settled every row
             counts = dict(zip(names, whole, strict=False))
-            return Covariance(bread * np.nan, EffectiveSample.even(model, np.nan), counts)
+            return Covariance.of(bread * np.nan, np.nan, counts)
         keys, sums = zip(*(total.merged() for total in totals), strict=True)
         sizes = [len(distinct) for distinct in keys]
         counts = dict(zip(names, sizes, strict=False))
@@ -62,8 +62,17 @@ class Clustered(CovarianceKind):
         sandwiches = [bread @ crossproduct(scores) @ bread for scores in sums]
         matrix = multiway(len(names), zip(whole or sizes, sandwiches, strict=True))
         clusters = [pd.Index(distinct) for distinct in keys[: len(names)]]
-        support = _support(model, parts, clusters, sandwiches[: len(names)], bread)
-        return Covariance(self.adjusted(model, matrix), support, counts)
+        found = Covariance.of(self.adjusted(model, matrix), min(counts.values()) - 1, counts)
+        one_way = sandwiches[: len(names)]
+        if not are_few_and_large(model, list(counts.values())):
+            effective = partial(effective_clusters, model, parts, clusters)
+            return with_few_clusters(found, model, parts, one_way, effective)
+        information = ClusterInformation.of(model, parts)
+        if information.shares_are_below(1 / FEW_EFFECTIVE):
+            return found
+        doubtful = [] if information.shares_are_below(1 - 1e-6) else one_way
+        effective = partial(information.effective_clusters, model.likelihood.coefficients(bread))
+        return with_few_clusters(found, model, parts, doubtful, effective)
 
     def adjusted(self, model: Model, matrix: Array) -> Array:
         """Return the covariance with HC1's factor, if that was asked for."""
@@ -101,44 +110,21 @@ def _count_clusters(model: Model, names: Sequence[str]) -> list[int]:
     return [len(pd.unique(np.concatenate(keys))) for keys in by_partition]
 
 
-def _support(
+def with_few_clusters(
+    found: Covariance,
     model: Model,
     parts: Source[ClusteredBlock],
-    clusters: list[pd.Index],
     sandwiches: list[Array],
-    bread: Array,
-) -> EffectiveSample:
-    """Return `support_of` a fit of independent rows, by the quickest route."""
-    counts = list(map(len, clusters))
-    df = min(counts) - 1
-    if not are_few_and_large(model, counts):
-        effective = partial(effective_clusters, model, parts, clusters)
-        return support_of(model, parts, df, sandwiches, bread, effective)
-    information = ClusterInformation.of(model, parts)
-    if information.shares_are_below(1 / FEW_EFFECTIVE):
-        return EffectiveSample.even(model, df)
-    doubtful = [] if information.shares_are_below(1 - 1e-6) else sandwiches
-    effective = partial(information.effective_clusters, model.likelihood.coefficients(bread))
-    return support_of(model, parts, df, doubtful, bread, effective)
-
-
-def support_of(
-    model: Model,
-    parts: Source[ClusteredBlock],
-    df: int,
-    sandwiches: list[Array],
-    bread: Array,
     count_effective: Callable[[Array], Array],
-) -> EffectiveSample:
-    """Return the df, the directions that one cluster identifies, and the effective numbers."""
-    support = EffectiveSample.even(model, df)
+) -> Covariance:
+    """Add the estimates that rest on one cluster or on few, given the one-way sandwiches."""
+    bread = statistics.inverse_information(model)
     if any(sandwich.may_be_singular(model, one_way, bread) for one_way in sandwiches):
-        support = EffectiveSample(df, lone.of_clusters(model, parts))
-    has_error = np.isfinite(model.coefficients) & ~support.without_error(model)
-    effective = count_effective(has_error)
+        found = replace(found, lone=lone.of_clusters(model, parts))
+    effective = count_effective(np.isfinite(model.coefficients) & ~found.without_error(model))
     if np.isinf(effective).all():
-        return support
-    return EffectiveSample(df, support.lone, effective, bread)
+        return found
+    return replace(found, effective=effective, model_covariance=bread)
 
 
 def _few_clusters(model: Model, found: Covariance) -> list[str]:
@@ -146,7 +132,7 @@ def _few_clusters(model: Model, found: Covariance) -> list[str]:
     fewest = min(found.clusters.values(), default=FEW_CLUSTERS)
     if fewest < FEW_CLUSTERS:
         fact = f"With only {fewest} clusters, standard errors tend to be too small."
-    elif found.support.effective is not None:
+    elif found.effective is not None:
         fact = "Estimates that rest on few of the clusters have wider intervals."
     else:
         return []
@@ -154,7 +140,7 @@ def _few_clusters(model: Model, found: Covariance) -> list[str]:
 
 
 def _few_effective_clusters(model: Model, found: Covariance) -> list[str]:
-    effective = found.support.effective
+    effective = found.effective
     if effective is None:
         return []
     names = flat_names(model)

@@ -3,6 +3,7 @@
 t and F have as many degrees of freedom as there are units with fitted rows, less their strata.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,6 @@ from glmlogit.frame.survey import Survey
 from glmlogit.inference.clusters import ClusteredBlock, ClusterSums
 from glmlogit.inference.covariance import lone, sandwich
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind, Replicates
-from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.inference.sample_design import SampleDesign, cell_keys
 from glmlogit.model import Model, remembered
 from glmlogit.options import Options
@@ -56,11 +56,11 @@ class DesignBased(CovarianceKind):
         units = len(cells) if self.survey.cluster else model.row_counts.rows
         df = units - len(np.unique(design.strata_of(cells)))
         matrix = bread @ meat @ bread
-        support = EffectiveSample.even(model, df)
-        if np.isfinite(meat).all() and sandwich.may_be_singular(model, matrix, bread):
-            found = lone.of_clusters(model, parts) if self.survey.cluster else lone.of_rows(model)
-            support = EffectiveSample(df, found)
-        return Covariance(matrix, support, dict.fromkeys(self.clusters, units))
+        found = Covariance.of(matrix, df, dict.fromkeys(self.clusters, units))
+        if not (np.isfinite(meat).all() and sandwich.may_be_singular(model, matrix, bread)):
+            return found
+        directions = lone.of_clusters(model, parts) if self.survey.cluster else lone.of_rows(model)
+        return replace(found, lone=directions)
 
     def resampling(self, model: Model) -> tuple[str, Replicates]:
         rows = design_of(model).place(model.data.rows.tables)
@@ -72,7 +72,7 @@ class DesignBased(CovarianceKind):
         units = sum(found.clusters.values()) or model.row_counts.rows
         sample = counted(units, survey.unit) + (f" ({survey.cluster})" if survey.cluster else "")
         if survey.strata:
-            strata = round(units - found.support.df)
+            strata = round(units - found.df)
             sample += f" in {strata:,} {'stratum' if strata == 1 else 'strata'} ({survey.strata})"
         if survey.fpc:
             sample += ", with a finite population correction"
@@ -85,7 +85,7 @@ class DesignBased(CovarianceKind):
         unit = self.survey.unit
         advice = f"Merge a level that lies in one {unit} with another."
         cautions = sandwich.no_error_caution(model, found, unit, advice)
-        if not found.support.df > 0:
+        if not found.df > 0:
             cautions.append(
                 f"No stratum has fitted rows in more than one {unit}, so the design leaves no "
                 "degrees of freedom for intervals and p-values."

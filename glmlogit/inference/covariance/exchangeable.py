@@ -13,7 +13,7 @@ from glmlogit.errors import DataError, GlmError
 from glmlogit.fitting.gee import Clusters, Residuals
 from glmlogit.inference.clusters import ClusteredBlock
 from glmlogit.inference.covariance.base import Covariance, Replicates
-from glmlogit.inference.covariance.clustered import Clustered, support_of
+from glmlogit.inference.covariance.clustered import Clustered, with_few_clusters
 from glmlogit.inference.covariance.effective_clusters import MAX_PRODUCTS, if_few
 from glmlogit.model import Model
 from glmlogit.options import Options
@@ -42,11 +42,10 @@ class Exchangeable(Clustered):
         if count == 1:
             raise DataError(f"cluster={name!r} has only one value in the fitted rows.")
         sandwich = bread @ meat @ bread
-        parts = residuals.view(_with_keys)
-        effective = partial(_effective_clusters, model, residuals, bread)
-        support = support_of(model, parts, count - 1, [sandwich], bread, effective)
         matrix = self.adjusted(model, sandwich * count / (count - 1))
-        return Covariance(matrix, support, {name: count})
+        found = Covariance.of(matrix, count - 1, {name: count})
+        effective = partial(_effective_clusters, model, residuals, bread)
+        return with_few_clusters(found, model, residuals.view(_with_keys), [sandwich], effective)
 
     def resampling(self, model: Model) -> tuple[str, Replicates]:
         raise GlmError(

@@ -13,7 +13,6 @@ from glmlogit.design.matrix import Gram
 from glmlogit.inference import statistics, weights
 from glmlogit.inference.covariance import lone, sandwich
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
-from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.inference.patterns import PatternSums
 from glmlogit.model import Model
 from glmlogit.options import Options
@@ -30,11 +29,10 @@ class Heteroskedastic(CovarianceKind):
         model.recipe.spec.check_rows_are_units("Robust errors")
         rows, df = statistics.limiting_size(model)
         matrix = bread @ _meat(model, LEVERAGE_POWERS[str(self.options.vcov)]) @ bread
-        support = EffectiveSample.even(model, df)
-        if sandwich.may_be_singular(model, matrix, bread):
-            support = EffectiveSample(df, lone.of_rows(model))
         correction = np.divide(rows, df) if self.options.vcov == "HC1" else 1
-        return Covariance(matrix * correction, support, {})
+        if sandwich.may_be_singular(model, matrix, bread):
+            return Covariance(matrix * correction, df, lone.of_rows(model))
+        return Covariance.of(matrix * correction, df)
 
     def description(self, model: Model, found: Covariance) -> list[str]:
         return [f"Standard errors are robust ({self.options.vcov})."]

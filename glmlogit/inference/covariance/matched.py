@@ -20,7 +20,6 @@ from glmlogit.inference import matched, statistics
 from glmlogit.inference.clusters import ClusteredBlock
 from glmlogit.inference.covariance.base import Covariance
 from glmlogit.inference.covariance.clustered import Clustered
-from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model
 from glmlogit.options import Options
@@ -42,7 +41,7 @@ class MatchedSets(Clustered):
         blocks = [block for block in matched.remaining_sets(model) if len(block)]
         if not blocks:  # separation has settled every row
             counts = dict.fromkeys(self.clusters, 0)
-            return Covariance(bread * np.nan, EffectiveSample.even(model, np.nan), counts)
+            return Covariance.of(bread * np.nan, np.nan, counts)
         sets = statistics.limiting_size(model)[0]
         if sets == 1:
             raise DataError("Robust errors need several matched sets, and only one is informative.")

@@ -6,7 +6,6 @@ from glmlogit.compute.linalg import Array
 from glmlogit.errors import counted
 from glmlogit.inference import statistics
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
-from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.model import Model
 from glmlogit.options import Options
 
@@ -21,7 +20,7 @@ class ModelBased(CovarianceKind):
     def estimate(self, model: Model, bread: Array) -> Covariance:
         is_scaled = model.family.estimates_dispersion
         matrix = bread * statistics.dispersion(model) if is_scaled else bread
-        return Covariance(matrix, EffectiveSample.even(model, model_df(model)), {})
+        return Covariance.of(matrix, model_df(model))
 
     def description(self, model: Model, found: Covariance) -> list[str]:
         if not model.family.estimates_dispersion:

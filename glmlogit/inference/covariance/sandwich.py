@@ -83,7 +83,7 @@ def may_be_singular(model: Model, sandwich: Array, bread: Array) -> bool:
 
 def no_error_caution(model: Model, found: Covariance, unit: str, advice: str) -> list[str]:
     """Return a caution that names the coefficients which one row or cluster identifies."""
-    marked = found.support.without_error(model)
+    marked = found.without_error(model)
     if not marked.any():
         return []
     names = listing([name for name, lone in zip(flat_names(model), marked, strict=True) if lone])

@@ -15,7 +15,6 @@ from glmlogit.inference import anova, profile, statistics, weights
 from glmlogit.inference.checks import overdispersion, separation
 from glmlogit.inference.counts import BINARY, level_counts
 from glmlogit.inference.covariance import Covariance, cluster_counts, estimated, kind_of, model_df
-from glmlogit.inference.covariance.effective_sample import EffectiveSample
 from glmlogit.model import Model
 from glmlogit.storage.document import Field
 from glmlogit.storage.sections.base import Section
@@ -117,8 +116,7 @@ def _read_covariance(estimate: Field, clusters: Field, model: Model) -> None:
     matrix = estimate["covariance"].array(size, size, finite=False)
     names = kind_of(model).clusters
     counts = dict(zip(names, clusters.each(Field.whole, len(names)), strict=True))
-    found = EffectiveSample.even(model, model_df(model))
-    model.remember(Covariance(matrix, found, counts), estimated)
+    model.remember(Covariance.of(matrix, model_df(model), counts), estimated)
 
 
 def _read_diagnosis(stored: Field) -> tuple[str, int, str]:

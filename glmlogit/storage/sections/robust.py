@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from glmlogit.inference.covariance import estimated, kind_of, support
-from glmlogit.inference.covariance.effective_sample import EffectiveSample
+from glmlogit.inference.covariance import estimated, kind_of
 from glmlogit.model import Model
 from glmlogit.storage.document import Field, compressed
 from glmlogit.storage.sections.base import Section
@@ -15,7 +14,7 @@ def applies(model: Model) -> bool:
 
 
 def write(model: Model) -> dict[str, Any]:
-    found = support(model)
+    found = estimated(model)
     return {
         "df": found.df,
         "lone_directions": compressed(found.lone) if found.lone.size else None,
@@ -27,7 +26,7 @@ def write(model: Model) -> dict[str, Any]:
 def read(file: Field, model: Model) -> Model:
     stored = file["robust"]
     size = model.likelihood.size
-    found = EffectiveSample.even(model, stored["df"].number())
+    found = replace(estimated(model), df=stored["df"].number())
     if stored["lone_directions"].value is not None:
         found = replace(found, lone=stored["lone_directions"].sparse(size, None).toarray())
     if stored["effective_clusters"].value is not None:
@@ -36,7 +35,7 @@ def read(file: Field, model: Model) -> Model:
             effective=stored["effective_clusters"].array(len(model.names), finite=False),
             model_covariance=stored["model_covariance"].array(size, size),
         )
-    model.remember(replace(estimated(model), support=found), estimated)
+    model.remember(found, estimated)
     return model
 
 
