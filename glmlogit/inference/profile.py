@@ -143,8 +143,9 @@ def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
         return low, high
     unit = float((abs(target.row) / model.likelihood.extent).max())
     if np.isinf(estimate):
-        b, near = _first_guess(model, target, cutoff)
-        limit = _root(model, target, -np.sign(estimate), cutoff, b, max(8 * unit, abs(b)), near)[0]
+        b, theta = _first_guess(model, target, cutoff)
+        stride = max(8 * unit, abs(b))
+        limit = _root(model, target, -np.sign(estimate), cutoff, b, stride, theta)[0]
         return (limit, estimate) if estimate > 0 else (estimate, limit)
     width = cutoff * target.std_error
     width = max(width, 0.01 * unit) if model.estimate.boundary else width
