@@ -97,6 +97,15 @@ def _logit_terms(eta: Array) -> Terms:
     return loss + (near - eta) if far else loss, q, information
 
 
+def _logistic_density(eta: Array) -> Array:
+    odds = np.exp(-abs(eta))
+    return odds / (1 + odds) ** 2
+
+
+def _normal_density(eta: Array) -> Array:
+    return np.exp(-0.5 * eta**2 - LOG_ROOT_2PI)
+
+
 def _probit_terms(eta: Array) -> Terms:
     """The score is the inverse Mills ratio φ(η) / Φ(η)."""
     log_p = np.log(special.ndtr(eta))
@@ -163,8 +172,12 @@ def _power_link(k: float) -> Link:
 
 
 LINKS = {
-    "logit": Link(special.logit, special.expit, _logit_terms, symmetric=True),
-    "probit": Link(special.ndtri, special.ndtr, _probit_terms, symmetric=True),
+    "logit": Link(
+        special.logit, special.expit, _logit_terms, slope=_logistic_density, symmetric=True
+    ),
+    "probit": Link(
+        special.ndtri, special.ndtr, _probit_terms, slope=_normal_density, symmetric=True
+    ),
     "cauchit": Link(
         link=lambda p: np.tan(np.pi * (p - 0.5)),
         inverse=_cauchy_cdf,
