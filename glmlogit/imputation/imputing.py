@@ -1,8 +1,9 @@
 """A fit with `missing="impute"`: choose the rows, run m chains, fit each result, and pool."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,14 +16,16 @@ from glmlogit.data.columns import Columns, missing_rows
 from glmlogit.data.sources.frames import Frame
 from glmlogit.errors import DataError, DataWarning, suggestion
 from glmlogit.formula.names import columns_of
+from glmlogit.formula.terms import Formula
 from glmlogit.frame.missing import Impute
 from glmlogit.frame.specification import Specification, column_node
 from glmlogit.imputation import refusals
-from glmlogit.imputation.chain import Sampler, filled, random_start
+from glmlogit.imputation.chain import run_chain
 from glmlogit.imputation.completed import Completions
 from glmlogit.imputation.outcome import OutcomeModel
 from glmlogit.imputation.pooling import Imputed, pool
 from glmlogit.imputation.predictors import Predictor
+from glmlogit.imputation.sample import Sample
 from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model
 
@@ -30,6 +33,7 @@ Fitter = Callable[[Call, Source[Columns], bool], Model]  # the last is whether t
 
 POSITION = "(position)"
 ROUNDS = 20
+ROUNDS_WITH_CLUSTERS = 50  # whose effects start at random, and settle slowly if they are small
 FORGOTTEN = 1e-3  # how much of a chain's start may be left: about the missing share ** rounds
 MAX_ROUNDS = 200
 MIN_ROWS_FOR_THREADS = 8_000  # with fewer, chains mostly queue for the interpreter
@@ -39,7 +43,7 @@ MAX_NOISE = 0.35  # of a standard error: how much another seed may move an estim
 def fit_imputed(call: Call, impute: Impute, fit: Fitter) -> Model:
     """Return the pooled model, or the plain one if no fitted row lacks a predictor."""
     auxiliary = _auxiliary(call, impute)
-    columns = call.spec.columns + auxiliary
+    columns = list(dict.fromkeys(call.spec.columns + auxiliary))
     source = call.dataset.snapshot(columns)
     frame = Frame.of_dataset(source.whole, source.reads(columns))
     fitted = _rows_to_fit(call, frame)
@@ -48,22 +52,27 @@ def fit_imputed(call: Call, impute: Impute, fit: Fitter) -> Model:
     wanting = _wanting(call.spec, table)
     if not wanting:
         return fit(call, call.tables(), True)
-    refusals.check_call(call.options, call.spec)
-    predictors = _predictors(call.spec, table, wanting, auxiliary)
-    incomplete = [x for x in predictors if len(x.gaps)]
+    refusals.check_call(replace(call.options, sampling_weights=True), call.spec)
+    sample = _sample(call.spec, table, wanting, auxiliary)
 
     # Knots and scaling are learnt once, on the observed values, so that all fits share them.
     call.spec.evaluator.learn(call.spec.nodes, Memory([table]))
     start, *generators = np.random.default_rng(impute.seed).spawn(impute.m + 1)
-    begun = filled(table, predictors, random_start(predictors, start))
-    outcome = _outcome_model(call, begun, incomplete, auxiliary, fit)
-    sampler = Sampler(table, predictors, outcome, impute.rounds or _rounds(incomplete))
-    chains = (ordered_map if len(table) >= MIN_ROWS_FOR_THREADS else map)(sampler.run, generators)
+    codes = sample.random_start(start)
+    if call.options.weights is not None:  # only a fit can tell whether they are sampling weights
+        trial = replace(call, spec=call.spec.afresh())
+        model = fit(trial, Memory([sample.filled(codes, {})]), False)
+        refusals.check_call(model.options, call.spec)
+        call = replace(call, options=replace(call.options, sampling_weights=True))
+    begun = sample.filled(codes, sample.random_effects(start))
+    outcome = _outcome_model(call, sample, begun, fit)
+    run = partial(run_chain, sample, outcome, impute.rounds or _rounds(sample))
+    chains = (ordered_map if len(table) >= MIN_ROWS_FOR_THREADS else map)(run, generators)
     donors = [
         {name: fitted[rows] for name, rows in next(chains).items()}
         for _ in tracked(range(impute.m), "Imputing", call.options.progress, "imputation")
     ]
-    gaps = {x.name: fitted[x.gaps] for x in incomplete}
+    gaps = {x.name: fitted[x.gaps] for x in sample.incomplete}
     completions = Completions(source, frame, fitted, gaps, donors)
     return _pooled(call, completions, wanting, fit)
 
@@ -74,7 +83,7 @@ def _auxiliary(call: Call, impute: Impute) -> list[str]:
         if name not in names:
             raise DataError(f"The data has no auxiliary column {name!r}.{suggestion(name, names)}")
     refusals.check_auxiliary(impute.auxiliary, call.spec)
-    return [name for name in impute.auxiliary if name not in call.spec.columns]
+    return [name for name in impute.auxiliary if name not in columns_of(*call.spec.predictors)]
 
 
 def _rows_to_fit(call: Call, frame: Frame) -> Array:
@@ -91,10 +100,10 @@ def _wanting(spec: Specification, table: Columns) -> list[str]:
     return list(spec.complete(table).missing)
 
 
-def _predictors(
+def _sample(
     spec: Specification, table: Columns, wanting: list[str], auxiliary: list[str]
-) -> list[Predictor]:
-    """Return the columns that are imputed, and the complete ones that help to predict them."""
+) -> Sample:
+    """Return the rows, with the columns to impute and the complete ones that help to do so."""
     calls = [node for variable in spec.formula.variables for node in variable.walk()]
     recoded = [node.args[0] for node in calls if node.calls("factor", "C", "relevel") and node.args]
     factors = {node.value for node in recoded if node.kind == "column"}
@@ -104,36 +113,52 @@ def _predictors(
         if name in wanting or name in auxiliary or missing_rows(table[name]) is None
     ]
     refusals.check_finite(predictors, table)
-    refusals.check_terms(spec, table, [x for x in predictors if len(x.gaps)])
-    refusals.check_columns(predictors)
+    sample = Sample.of(spec, table, predictors)
+    refusals.check_terms(spec, sample.incomplete)
+    refusals.check_columns(sample.predictors)
     in_terms = columns_of(*spec.formula.variables)
     refusals.check_independent([x for x in predictors if x.name in in_terms])
-    return predictors
+    return sample
 
 
-def _rounds(incomplete: Sequence[Predictor]) -> int:
-    share = max(len(x.gaps) / len(x.codes) for x in incomplete)
-    return min(max(ROUNDS, math.ceil(math.log(FORGOTTEN, share))), MAX_ROUNDS)
+def _rounds(sample: Sample) -> int:
+    least = ROUNDS_WITH_CLUSTERS if sample.clusters else ROUNDS
+    share = max(len(x.gaps) / len(x.codes) for x in sample.incomplete)
+    return min(max(least, math.ceil(math.log(FORGOTTEN, share))), MAX_ROUNDS)
 
 
-def _outcome_model(
-    call: Call, table: Columns, incomplete: list[Predictor], auxiliary: list[str], fit: Fitter
-) -> OutcomeModel:
-    """Return the user's model with the auxiliary columns added, as they may predict y too."""
-    formula = call.spec.formula
-    added = range(len(formula.variables), len(formula.variables) + len(auxiliary))
-    formula = replace(
-        formula,
-        variables=(*formula.variables, *map(column_node, auxiliary)),
-        terms=(*formula.terms, *((v,) for v in added)),
+def _outcome_model(call: Call, sample: Sample, table: Columns, fit: Fitter) -> OutcomeModel:
+    """Return the user's model for independent rows, with whatever else may predict y added."""
+    options = replace(
+        call.options,
+        weights=None,
+        cluster=None,
+        survey=None,
+        correlation=None,
+        function=None,
+        missing="raise",
+        method="ml",
+        vcov="HC0" if call.options.robust else "model",
+        progress=False,
     )
-    spec = replace(call.spec.afresh(), formula=formula)
-    options = replace(call.options, missing="raise", method="ml", vcov="model", progress=False)
+    formula = _with_helpers(call, sample)
+    spec = replace(call.spec.afresh(), formula=formula, roles=options.roles)
     pilot = fit(replace(call, spec=spec, options=options), Memory([table]), False)
     refusals.check_outcome(pilot)
     # Robust errors are the user's word that counts may vary more than their family allows.
     is_free = call.options.robust and pilot.recipe.outcome.has_events
-    return OutcomeModel(pilot, table, incomplete, is_free and not pilot.recipe.outcome.has_labels)
+    return OutcomeModel(pilot, table, sample, is_free and not pilot.recipe.outcome.has_labels)
+
+
+def _with_helpers(call: Call, sample: Sample) -> Formula:
+    """Add the auxiliary columns and the clusters' effects."""
+    formula = call.spec.formula
+    known = columns_of(*call.spec.predictors)
+    names = [x.name for x in sample.predictors if x.name not in known]
+    names += sample.outcome_effects
+    terms = (*formula.terms, *((len(formula.variables) + v,) for v in range(len(names))))
+    variables = (*formula.variables, *map(column_node, names))
+    return replace(formula, variables=variables, terms=terms, random=(), absorbed=())
 
 
 def _pooled(call: Call, completions: Completions, wanting: list[str], fit: Fitter) -> Model:

@@ -1,13 +1,15 @@
 """The model of the outcome, whose likelihood weighs each candidate for a missing value."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import cast
 
 import numpy as np
+from scipy import sparse
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Memory
-from glmlogit.data.columns import Columns
+from glmlogit.data.columns import Column, Columns
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.families.base import Family
@@ -16,8 +18,10 @@ from glmlogit.families.response import Response
 from glmlogit.fitting import shape
 from glmlogit.fitting.objectives import Loss
 from glmlogit.formula.names import columns_of
+from glmlogit.imputation.clusters import Dependent
 from glmlogit.imputation.posterior import NormalPrior, mode_and_deviation
 from glmlogit.imputation.predictors import Predictor
+from glmlogit.imputation.sample import EFFECT, Sample
 from glmlogit.model import Model
 
 PRIOR_ROWS = 0.1  # the prior has the information of this share of one row
@@ -39,16 +43,19 @@ class OutcomeModel:
     With `free_dispersion`, φ is estimated although the family has none.
     """
 
-    def __init__(
-        self, pilot: Model, table: Columns, incomplete: list[Predictor], free_dispersion: bool
-    ) -> None:
+    def __init__(self, pilot: Model, table: Columns, sample: Sample, free_dispersion: bool) -> None:
         self.recipe = pilot.recipe
         self.likelihood = pilot.likelihood
         self.response = pilot.recipe.outcome.response(pilot.recipe.spec, table)
         self.has_dispersion = pilot.family.estimates_dispersion or free_dispersion
-        self.along = {
-            x.name: self._along(table, x) for x in incomplete if self._is_additive(x.name)
-        }
+        self.weights = sample.weights
+        additive = (x for x in sample.incomplete if self._is_additive(x.name))
+        self.along = {x.name: self._along(table, x.name, x.values) for x in additive}
+        self.along |= {u: self._along(table, u, np.arange(2.0)) for u in sample.outcome_effects}
+        if clusters := sample.clusters:
+            self.first = clusters.first
+            X = self._without_effects(table)
+            self.is_shared = abs(X - X[self.first[clusters.codes]]).sum(axis=0) == 0
         self.mode = pilot.estimate.theta
         information = pilot.likelihood.expected_information(
             pilot.loss.blocks, pilot.loss.null_start()
@@ -58,7 +65,7 @@ class OutcomeModel:
     def draw(self, table: Columns, rng: np.random.Generator) -> Draw:
         """Return parameters from their posterior, given these completed rows."""
         X, offset = self.recipe.predictors(self.likelihood.basis, table)
-        block = Block(X, self.response, offset)
+        block = Block(X, replace(self.response, weight=self.weights), offset)
         loss = Loss(self.likelihood, Memory([block]), self.prior)
         self.mode, deviation = mode_and_deviation(loss, self.mode, rng)
         dispersion = self._dispersion(block, rng) if self.has_dispersion else 1.0
@@ -70,7 +77,8 @@ class OutcomeModel:
         eta = self.likelihood.eta(block.X, block.offset, self.mode)
         family = cast(GlmFamily, self.likelihood.family)
         residuals = family.residuals(eta, block.response, "pearson")
-        return float(residuals @ residuals / rng.chisquare(max(len(block) - len(self.mode), 1)))
+        size = len(block) if self.weights is None else self.weights.sum()
+        return float(residuals @ residuals / rng.chisquare(max(size - len(self.mode), 1)))
 
     def _family(self, loss: Loss, rng: np.random.Generator) -> Family:
         """Return the family, with a draw of its shape if it estimates one."""
@@ -91,17 +99,38 @@ class OutcomeModel:
         eta = self.likelihood.eta(X, offset, draw.theta)
         return eta.reshape(*eta.shape[:-1], *candidates.shape)
 
-    def effects(self, draw: Draw, x: Predictor) -> Array | None:
+    def effects(self, theta: Array, name: str) -> Array | None:
         """Return what each value adds to η, up to a constant, if that is the same in every row."""
-        if x.name not in self.along:
+        if name not in self.along:
             return None
-        return self.likelihood.eta(*self.along[x.name], draw.theta)
+        return self.likelihood.eta(*self.along[name], theta)
 
-    def log_likelihoods(self, draw: Draw, etas: Array, rows: Array) -> Array:
+    def log_likelihoods(self, draw: Draw, etas: Array, rows: Array | None = None) -> Array:
         """Return each candidate's log-likelihood, up to a constant for each of the rows."""
+        rows = np.arange(etas.shape[-1]) if rows is None else rows
         response = self.response[np.tile(rows, etas.shape[-2])]
         losses = self._losses(draw.family, etas.reshape(*etas.shape[:-2], -1), response)
         return losses.reshape(etas.shape[-2:]) / -draw.dispersion
+
+    def depending_on(self, effect: str, draw: Draw) -> list[Dependent]:
+        """Return this model, if the cluster effect is one of its columns."""
+        if (etas := self.effects(draw.theta, effect)) is None:
+            return []
+        return [Dependent(draw.eta, np.diff(etas)[..., 0], partial(self.log_likelihoods, draw))]
+
+    def as_predictor(self) -> Predictor:
+        """Return the outcome as a column by which others can be predicted."""
+        trials = 1 if self.response.trials is None else self.response.trials
+        return Predictor.of("y", self.response.y / trials, self.recipe.outcome.several_classes)
+
+    def cluster_columns(self, table: Columns) -> Array:
+        """Return a row for each cluster, of the model's columns that are constant within them."""
+        X = self._without_effects(table.take(self.first))
+        return np.c_[np.ones(len(self.first)), X[:, self.is_shared].toarray()]
+
+    def _without_effects(self, table: Columns) -> sparse.csr_array:
+        rows = table.assign({EFFECT: np.zeros(len(table))})
+        return self.recipe.predictors(self.likelihood.basis, rows)[0].sparse()
 
     def _is_additive(self, name: str) -> bool:
         """Return whether no term or offset joins the column with another."""
@@ -110,9 +139,11 @@ class OutcomeModel:
         reads = [*(columns_of(*nodes) for nodes in terms), *map(columns_of, spec.offsets)]
         return all(columns == [name] for columns in reads if name in columns)
 
-    def _along(self, table: Columns, x: Predictor) -> tuple[DesignMatrix, Array | None]:
+    def _along(
+        self, table: Columns, name: str, values: Column
+    ) -> tuple[DesignMatrix, Array | None]:
         """Return the design of one row, with the column at each of its values."""
-        rows = table.take(np.zeros(len(x.donors), int)).assign({x.name: x.values})
+        rows = table.take(np.zeros(len(values), int)).assign({name: values})
         return self.recipe.predictors(self.likelihood.basis, rows)
 
     def _losses(self, family: Family, eta: Array, response: Response) -> Array:

@@ -3,12 +3,13 @@
 A model proposes values. The outcome's likelihood then chooses among them: see `chain`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import log_softmax
 
-from glmlogit.compute.linalg import Array, Cholesky
+from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Memory
 from glmlogit.data.columns import Column, Dates, Factor
 from glmlogit.design.basis import WorkingBasis
@@ -20,7 +21,12 @@ from glmlogit.families.multinomial import Multinomial
 from glmlogit.families.response import Response
 from glmlogit.fitting.objectives import Loss
 from glmlogit.formula.coding import Coding, Variable
-from glmlogit.imputation.posterior import NormalPrior, mode_and_deviation, normal_deviation
+from glmlogit.imputation.clusters import Clusters
+from glmlogit.imputation.posterior import (
+    NormalPrior,
+    draw_regression,
+    mode_and_deviation,
+)
 from glmlogit.likelihoods.base import Likelihood
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.likelihoods.multinomial import MultinomialLikelihood
@@ -28,7 +34,6 @@ from glmlogit.likelihoods.multinomial import MultinomialLikelihood
 CANDIDATES = 10  # for each missing number, with its current value among them
 PRIOR_PRECISION = 1 / 2.5**2  # of a log-odds ratio for a level, or for a standard deviation
 GRID_STEP = 2e-4  # standard deviations
-RIDGE = 1e-6  # of the rows' number: enough for predictors that are collinear
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,8 @@ class Predictor:
     """A column of the fitted rows, as `codes` into its sorted, distinct `values`.
 
     `donors` has a row that holds each value, and `gaps` the rows that lack one. `numbers` are
-    the values themselves, or a factor's codes.
+    the values themselves, or a factor's codes. A column that describes clusters has a code for
+    each in `shared`.
     """
 
     name: str
@@ -46,6 +52,7 @@ class Predictor:
     donors: Array
     gaps: Array
     is_categorical: bool
+    shared: Array | None = None
 
     @classmethod
     def of(cls, name: str, column: Column, is_factor: bool) -> "Predictor":
@@ -59,6 +66,18 @@ class Predictor:
         is_categorical = is_factor or isinstance(column, Factor) or len(distinct) <= 2
         gaps = np.flatnonzero(absent)
         return cls(name, column[donors], distinct, codes, donors, gaps, is_categorical)
+
+    def among(self, clusters: Clusters | None) -> "Predictor":
+        return replace(self, shared=clusters.shared_codes(self.codes)) if clusters else self
+
+    @property
+    def is_shared(self) -> bool:
+        return self.shared is not None
+
+    @property
+    def unit_codes(self) -> Array:
+        """The codes of the units that have a value of their own: clusters, or else rows."""
+        return self.codes if self.shared is None else self.shared
 
     @property
     def width(self) -> int:
@@ -108,61 +127,72 @@ def _standardised(numbers: Array, present: Array) -> Array:
 
 
 class LinearModel:
-    """A number's regression on the others. Its residuals need not be normal."""
+    """A number's regression on the `others` rows of Z. Its residuals need not be normal."""
 
-    def __init__(self, predictor: Predictor, own: slice, regressors: int) -> None:
+    def __init__(self, predictor: Predictor, others: Array, weights: Array | None) -> None:
         self.predictor = predictor
-        self.own = own.start
-        self.others = np.delete(np.arange(regressors), own)
+        self.others = others
+        self.weights = weights
+        self.beta = np.zeros(len(others))
+        self.variance = 1.0
 
-    def propose(self, Z: Array, codes: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def propose(
+        self, Z: Array, codes: Array, gaps: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
         """Return candidates for each gap, and the log of the weight that each starts with.
 
         A candidate is the prediction plus a resampled residual, moved to the nearest observed
         value. Keeping the current value among them makes the choice an exact Gibbs step.
         """
-        gaps = self.predictor.gaps
-        rows = Z.shape[1]
-        gram = Z @ Z.T
-        precision = gram[np.ix_(self.others, self.others)] + RIDGE * np.diag(
-            gram.diagonal()[self.others]
-        )
-        beta = np.zeros(len(Z))
-        beta[self.others] = Cholesky(precision).solve(gram[self.others, self.own])
-        residuals = Z[self.own] - beta @ Z
-        squares = residuals @ residuals
-        variance = squares / rng.chisquare(rows - len(self.others))
-        beta[self.others] += np.sqrt(variance) * normal_deviation(precision, rng)
-        residuals *= np.sqrt(variance * rows / squares) if squares else 0
-        noise = residuals.take(rng.integers(rows, size=(CANDIDATES - 1, len(gaps))))
-        drawn = self.predictor.nearest((beta @ Z).take(gaps) + noise)
+        X = Z[self.others]
+        scores = self.predictor.scores[codes]
+        self.beta, self.variance, residuals = draw_regression(X, scores, self.weights, rng)
+        chances = None if self.weights is None else self.weights / self.weights.sum()
+        noise = rng.choice(residuals, (CANDIDATES - 1, len(gaps)), p=chances)
+        drawn = self.predictor.nearest((self.beta @ X).take(gaps) + noise)
         return np.vstack([codes[gaps], drawn]), np.zeros((1, len(gaps)))
+
+    def eta(self, Z: Array) -> Array:
+        return self.beta @ Z[self.others]
+
+    def log_likelihoods(self, codes: Array, etas: Array) -> Array:
+        return (self.predictor.scores[codes] - etas) ** 2 / (-2 * self.variance)
 
 
 class LogisticModel:
-    """A factor's logistic or multinomial regression on the others."""
+    """A factor's logistic or multinomial regression on the `others` rows of Z."""
 
-    def __init__(self, predictor: Predictor, own: slice, regressors: int) -> None:
-        self.predictor = predictor
-        self.others = np.delete(np.arange(regressors), own)
+    def __init__(self, predictor: Predictor, others: Array, weights: Array | None) -> None:
+        self.others = others
+        self.weights = weights
         self.levels = len(predictor.donors)
         totals = tuple(1.0 * np.bincount(predictor.codes[predictor.codes >= 0]))
-        self.likelihood = _logistic_likelihood(len(self.others), totals)
-        self.mode = self.likelihood.start()
+        self.likelihood = _logistic_likelihood(len(others), totals)
+        self.mode = self.theta = self.likelihood.start()
         precision = np.where(self.likelihood.intercepts, PRIOR_PRECISION / 16, PRIOR_PRECISION)
         self.prior = NormalPrior(centre=self.mode, precision=np.diag(precision))
 
-    def propose(self, Z: Array, codes: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def propose(
+        self, Z: Array, codes: Array, gaps: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
         """Return every level for each gap, with the log of its probability up to a constant."""
-        gaps = self.predictor.gaps
-        X = DesignMatrix.of_dense(self.likelihood.basis, Z[self.others])
-        response = Response(codes == 1 if self.levels == 2 else codes)
-        loss = Loss(self.likelihood, Memory([Block(X, response)]), self.prior)
+        response = Response(codes == 1 if self.levels == 2 else codes, weight=self.weights)
+        loss = Loss(self.likelihood, Memory([Block(self._design(Z), response)]), self.prior)
         self.mode, deviation = mode_and_deviation(loss, self.mode, rng)
-        log_odds = self.likelihood.eta(X[gaps], None, self.mode + deviation)
-        if self.levels == 2:
-            log_odds = np.stack([np.zeros(len(gaps)), log_odds])
+        self.theta = self.mode + deviation
+        log_odds = self.eta(Z[:, gaps])
         return np.broadcast_to(np.arange(self.levels)[:, None], log_odds.shape), log_odds
+
+    def _design(self, Z: Array) -> DesignMatrix:
+        return DesignMatrix.of_dense(self.likelihood.basis, Z[self.others])
+
+    def eta(self, Z: Array) -> Array:
+        """Return each level's log-odds."""
+        eta = self.likelihood.eta(self._design(Z), None, self.theta)
+        return np.stack([np.zeros(len(eta)), eta]) if self.levels == 2 else eta
+
+    def log_likelihoods(self, codes: Array, etas: Array) -> Array:
+        return np.asarray(log_softmax(etas, axis=0)[codes, :, np.arange(len(codes))].T)
 
 
 def _logistic_likelihood(regressors: int, totals: tuple[float, ...]) -> Likelihood:

@@ -10,6 +10,7 @@ from glmlogit.errors import DataError, GlmError, counted, listing
 from glmlogit.formula.names import columns_of
 from glmlogit.frame.specification import Specification
 from glmlogit.imputation.predictors import Predictor
+from glmlogit.imputation.sample import groupings
 from glmlogit.model import Model
 from glmlogit.options import Options
 
@@ -18,28 +19,25 @@ MAX_REGRESSORS = 500
 MAX_PARAMETERS = 2_000  # in the model of one factor
 MIN_OBSERVED = 10
 COLLINEAR = 1e-10  # an eigenvalue of the correlation matrix
-ELSEWHERE = "Impute with a tool that does, fit each completed data set, and gl.pool the fits."
 
 
 def obstacle(options: Options, spec: Specification) -> str | None:
     """Return why this kind of fit can't be imputed, if it can't."""
     if options.penalty:
         return "Rubin's rules need standard errors, and a penalised fit has none."
-    if options.survey:
-        return f"it would not allow for the survey's weights, strata and clusters. {ELSEWHERE}"
-    if options.cluster or options.strata or spec.formula.absorbed or spec.formula.random:
-        return (
-            "it takes rows to be independent, and would not allow for their clusters or groups. "
-            f"{ELSEWHERE} With a few large groups, such as a trial's centres, that tool can be "
-            "gl.glm with the group as a factor: fit each of its imputations."
-        )
     if spec.counts_classes:
         return "it needs one row for each observation, and not counts of classes."
-    if options.weights is not None:
+    if options.weights is not None and not options.sampling_weights:
         return (
             "a row with a weight stands for several observations, whose missing values differ. "
-            "Repeat each row by its count, give binomial totals as trials=, or impute with "
-            "another tool and gl.pool the fits."
+            "Repeat each row by its count, give binomial totals as trials=, or give sampling "
+            "weights as survey=gl.Survey(weights=...)."
+        )
+    if len(groupings(spec)) > 1 or spec.random_variables or spec.roles.strata:
+        return (
+            "it allows for one set of clusters or groups, and not for several, for random slopes "
+            "or for matched sets. Write a grouping with few levels as a factor. Or impute with a "
+            "simpler model, and use gl.pool([gl.glm(...) for data in simpler.imputations])."
         )
     return None
 
@@ -59,7 +57,7 @@ def check_outcome(pilot: Model) -> None:
         )
 
 
-def check_terms(spec: Specification, table: Columns, incomplete: Sequence[Predictor]) -> None:
+def check_terms(spec: Specification, incomplete: Sequence[Predictor]) -> None:
     """Refuse a column whose missing values a term gives a meaning, as `is.na` and `fillna` do."""
     for x, node in itertools.product(incomplete, spec.formula.variables):
         asks = (n for n in node.walk() if n.calls("is.na", "notna", "fillna"))
@@ -90,10 +88,12 @@ def check_columns(predictors: Sequence[Predictor]) -> None:
 
 
 def _check_column(x: Predictor, regressors: int) -> None:
-    observed = len(x.codes) - len(x.gaps)
-    if observed < (least := max(MIN_OBSERVED, regressors + 2)):
+    observed = int((x.unit_codes >= 0).sum())
+    unit = "cluster" if x.is_shared else "row"
+    least = max(MIN_OBSERVED, regressors + 2)
+    if observed < least and observed < len(x.unit_codes):  # or each cluster fills its own gaps
         raise DataError(
-            f"{x.name!r} is observed in {counted(observed, 'row')}, and a model to impute it from "
+            f"{x.name!r} is observed in {counted(observed, unit)}, and a model to impute it from "
             f"the other columns needs at least {least}. Leave it out."
         )
     if len(x.donors) < 2:

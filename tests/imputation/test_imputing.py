@@ -159,7 +159,7 @@ def test_progress_is_shown_on_request(capsys):
 
 def test_a_summary_points_to_imputation_only_where_it_would_help():
     assert "missing='impute'" in str(gl.glm("y ~ x", D).summary())
-    others = gl.glm("x ~ k", D, "gaussian"), gl.glm("y ~ k", D), gl.glm("y ~ x", D, cluster="site")
+    others = gl.glm("x ~ k", D, "gaussian"), gl.glm("y ~ k", D), gl.glm("y ~ x", D, weights="k")
     for text in *(fit.summary() for fit in others), gl.glm("y ~ x", D).table():
         assert "impute" not in str(text)
 
@@ -167,9 +167,8 @@ def test_a_summary_points_to_imputation_only_where_it_would_help():
 @pytest.mark.parametrize(
     ("formula", "options", "reason"),
     [
-        ("y ~ x", {"cluster": "site"}, "clusters"),
-        ("y ~ x | h", {}, "groups"),
-        ("y ~ x", {"survey": gl.Survey(weights="k")}, "survey"),
+        ("y ~ x", {"cluster": ["site", "k"]}, "one set of clusters"),
+        ("y ~ x | h", {"cluster": "site"}, "one set of clusters"),
         ("y ~ x", {"weights": "k"}, "weight"),
         ("y ~ x", {"penalty": 1}, "penalised"),
         ("y ~ x", {"family": "poisson", "vcov": "HC1"}, "yes-or-no"),
@@ -200,7 +199,7 @@ def test_other_models_do_not_silently_drop_rows():
     calls = (
         lambda: gl.one_vs_rest("grade ~ x", D, missing="impute"),
         lambda: gl.conditional("y ~ x", D, strata="site", missing="impute"),
-        lambda: gl.mixed("y ~ x + (1 | site)", D, missing="impute"),
+        lambda: gl.mixed("y ~ x + (k | site)", D, missing="impute"),
     )
     for call in calls:
         with pytest.raises(gl.GlmError, match="impute"):
