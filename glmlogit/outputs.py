@@ -48,7 +48,7 @@ def table(
     models = [fit._model for fit in fits]
     style = Style(level, method, max_rows, show, se, stars, terms, overall, digits)
     results = gather.results(models, Wording.of(models, labels, per), style)
-    return Table(*paper.side_by_side(results, names))
+    return Table(*paper.side_by_side(results, [gather.foot(model) for model in models], names))
 
 
 @numerical

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from scipy import special
 
 from glmlogit.compute.linalg import Array
 from glmlogit.families import stirling
@@ -48,6 +49,9 @@ class Gamma(GlmFamily):
         if not self.link.is_log:
             return super().information(eta, response)
         return response.weighted(np.ones_like(eta))
+
+    def cdf(self, y: Array, mu: Array, phi: Array) -> Array:
+        return special.gammainc(1 / phi, y / (mu * phi))
 
     def saturated(self, response: Response) -> float:
         return -float(response.weighted(np.log(response.y)).sum())

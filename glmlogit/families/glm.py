@@ -196,6 +196,10 @@ class GlmFamily(Family):
         size = 1 if response.size is None else response.size
         return np.where(residual == 0, 0, residual * np.sqrt(size / variance))
 
+    def cdf(self, y: Array, mu: Array, phi: Array) -> Array:
+        """Return P(Y ≤ y) for a skewed amount, with the mean μ and the variance φV(μ)."""
+        raise NotImplementedError
+
     def _residual_and_variance(self, eta: Array, response: Response) -> tuple[Array, Array]:
         """Return y − μ and V(μ), both for one trial."""
         mu = self.mean(eta)

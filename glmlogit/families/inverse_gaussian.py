@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy import special
 
 from glmlogit.compute.linalg import Array
 from glmlogit.families.base import Support, Totals
@@ -60,6 +61,11 @@ class InverseGaussian(GlmFamily):
 
     def unit_deviance(self, y: Array, mu: Array) -> Array:
         return np.where(mu > 0, (y / mu - 1) ** 2 / y, np.nan)
+
+    def cdf(self, y: Array, mu: Array, phi: Array) -> Array:
+        root = np.sqrt(phi * y)
+        reflected = np.exp(2 / (mu * phi) + special.log_ndtr(-(y / mu + 1) / root))
+        return special.ndtr((y / mu - 1) / root) + reflected
 
     def saturated(self, response: Response) -> float:
         return -1.5 * float(response.weighted(np.log(response.y)).sum())

@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import special
 
 from glmlogit.compute.linalg import Array
 from glmlogit.errors import GlmError, described
@@ -15,6 +16,7 @@ from glmlogit.families.response import Response
 
 NAMED_POWERS = {0: "gaussian", 1: "quasipoisson", 2: "gamma", 3: "inverse_gaussian"}
 CANCELS_BELOW = 0.03  # a smaller r^q − 1 is worth the slower formula that keeps its digits
+CDF_TERMS = 40
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,27 @@ class Tweedie(GlmFamily):
 
     def _residual_and_variance(self, eta: Array, response: Response) -> tuple[Array, Array]:
         return response.y - np.exp(eta), np.exp(self.power * eta)
+
+    def cdf(self, y: Array, mu: Array, phi: Array) -> Array:
+        """Return Σₖ P(k amounts)·P(their sum ≤ y), where the number of amounts is Poisson."""
+        p = self.power
+        expected = mu ** (2 - p) / (phi * (2 - p))
+        result = np.exp(-expected)
+        positive = y > 0
+        scaled = (y / (phi * (p - 1) * mu ** (p - 1)))[positive]
+        expected = expected[positive]
+        # Where many k are likely, each one that is taken stands for `step` of them.
+        spread = 5 * np.sqrt(expected)
+        step = np.ceil(2 * spread / CDF_TERMS)
+        first = np.maximum(np.floor(expected - spread), 0)
+        below, total = np.zeros((2, len(expected)))
+        for j in range(CDF_TERMS + 1):
+            k = first + j * step
+            chance = np.exp(k * np.log(expected) - expected - special.gammaln(k + 1))
+            below += chance * special.gammainc(k * (2 - p) / (p - 1), scaled)
+            total += chance
+        result[positive] = below / total
+        return result
 
     def saturated(self, response: Response) -> float:
         return np.nan

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from glmlogit.compute.linalg import Array, Cholesky
 from glmlogit.design.blocks import Block
@@ -36,6 +37,25 @@ def residuals(model: Model, kind: str) -> pd.Series:
         model, lambda b: family.residuals(model.eta(b), b.response, kind), "Residuals", settled
     )
     return pd.Series(values, fitted_index(model), name="residual")
+
+
+def quantile_residuals(model: Model) -> Array:
+    """Return Dunn and Smyth's Φ⁻¹(F(y)), which is normal if a model of skewed amounts is right.
+
+    A zero stands for all probabilities up to F(0), so it gets one of those at random.
+    """
+    family = model.single("A residual").family
+    phi = statistics.dispersion(model)
+
+    def of_block(block: Block) -> Array:
+        y, weight = block.response.y, block.response.weight
+        divides_variance = weight is not None and not model.recipe.outcome.sampled
+        by_row = phi / weight if divides_variance else np.full(len(y), phi)
+        return np.stack([family.cdf(y, family.mean(model.eta(block)), by_row), y == 0])
+
+    cdf, is_zero = _by_row(model, of_block, "Residuals", np.nan)
+    share = np.where(is_zero == 1, np.random.default_rng(0).random(len(cdf)), 1)
+    return special.ndtri(np.clip(cdf * share, 1e-16, 1 - 1e-16))
 
 
 def influence(model: Model) -> pd.DataFrame:

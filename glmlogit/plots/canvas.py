@@ -46,8 +46,9 @@ def axes(ax: Axes | None, x_label: str, y_label: str, size: tuple[float, float] 
         ax = pyplot.subplots(figsize=size, layout="constrained")[1]
     elif not hasattr(ax, "set_xlabel"):
         raise GlmError(f"ax= must be one matplotlib Axes, not {type(ax).__name__}.")
-    ax.set_xlabel(x_label, **LITERAL)
-    ax.set_ylabel(y_label, **LITERAL)
+    # To wrap a label, matplotlib reads any $...$ in it as mathematics, whatever `parse_math` is.
+    ax.set_xlabel(x_label, wrap=x_label.count("$") < 2, **LITERAL)
+    ax.set_ylabel(y_label, wrap=y_label.count("$") < 2, **LITERAL)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 

@@ -303,6 +303,10 @@ def _notes(
         sample = ", in a sample of the rows" if any(one.is_sampled for one in series) else ""
         alike = ", alike for every group" if varied[1] else ""
         yield f"Fitted values are averaged over {listing(others, 4, quote=False)}{sample}{alike}."
+    if formula.random:
+        yield "Fitted values are averaged over the random effects."
+    if absorbed and model.options.cluster and any(one.has_limits for one in series):
+        yield "The limits leave out any variation between clusters that the fixed effects absorb."
     if fixed or others:
         yield "Observed values are not adjusted."
     if gaps := [one.label for one in series if one.label and np.isnan(one.fitted[0]).all()]:

@@ -8,7 +8,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.design.blocks import Block
 from glmlogit.errors import GlmError, check_count
-from glmlogit.inference import diagnostics, statistics
+from glmlogit.inference import covariance, diagnostics, statistics
 from glmlogit.model import Model
 from glmlogit.plots import canvas
 from glmlogit.plots.canvas import Axes
@@ -84,7 +84,8 @@ def _by_row(model: Model) -> Array:
 def _binned(model: Model, bins: int | None) -> Array:
     """Return each bin's mean η, and its score over the score's standard error.
 
-    For a canonical link that is (observed − expected) / √variance.
+    For a canonical link that is (observed − expected) / √variance. Robust standard errors don't
+    rely on the family's variance, so a fit that has them gets the rows' observed variance.
     """
     family = model.single("A residual").family
     edges = _edges(model, bins)
@@ -93,13 +94,15 @@ def _binned(model: Model, bins: int | None) -> Array:
         eta = model.eta(block)
         weight = family.information(eta, block.response)
         group = edges.searchsorted(eta)
-        summands = weight, weight * eta, family.score(eta, block.response)
+        score = family.score(eta, block.response)
+        summands = weight, weight * eta, score, score**2
         return np.array([np.bincount(group, values, len(edges) + 1) for values in summands])
 
     sums = _blocks(model).total(of_block)
-    information, eta, score = sums[:, sums[0] > 0]
-    std_error = np.sqrt(statistics.dispersion(model) * information)
-    return np.stack([eta / information, score / std_error])
+    information, eta, score, variance = sums[:, sums[0] > 0]
+    if covariance.kind_of(model).trusts_likelihood:
+        variance = statistics.dispersion(model) * information
+    return np.stack([eta / information, score / np.sqrt(variance)])
 
 
 def _edges(model: Model, bins: int | None) -> Array:
@@ -130,12 +133,12 @@ def qq(model: Model, ax: Axes | None) -> Axes:
     tails = np.array([[1 - BAND], [1 + BAND]]) / 2
     low, high = special.ndtri(special.betaincinv(ranks, n + 1 - ranks, tails))
 
-    kind = "residual" if model.family.has_constant_variance else "deviance residual"
+    kind = "residual" if model.family.has_constant_variance else "quantile residual"
     ax = canvas.axes(ax, "Normal quantile", f"Standardised {kind}")
     ax.fill_between(expected, low, high, color=canvas.INK, alpha=0.12, linewidth=0)
     ax.plot(expected, residuals[ranks - 1], "o", color=canvas.BLUE, markersize=4, markeredgewidth=0)
     ax.axline((0, 0), slope=1, **canvas.GUIDE)
-    notes = [f"If the residuals are normal, each lies in the band {BAND:.0%} of the time or more."]
+    notes = [f"If the model is right, each point lies in the band {BAND:.0%} of the time or more."]
     if len(ranks) < n:
         notes.append(f"Of {n:,} rows, both tails and a sample of the rest are shown.")
     if n < model.row_counts.rows:
@@ -153,10 +156,14 @@ def _sorted_residuals(model: Model) -> Array:
         )
     table = diagnostics.influence(model)
     residuals = table["std_residual"].to_numpy()
-    is_free = np.isfinite(residuals) & ((residuals != 0) | (table["hat"].to_numpy() > 0))
+    hat = table["hat"].to_numpy()
+    is_free = np.isfinite(residuals) & ((residuals != 0) | (hat > 0))
     if not is_free.any():
         raise GlmError("There are no residuals to plot: the model fits every row exactly.")
-    return np.sort(residuals[is_free])
+    if family.has_constant_variance:
+        return np.sort(residuals[is_free])
+    # A skewed family's deviance residuals would leave the band even if the model were right.
+    return np.sort(diagnostics.quantile_residuals(model)[is_free] / np.sqrt(1 - hat[is_free]))
 
 
 def _shown_ranks(n: int) -> Array:

@@ -24,6 +24,7 @@ NOTE_INCHES = 0.12  # for each line
 NOTE_WIDTH = 68  # characters: the columns of text leave the Axes narrower than they start
 INDENT_POINTS = 10
 GAP_POINTS = 12  # between columns
+HINTING = 1.06  # at a low resolution, text is drawn up to this much wider than its outline
 MAX_TICKS = 7
 MAX_LOG = 14  # an axis that went past a ratio of a million would squeeze every other row
 
@@ -194,7 +195,7 @@ def _points(label: str, like: Any) -> float:
 
     font = like.get_fontproperties()
     label = canvas.drawable(label, font)  # matplotlib warns of a missing glyph when it draws
-    return text_to_path.get_text_width_height_descent(label, font, ismath=False)[0]
+    return HINTING * text_to_path.get_text_width_height_descent(label, font, ismath=False)[0]
 
 
 def _write_cells(ax: Axes, rows: Sequence[Row], headers: Sequence[str]) -> None:

@@ -65,7 +65,8 @@ def gains(
     model: Model, data: Any, bins: int, label: str | None, wording: Wording, ax: Axes | None
 ) -> Axes:
     table = decisions.gains(model, data, bins)
-    units = "exposure" if "exposure" in table else "observations"
+    is_weighted = model.family.measures_amount and model.options.weights is not None
+    units = "exposure" if "exposure" in table else "weight" if is_weighted else "observations"
     x_label = f"Share of {units}, from the highest prediction"
     y_label = f"Share of total {wording.outcome(model)}"
     if "events" in table:

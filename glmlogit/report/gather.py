@@ -23,7 +23,7 @@ from glmlogit.report import (
 )
 from glmlogit.report.tables.content import Findings
 from glmlogit.report.tables.panels import Panel
-from glmlogit.report.tables.paper import Results
+from glmlogit.report.tables.paper import Foot, Results
 from glmlogit.report.tables.style import Style
 from glmlogit.report.wording import Wording
 
@@ -69,9 +69,15 @@ def _results(model: Model, wording: Wording, style: Style, for_table: bool) -> R
         sample=list(description.sample(model, wording)),
         methods=list(map(wording.in_note, _methods(model, panel, held))),
         caveats=list(map(wording.in_note, _caveats(model, style))),
-        totals=tally.totals(model),
-        measures=goodness.for_comparison(model),
-        criteria=goodness.criteria(model),
+    )
+
+
+def foot(model: Model) -> Foot:
+    """Return what stands under models side by side. It costs several passes over the rows."""
+    return Foot(
+        tally.totals(model),
+        goodness.for_comparison(model),
+        goodness.criteria(model),
         is_conditional=not model.likelihood.sums_over_rows,
     )
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 
 import pandas as pd
 
@@ -32,10 +32,6 @@ class Results:
     sample: Sequence[str] = ()  # sentences on the rows that were fitted
     methods: Sequence[str] = ()  # with the conditions
     caveats: Sequence[str] = ()
-    totals: dict[str, str] = field(default_factory=dict)  # under models side by side
-    measures: dict[str, str] = field(default_factory=dict)
-    criteria: dict[str, str] = field(default_factory=dict)
-    is_conditional: bool = False  # whether its likelihood is conditional on matched sets
 
     @property
     def left_out(self) -> list[str]:
@@ -45,6 +41,16 @@ class Results:
     @property
     def footnotes(self) -> list[str]:
         return [*self.left_out, *self.methods, *self.caveats]
+
+
+@dataclass(frozen=True)
+class Foot:
+    """The counts and measures of fit under one of several models."""
+
+    totals: dict[str, str]
+    measures: dict[str, str]
+    criteria: dict[str, str]
+    is_conditional: bool  # whether its likelihood is conditional on matched sets
 
 
 def one_model(
@@ -61,24 +67,27 @@ def one_model(
 
 
 def side_by_side(
-    models: Sequence[Results], names: Sequence[str] | None
+    models: Sequence[Results], feet: Sequence[Foot], names: Sequence[str] | None
 ) -> tuple[TableLayout, pd.DataFrame]:
     if names is None:
         names = [f"Model {i + 1}" for i in range(len(models))]
     if isinstance(names, str) or not len(models) == len(names) == len(set(map(str, names))):
         raise GlmError(f"names= must list a different name for each of the {len(models)} fits.")
     named = dict(zip(map(str, names), models, strict=True))
-    notes = list(_shared_notes(named))
-    if any(x.totals.get("Rows") for x in models):
-        notes.append(
-            "Where Rows is given, it is the sample size in BIC; N counts trials or weights."
-        )
-    if len({x.is_conditional for x in models}) > 1:
-        notes.append(
-            "A conditional model's deviance, AIC and BIC can't be compared with the other models'."
-        )
-    title = "Models of " + " and ".join(dict.fromkeys(x.outcome for x in models))
-    return _table(title, {name: x.panel for name, x in named.items()}, {}, _footer(models), notes)
+    outcomes = list(dict.fromkeys(x.outcome for x in models))
+    notes = [*_shared_notes(named), *_foot_notes(feet, outcomes)]
+    title = "Models of " + (" and " if len(outcomes) < 3 else "; ").join(outcomes)
+    panels = {name: x.panel for name, x in named.items()}
+    return _table(title, panels, {}, _footer(models, feet), notes)
+
+
+def _foot_notes(feet: Sequence[Foot], outcomes: Sequence[str]) -> Iterator[str]:
+    if any(x.totals["Rows"] for x in feet):
+        yield "Where Rows is given, it is the sample size in BIC; N counts trials or weights."
+    if len({x.is_conditional for x in feet}) > 1:
+        yield "A conditional model's deviance, AIC and BIC can't be compared with the others'."
+    if len(outcomes) > 1 or len({x.totals["N"] for x in feet}) > 1:
+        yield "Measures of fit can be compared only between models of the same outcome and rows."
 
 
 def _shared_notes(models: dict[str, Results]) -> Iterator[str]:
@@ -94,10 +103,10 @@ def _shared_notes(models: dict[str, Results]) -> Iterator[str]:
     yield from (prefix + " ".join(said) for prefix, said in paragraphs.items() if said)
 
 
-def _footer(models: Sequence[Results]) -> list[Row]:
+def _footer(models: Sequence[Results], feet: Sequence[Foot]) -> list[Row]:
     """Return a row for each count or measure of fit that any of the models has."""
     rows: list[Row] = []
-    for group in zip(*((x.totals, x.measures, x.criteria) for x in models), strict=True):
+    for group in zip(*((x.totals, x.measures, x.criteria) for x in feet), strict=True):
         for name in dict.fromkeys(name for values in group for name in values):
             pairs = zip(models, group, strict=True)
             cells = [cell for x, values in pairs for cell in x.panel.padded(values.get(name, ""))]
