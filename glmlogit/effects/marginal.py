@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Mapping
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ from glmlogit.errors import (
     DataWarning,
     GlmError,
     check_choice,
+    described,
     listing,
     warn,
 )
@@ -43,9 +45,10 @@ LIMITS = ["conf_low", "conf_high"]
 
 
 def marginal_effects(
-    model: Model, variable: Any, scale: str, by: Any, at: Any, level: float, rate: bool = False
+    model: Model, variable: Any, scale: str, by: Any, at: Any, level: float, rate: float = False
 ) -> pd.DataFrame:
     check_choice("scale", scale, SCALES)
+    check_rate(rate)
     if scale == "odds_ratio" and _mean_range(model, rate) != (0, 1):
         what = "rate" if rate else model.family.mean_name
         raise GlmError(f"The {what} has no odds: only a probability does. Use scale='ratio'.")
@@ -54,7 +57,7 @@ def marginal_effects(
     def results_of(fit: Model) -> Results:
         results = Results(fit, log=scale != "difference")
         predictor = _predictor(fit, focals, rate)
-        for population in populations(fit, by, at, rate):
+        for population in populations(fit, by, at, bool(rate)):
             for x in tracked(focals, "Averaging", fit.options.progress):
                 for label, lines in effects_of(predictor, population, x, scale):
                     results.add([*population.settings, ("term", label)], lines, (x.name,))
@@ -66,24 +69,34 @@ def marginal_effects(
         slopes = [x.name for x in focals if x.has_slope]
         differences = ~table.index.isin(slopes, level="term")
         table.loc[differences, LIMITS] = table.loc[differences, LIMITS].clip(-1, 1)
+    return _per(rate, table) if scale == "difference" else table
+
+
+def check_rate(rate: Any) -> None:
+    if not (isinstance(rate, Real | np.bool_) and (rate is False or 0 < float(rate) < np.inf)):
+        raise GlmError(f"rate={described(rate)} must be True, or an exposure such as 1000.")
+
+
+def _per(rate: float, table: pd.DataFrame) -> pd.DataFrame:
+    """Return rates for so many units of exposure."""
+    table[["estimate", "std_error", *LIMITS]] *= rate or 1
     return table
 
 
-def _mean_range(model: Model, rate: bool) -> tuple[float, float]:
+def _mean_range(model: Model, rate: float) -> tuple[float, float]:
     """Return the range of what is averaged. A rate has no upper end."""
     lowest, highest = model.family.mean_range
     return lowest, np.inf if rate else highest
 
 
-def _predictor(model: Model, focals: list[FocalVariable], rate: bool) -> Predictor:
+def _predictor(model: Model, focals: list[FocalVariable], rate: float) -> Predictor:
     """Return the predictor to average: with `rate`, that for one unit of exposure."""
-    check_choice("rate", rate, (False, True))
     has_exposure_as_weights = model.recipe.outcome.rate and not model.recipe.spec.offsets
     if not rate or has_exposure_as_weights:
         return predictor_of(model)
     if not model.has_exposure:
         raise GlmError(
-            "rate=True needs a model with the log link and an exposure, as in "
+            f"rate={rate} needs a model with the log link and an exposure, as in "
             "'claims ~ zone + offset(log(years))'."
         )
     check_not_exposure(model, focals)
@@ -204,9 +217,10 @@ def _settings(x: FocalVariable, method: str) -> dict[Any, Any]:
 
 
 def marginal_means(
-    model: Model, variable: Any, by: Any, at: Any, level: float, rate: bool = False
+    model: Model, variable: Any, by: Any, at: Any, level: float, rate: float = False
 ) -> pd.DataFrame:
     """Return the average prediction at every combination of the columns' levels or values."""
+    check_rate(rate)
     focals = [] if variable is None else focal_variables(model, variable)
     names = [x.name for x in focals]
     if not names or len(set(names)) < len(names):
@@ -221,7 +235,7 @@ def marginal_means(
         predictor = _predictor(fit, focals, rate)
         results = Results(fit)
         keys, values = _grid(focals)
-        for population in populations(fit, by, at, rate):
+        for population in populations(fit, by, at, bool(rate)):
             means = population.average([partial(at_values, predictor, cell) for cell in values])
             about = *names, *population.group, *population.at
             for key, lines in zip(keys, means, strict=False):
@@ -230,7 +244,7 @@ def marginal_means(
 
     table = pooled(model, results_of).table(level)
     warn_of_gaps(model, table)
-    return _within_range(table, *_mean_range(model, rate))
+    return _per(rate, _within_range(table, *_mean_range(model, rate)))
 
 
 def _grid(focals: list[FocalVariable]) -> tuple[list[Key], list[dict[str, Any]]]:

@@ -21,6 +21,7 @@ from glmlogit.frame.specification import Specification
 from glmlogit.imputation.agreement import check_poolable
 from glmlogit.imputation.comparing import compare_pooled
 from glmlogit.imputation.completed import Completions
+from glmlogit.imputation.sample import groupings
 from glmlogit.imputation.stacked import Stacked, StackedData
 from glmlogit.imputation.statistics import with_statistics
 from glmlogit.inference import covariance, nested
@@ -134,11 +135,14 @@ class PooledModel(Model):
         text = f"Estimates are pooled over {self.options.pooled} imputations by Rubin's rules."
         if self.imputed and (impute := self.options.imputation):
             columns = missing_by_column(self.imputed.by_column)
+            design = " and the clusters" if groupings(self.recipe.spec) else ""
+            if self.options.survey or self.recipe.outcome.sampled:
+                design = " and the sample's design"
             helped = f", helped by {', '.join(impute.auxiliary)}" if impute.auxiliary else ""
             text = (
                 f"Missing values in {counted(self.imputed.rows, 'row')} were imputed: {columns}. "
-                f"Chained equations drew them in keeping with the model{helped}, assuming that "
-                f"they are missing at random. {text}"
+                f"Chained equations drew them in keeping with the model{design}{helped}, "
+                f"assuming that they are missing at random. {text}"
             )
         fmi = estimates_of(self).tidy()["fmi"].max()
         missing = f" Up to {fmi:.0%} of a coefficient's information is missing." if fmi > 0 else ""

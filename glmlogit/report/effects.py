@@ -8,7 +8,7 @@ from glmlogit.effects.focal import FocalVariable, focal_variable
 from glmlogit.errors import each_warning_once
 from glmlogit.formula.names import columns_of
 from glmlogit.model import Model
-from glmlogit.report import tally
+from glmlogit.report import numbers, tally
 from glmlogit.report.tables.content import Finding, Findings, Place
 from glmlogit.report.tables.style import Style
 from glmlogit.report.wording import PLAIN, Wording
@@ -17,6 +17,11 @@ NOTE = (
     "Each effect is averaged over the fitted rows: a slope, or the change from the reference "
     "level. Errors are from the delta method."
 )
+
+
+def note(style: Style) -> str:
+    per = f" Effects are events per {numbers.count(style.rate)} of exposure." if style.rate else ""
+    return NOTE + per
 
 
 @each_warning_once()
@@ -64,7 +69,9 @@ def _of_column(
     """Return the column's findings by level, and within each level by outcome."""
     if not (x.has_slope or x.settings):
         return [blank] * outcomes
-    table = marginal.marginal_effects(model, x.name, "difference", None, None, style.level)
+    table = marginal.marginal_effects(
+        model, x.name, "difference", None, None, style.level, style.rate
+    )
     unit = wording.per.get(x.name, 1)
     figures = table[["estimate", "conf_low", "conf_high", "p_value", "std_error"]].to_numpy()
     figures = figures * [unit, unit, unit, 1, abs(unit)]

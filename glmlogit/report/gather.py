@@ -49,12 +49,12 @@ def results(
 def _results(model: Model, wording: Wording, style: Style, for_table: bool) -> Results:
     panel = _panel(model, wording, style)
     outcome = model.recipe.outcome
-    held = [effects.NOTE]
+    held = [effects.note(style)]
     if style.show != "effects":
         held = conditions.notes(model, wording, panel.measure.is_ratio)
     found = Results(
         panel,
-        tally.columns(model),
+        tally.columns(model, style.rate),
         kind=description.kind(model),
         outcome=wording.outcome(model),
         event=(wording.event if outcome.has_events and outcome.codes else wording.outcome)(model),

@@ -3,8 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from glmlogit.data.columns import Label
+from glmlogit.effects.marginal import check_rate
+from glmlogit.errors import GlmError
 from glmlogit.inference import statistics
 from glmlogit.inference.counts import (
     BINARY,
@@ -52,9 +55,14 @@ def at_level(model: Model, v: int, level: Label, equation: int = 0) -> Counts | 
     return replace(counts, exposure=summed.by_level[x.name][i]) if summed else counts
 
 
-def columns(model: Model) -> CountColumns:
-    """Return the columns of counts that suit the outcome."""
+def columns(model: Model, rate: float = False) -> CountColumns:
+    """Return the columns of counts that suit the outcome, with its `rate` per so much exposure."""
     outcome = model.recipe.outcome
+    check_rate(rate)
+    if rate:
+        if model.family.measures_amount or not (exposure(model) or outcome.rate):
+            raise GlmError("rate= is for a model of counts with an exposure or a log offset.")
+        return columns(model) | {f"Rate per {numbers.count(rate)}": partial(_rate_per, rate)}
     if model.family.measures_amount:
         mean = "Mean" if model.options.weights is None else "Weighted mean"
         return {"N": _size, mean: lambda counts: numbers.amount(counts.mean)}
@@ -87,9 +95,16 @@ def _size(counts: Counts) -> str:
     return numbers.count(counts.n)
 
 
+def _at_risk(counts: Counts) -> float:
+    return counts.n if math.isnan(counts.exposure) else counts.exposure
+
+
 def _rate(counts: Counts) -> str:
-    size = counts.n if math.isnan(counts.exposure) else counts.exposure
-    return f"{numbers.count(counts.events)}/{numbers.count(size)}"
+    return f"{numbers.count(counts.events)}/{numbers.count(_at_risk(counts))}"
+
+
+def _rate_per(unit: float, counts: Counts) -> str:
+    return numbers.fixed(unit * counts.events / (_at_risk(counts) or math.nan), 1, digits=2)
 
 
 def _share(counts: Counts) -> str:

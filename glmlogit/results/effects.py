@@ -51,12 +51,13 @@ class EffectMethods(ModelHolder):
         at: Mapping[str, Any] | None = None,
         level: float = 0.95,
         *,
-        rate: bool = False,
+        rate: float = False,
     ) -> pd.DataFrame:
         """Return the average slope of a number, or each level against a factor's reference.
 
         `{"age": [60, 70]}` compares given values with the first. `by` averages within groups of
-        rows, and `at` first sets columns to given values. `rate=True` is per unit of exposure.
+        rows, and `at` first sets columns to given values. `rate=True` is per unit of exposure,
+        and `rate=1000` per 1,000 units.
 
         >>> fit.marginal_effects("student").iloc[:, :4].round(4)
                         estimate  std_error  conf_low  conf_high
@@ -73,12 +74,12 @@ class EffectMethods(ModelHolder):
         at: Mapping[str, Any] | None = None,
         level: float = 0.95,
         *,
-        rate: bool = False,
+        rate: float = False,
     ) -> pd.DataFrame:
         """Return the average prediction with every row set to each level in turn.
 
         Several columns are crossed, and `{"age": [50, 60]}` gives values in place of levels.
-        `rate=True` divides the predicted events by the exposure.
+        `rate=True` divides the predicted events by the exposure, and `rate=1000` is per 1,000.
 
         >>> fit.marginal_means("student").round(4)
                  estimate  std_error  conf_low  conf_high

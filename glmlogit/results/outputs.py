@@ -54,6 +54,7 @@ class OutputMethods(ModelHolder):
         terms: Names = None,
         overall: bool = False,
         digits: int | None = None,
+        rate: float = False,
     ) -> Table:
         """Return a paper's table of ratios, with reference levels, events/N and a footnote.
 
@@ -70,12 +71,13 @@ class OutputMethods(ModelHolder):
             terms: The terms to show. The footnote names the others.
             overall: Whether to give each factor's own p-value, from `anova`.
             digits: The decimals of the estimates.
+            rate: An exposure, such as 1000, for which to add each level's observed rate.
 
         >>> table = fit.table(crude=True, per={"balance": 100})
         >>> table.to_frame(formatted=True)["Crude: OR (95% CI)"].tolist()
         ['', 'Reference', '1.50 (1.20 to 1.88)', '1.73 (1.66 to 1.81)']
         """
-        style = Style(level, method, max_rows, show, se, stars, terms, overall, digits)
+        style = Style(level, method, max_rows, show, se, stars, terms, overall, digits, rate)
         wording = Wording.of([self._model], labels, per)
         (results,) = gather.results([self._model], wording, style)
         alone = gather.crude(self._model, wording, results.panel) if crude else None

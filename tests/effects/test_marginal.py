@@ -149,3 +149,19 @@ def test_limits_are_possible_values(d):
     effect = linear.marginal_effects().iloc[0]
     assert effect["conf_high"] == 1
     close(effect["conf_low"], 0.5 - stats.norm.ppf(0.975) * effect["std_error"])
+
+
+def test_rates_per_thousand(d):
+    fit = gl.glm("k ~ g + x", d, "poisson", exposure="age")
+    close(fit.marginal_means("g", rate=1000), 1000 * fit.marginal_means("g", rate=True))
+    effects = fit.marginal_effects("g", rate=1000)
+    close(effects, fit.marginal_effects("g", rate=True) * [1000, 1000, 1000, 1000, 1, 1])
+    close(*(fit.marginal_effects("g", "ratio", rate=rate) for rate in (1000, True)))
+    table = fit.table(show="effects", rate=1000)
+    close(table.to_frame().query("level in ['b', 'c']")["estimate"], effects["estimate"])
+    totals = d.groupby("g")[["k", "age"]].sum()
+    shown = table.to_frame(formatted=True)["Rate per 1,000"][1:4]
+    assert shown.tolist() == [f"{rate:.1f}" for rate in 1000 * totals.k / totals.age]
+    for call in lambda: fit.table(rate=-1), lambda: gl.glm("y ~ g", d).table(rate=1000):
+        with pytest.raises(gl.GlmError, match="rate="):
+            call()

@@ -7,7 +7,7 @@ import pytest
 
 import glmlogit as gl
 from tests.benchmarks.imputation_designs import SURVEYED, clustered, survey
-from tests.helpers import close, quietly, sample
+from tests.helpers import close, quietly, sample, words
 
 QUICK = gl.Impute(m=2, rounds=2)
 pytestmark = pytest.mark.filterwarnings("ignore:.*With . imputations")
@@ -57,6 +57,7 @@ def test_a_subpopulation_keeps_the_designs_degrees_of_freedom():
     share = 1 - np.mean([one.se**2 for one in each], axis=0) / fit.se**2
     df = each[0].df_residual
     assert df <= 30
+    assert "and the sample's design" in words(fit.table())
     close(fit.tidy()["df"], 1 / (share**2 + (df + 3) / ((df + 1) * df * (1 - share))))
 
 

@@ -32,6 +32,7 @@ class Style:
     terms: Names = None
     overall: bool = False
     digits: int | None = None
+    rate: float = False
 
     def __post_init__(self) -> None:
         check_choice("show", self.show, (None, "ratio", "coef", "effects"))
