@@ -42,18 +42,18 @@ def without_aliased(loss: Loss) -> Loss:
     loss = _orthogonalised(loss, levels_first=False)
     plain = given.likelihood.basis
     basis = loss.likelihood.basis
-    if not ((basis.mixed & _factor_columns(basis)).any() or is_uncentred(plain)):
+    has_mixed_levels = (basis.mixed & _factor_columns(basis)).any()
+    if not (has_mixed_levels or is_uncentred(plain)):
         return loss
     # The formula's order has chosen what to drop. But a level that stays a plain indicator keeps
     # its separating direction exact, so mix the numbers instead.
     kept = np.delete(np.arange(plain.size), basis.aliased)
-    to_raw, to_model = (
-        _or_identity(m, plain.size)[:, kept] for m in (plain.to_raw, plain.to_model)
-    )
+    to_raw = _or_identity(plain.to_raw, plain.size)[:, kept]
+    to_model = _to_model(plain)[:, kept]
     plain = replace(plain, to_raw=to_raw, to_model=to_model, aliased=basis.aliased, null=basis.null)
     if centred := _centred(given.with_basis(plain)):
         return centred
-    if (basis.mixed & _factor_columns(basis)).any():
+    if has_mixed_levels:
         return _orthogonalised(given.with_basis(plain), levels_first=True)
     return loss
 
@@ -163,6 +163,7 @@ def _orthogonalised(loss: Loss, levels_first: bool, errors: Array | float = 0.0)
     centred[np.delete(np.arange(len(centred)), basis.aliased)] = np.sqrt(gram.diagonal())
     uncentred = centred.copy()
     uncentred[basis.layout.dense_model] += abs(basis.centre) * rows**0.5
+    # A residual with a norm under its floor is rounding, and its column is aliased.
     own_floor = np.maximum(ALIASED * centred, ALIASED_UNCENTRED * uncentred) + errors
     for _ in range(MAX_ROUNDS):
         basis = loss.likelihood.basis
@@ -179,6 +180,7 @@ def _orthogonalised(loss: Loss, levels_first: bool, errors: Array | float = 0.0)
         floor = np.maximum(floor[weak], (ROUNDING * uncentred + errors) @ abs(in_model))
         norms, extents = _measure(loss, combinations, floor)
         real = norms > floor
+        # A residual that is much smaller than its terms has lost digits, so ties are wider.
         growth = (centred @ abs(in_model))[real] / norms[real]
         rounding = min(max(basis.rounding, 1e-14 * growth.max(initial=0)), 1e-5)
         basis = _replaced(basis, weak[real], combinations[:, real], extents[real])
@@ -198,7 +200,8 @@ def reweighted(
     The function that comes with them maps θ to the new columns. Those `held` stay out of it.
     """
     gram = _gram(rows.blocks, partial(rows.likelihood.working_weights, theta=theta))
-    gram[held] = gram[:, held] = 0
+    gram[held] = 0
+    gram[:, held] = 0
     gram[held, held] = 1
     weak, combinations = _residuals(gram, WEAK_PIVOT * gram.diagonal())
     if not len(weak):

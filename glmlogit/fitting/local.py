@@ -8,6 +8,7 @@ about Σ w|Δη|³ / 6 over those other rows, and rows are taken in until that i
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -21,14 +22,16 @@ from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.penalties import Firth
 from glmlogit.fitting.profiles import Profiler, hessian_along
 from glmlogit.fitting.refit import Refitter
-from glmlogit.fitting.separation.working_set import WorkingSet
+from glmlogit.fitting.separation.edges import UNMOVED, Edges
 from glmlogit.fitting.solver import Point, StoppingRules, minimise
 from glmlogit.likelihoods.base import Likelihood
 from glmlogit.likelihoods.separable import SeparableLikelihood, separable
 
 MIN_LEVELS = 30  # with fewer, refits of the whole model cost little more
 MIN_ROWS = 8_000  # with fewer, the other rows often move too far
+MAX_SHARE = 1 / 3  # of the columns, beyond which the problem is not much smaller
 MAX_ERROR = 2e-5  # as a share of the rise, so a limit is within about 2e-5 standard errors
+USUAL_RISE = 10.0  # a first guess, for the test of an infinite estimate
 MAX_MOVE = 6.0  # in η, for one step towards the limit of an infinite estimate
 MAX_STEPS = 20
 
@@ -121,6 +124,13 @@ class _FirthOnSomeRows(Firth):
 
 
 @dataclass(frozen=True)
+class _Part:
+    block: Block
+    finite: Array | None  # marks the margins that separation leaves finite
+    weights: Array  # the rows' working weights at the estimate
+
+
+@dataclass(frozen=True)
 class LocalProfiler:
     """Like `Profiler`, its methods return None where they can't serve.
 
@@ -142,8 +152,10 @@ class LocalProfiler:
 
     def limits(self, row: Array, rise: float) -> tuple[float, float] | None:
         """Return the two values of row @ θ at which the minimum has this rise."""
-        local = self._profiler(row, rise)
-        found = local and local[0].limits(local[1], rise)
+        if not (local := self._profiler(row, rise)):
+            return None
+        profiler, local_row = local
+        found = profiler.limits(local_row, rise)
         estimate = row @ self.refit.estimate.theta
         return (estimate + found[0], estimate + found[1]) if found else None
 
@@ -151,9 +163,10 @@ class LocalProfiler:
         """Return how far the minimum rises when row @ θ is held at b."""
         move = b - row @ self.refit.estimate.theta
         is_finite = self.refit.is_finite(row[None])
-        expected = move**2 / (row @ self.inverse @ row) / 2 if is_finite else 10.0
+        expected = move**2 / (row @ self.inverse @ row) / 2 if is_finite else USUAL_RISE
         while local := self._profiler(row, expected):
-            rise = local[0].rise(local[1], move)
+            profiler, local_row = local
+            rise = profiler.rise(local_row, move)
             if rise is None or rise <= 4 * expected:
                 return rise
             expected = rise
@@ -163,97 +176,73 @@ class LocalProfiler:
     def _likelihood(self) -> SeparableLikelihood:
         return separable(self.refit.whole.likelihood)
 
-    def _profiler(self, row: Array, rise: float) -> tuple[Profiler | _FromInfinity, Array] | None:
-        """Return a profiler that is accurate up to this rise, and the row as one of its φ."""
-        edge = np.zeros_like(row)
-        pull = row
-        released = [np.zeros((1, len(block)), bool) for block, _, _ in self._parts]
-        if not self.refit.is_finite(row[None]):
-            if (found := self._edge(row)) is None:
-                return None
-            edge = found
-            released = [self._likelihood.margins(b, edge) > 1e-8 for b, _, _ in self._parts]
-            pull = self._pull(released)
-            pull = pull - row * (pull @ edge) / (row @ edge)
-
-        moved = self._moved_rows(pull, rise, released)
-        block = join([block[rows] for (block, _, _), rows in zip(self._parts, moved, strict=True)])
-        columns = self._columns(block, row)
-        if 3 * columns.sum() > len(columns):
-            return None
-        loss, local_row = self._local_loss(block, columns, row, edge)
-        if edge.any():
-            return _FromInfinity(loss, np.sign(row @ edge)), local_row
-        zero = np.zeros(len(local_row))
-        return Profiler(loss, Point(zero, 0.0, zero, None), np.eye(len(zero))), local_row
-
     @cached_property
-    def _parts(self) -> list[tuple[Block, Array | None, Array]]:
-        """Each block, with the marks of its margins that stay finite, and its rows' weights."""
+    def _parts(self) -> list[_Part]:
         likelihood = self._likelihood
         estimate = self.refit.estimate
 
-        def of_block(block: Block) -> tuple[Block, Array | None, Array]:
+        def of_block(block: Block) -> _Part:
             finite = ~estimate.limit.certain(likelihood, block) if estimate.limit else None
-            return block, finite, likelihood.working_weights(block, estimate.theta)
+            return _Part(block, finite, likelihood.working_weights(block, estimate.theta))
 
         return list(self.refit.whole.blocks.map(of_block))
 
     @cached_property
-    def _margins(self) -> WorkingSet:
-        """The distinct margins that go to infinity, in the coordinates of the limit's span."""
-        limit = self.refit.estimate.limit
-        assert limit
-        margins = WorkingSet(self.refit.whole, limit.span)
-        margins.extend(lambda block: np.where(limit.certain(self._likelihood, block), 0, np.inf))
-        return margins
+    def _edges(self) -> Edges:
+        assert self.refit.estimate.limit
+        return Edges(self.refit.whole, self.refit.estimate.limit)
 
-    @cached_property
-    def _margins_factor(self) -> Cholesky:
-        return Cholesky(self._margins.rows.T @ self._margins.rows)
-
-    def _edge(self, row: Array) -> Array | None:
-        """Return a separating direction that raises just the margins which row @ θ bounds.
-
-        There is one if those are multiples of the row on the span, as a level without events has.
-        All other margins can then stay infinite while row @ θ is held.
-        """
-        margins = self._margins
-        on_span = row @ margins.null
-        edge = self._margins_factor.solve(on_span)
-        moves = margins.rows @ edge
-        largest = moves[abs(moves).argmax()]
-        moved = abs(moves) > 1e-8 * abs(largest)
-        multiples = np.outer(moves[moved], on_span) / (on_span @ edge)
-        are_multiples = np.allclose(margins.rows[moved], multiples, 0, 1e-8 * abs(multiples).max())
-        if not (margins.complete and are_multiples and (moves[moved] / largest > 1e-6).all()):
+    def _profiler(self, row: Array, rise: float) -> tuple[Profiler | _FromInfinity, Array] | None:
+        """Return a profiler that is accurate up to this rise, and the row as one of its φ."""
+        if self.refit.is_finite(row[None]):
+            edge = None
+            block = self._moved_rows(row, rise, [False] * len(self._parts))
+        elif (edge := self._edges.of(row)) is not None:
+            block = self._rows_of_edge(row, rise, edge)
+        else:
             return None
-        return margins.null @ edge / largest
+        columns = self._columns(block, row)
+        if columns.mean() > MAX_SHARE:
+            return None
+        loss, local_row = self._local_loss(block, columns, row, edge)
+        if edge is not None:
+            return _FromInfinity(loss, np.sign(row @ edge)), local_row
+        zero = np.zeros(len(local_row))
+        return Profiler(loss, Point(zero, 0.0, zero, None), np.eye(len(zero))), local_row
 
-    def _pull(self, released: list[Array]) -> Array:
-        """Return the sum of these margins, as a combination of θ."""
-        places = [np.nonzero(margins) for margins in released]
-        block = join([part[0][rows] for part, (_, rows) in zip(self._parts, places, strict=True)])
-        sides = np.concatenate([sides for sides, _ in places])
-        return self._likelihood.margin_rows(block, sides).sum(axis=0)
+    def _rows_of_edge(self, row: Array, rise: float, edge: Array) -> Block:
+        """Return the rows with margins that the edge raises, and those that their score moves."""
+        likelihood = self._likelihood
+        raised = [likelihood.margins(part.block, edge) > UNMOVED for part in self._parts]
+        sides, rows = zip(*map(np.nonzero, raised), strict=True)
+        block = join([part.block[own] for part, own in zip(self._parts, rows, strict=True)])
+        score = likelihood.margin_rows(block, np.concatenate(sides)).sum(axis=0)
+        score = score - row * (score @ edge) / (row @ edge)  # the constraint balances this part
+        return self._moved_rows(score, rise, [margins.any(axis=0) for margins in raised])
 
-    def _moved_rows(self, pull: Array, rise: float, released: list[Array]) -> list[Array]:
-        """Mark in each block the rows with released margins, and those that move too far."""
-        direction = self.inverse @ pull
-        direction *= np.sqrt(
-            2 * rise / max(pull @ direction, 1e-300)
-        )  # as far as this rise takes θ
-        unit = self._likelihood.family.unit
-        own_rows = [margins.any(axis=0) for margins in released]
+    def _moved_rows(self, score: Array, rise: float, wanted: list[Any]) -> Block:
+        """Return the `wanted` rows of each part, and those that move too far for the quadratic.
+
+        θ moves along Newton's step for this score, until the loss has this rise.
+        """
+        likelihood = self._likelihood
+        step = self.inverse @ score
+        step *= np.sqrt(2 * rise / max(score @ step, 1e-300))
         moves = []
-        for (block, finite, _), own in zip(self._parts, own_rows, strict=True):
-            margins = abs(self._likelihood.margins(block, direction))
-            moves.append((margins if finite is None else margins * finite * ~own).max(axis=0))
-        errors = [w * d * d * d / (6 * unit) for (*_, w), d in zip(self._parts, moves, strict=True)]
-        least = max(d.max(initial=0) for d in moves) / 8
-        while sum(e @ (d <= least) for e, d in zip(errors, moves, strict=True)) > MAX_ERROR * rise:
+        errors = []
+        for part, own in zip(self._parts, wanted, strict=True):
+            margins = abs(likelihood.margins(part.block, step))
+            if part.finite is not None:
+                margins *= part.finite & np.logical_not(own)
+            move = margins.max(axis=0)
+            moves.append(move)
+            errors.append(part.weights * move * move * move)
+        allowed = 6 * likelihood.family.unit * MAX_ERROR * rise
+        least = max(move.max(initial=0) for move in moves) / 8
+        while sum(e @ (move <= least) for e, move in zip(errors, moves, strict=True)) > allowed:
             least /= 4
-        return [(d > least) | own for d, own in zip(moves, own_rows, strict=True)]
+        marks = zip(self._parts, moves, wanted, strict=True)
+        return join([part.block[(move > least) | own] for part, move, own in marks])
 
     def _columns(self, block: Block, row: Array) -> Array:
         """Mark the working columns that these rows or the combination use."""
@@ -263,7 +252,7 @@ class LocalProfiler:
         return in_row | (block.X.tdot(generic_weights(len(block))) != 0)
 
     def _local_loss(
-        self, block: Block, columns: Array, row: Array, edge: Array
+        self, block: Block, columns: Array, row: Array, edge: Array | None
     ) -> tuple[LocalLoss, Array]:
         """Return the loss that is exact in these rows, and the row as a combination of its φ."""
         likelihood = self._likelihood
@@ -281,8 +270,10 @@ class LocalProfiler:
         if rows.penalty.needs_information:
             rows = self._with_others_information(rows, kept)
         own = rows(origin, True)
-        if limit and edge.any():
-            certain = limit.certain(likelihood, block) & (likelihood.margins(block, edge) < 1e-8)
+        if limit and edge is not None:
+            certain = limit.certain(likelihood, block) & (
+                likelihood.margins(block, edge) <= UNMOVED
+            )
             rows = self._on_columns(likelihood.without_separated(block, certain), columns)
             axes = np.c_[axes, edge[kept]]
             hessian = np.pad(hessian, (0, 1))
@@ -297,16 +288,15 @@ class LocalProfiler:
         layout = replace(whole.all_dense.layout, size=len(chosen), dense_raw=np.arange(len(chosen)))
         basis = WorkingBasis(layout, np.zeros(len(chosen)), whole.extent[chosen])
         block = replace(block, X=DesignMatrix.of_dense(basis, block.X.columns(chosen)))
-        return Loss(
-            replace(self._likelihood, basis=basis), Memory([block]), self.refit.whole.penalty
-        )
+        likelihood = replace(self._likelihood, basis=basis)
+        return Loss(likelihood, Memory([block]), self.refit.whole.penalty)
 
     @cached_property
     def _inverse_information(self) -> Array:
         return Cholesky(self.refit.whole.expected_information(self.refit.estimate.theta)).inverse()
 
     def _with_others_information(self, rows: Loss, kept: Array) -> Loss:
-        """log det I changes as that of I's Schur complement on these rows' columns does."""
+        """Return Firth's loss, whose log det I changes as does that of I's Schur complement."""
         schur = np.linalg.inv(self._inverse_information[np.ix_(kept, kept)])
         own = rows.expected_information(self.refit.estimate.theta[kept])
         return replace(rows, penalty=_FirthOnSomeRows(others=schur - own))

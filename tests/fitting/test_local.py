@@ -54,3 +54,11 @@ def test_a_level_has_the_profile_of_the_whole_model(fitter, outcome, options, em
 def test_a_slope_moves_every_row_and_so_is_left_to_refits():
     model = gl.glm("y ~ x + g", many_levels([]))._model
     assert profile._profilers(model)[0].limits(model.combinations[1], 2.0) is None
+
+
+@pytest.mark.parametrize("method", ["ml", "firth"])
+def test_a_level_like_the_reference_has_a_p_value_of_one(method):
+    d = pd.DataFrame({"g": np.arange(8000) // 200, "x": np.arange(8000) % 4})
+    d["y"] = np.arange(8000) % 200 < 50 + d.g // 2
+    model = gl.glm("y ~ x + factor(g)", d, method=method)._model
+    assert numerical(profile.p_value)(model, 2) == pytest.approx(1, abs=1e-5)

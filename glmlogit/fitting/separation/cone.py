@@ -42,7 +42,8 @@ class Cone:
         self.tolerance = tolerance
         # A typical size, which an outlier can't inflate until the other rows all look alike.
         self.scale = np.array([np.median(abs(x[x != 0])) if x.any() else 1.0 for x in rows.T])
-        rows, pattern = _unit(rows / self.scale, 0), sparse.csr_array(rows != 0)
+        pattern = sparse.csr_array(rows != 0)
+        rows = _unit(rows / self.scale, 0)
         count, labels = connected_components(pattern.T @ pattern, directed=False)
         groups = (np.flatnonzero(labels == label) for label in range(count))
         self.components = [_Component(g, *_reduce(rows[:, g], tolerance)) for g in groups]
@@ -52,6 +53,7 @@ class Cone:
         )
 
     def _placed(self, by_component: Array) -> Array:
+        """Return directions in the original order and units of the coordinates."""
         order = np.argsort(np.concatenate([c.coordinates for c in self.components]))
         return (by_component[order].T / self.scale).T
 
@@ -65,19 +67,19 @@ class Cone:
         for component in self.components:
             scaled = functionals[:, component.coordinates] / self.scale[component.coordinates]
             on_span = scaled @ component.span
-            moved = np.linalg.norm(on_span, axis=1) > 10 * self.tolerance * np.linalg.norm(
-                scaled, axis=1
-            )
+            noise = 10 * self.tolerance * np.linalg.norm(scaled, axis=1)
+            moved = np.linalg.norm(on_span, axis=1) > noise
             if not moved.any():
                 continue
             up, down, found = _signs(component, _unit(on_span[moved], 0), 10 * self.tolerance)
             rises[moved] |= up
             falls[moved] |= down
             for witness in found:
-                witnesses.append(np.zeros(len(self.scale)))
-                witnesses[-1][component.coordinates] = component.span @ witness
+                direction = np.zeros(len(self.scale))
+                direction[component.coordinates] = component.span @ witness
+                witnesses.append(direction / self.scale)
         signs = np.where(rises & falls, np.nan, 1.0 * rises - falls)
-        return signs, [witness / self.scale for witness in witnesses]
+        return signs, witnesses
 
 
 def _unit(rows: Array, tolerance: float) -> Array:
@@ -87,7 +89,10 @@ def _unit(rows: Array, tolerance: float) -> Array:
 
 
 def _reduce(rows: Array, tolerance: float) -> tuple[Array, Array, Array]:
-    """Hold tied rows at 0 until some direction raises all the rest."""
+    """Hold tied rows at 0 until some direction raises all the rest.
+
+    Return the span that is left, the rest of the rows on it, and that direction.
+    """
     span = np.eye(rows.shape[1])
     rows = live = _unit(rows, 0)
     while len(live):
@@ -152,10 +157,14 @@ def _projection(component: _Component, point: Array, exact: bool) -> Array:
 def _signs(
     component: _Component, functionals: Array, tolerance: float
 ) -> tuple[Array, Array, list[Array]]:
-    """By Farkas' lemma, a functional is never negative just if it is a positive sum of the rows."""
+    """Mark the functionals that can rise in the cone and those that can fall, with witnesses.
+
+    By Farkas' lemma, a functional is never negative just if it is a positive sum of the rows.
+    Otherwise the projection of its negative on the cone is a direction that shows it.
+    """
     rows = component.rows
     inside = functionals @ component.direction
-    if rows.shape[0] == rows.shape[1] == np.linalg.matrix_rank(rows):
+    if rows.shape[0] == rows.shape[1] == np.linalg.matrix_rank(rows):  # the edges are then known
         edges = np.linalg.inv(rows)
         along = functionals @ (edges / np.linalg.norm(edges, axis=0))
         rises = (along > tolerance).any(axis=1)
@@ -168,20 +177,21 @@ def _signs(
     witnesses = []
     batch = len(sign)
     while unknown.any():
-        # One projection of a sum turns many functionals at once. Only one alone can be proved.
+        # The projection of a sum often shows the second sign of many functionals at once. But it
+        # takes a functional's own projection to prove that it has only one sign.
         asked = np.flatnonzero(unknown)[:batch]
         target = signed[asked].sum(axis=0)
         witness = _projection(component, -target, exact=len(asked) == 1)
         length = np.linalg.norm(witness)
-        turned = unknown & (signed @ witness < -1e-7 * length) & (length > tolerance * len(asked))
+        flipped = unknown & (signed @ witness < -1e-7 * length) & (length > tolerance * len(asked))
         if len(asked) == 1:
             same = abs(signed - target).max(axis=1) < tolerance
-            turned |= same & (length > tolerance)
+            flipped |= same & (length > tolerance)
             unknown &= ~same
-        if turned.any():
+        if flipped.any():
             witnesses.append(witness)
         else:
             batch = max(len(asked) // 4, 1)
-        both = both | turned
-        unknown = unknown & ~turned
+        both = both | flipped
+        unknown = unknown & ~flipped
     return both | (sign > 0), both | (sign < 0), witnesses

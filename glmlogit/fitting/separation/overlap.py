@@ -115,12 +115,13 @@ def null_space(loss: Loss) -> tuple[Array, Array]:
     mixed = np.resize(likelihood.basis.mixed, len(gram))
     error[keep] = 1e-14 * np.outer(abs(inverse) @ norms[keep], norms @ abs(null))
     error[keep] += rounding * np.outer(np.sqrt(inverse.diagonal()), (norms * mixed) @ abs(null))
-    for exact in np.where(abs(null - null.round()) < 1e-9, null.round(), null), np.zeros_like(null):
-        null = np.where(abs(null - exact) <= error, exact, null)
-    return null, ~keep
+    is_whole = abs(null - null.round()) <= np.minimum(error, 1e-9)
+    null = np.where(is_whole, null.round(), null)
+    return np.where(abs(null) <= error, 0, null), ~keep
 
 
 def _unmoved(loss: Loss, null: Array) -> bool:
+    """Return whether these directions really leave every margin of the loss's rows as it is."""
     likelihood = separable(loss.likelihood)
     probe = likelihood.blend(null)
     return not (null.size and loss.blocks.total(lambda b: likelihood.moves(b, probe).any()))

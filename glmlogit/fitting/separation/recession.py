@@ -85,11 +85,13 @@ def find_limit(loss: Loss, null: Array, theta: Array) -> RecessionDirection | No
 def _too_narrow(
     likelihood: SeparableLikelihood, direction: Array, probe: Array, least: float, block: Block
 ) -> Array:
+    """Rank the margins that the probe moves, but that the direction raises by under `least`."""
     margins = likelihood.margins(block, direction)
     return np.where(likelihood.moves(block, probe) & (margins < least), margins, np.inf)
 
 
 def _violated(likelihood: SeparableLikelihood, directions: list[Array], block: Block) -> Array:
+    """Rank the margins that any of these directions lowers, by how far."""
     worst = np.zeros_like(likelihood.margins(block, np.zeros(likelihood.size)))
     for direction in directions:
         size = likelihood.extent @ abs(direction)
@@ -124,5 +126,6 @@ def _without_noise(linear: Callable[[Array], Array], columns: Array, tolerance: 
 
 
 def _cleaned(likelihood: SeparableLikelihood, directions: Array) -> Array:
+    """Return the directions with 0 for each entry that is only rounding."""
     sizes = (abs(directions).T * likelihood.extent).T
     return np.where(sizes > 1e-14 * sizes.max(axis=0), directions, 0)

@@ -1,7 +1,7 @@
 """The working set of constraints in the search for a separating direction.
 
-On large data it starts with the narrowest, and takes in others only if they contradict the
-cone's answer.
+On large data it starts with the narrowest margins, and takes in others only if the direction
+that was found violates them.
 """
 
 from collections.abc import Callable
@@ -38,26 +38,25 @@ class _Candidates:
         distinct, first = np.unique(self.keys, return_index=True)
         new = first[~np.isin(distinct, known)]
         kept = new[np.argsort(self.ranks[new], kind="stable")[: self.limit]]
-        sides = self.sides[kept]
-        keys = self.keys[kept]
-        ranks = self.ranks[kept]
         return _Candidates(
             self.block[kept],
-            sides,
-            keys,
-            ranks,
+            self.sides[kept],
+            self.keys[kept],
+            self.ranks[kept],
             self.limit,
             self.truncated or len(new) > self.limit,
         )
 
     def __add__(self, other: "_Candidates") -> "_Candidates":
-        sides = np.r_[self.sides, other.sides]
-        keys = np.r_[self.keys, other.keys]
-        block = join([self.block, other.block])
-        ranks = np.r_[self.ranks, other.ranks]
-        return _Candidates(
-            block, sides, keys, ranks, self.limit, self.truncated or other.truncated
-        ).best(keys[:0])
+        both = _Candidates(
+            join([self.block, other.block]),
+            np.r_[self.sides, other.sides],
+            np.r_[self.keys, other.keys],
+            np.r_[self.ranks, other.ranks],
+            self.limit,
+            self.truncated or other.truncated,
+        )
+        return both.best(known=np.zeros(0))
 
 
 def _candidates(
