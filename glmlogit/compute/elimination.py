@@ -12,12 +12,10 @@ is small, and otherwise solved by conjugate gradients, which need only products 
 Several vectors stand in the columns of an array. Blocks have the shape (width, width, levels).
 """
 
-import copy
 import itertools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -25,6 +23,7 @@ from scipy.linalg import lapack
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
+from glmlogit.compute.groupings import GroupDesign, sparse_rows
 from glmlogit.compute.linalg import LOST_PIVOT, Array
 
 Operator = Callable[[Array], Array]
@@ -35,114 +34,6 @@ FIRST_STEPS, MORE_STEPS, LAST_STEPS = 30, 300, 8  # by each method of solving
 DAMPING = 1e-10  # the share of its diagonal that lets a singular complement be factorised
 DENSE_SHARE = 0.025  # with this share of entries, a dense product is the quicker
 CHUNK = 2**20  # entries of a dense product that are held at once
-
-
-@dataclass(frozen=True)
-class Grouping:
-    """Each row's level, from 0. A level has `width` adjacent columns of Z."""
-
-    codes: Array
-    levels: int
-    width: int = 1
-
-    @property
-    def size(self) -> int:
-        return self.levels * self.width
-
-
-def connected_sets(groupings: Sequence[Grouping]) -> Array:
-    """Number the first grouping's levels by the set that rows join them to through the others."""
-    first, *others = groupings
-    if not others:
-        return np.arange(first.levels)
-    starts = np.cumsum([grouping.levels for grouping in groupings])
-    ends = np.concatenate([g.codes + start for g, start in zip(others, starts, strict=False)])
-    edges = np.ones(len(ends), bool), (np.tile(first.codes, len(others)), ends)
-    graph = sparse.coo_array(edges, shape=(starts[-1], starts[-1]))
-    return connected_components(graph, directed=False)[1][: first.levels]
-
-
-class GroupDesign:
-    """Z as an operator. The first grouping is the one eliminated, so it should be the largest.
-
-    `columns` and `values` say where each row's entries are, and what they are. Both have the shape
-    (total width, rows), and the values are 1 until `with_values` gives others.
-    """
-
-    def __init__(self, groupings: Sequence[Grouping]) -> None:
-        self.groupings = groupings
-        self.first = groupings[0]
-        self.starts = np.cumsum([0, *(grouping.size for grouping in groupings)]).tolist()
-        self.size = self.starts[-1]
-        self.columns = np.array(
-            [
-                grouping.codes.astype(np.intp) * grouping.width + (start + j)
-                for grouping, start in zip(groupings, self.starts, strict=False)
-                for j in range(grouping.width)
-            ]
-        )
-        self.values = np.ones(self.columns.shape)
-        self.members = [_by_row(self.values[:1], g.codes[None], g.levels).T for g in groupings]
-        self.members[0] = self.members[0].tocsr()  # quicker, and it gives each level's rows
-        self.border = _BorderPattern(self) if len(groupings) > 1 else None
-
-    @cached_property
-    def indicators(self) -> sparse.csr_array:
-        """Z with values of 1, as a matrix."""
-        return _by_row(np.ones(self.columns.shape[::-1]).T, self.columns, self.size)
-
-    def with_values(self, values: Array) -> Self:
-        design = copy.copy(self)
-        design.values = values
-        return design
-
-    def dot(self, coefficients: Array) -> Array:
-        if coefficients.ndim > 1:
-            return _by_row(self.values, self.columns, self.size) @ coefficients
-        return np.einsum("jn,jn->n", self.values, coefficients.take(self.columns))
-
-    def tdot(self, v: Array) -> Array:
-        if v.ndim > 1:
-            return _by_row(self.values, self.columns, self.size).T @ v
-        weighted = iter(self.values * v)
-        sums = np.empty(self.size)
-        for members, part in zip(self.members, self.split(sums), strict=True):
-            for column in part.T:
-                column[:] = members @ next(weighted)
-        return sums
-
-    def level_sums(self, values: Array) -> Array:
-        """Return sums over the last axis, which is of rows, within the first grouping's levels."""
-        sums = [self.members[0] @ row for row in values.reshape(-1, values.shape[-1])]
-        return np.reshape(sums, (*values.shape[:-1], -1))
-
-    def split(self, coefficients: Array) -> list[Array]:
-        """Return each grouping's coefficients, with the shape (levels, width)."""
-        parts = zip(self.groupings, itertools.pairwise(self.starts), strict=True)
-        return [coefficients[start:stop].reshape(-1, g.width) for g, (start, stop) in parts]
-
-
-class _BorderPattern:
-    """Where B has entries: one for each row and each pair of its columns, so some coincide."""
-
-    def __init__(self, design: GroupDesign) -> None:
-        first = design.first
-        rows = design.columns.shape[1]
-        own = design.columns[: first.width]
-        others = design.columns[first.width :] - first.size
-        by_column = _by_row(np.ones(own.shape), own, first.size).T.tocsr()
-        self.rows = by_column.indices
-        self.slots = np.repeat(np.arange(first.size) % first.width, np.diff(by_column.indptr))
-        self.places = self.slots * rows + self.rows  # in a flattened array of the first's values
-        self.columns = others
-        self.shape = first.size, design.size - first.size
-        self.indices = others.astype(np.int32).take(self.rows, 1).T.ravel()
-        self.indptr = by_column.indptr * len(others)
-
-    def matrix(self, own: Array, others: Array) -> sparse.csr_array:
-        """Return the sum over rows of the products of the first's values and the others'."""
-        entries = own.take(self.places) * others.take(self.rows, 1)
-        return sparse.csr_array((entries.T.ravel(), self.indices, self.indptr), self.shape)
 
 
 class Elimination:
@@ -242,8 +133,8 @@ class Elimination:
         if len(columns) == 1:
             squares = np.bincount(columns[0], weighted[0] * self.others[0], self.rest)
             return _diagonal_matrix(squares + self.ridge)
-        Z = _by_row(self.others, columns, self.rest)
-        products = Z.T.tocsr() @ _by_row(weighted, columns, self.rest)
+        Z = sparse_rows(self.others, columns, self.rest)
+        products = Z.T.tocsr() @ sparse_rows(weighted, columns, self.rest)
         return products + _diagonal_matrix(np.full(self.rest, self.ridge))
 
     @cached_property
@@ -323,7 +214,10 @@ class Elimination:
         for rows in np.split(order, np.arange(step, len(order), step)):
             levels, places = np.unique(first[rows], return_inverse=True)
             others = columns[1:, rows] - len(k)
-            r = _by_row(np.ones(others.shape), others, self.rest) @ R - (means[levels] @ R)[places]
+            r = (
+                sparse_rows(np.ones(others.shape), others, self.rest) @ R
+                - (means[levels] @ R)[places]
+            )
             variances[rows] += (r * r).sum(axis=1)
         return variances
 
@@ -420,16 +314,6 @@ class _BlockFactor:
         return self.inverse @ b
 
 
-def joined_columns(sets: Array, groupings: Sequence[Grouping]) -> Array:
-    """Return how many columns each connected set has, beside those of the first grouping."""
-    columns = np.zeros(sets.max() + 1, int)
-    for grouping in groupings[1:]:
-        set_of_level = np.full(grouping.levels, -1)
-        set_of_level[grouping.codes] = sets[groupings[0].codes]
-        columns += grouping.width * np.bincount(set_of_level + 1, minlength=len(columns) + 1)[1:]
-    return columns
-
-
 def inverse_root(blocks: Array) -> Array:
     """Return the inverse of each block's Cholesky factor, with a row of 0 for a lost pivot."""
     width = len(blocks)
@@ -496,13 +380,5 @@ def _widest_row(matrix: Array | sparse.csr_array) -> int:
     return matrix.shape[1] if isinstance(matrix, np.ndarray) else np.diff(matrix.indptr).max()
 
 
-def _by_row(values: Array, columns: Array, size: int) -> sparse.csr_array:
-    """Return the matrix whose row i has `values[:, i]` in `columns[:, i]`."""
-    width, rows = columns.shape
-    starts = np.arange(0, width * rows + 1, width, dtype=np.int32)
-    indices = columns.T.astype(np.int32, order="C").ravel()
-    return sparse.csr_array((values.T.ravel(), indices, starts), (rows, size))
-
-
 def _diagonal_matrix(diagonal: Array) -> sparse.csr_array:
-    return _by_row(diagonal[None], np.arange(len(diagonal))[None], len(diagonal))
+    return sparse_rows(diagonal[None], np.arange(len(diagonal))[None], len(diagonal))

@@ -12,7 +12,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 from scipy.sparse.linalg import splu
 
-from glmlogit.compute.elimination import Elimination, GroupDesign, Grouping
+from glmlogit.compute.elimination import Elimination
+from glmlogit.compute.groupings import GroupDesign, Grouping
 from glmlogit.compute.linalg import Array
 
 NULL = 1e-10  # an eigenvalue under this, of a matrix with a unit diagonal, is 0

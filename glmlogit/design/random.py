@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag, solve_triangular
 
-from glmlogit.compute.elimination import MAX_DENSE, Grouping, connected_sets, joined_columns
+from glmlogit.compute.elimination import MAX_DENSE
+from glmlogit.compute.groupings import Grouping, connected_sets, joined_columns
 from glmlogit.compute.linalg import Array, lower_root
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from glmlogit.compute.elimination import GroupDesign, Grouping
+from glmlogit.compute.groupings import GroupDesign, Grouping
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns
 from glmlogit.design.basis import WorkingBasis

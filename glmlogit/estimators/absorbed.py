@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from glmlogit.call import Call
-from glmlogit.compute.elimination import GroupDesign, Grouping
+from glmlogit.compute.groupings import GroupDesign, Grouping
 from glmlogit.compute.records import converted
 from glmlogit.compute.sums import Memory
 from glmlogit.design.blocks import Block, join

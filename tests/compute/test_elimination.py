@@ -3,13 +3,8 @@
 import numpy as np
 import pytest
 
-from glmlogit.compute.elimination import (
-    Elimination,
-    GroupDesign,
-    Grouping,
-    connected_sets,
-    joined_columns,
-)
+from glmlogit.compute.elimination import Elimination
+from glmlogit.compute.groupings import GroupDesign, Grouping, connected_sets, joined_columns
 
 ROWS = 1500
 

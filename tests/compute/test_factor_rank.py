@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from glmlogit.compute import factor_rank
-from glmlogit.compute.elimination import Grouping
+from glmlogit.compute.groupings import Grouping
 
 
 def as_groupings(codes):

@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from glmlogit.compute.elimination import Elimination, GroupDesign
+from glmlogit.compute.elimination import Elimination
 from glmlogit.compute.factor_rank import null_directions
+from glmlogit.compute.groupings import GroupDesign
 from glmlogit.compute.linalg import Array, Cholesky, Subspace
 from glmlogit.compute.products import weighted_gram
 from glmlogit.compute.sums import Memory
@@ -82,7 +83,7 @@ def fit(
 
 
 def _centred(likelihood: GlmLikelihood, block: Block, effects_alone: JointLoss) -> Centred:
-    """Take the effects out of each column, and drop those of which nothing new is left."""
+    """Replace each column by its residual on Z, and drop those that are then aliased."""
     Z = effects_alone.Z
     unweighted = Elimination(Z, np.ones(len(block)))
     means = block.X.dense.mean(axis=1, keepdims=True)
@@ -179,15 +180,15 @@ def _conclude(
         gamma = np.zeros_like(centred.gamma)
         optimum = Optimum(free.origin, 0.0, np.zeros((basis.size, basis.size)), True, [0.0])
     if search.direction.any():
-        gamma = _following(basis, gamma, search.direction)
+        gamma = _along_direction(basis, gamma, search.direction)
         likelihood = replace(likelihood, basis=replace(basis, rounding=max(basis.rounding, TIED)))
         optimum = replace(optimum, limit=_limit(likelihood, centred, search, gamma))
     a = alpha + optimum.theta @ _working(basis, gamma)
     return likelihood, optimum, LevelEffects(a, centred.gamma + gamma, drift, centred.probe)
 
 
-def _following(basis: WorkingBasis, gamma: Array, direction: Array) -> Array:
-    """Return the Γ for which X̃δθ = Xδθ + Zδα in the separated rows too. Only they decide it."""
+def _along_direction(basis: WorkingBasis, gamma: Array, direction: Array) -> Array:
+    """Return Γ, changed in the separated rows so that X̃δθ = Xδθ + Zδα holds there too."""
     theta, alpha = np.split(direction, [basis.size])
     raw = theta @ _working(basis, np.eye(len(gamma)))
     scaled = raw * basis.raw_extent[: len(raw)] ** 2

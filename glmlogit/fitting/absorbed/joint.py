@@ -10,7 +10,8 @@ from typing import cast
 
 import numpy as np
 
-from glmlogit.compute.elimination import Elimination, GroupDesign, Grouping
+from glmlogit.compute.elimination import Elimination
+from glmlogit.compute.groupings import GroupDesign, Grouping
 from glmlogit.compute.linalg import Array, Cholesky, Subspace
 from glmlogit.compute.products import weighted_gram
 from glmlogit.compute.threads import ordered_map

@@ -6,7 +6,8 @@ from typing import cast
 
 import numpy as np
 
-from glmlogit.compute.elimination import Elimination, GroupDesign
+from glmlogit.compute.elimination import Elimination
+from glmlogit.compute.groupings import GroupDesign
 from glmlogit.compute.linalg import Array
 from glmlogit.families.glm import GlmFamily
 from glmlogit.families.negative_binomial import NegativeBinomial

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from glmlogit.compute.elimination import GroupDesign, Grouping, connected_sets, dense
+from glmlogit.compute.elimination import dense
+from glmlogit.compute.groupings import GroupDesign, Grouping, connected_sets
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.products import weighted_gram
 from glmlogit.compute.threads import ordered_map

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from glmlogit.compute.elimination import MAX_DENSE, connected_sets, joined_columns
+from glmlogit.compute.elimination import MAX_DENSE
+from glmlogit.compute.groupings import connected_sets, joined_columns
 from glmlogit.compute.linalg import Array
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from glmlogit.compute import factor_rank
-from glmlogit.compute.elimination import Grouping
+from glmlogit.compute.groupings import Grouping
 from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Columns
 from glmlogit.design.basis import WorkingBasis

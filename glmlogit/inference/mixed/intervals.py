@@ -7,7 +7,8 @@ from typing import cast
 
 import numpy as np
 
-from glmlogit.compute.elimination import Elimination, GroupDesign, dense, times
+from glmlogit.compute.elimination import Elimination, dense, times
+from glmlogit.compute.groupings import GroupDesign
 from glmlogit.compute.linalg import Array
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.errors import GlmError

@@ -7,7 +7,7 @@ from typing import Any, Literal, NoReturn
 import numpy as np
 from scipy import sparse
 
-from glmlogit.compute.elimination import Grouping
+from glmlogit.compute.groupings import Grouping
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
