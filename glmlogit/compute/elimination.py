@@ -214,10 +214,8 @@ class Elimination:
         for rows in np.split(order, np.arange(step, len(order), step)):
             levels, places = np.unique(first[rows], return_inverse=True)
             others = columns[1:, rows] - len(k)
-            r = (
-                sparse_rows(np.ones(others.shape), others, self.rest) @ R
-                - (means[levels] @ R)[places]
-            )
+            indicators = sparse_rows(np.ones(others.shape), others, self.rest)
+            r = indicators @ R - (means[levels] @ R)[places]
             variances[rows] += (r * r).sum(axis=1)
         return variances
 
