@@ -18,8 +18,8 @@ class Impute:
         m: The number of imputations. Use about as many as the percentage of incomplete rows.
         seed: The same seed and data give the same imputations.
         auxiliary: Columns outside the model that predict a missing value, or its being missing.
-        rounds: How often each chain draws every column. By default 20, and more if over 70% of a
-            column is missing.
+        rounds: How often each chain draws every column. By default 20, or 50 with clusters, and
+            more if most of a column is missing.
 
     >>> gaps = credit.assign(balance=credit["balance"].mask(credit.index % 10 == 0))
     >>> fit.update(data=gaps, missing=gl.Impute(m=5, auxiliary=["income"])).nobs

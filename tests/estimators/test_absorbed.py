@@ -308,3 +308,11 @@ def test_updates():
 def test_refusals(call, message):
     with pytest.raises(gl.GlmError, match=message):
         call()
+
+
+def test_a_short_negative_binomial_panel_warns_of_its_theta():
+    rng = np.random.default_rng(0)
+    panel = {"firm": np.arange(400) // 4, "x": rng.normal(size=400)}
+    panel["count"] = rng.negative_binomial(1, 0.05, 400)
+    with pytest.warns(gl.DataWarning, match="θ is too large"):
+        assert gl.glm("count ~ x | firm", panel, "negative_binomial").theta > 1.2
