@@ -141,7 +141,8 @@ class Refitter:
                 run = boundary.follow_barrier(loss, subspace, start)[-1]
         else:
             run = minimise(objective, start, rules, solve)
-            if not run.converged:  # far from the estimate, the approximation can be a poor start
+            # Far from the estimate the start can be poor, or lead to the worse of several minima.
+            if not run.converged or (rules.certify and not loss.likelihood.family.concave):
                 afresh = loss.likelihood.start_within(loss.blocks, subspace)
                 again = minimise(objective, afresh, replace(rules, renew="always"))
                 run = min(run, again, key=_value)

@@ -80,7 +80,8 @@ def null_deviance(model: Model) -> float:
 
     blocks = model.data.rows.blocks.view(stripped)
     theta = likelihood.start()
-    if intercept and (likelihood.has_offset or likelihood.family.can_vanish):
+    has_exposures = likelihood.has_offset or model.recipe.outcome.rate
+    if intercept and (has_exposures or likelihood.family.can_vanish):
         loss, null = fit(Loss(likelihood, blocks), FitControl(model.row_counts.rows))
         theta = null.theta
         blocks = null.limit.loss(loss).blocks if null.limit else blocks

@@ -188,6 +188,7 @@ def test_the_notes_on_a_measured_outcome_name_no_events_or_sizes():
 @pytest.mark.parametrize(
     "judge",
     [
+        lambda f: f.glance(),
         lambda f: f.metrics(),
         lambda f: f.calibration(D, bins=3),
         lambda f: f.gains(bins=3),
@@ -214,3 +215,12 @@ def test_counts_by_class_draw_the_curves_of_their_observations(draw):
     weighted = gl.ordinal("level ~ x * g", rows, weights="count", order=["s", "k", "visits"])
     close(*(draw(fit.plot).lines[0].get_ydata()[[0, -1]] for fit in (counts, weighted)))
     plt.close("all")
+
+
+@pytest.mark.parametrize("seed", [28, 35])
+def test_a_refit_of_a_loss_with_several_minima_finds_that_of_a_fresh_fit(seed):
+    rng = np.random.default_rng(seed)
+    d = pd.DataFrame({"u": rng.exponential(size=30).round(1), "g": rng.choice(list("abc"), 30)})
+    d["cost"] = np.exp(0.8 * d.u + 2 * (d.g == "a") + rng.normal(size=30)).round(1) + 0.1
+    fit = gl.glm("cost ~ u + g", d, "gaussian", link="log")
+    close(fit.drop1().deviance["u"], fit.update(". ~ g").deviance)
