@@ -101,14 +101,14 @@ class Chain:
         if clusters:
             self._standardise_effects(clusters.first)
 
-    def _table(self) -> Columns:
-        return self.sample.filled(self.codes, self.effects)
+    def _table(self, rows: Array | None = None) -> Columns:
+        return self.sample.filled(self.codes, self.effects, rows)
 
     def _etas(self, draw: Draw, x: Predictor, rows: Array, candidates: Array) -> Array:
         """Return η of these rows with each candidate in place, by candidate and then by row."""
         effects = self.outcome.effects(draw.theta, x.name)
         if effects is None:
-            return self.outcome.etas(draw, self._table(), x, rows, candidates)
+            return self.outcome.etas(draw, self._table(rows), x, candidates)
         others = draw.eta.take(rows, axis=-1) - effects.take(self.codes[x.name][rows], axis=-1)
         return others[..., None, :] + effects.take(candidates, axis=-1)
 
@@ -207,4 +207,4 @@ class Chain:
             for name, row in equation.effects.items():
                 self.effects[name].standardise(shared, self.rng)
                 self.Z[row] = self.effects[name].by_row
-        self.effects[EFFECT].standardise(self.outcome.cluster_columns(self._table()), self.rng)
+        self.effects[EFFECT].standardise(self.outcome.cluster_columns(self._table(first)), self.rng)

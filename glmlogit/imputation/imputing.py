@@ -52,6 +52,7 @@ def fit_imputed(call: Call, impute: Impute, fit: Fitter) -> Model:
     wanting = _wanting(call.spec, table)
     if not wanting:
         return fit(call, call.tables(), True)
+    # Whether weights are sampling weights is checked below, as only a fit can tell.
     refusals.check_call(replace(call.options, sampling_weights=True), call.spec)
     sample = _sample(call.spec, table, wanting, auxiliary)
 
@@ -59,7 +60,7 @@ def fit_imputed(call: Call, impute: Impute, fit: Fitter) -> Model:
     call.spec.evaluator.learn(call.spec.nodes, Memory([table]))
     start, *generators = np.random.default_rng(impute.seed).spawn(impute.m + 1)
     codes = sample.random_start(start)
-    if call.options.weights is not None:  # only a fit can tell whether they are sampling weights
+    if call.options.weights is not None:
         trial = replace(call, spec=call.spec.afresh())
         model = fit(trial, Memory([sample.filled(codes, {})]), False)
         refusals.check_call(model.options, call.spec)

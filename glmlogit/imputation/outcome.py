@@ -53,9 +53,8 @@ class OutcomeModel:
         self.along = {x.name: self._along(table, x.name, x.values) for x in additive}
         self.along |= {u: self._along(table, u, np.arange(2.0)) for u in sample.outcome_effects}
         if clusters := sample.clusters:
-            self.first = clusters.first
             X = self._without_effects(table)
-            self.is_shared = abs(X - X[self.first[clusters.codes]]).sum(axis=0) == 0
+            self.is_shared = abs(X - X[clusters.first[clusters.codes]]).sum(axis=0) == 0
         self.mode = pilot.estimate.theta
         information = pilot.likelihood.expected_information(
             pilot.loss.blocks, pilot.loss.null_start()
@@ -89,11 +88,9 @@ class OutcomeModel:
         precision = best.shape**2 * shape.shape_terms(loss, self.mode, best.shape)[1]  # of log θ
         return best.with_shape(best.shape * np.exp(rng.normal() / np.sqrt(max(precision, 1))))
 
-    def etas(
-        self, draw: Draw, table: Columns, x: Predictor, rows: Array, candidates: Array
-    ) -> Array:
-        """Return η of these rows with each candidate in place, by candidate and then by row."""
-        repeated = table.take(np.tile(rows, len(candidates)))
+    def etas(self, draw: Draw, table: Columns, x: Predictor, candidates: Array) -> Array:
+        """Return η of the table with each candidate in place, by candidate and then by row."""
+        repeated = table.take(np.tile(np.arange(len(table)), len(candidates)))
         changed = repeated.assign({x.name: x.values[candidates.ravel()]})
         X, offset = self.recipe.predictors(self.likelihood.basis, changed)
         eta = self.likelihood.eta(X, offset, draw.theta)
@@ -124,9 +121,8 @@ class OutcomeModel:
         return Predictor.of("y", self.response.y / trials, self.recipe.outcome.several_classes)
 
     def cluster_columns(self, table: Columns) -> Array:
-        """Return a row for each cluster, of the model's columns that are constant within them."""
-        X = self._without_effects(table.take(self.first))
-        return np.c_[np.ones(len(self.first)), X[:, self.is_shared].toarray()]
+        """Return the model's columns that are constant within clusters, for a row of each."""
+        return np.c_[np.ones(len(table)), self._without_effects(table)[:, self.is_shared].toarray()]
 
     def _without_effects(self, table: Columns) -> sparse.csr_array:
         rows = table.assign({EFFECT: np.zeros(len(table))})

@@ -74,9 +74,14 @@ class Sample:
     def random_effects(self, rng: np.random.Generator) -> dict[str, ClusterEffect]:
         return {name: ClusterEffect(cast(Clusters, self.clusters), rng) for name in self.effects}
 
-    def filled(self, codes: dict[str, Array], effects: dict[str, ClusterEffect]) -> Columns:
-        columns = {x.name: x.values[codes[x.name]] for x in self.incomplete}
-        return self.table.assign(columns | {name: u.by_row for name, u in effects.items()})
+    def filled(
+        self, codes: dict[str, Array], effects: dict[str, ClusterEffect], rows: Array | None = None
+    ) -> Columns:
+        """Return the table, or some of its rows, with these codes and cluster effects put in."""
+        at = slice(None) if rows is None else rows
+        columns = {x.name: x.values[codes[x.name][at]] for x in self.incomplete}
+        columns |= {name: u.values[u.clusters.codes[at]] for name, u in effects.items()}
+        return (self.table if rows is None else self.table.take(rows)).assign(columns)
 
 
 def groupings(spec: Specification) -> set[frozenset[str]]:

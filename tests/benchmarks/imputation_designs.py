@@ -77,6 +77,11 @@ def mixed(d, family, **options):
 
 SURVEYED = partial(gl.glm, "y ~ x * z", survey=gl.Survey("w", "g", "stratum"))
 DESIGNS = {
+    "independent rows": Design(
+        partial(clustered, clusters=1000, size=1, interaction=0.3),
+        partial(gl.glm, "y ~ x * z", vcov="HC1"),
+        ("x", "x:z"),
+    ),
     "40 clusters of 25": Design(partial(clustered, clusters=40, size=25)),
     "250 clusters of 4, a binary x": Design(partial(clustered, clusters=250, size=4, levels=True)),
     "x lacking in whole clusters": Design(partial(clustered, clusters=40, size=25, whole=True)),
