@@ -178,6 +178,10 @@ class Subspace:
     def gradient(self, gradient: Array) -> Array:
         return gradient[self.free] + self.slopes.T @ gradient[self.bound]
 
+    def multipliers(self, rows: Array, gradient: Array) -> Array:
+        """Return Lagrange's λ, where gradient = rowsᵀλ at a minimum under these constraints."""
+        return np.linalg.solve(rows[:, self.bound].T, gradient[self.bound])
+
     def information(self, information: Array) -> Array:
         if not self.slopes.any():
             return information.take(self.free, 0).take(self.free, 1)

@@ -68,7 +68,9 @@ class Refitter:
         subspace = Subspace.where(rows, values, 1 / self.whole.extent)
         starts = [] if near is None else [near]
         if near is None or len(rows) > 1:
-            starts += [self.whole.null_start(), self._far_out(rows)]
+            assert self.estimate.limit
+            far_out = self.estimate.theta + FAR * self.estimate.limit.leaving(rows)
+            starts += [self.whole.null_start(), far_out]
         else:  # a multiple of a separating direction separates too
             away = near - self.estimate.theta
             multiple = (values - rows @ self.estimate.theta) / (rows @ away)
@@ -117,13 +119,6 @@ class Refitter:
         slopes = [self.remaining(theta - (1 - t) / 2 * move, False).gradient @ move for t in nodes]
         return float(weights @ slopes / 2)
 
-    def _far_out(self, rows: Array) -> Array:
-        """Return a θ far along what the constraints leave of the separating direction."""
-        limit = self.estimate.limit
-        assert limit
-        back = np.linalg.lstsq(rows @ limit.span, rows @ limit.direction)[0]
-        return self.estimate.theta + FAR * (limit.direction - limit.span @ back)
-
     def _solve(
         self,
         loss: Loss,
@@ -148,9 +143,7 @@ class Refitter:
                 run = min(run, again, key=_value)
         loss, run = _with_best_shape(loss, subspace, run, rules)
         assert run.point.whole_gradient is not None
-        slopes = np.linalg.solve(
-            rows[:, subspace.bound].T, run.point.whole_gradient[subspace.bound]
-        )
+        slopes = subspace.multipliers(rows, run.point.whole_gradient)
         theta = subspace.point(run.theta)
         family = loss.likelihood.family
         if not (family.estimates_shape and np.isfinite(run.value)):

@@ -107,7 +107,6 @@ class JointRefitter(Refitter):
             family = cast(NegativeBinomial, family)
             rise = self._log_likelihood - family.log_likelihood(eta, joint.response)
         shaped = family if family.estimates_shape else None
-        bound = subspace.bound
-        slopes = np.linalg.solve(rows[:, bound].T, -whole.X[bound] @ score)
+        slopes = subspace.multipliers(rows, -whole.X @ score)
         theta = subspace.point(run.theta[:free])
         return Refit(theta, np.inf if np.isnan(rise) else rise, slopes, run.converged, shaped)

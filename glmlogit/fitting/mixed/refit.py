@@ -61,8 +61,7 @@ class MixedRefitter:
         start = theta if near is None else near
         if limit and not self.is_finite(rows):
             loss = self.unlimited
-            back = np.linalg.lstsq(rows @ limit.span, rows @ limit.direction)[0]
-            far_out = theta + FAR * (limit.direction - limit.span @ back)
+            far_out = theta + FAR * limit.leaving(rows)
             starts = [start, far_out] if near is None else [near]
         else:
             loss = self.limiting
@@ -79,8 +78,7 @@ class MixedRefitter:
         start = starts[0] if len(starts) == 1 else min(starts, key=lambda at: loss(at, False).value)
         theta, run = minimum_on(loss, replace(subspace, origin=start), max(gain, GAIN))
         assert run.point.whole_gradient is not None
-        bound = subspace.bound
-        slopes = np.linalg.solve(rows[:, bound].T, run.point.whole_gradient[bound])
+        slopes = subspace.multipliers(rows, run.point.whole_gradient)
         return Refit(theta, run.value - self.estimate.value, slopes[:size], run.converged)
 
     def unconstrained(self) -> Refit:

@@ -36,6 +36,11 @@ class RecessionDirection:
     def leaves_finite(self, rows: Array) -> bool:
         return bool((abs(rows @ self.span) <= 1e-8 * (abs(rows) @ abs(self.span))).all())
 
+    def leaving(self, rows: Array) -> Array:
+        """Return what is left of the direction when these combinations of θ may not move."""
+        back = np.linalg.lstsq(rows @ self.span, rows @ self.direction)[0]
+        return self.direction - self.span @ back
+
     def certain(self, likelihood: Likelihood, block: Block) -> Array:
         """Mark the margins that go to infinity."""
         margins = separable(likelihood).margins(block, self.direction)
