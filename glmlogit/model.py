@@ -17,6 +17,7 @@ from glmlogit.call import Call
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
+from glmlogit.data.labels import Naming
 from glmlogit.data.sources.base import Dataset
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
@@ -241,14 +242,15 @@ class Model:
         """The columns of the groups that cross-validation keeps whole, in place of clusters."""
         return []
 
-    def caption(self, subject: Literal["estimates", "fitted values"]) -> list[str]:
+    def caption(
+        self, subject: Literal["estimates", "fitted values"], named: Naming = str
+    ) -> list[str]:
         """Return what this kind of model adds to a plot or table of this subject."""
         return []
 
-    def statements(self) -> list[tuple[str, str]]:
+    def statements(self, named: Naming) -> list[tuple[str, str]]:
         """Return what this kind of model adds to a summary, and to the notes of a paper's table."""
-        notes = self.likelihood.notes(self.outcome_name, self.recipe.outcome.classes)
-        return [(note, note) for note in notes]
+        return []
 
     def remember(self, result: R, function: Callable[..., R], *arguments: Any) -> None:
         """Cache a `remembered` function's result, in a model without rows: saved, or pooled."""

@@ -1,12 +1,13 @@
 """The names that readers see in place of those of columns and their values."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from glmlogit.data.columns import Label, as_label, tidy
 from glmlogit.errors import GlmError, described
 
 Names = dict[str | tuple[str, Label], str]  # by a variable's name, or by its name and a value
+Naming = Callable[[str], str]  # gives what a note calls a column, or a grouping such as "a:b"
 
 
 def flattened(labels: Mapping[Any, Any] | None) -> Names:

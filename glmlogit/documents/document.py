@@ -64,7 +64,8 @@ class Report:
     def _opening(self) -> Iterator[Part]:
         yield Code([description.formula(self.model)])
         size = description.size(self.model, self.wording)
-        yield Paragraph(" ".join([f"Fitted to {size}.", *notes.dropped(self.model)]))
+        dropped = notes.dropped(self.model, self.wording)
+        yield Paragraph(" ".join([f"Fitted to {size}.", *dropped]))
         for caveat in caveats.of(self.model):
             prefix = "Warning: " if caveat.is_alarm else ""
             yield Paragraph(prefix + caveat.for_analyst, alert=caveat.is_alarm)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from glmlogit.data.columns import Columns, missing_rows
+from glmlogit.data.labels import Naming
 from glmlogit.errors import DataError, counted, listing
 from glmlogit.formula.evaluate import Evaluator, union
 from glmlogit.formula.names import columns_of
@@ -61,9 +62,10 @@ class RowCounts:
         return self.rows - self.further_cells
 
 
-def missing_by_column(missing: dict[str, int]) -> str:
+def missing_by_column(missing: dict[str, int], named: Naming = str) -> str:
     ranked = sorted(missing.items(), key=lambda item: -item[1])
-    return listing([f"{name} ({count:,})" for name, count in ranked], 8, quote=False) or "a term"
+    counts = [f"{named(name)} ({count:,})" for name, count in ranked]
+    return listing(counts, 8, quote=False) or "a term"
 
 
 def check_rows(counts: RowCounts, strict: bool) -> None:

@@ -220,6 +220,12 @@ class Specification:
                 f"Column {label(node)!r} has infinite or huge values: {where}. Correct them, or "
                 "set them to NaN to leave those rows out."
             )
+        logged = node.args[0] if node.calls("offset") else node
+        if node in self.offsets and logged.calls("log"):
+            return DataError(
+                f"{node.text} has no finite value for {where}. An exposure must be above 0. To "
+                f"leave such rows out of a fit, use subset='{logged.args[0].text} > 0'."
+            )
         lacking = "level" if node.calls("cut", "factor", "C", "interaction") else "finite value"
         ends = " (include.lowest=TRUE takes in the outer break)" if node.calls("cut") else ""
         return DataError(

@@ -13,6 +13,7 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.records import converted
 from glmlogit.compute.threads import numerical
+from glmlogit.data.labels import Naming
 from glmlogit.data.sources.base import Dataset
 from glmlogit.design.prepare import FitData, ModelFrame
 from glmlogit.errors import DataError, DataWarning, GlmError, counted
@@ -127,18 +128,22 @@ class PooledModel(Model):
         data = replace(first.data, dataset=self.completions.source)
         return fit(replace(first, options=replace(self.options, pooled=0), training=data))
 
-    def caption(self, subject: Literal["estimates", "fitted values"]) -> list[str]:
+    def caption(
+        self, subject: Literal["estimates", "fitted values"], named: Naming = str
+    ) -> list[str]:
         pooled = f"Pooled over {self.options.pooled} imputations of missing values."
-        return [*super().caption(subject), pooled]
+        return [*super().caption(subject, named), pooled]
 
-    def statements(self) -> list[tuple[str, str]]:
+    def statements(self, named: Naming) -> list[tuple[str, str]]:
         text = f"Estimates are pooled over {self.options.pooled} imputations by Rubin's rules."
         if self.imputed and (impute := self.options.imputation):
-            columns = missing_by_column(self.imputed.by_column)
+            columns = missing_by_column(self.imputed.by_column, named)
             design = " and the clusters" if groupings(self.recipe.spec) else ""
             if self.options.survey or self.recipe.outcome.sampled:
                 design = " and the sample's design"
-            helped = f", helped by {', '.join(impute.auxiliary)}" if impute.auxiliary else ""
+            helped = (
+                f", helped by {', '.join(map(named, impute.auxiliary))}" if impute.auxiliary else ""
+            )
             text = (
                 f"Missing values in {counted(self.imputed.rows, 'row')} were imputed: {columns}. "
                 f"Chained equations drew them in keeping with the model{design}{helped}, "
@@ -147,7 +152,7 @@ class PooledModel(Model):
         fmi = estimates_of(self).tidy()["fmi"].max()
         missing = f" Up to {fmi:.0%} of a coefficient's information is missing." if fmi > 0 else ""
         return [
-            *super().statements(),
+            *super().statements(named),
             (
                 f"{text} Deviances are means over them.{missing}",
                 f"{text} Counts and measures of fit are means over them.",

@@ -49,9 +49,9 @@ def quantile_residuals(model: Model) -> Array:
 
     def of_block(block: Block) -> Array:
         y, weight = block.response.y, block.response.weight
-        divides_variance = weight is not None and not model.recipe.outcome.sampled
-        by_row = phi / weight if divides_variance else np.full(len(y), phi)
-        return np.stack([family.cdf(y, family.mean(model.eta(block)), by_row), y == 0])
+        if weight is None or model.recipe.outcome.sampled:  # only prior weights divide φ
+            weight = np.ones(len(y))
+        return np.stack([family.cdf(y, family.mean(model.eta(block)), phi / weight), y == 0])
 
     cdf, is_zero = _by_row(model, of_block, "Residuals", np.nan)
     share = np.where(is_zero == 1, np.random.default_rng(0).random(len(cdf)), 1)

@@ -71,7 +71,6 @@ class Estimates:
     aliased: Array  # marks the coefficients that have no estimate
     lone: Array  # a column for each direction that one row or cluster identifies
     limit: RecessionDirection | None  # along which estimates are infinite
-    notes: tuple[str, ...]  # sentences that say what the errors are
     may_be_singular: bool  # as when there are fewer clusters than a test has constraints
 
     @property
@@ -150,7 +149,6 @@ def estimates_of(model: Model) -> Estimates:
         aliased=model.aliased,
         lone=found.lone,
         limit=model.estimate.limit,
-        notes=tuple(covariance.description(model)),
         may_be_singular=not covariance.kind_of(model).trusts_likelihood,
     )
 

@@ -17,6 +17,7 @@ from scipy import sparse
 from glmlogit.compute.linalg import Array, Solve, Subspace, generic_weights
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns, Label
+from glmlogit.data.labels import Naming
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
@@ -79,7 +80,7 @@ class Likelihood(ABC):
         """Return the headings of a table of the coefficients, by the position where each starts."""
         return {}
 
-    def notes(self, outcome: str, classes: Sequence[Label]) -> list[str]:
+    def notes(self, outcome: str, classes: Sequence[str], named: Naming) -> list[str]:
         """Return the sentences that this kind of model adds to a summary."""
         return []
 

@@ -9,6 +9,7 @@ import numpy as np
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Memory, Source
 from glmlogit.data.columns import Columns, Label
+from glmlogit.data.labels import Naming
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block, join
 from glmlogit.design.recipe import Recipe
@@ -86,8 +87,8 @@ class ConditionalLikelihood(SeparableLikelihood):
     def information(self, parts: Any) -> Array:
         return self.basis.working(self.basis.working(parts).T)
 
-    def notes(self, outcome: str, classes: Sequence[Label]) -> list[str]:
-        return [self.counts.description(self.strata)]
+    def notes(self, outcome: str, classes: Sequence[str], named: Naming) -> list[str]:
+        return [self.counts.description(list(map(named, self.strata)))]
 
     def observations(self, rows: int) -> float:
         return rows

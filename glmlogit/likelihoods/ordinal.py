@@ -13,6 +13,7 @@ from scipy import sparse
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Label
+from glmlogit.data.labels import Naming
 from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
@@ -68,8 +69,8 @@ class OrdinalLikelihood(SeparableLikelihood):
     def sections(self, columns: int, classes: Sequence[Label]) -> dict[int, str]:
         return {columns - 1: "Cutpoints"}
 
-    def notes(self, outcome: str, classes: Sequence[Label]) -> list[str]:
-        order = " < ".join(map(str, classes))
+    def notes(self, outcome: str, classes: Sequence[str], named: Naming) -> list[str]:
+        order = " < ".join(classes)
         has_ratios = self.family.ratios(binary=False, has_offset=False)
         above = "An odds ratio above 1" if has_ratios else "A positive coefficient"
         return [f"Order of {outcome}: {order}. {above} favours the higher classes."]

@@ -111,7 +111,7 @@ def of_model(model: Model, arguments: Arguments) -> Table:
     said = [f"The model was fitted to {description.size(model, choices.wording)}."]
     if model.options.subset is not None:
         said.append(f"Describes {notes.rows_where(model.options.subset)}.")
-    said += map(choices.wording.in_note, notes.dropped(model))
+    said += notes.dropped(model, choices.wording)
     if units := _units(model):
         names = " or ".join(map(choices.wording.column, units))
         said.append(f"N counts rows, of which several may share one {names}.")

@@ -59,7 +59,7 @@ def _results(model: Model, wording: Wording, style: Style, for_table: bool) -> R
         outcome=wording.outcome(model),
         event=(wording.event if outcome.has_events and outcome.codes else wording.outcome)(model),
         predicted=wording.predicted(model),
-        captions=list(_captions(model)),
+        captions=list(_captions(model, wording)),
         conditions=held,
     )
     if not for_table:
@@ -67,8 +67,8 @@ def _results(model: Model, wording: Wording, style: Style, for_table: bool) -> R
     return replace(
         found,
         sample=list(description.sample(model, wording)),
-        methods=list(map(wording.in_note, _methods(model, panel, held))),
-        caveats=list(map(wording.in_note, _caveats(model, style))),
+        methods=list(_methods(model, wording, panel, held)),
+        caveats=list(_caveats(model, style)),
     )
 
 
@@ -107,8 +107,8 @@ def _overall(model: Model, shown: Findings) -> dict[Hashable, float]:
     return {key: p_values[term] for key, term in factors.items()}
 
 
-def _methods(model: Model, panel: Panel, held: list[str]) -> Iterator[str]:
-    yield from notes.for_readers(model, panel.style.method)
+def _methods(model: Model, wording: Wording, panel: Panel, held: list[str]) -> Iterator[str]:
+    yield from notes.for_readers(model, panel.style.method, wording)
     yield from held
     if panel.overall:
         classes = ", in all classes" if model.likelihood.compared_classes else ""
@@ -118,14 +118,14 @@ def _methods(model: Model, panel: Panel, held: list[str]) -> Iterator[str]:
         )
 
 
-def _captions(model: Model) -> Iterator[str]:
-    yield from model.caption("estimates")
+def _captions(model: Model, wording: Wording) -> Iterator[str]:
+    yield from model.caption("estimates", wording.grouping)
     yield from caveats.for_readers(model)
     if model.penalty.shrinks:
         label = sentence_case(model.penalty.label)
         yield f"{label} estimates (λ = {model.penalty.strength:.3g}) have no confidence intervals."
     if model.removed.any():
-        yield notes.kept(model)
+        yield notes.kept(model, wording)
     if model.estimate.limit:
         yield "Where the data are separated, an arrow marks a value with no bound."
 

@@ -62,7 +62,8 @@ def _spread(model: Model) -> dict[str, str]:
     dispersion = statistics.dispersion(model)
     if not model.family.has_constant_variance:
         return {"Dispersion": numbers.amount(dispersion)}
-    name = "Residual SD" if model.options.weights is None else "Residual SD (at weight 1)"
+    divide_variance = model.options.weights is not None and not model.recipe.outcome.sampled
+    name = "Residual SD (at weight 1)" if divide_variance else "Residual SD"
     return {name: numbers.amount(math.sqrt(dispersion))}
 
 

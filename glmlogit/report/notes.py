@@ -1,7 +1,7 @@
 """The notes on how a fit was made, for its summary and for the footnotes of its tables.
 
 A new kind of model, covariance or penalty needs no change here. Each gives its own sentences, in
-`Likelihood.notes`, `Estimates.notes` and `Penalty.description`.
+`Likelihood.notes`, `Model.statements`, `covariance.description` and `Penalty.description`.
 """
 
 from collections.abc import Iterator
@@ -16,32 +16,40 @@ from glmlogit.frame.rows import missing_by_column
 from glmlogit.frame.specification import GIVEN_AS_VALUES
 from glmlogit.imputation.refusals import obstacle
 from glmlogit.inference import coefficients, covariance, shape
+from glmlogit.inference.counts import exposure
 from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model, flat_names
 from glmlogit.report import numbers
 from glmlogit.report.caveats import Note
+from glmlogit.report.wording import PLAIN, Wording
 
 MANY_DROPPED = 0.1  # of the rows
 UNEVEN_RANGES = 20  # a column so much narrower than another is penalised 400 times as hard
 
 
-def of(model: Model, method: str | None, with_dropped: bool = True) -> list[Note]:
+def of(
+    model: Model, method: str | None, with_dropped: bool = True, wording: Wording = PLAIN
+) -> list[Note]:
+    named = wording.grouping
+    of_kind = model.likelihood.notes(wording.outcome(model), wording.classes(model), named)
     return [
         *_references(model),
-        *(Note(*texts) for texts in model.statements()),
+        *map(Note.for_both, of_kind),
+        *(Note(*texts) for texts in model.statements(named)),
         *_shape(model),
-        *_offset(model),
+        *_offset(model, wording),
         *_subset(model),
-        *map(Note.for_both, dropped(model) if with_dropped else ()),
+        *map(Note.for_both, dropped(model, wording) if with_dropped else ()),
         *_imputation_advice(model),
-        *map(Note.for_both, estimates_of(model).notes),
-        *_penalty(model),
+        *map(Note.for_both, covariance.description(model, named)),
+        *_penalty(model, wording),
         *_intervals(model, method),
     ]
 
 
-def for_readers(model: Model, method: str | None) -> list[str]:
-    return list(dict.fromkeys(note.for_reader for note in of(model, method) if note.for_reader))
+def for_readers(model: Model, method: str | None, wording: Wording) -> list[str]:
+    texts = (note.for_reader for note in of(model, method, wording=wording))
+    return list(dict.fromkeys(filter(None, texts)))
 
 
 def profiled(model: Model, method: str | None) -> Array:
@@ -54,12 +62,12 @@ def is_profiled(model: Model, positions: Array) -> bool:
     return bool(np.isfinite(model.coefficients[positions]).any())
 
 
-def dropped(model: Model) -> Iterator[str]:
+def dropped(model: Model, wording: Wording) -> Iterator[str]:
     row_counts = model.row_counts
     if row_counts.dropped:
         rows = counted(row_counts.dropped, "row")
         missing = {x: n for x, n in row_counts.missing.items() if x not in _imputable(model)}
-        yield f"Left out {rows} with missing values: {missing_by_column(missing)}."
+        yield f"Left out {rows} with missing values: {missing_by_column(missing, wording.column)}."
 
 
 def _imputable(model: Model) -> set[str]:
@@ -79,7 +87,7 @@ def _imputation_advice(model: Model) -> Iterator[Note]:
     lost_anyway = sum(count for name, count in counts.missing.items() if name not in predictors)
     are_many = counts.dropped - lost_anyway >= MANY_DROPPED * (counts.rows + counts.dropped)
     if are_many and model.training and not (model.ensemble or obstacle(model.options, spec)):
-        yield Note("That loses precision and can bias the estimates. Consider missing='impute'.")
+        yield Note("Leaving rows out loses precision and can bias estimates: try missing='impute'.")
 
 
 def _references(model: Model) -> Iterator[Note]:
@@ -115,27 +123,28 @@ def _shape(model: Model) -> Iterator[Note]:
     yield Note.for_both(f"The variance is μ + μ²/θ, with θ estimated as {value}.")
 
 
-def _offset(model: Model) -> Iterator[Note]:
+def _offset(model: Model, wording: Wording) -> Iterator[Note]:
     spec = model.recipe.spec
     names = [node.text.removeprefix("offset(").removesuffix(")") for node in spec.formula.offsets]
     names += map(_given, spec.roles.offset)
     if spec.roles.exposure is not None:
-        names.append(f"log({_given(spec.roles.exposure)})")
+        names.append(f"log({wording.column(_given(spec.roles.exposure))})")
     if names:
-        yield Note(f"Offset: {' + '.join(names)}.")
+        text = f"Offset: {' + '.join(names)}."
+        yield Note(text, "" if exposure(model) else text)  # a table of rates shows its exposure
 
 
 def _given(role: str | float) -> str:
     return "the values given" if role in GIVEN_AS_VALUES else str(role)
 
 
-def _penalty(model: Model) -> Iterator[Note]:
+def _penalty(model: Model, wording: Wording) -> Iterator[Note]:
     if not model.penalty.shrinks:
         yield Note(model.penalty.description)
         return
     yield Note.for_both(model.penalty.description)
     if model.penalty.selects:
-        yield Note.for_both(kept(model))
+        yield Note(kept(model), kept(model, wording))
     if _is_unevenly_penalised(model):
         yield Note(
             "The penalty acts on the columns in their own units. Their ranges differ widely, so "
@@ -145,10 +154,12 @@ def _penalty(model: Model) -> Iterator[Note]:
         yield Note("For intervals, use bootstrap().")
 
 
-def kept(model: Model) -> str:
-    """Return how many slopes a lasso kept, and which it set to 0."""
+def kept(model: Model, wording: Wording | None = None) -> str:
+    """Return how many slopes a lasso kept, and which it set to 0, by name or in `wording`."""
     slopes = int(np.count_nonzero(model.term_of_coefficient >= 0))
-    removed = [name for name, x in zip(flat_names(model), model.removed, strict=True) if x]
+    names = flat_names(model)
+    positions = np.flatnonzero(model.removed).tolist()
+    removed = [wording.coefficient(model, j) if wording else names[j] for j in positions]
     text = f"Kept {slopes - len(removed):,} of {counted(slopes, 'slope')}."
     return f"{text} Set to 0: {listing(removed, 12, quote=False)}." if removed else text
 

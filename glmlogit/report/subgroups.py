@@ -71,8 +71,8 @@ def gather(model: Model, variable: str, by: Any, wording: Wording, style: Style)
         subject=name + compared + wording.unit(x.name),
         outcome=wording.outcome(model),
         predicted=wording.predicted(model),
-        methods=[fitted, *map(wording.in_note, notes.for_readers(model, "wald"))],
-        captions=model.caption("estimates"),
+        methods=[fitted, *notes.for_readers(model, "wald", wording)],
+        captions=model.caption("estimates", wording.grouping),
         notes=[
             *_methods(model, x, name, splits, wording),
             *_caveats(model, splits, every, wording),

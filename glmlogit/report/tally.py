@@ -68,6 +68,8 @@ def columns(model: Model, rate: float = False) -> CountColumns:
         return {"N": _size, mean: lambda counts: numbers.amount(counts.mean)}
     if model.likelihood.cutpoints:
         return {"N": _size}
+    if model.options.strata:  # the matching, and not the risk, sets the share of cases
+        return {"Cases/controls": _matched}
     if exposure(model) or outcome.rate:
         return {"Events/exposure": _rate}
     if shows_weighted_shares(model):
@@ -105,6 +107,10 @@ def _rate(counts: Counts) -> str:
 
 def _rate_per(unit: float, counts: Counts) -> str:
     return numbers.fixed(unit * counts.events / (_at_risk(counts) or math.nan), 1, digits=2)
+
+
+def _matched(counts: Counts) -> str:
+    return f"{numbers.count(counts.events)}/{numbers.count(counts.n - counts.events)}"
 
 
 def _share(counts: Counts) -> str:

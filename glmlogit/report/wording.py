@@ -160,13 +160,12 @@ class Wording:
             return ""
         return f"code as a number: {', '.join(named[:2])}{', …' * (len(named) > 2)}"
 
-    def in_note(self, text: str) -> str:
-        """Put in the label of each column that a note gives a count for, as in "bmi (73)"."""
-        for name, shown in self.labels.items():
-            if isinstance(name, str):
-                counted = rf"(?<= ){re.escape(name)}(?= \(\d)"
-                text = re.sub(counted, shown.replace("\\", r"\\"), text)
-        return text
+    def grouping(self, name: str) -> str:
+        """Return what a column is called, or a combination of labelled columns, as in "a:b"."""
+        columns = re.split("[:^]", name)
+        if name in self.labels or not all(column in self.labels for column in columns):
+            return self.column(name)
+        return " × ".join(map(self.column, columns))
 
     def side(self, model: Model, side: Side) -> str:
         first, *others = side.variables

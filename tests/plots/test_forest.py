@@ -25,4 +25,4 @@ def test_it_names_what_a_lasso_left_out(d):
     fit = gl.glm("y ~ x + h", d, penalty=20, l1_ratio=1)
     ax = fit.plot.forest(ax=figure.Figure().subplots())
     assert [label.get_text() for label in ax.get_yticklabels()] == ["x"]
-    assert "Set to 0: h[T.yes]." in " ".join(ax.texts[-1].get_text().split())
+    assert "Set to 0: h: yes." in " ".join(ax.texts[-1].get_text().split())

@@ -9,6 +9,7 @@ import numpy as np
 from glmlogit.compute.elimination import Elimination
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Memory
+from glmlogit.data.labels import Naming
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.design.within import AbsorbedRecipe, WithinMatrix, joined
@@ -85,9 +86,9 @@ class AbsorbedModel(Model):
         drift = within(X).drift
         return np.where(drift == 0, super().linear_predictor(X, offset), np.copysign(np.inf, drift))
 
-    def statements(self) -> list[tuple[str, str]]:
+    def statements(self, named: Naming) -> list[tuple[str, str]]:
         names = map(name_of, self.recipe.spec.formula.absorbed)
-        factors = [f"{name} ({counted(self.level_counts[name], 'level')})" for name in names]
+        factors = [f"{named(x)} ({counted(self.level_counts[x], 'level')})" for x in names]
         notes = [f"Fixed effects: {', '.join(factors)}."]
         if rows := perfect_rows(self):
             them = "it says" if rows == 1 else "they say"
@@ -95,7 +96,7 @@ class AbsorbedModel(Model):
                 f"The fixed effects predict {counted(rows, 'row')} perfectly, so {them} nothing "
                 "about the slopes."
             )
-        return [*((note, note) for note in notes), *super().statements()]
+        return [(note, note) for note in notes]
 
 
 def within(X: DesignMatrix) -> WithinMatrix:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from glmlogit.compute.linalg import Array
+from glmlogit.data.labels import Naming
 from glmlogit.errors import GlmError
 from glmlogit.inference import statistics
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
@@ -84,9 +85,11 @@ def standard_errors(model: Model) -> Array:
     return np.sqrt(vcov(model).diagonal())
 
 
-def description(model: Model) -> list[str]:
+def description(model: Model, named: Naming) -> list[str]:
     """Return sentences that say what the standard errors are. The usual ones need none."""
-    return [] if model.penalty.shrinks else kind_of(model).description(model, estimated(model))
+    if model.penalty.shrinks:
+        return []
+    return kind_of(model).description(model, estimated(model), named)
 
 
 def cautions(model: Model) -> list[str]:

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from glmlogit.compute.linalg import Array
+from glmlogit.data.labels import Naming
 from glmlogit.model import Model
 from glmlogit.options import Options
 
@@ -97,7 +98,7 @@ class CovarianceKind(ABC):
         """Return the covariance with its degrees of freedom, given the inverse information."""
 
     @abstractmethod
-    def description(self, model: Model, found: Covariance) -> list[str]:
+    def description(self, model: Model, found: Covariance, named: Naming) -> list[str]:
         """Return sentences that tell the reader of a table what the standard errors are."""
 
     def cautions(self, model: Model, found: Covariance) -> list[str]:

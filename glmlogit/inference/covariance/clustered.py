@@ -16,6 +16,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.products import crossproduct
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
+from glmlogit.data.labels import Naming
 from glmlogit.errors import DataError, counted, listing
 from glmlogit.frame.clusters import keys_of
 from glmlogit.inference import statistics
@@ -81,8 +82,8 @@ class Clustered(CovarianceKind):
         rows, df = statistics.limiting_size(model)
         return matrix * np.divide(rows - 1, df)
 
-    def description(self, model: Model, found: Covariance) -> list[str]:
-        by = [f"{name} ({counted(n, 'cluster')})" for name, n in found.clusters.items()]
+    def description(self, model: Model, found: Covariance, named: Naming) -> list[str]:
+        by = [f"{named(name)} ({counted(n, 'cluster')})" for name, n in found.clusters.items()]
         if "(cluster)" in found.clusters:  # given as values, so without a name
             by = [counted(found.clusters["(cluster)"], "group")]
         variant = "" if self.options.vcov == "model" else f" ({self.options.vcov})"

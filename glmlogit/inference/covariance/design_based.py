@@ -13,6 +13,7 @@ import pandas as pd
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.products import crossproduct
 from glmlogit.compute.sums import Source
+from glmlogit.data.labels import Naming
 from glmlogit.errors import GlmError, counted
 from glmlogit.frame.survey import Survey
 from glmlogit.inference.clusters import ClusteredBlock, ClusterSums
@@ -67,13 +68,15 @@ class DesignBased(CovarianceKind):
         within = " within strata" if self.survey.strata else ""
         return f"{self.survey.unit}s{within}", rows.replicate_weights
 
-    def description(self, model: Model, found: Covariance) -> list[str]:
+    def description(self, model: Model, found: Covariance, named: Naming) -> list[str]:
         survey = self.survey
         units = sum(found.clusters.values()) or model.row_counts.rows
-        sample = counted(units, survey.unit) + (f" ({survey.cluster})" if survey.cluster else "")
+        sample = counted(units, survey.unit)
+        if survey.cluster:
+            sample += f" ({named(survey.cluster)})"
         if survey.strata:
             strata = round(units - found.df)
-            sample += f" in {strata:,} {'stratum' if strata == 1 else 'strata'} ({survey.strata})"
+            sample += f" in {counted(strata, 'stratum', 'strata')} ({named(survey.strata)})"
         if survey.fpc:
             sample += ", with a finite population correction"
         notes = [f"Standard errors are linearised for the survey's design: {sample}."]

@@ -8,6 +8,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.products import crossproduct
 from glmlogit.compute.sets import Sets
 from glmlogit.compute.sums import Memory, Source
+from glmlogit.data.labels import Naming
 from glmlogit.design.groups import GroupedBlock, group_rows
 from glmlogit.errors import DataError, GlmError
 from glmlogit.fitting.gee import Clusters, Residuals
@@ -53,12 +54,12 @@ class Exchangeable(Clustered):
             "resample them, fit with cluster= alone."
         )
 
-    def description(self, model: Model, found: Covariance) -> list[str]:
+    def description(self, model: Model, found: Covariance, named: Naming) -> list[str]:
         alpha = correlation(model)
         value = "unknown" if np.isnan(alpha) else f"{alpha:.3f}"
         return [
             f"Estimates are population-averaged: GEE, with exchangeable correlation {value}.",
-            *super().description(model, found),
+            *super().description(model, found, named),
         ]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.products import crossproduct
+from glmlogit.data.labels import Naming
 from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import Gram
 from glmlogit.inference import statistics, weights
@@ -34,7 +35,7 @@ class Heteroskedastic(CovarianceKind):
             return Covariance(matrix * correction, df, lone.of_rows(model))
         return Covariance.of(matrix * correction, df)
 
-    def description(self, model: Model, found: Covariance) -> list[str]:
+    def description(self, model: Model, found: Covariance, named: Naming) -> list[str]:
         return [f"Standard errors are robust ({self.options.vcov})."]
 
     def cautions(self, model: Model, found: Covariance) -> list[str]:

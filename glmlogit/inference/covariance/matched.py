@@ -10,6 +10,7 @@ import numpy as np
 
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Memory
+from glmlogit.data.labels import Naming
 from glmlogit.design.blocks import Block
 from glmlogit.design.sets import SetBlock
 from glmlogit.errors import DataError, counted
@@ -59,9 +60,9 @@ class MatchedSets(Clustered):
             return replace(found, matrix=found.matrix * (sets - 1) / sets)
         return found
 
-    def description(self, model: Model, found: Covariance) -> list[str]:
+    def description(self, model: Model, found: Covariance, named: Naming) -> list[str]:
         if self.options.cluster:
-            return super().description(model, found)
+            return super().description(model, found, named)
         units = counted(found.clusters[SETS], "matched set")
         return [f"Standard errors are robust ({self.options.vcov}), with {units} as the units."]
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from glmlogit.compute.linalg import Array
+from glmlogit.data.labels import Naming
 from glmlogit.errors import counted
 from glmlogit.inference import statistics
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
@@ -22,7 +23,7 @@ class ModelBased(CovarianceKind):
         matrix = bread * statistics.dispersion(model) if is_scaled else bread
         return Covariance.of(matrix, model_df(model))
 
-    def description(self, model: Model, found: Covariance) -> list[str]:
+    def description(self, model: Model, found: Covariance, named: Naming) -> list[str]:
         if not model.family.estimates_dispersion:
             return []
         notes = []

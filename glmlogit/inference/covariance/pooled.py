@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from glmlogit.compute.linalg import Array
+from glmlogit.data.labels import Naming
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
 from glmlogit.model import Model
 from glmlogit.options import Options
@@ -33,5 +34,5 @@ class Pooled(CovarianceKind):
     def estimate(self, model: Model, bread: Array) -> Covariance:
         raise AssertionError("Pooling gives the covariance, and the model remembers it.")
 
-    def description(self, model: Model, found: Covariance) -> list[str]:
-        return self.complete.description(model, found)
+    def description(self, model: Model, found: Covariance, named: Naming) -> list[str]:
+        return self.complete.description(model, found, named)

@@ -11,6 +11,7 @@ from glmlogit.compute.groupings import Grouping
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
+from glmlogit.data.labels import Naming
 from glmlogit.design.blocks import Block, join
 from glmlogit.design.random import RandomDesign
 from glmlogit.errors import DataError, GlmError, check_choice, counted
@@ -93,17 +94,21 @@ class MixedModel(Model):
     def block(self, table: Columns) -> Block:
         return self.for_groups("own").recipe.block(self.basis, table)
 
-    def caption(self, subject: Literal["estimates", "fitted values"]) -> list[str]:
+    def caption(
+        self, subject: Literal["estimates", "fitted values"], named: Naming = str
+    ) -> list[str]:
         if subject == "estimates":
-            groups = [f"{counted(f.count, 'group')} of {f.name}" for f in self.random.factors]
+            groups = [
+                f"{counted(f.count, 'group')} of {named(f.name)}" for f in self.random.factors
+            ]
             return [variances.within_groups(self), f"There are {' and '.join(groups)}."]
         return [
             "Fitted values use each group's effect, which is shrunk towards 0 and was fitted to "
             "these outcomes. That flatters them, and leaves a rising trend in the residuals."
         ]
 
-    def statements(self) -> list[tuple[str, str]]:
-        return variances.statements(self)
+    def statements(self, named: Naming) -> list[tuple[str, str]]:
+        return variances.statements(self, named)
 
     def rows(self, limiting: bool) -> MixedRows:
         """Return the fitted rows as arrays: if `limiting`, those that separation leaves."""

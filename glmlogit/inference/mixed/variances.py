@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import special
 
 from glmlogit.compute.linalg import Array
+from glmlogit.data.labels import Naming
 from glmlogit.errors import counted
 from glmlogit.inference import coefficients, statistics
 from glmlogit.inference.covariance import covariance
@@ -102,8 +103,8 @@ def boundaries(model: MixedModel) -> Iterator[str]:
             yield f"the terms that vary by {model.random.index[terms[0]][0]} are collinear"
 
 
-def _effect(term: str) -> str:
-    return "the intercept" if term == "Intercept" else f"the slope of {term}"
+def _effect(term: str, named: Naming = str) -> str:
+    return "the intercept" if term == "Intercept" else f"the slope of {named(term)}"
 
 
 def method(model: MixedModel) -> str:
@@ -118,31 +119,31 @@ def within_groups(model: MixedModel) -> str:
     return f"{estimates} are within groups: they compare rows with the same random effects."
 
 
-def statements(model: MixedModel) -> list[tuple[str, str]]:
+def statements(model: MixedModel, named: Naming) -> list[tuple[str, str]]:
     """Return what a summary says of the random effects, and what a paper's table says."""
-    sentences = list(_groupings(model))
-    sentences += [*_intraclass(model), f"Maximum likelihood, by {method(model)}."]
+    sentences = list(_groupings(model, named))
+    sentences += [*_intraclass(model, named), f"Maximum likelihood, by {method(model)}."]
     sentences.append(within_groups(model))
     return [(sentence, sentence) for sentence in sentences]
 
 
-def _groupings(model: MixedModel) -> Iterator[str]:
+def _groupings(model: MixedModel, named: Naming) -> Iterator[str]:
     rows = table(model)
     pairs = correlations(model)["correlation"]
     for factor, terms in zip(model.random.factors, model.random.slices, strict=True):
         clauses = []
         for (_, term), sd, low, high in rows.iloc[terms].itertuples():
             interval = "" if math.isnan(low) else f" (95% CI {_written(low)} to {_written(high)})"
-            clauses.append(f"SD of {_effect(term)} {_written(sd)}{interval}")
+            clauses.append(f"SD of {_effect(term, named)} {_written(sd)}{interval}")
         for (group, term, other), value in pairs.dropna().items():
             if group == factor.name:
-                which = f" of {term} and {other}" if len(factor.names) > 2 else ""
+                which = f" of {named(term)} and {named(other)}" if len(factor.names) > 2 else ""
                 clauses.append(f"correlation{which} {value:.2f}")
         groups = counted(factor.count, "group")
-        yield f"Random effects by {factor.name} ({groups}): {'; '.join(clauses)}."
+        yield f"Random effects by {named(factor.name)} ({groups}): {'; '.join(clauses)}."
 
 
-def _intraclass(model: MixedModel) -> Iterator[str]:
+def _intraclass(model: MixedModel, named: Naming) -> Iterator[str]:
     """Yield the measures of a logit's random intercepts. The logistic has the variance π²/3."""
     only_intercepts = all(factor.names == ["Intercept"] for factor in model.random.factors)
     variance = deviations(model) ** 2
@@ -153,7 +154,7 @@ def _intraclass(model: MixedModel) -> Iterator[str]:
     shares = variance / (variance.sum() + np.pi**2 / 3)
     medians = np.exp(np.sqrt(2 * variance) * special.ndtri(0.75))
     for factor, share, median in zip(model.random.factors, shares, medians, strict=True):
-        by = f" from {factor.name} alone" if len(shares) > 1 else ""
+        by = f" from {named(factor.name)} alone" if len(shares) > 1 else ""
         yield (
             f"Intraclass correlation{by} {share:.3f} on the latent scale; median odds ratio "
             f"{_written(median)}."
