@@ -34,7 +34,10 @@ def rules_behind(barrier: float) -> StoppingRules:
 def follow_barrier(loss: Loss, subspace: Subspace, theta: Array) -> list[SolverResult]:
     """Return the optima behind ever lower barriers. The start may lie outside the range."""
     runs: list[SolverResult] = []
-    for barrier in BARRIERS:
+    for k, barrier in enumerate(BARRIERS):
+        if k >= 2:  # the optimum's path is nearly straight in the barrier's height
+            share = (barrier - BARRIERS[k - 1]) / (BARRIERS[k - 1] - BARRIERS[k - 2])
+            theta = runs[-1].theta + share * (runs[-1].theta - runs[-2].theta)
         rules = rules_behind(barrier)
         runs.append(minimise(Restricted(with_barrier(loss, barrier), subspace), theta, rules))
         theta = runs[-1].point.theta
