@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import Column, Dates, Factor, as_label, from_codes, logical
 from glmlogit.errors import DataError
 
-MIN_ROWS_TO_SHARE = 20_000  # a shorter column is quick to read value by value
 _NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
 _DATES = {"datetime", "datetime64", "date", "timedelta", "timedelta64", "period", "time"}
 
@@ -37,16 +35,8 @@ def _read_as_typed(series: pd.Series, name: str) -> Column:
         return read_arrow(pa.array(series), name)
     if dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype):
         return Dates(series.reset_index(drop=True))
-    holds_objects = dtype == "object" or getattr(dtype, "storage", None) == "python"
-    if holds_objects and (shared := shared_objects(np.asarray(series))):
-        codes, rows = shared
-        return _read_values(series.iloc[rows], name)[codes]
-    return _read_values(series, name)
-
-
-def _read_values(series: pd.Series, name: str) -> Column:
-    if isinstance(series.dtype, pd.StringDtype):
-        codes, uniques = series.array.factorize()
+    if types.infer_dtype(series, skipna=True) == "string":
+        codes, uniques = pd.factorize(series)
         return Factor(codes, tuple(uniques.tolist()), "text")
     try:
         return _read_by_content(series, name)
@@ -110,20 +100,3 @@ def _read_dates(series: pd.Series, content: str) -> Dates:
         zone = zones.pop() if len(zones) == 1 else "UTC"
         typed = pd.array(uniques, pd.DatetimeTZDtype("us", zone) if zone else "datetime64[us]")
     return Dates(pd.Series(typed.take(codes, allow_fill=True)))
-
-
-def shared_objects(objects: Array) -> tuple[Array, Array] | None:
-    """Return a code for each row and a row for each code, if the rows share a few objects.
-
-    They do when read from a file, or mapped from labels. The array's buffer holds the objects'
-    addresses, which are five times as quick to code as their text.
-    """
-    if len(objects) < MIN_ROWS_TO_SHARE:
-        return None
-    addresses = np.frombuffer(np.ascontiguousarray(objects).data, np.intp)
-    if 4 * len(pd.unique(addresses[:: len(objects) // 4096])) > 4096:
-        return None
-    codes, distinct = pd.factorize(addresses)
-    rows = np.empty(len(distinct), np.intp)
-    rows[codes] = np.arange(len(codes))
-    return codes, rows

@@ -1,4 +1,4 @@
-"""The quick ways of coding long text columns give what pandas' own coding gives."""
+"""Text and other objects keep their values when they are coded."""
 
 import numpy as np
 import pandas as pd
@@ -6,11 +6,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from glmlogit.data import reading
 from glmlogit.data.columns import as_series, tidy
 from glmlogit.data.reading import read_column
 
-ROWS = 2 * reading.MIN_ROWS_TO_SHARE + 11
+ROWS = 111
 
 
 def column(values, dtype, seed=0):
@@ -33,8 +32,9 @@ def test_any_text_keeps_its_values(storage, values, in_order):
     check(pd.concat([series[7:], series[:-9]]) if in_order else series[5:])
 
 
-@pytest.mark.parametrize("values", [["a", None, "b"], [True, False, None], [1.5, 2, None]])
-def test_shared_objects_keep_their_kind(values):
+@pytest.mark.parametrize(
+    "values", [["a", None, "b"], ["a", np.nan, pd.NA, "b"], [True, False, None], [1.5, 2, None]]
+)
+def test_objects_keep_their_kind(values):
     series = column(values, object)[::2]
-    assert reading.shared_objects(series.to_numpy())
     check(series)
