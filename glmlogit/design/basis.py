@@ -101,7 +101,7 @@ class WorkingBasis:
             multipliers=[],
             pieces=[],
             size=size,
-            contrasts=None,
+            contrasts=self.layout.contrasts,
             intercept=False,
             levels={},
             level_columns=self.layout.level_columns,

@@ -153,7 +153,7 @@ def minimise(
         overshoots = size > (FIRST_RADIUS if slow else MAX_LEVEL_MOVE)
         move = _with_levels_capped(objective, step, point.gradient) if overshoots else step
         move_size = size if move is step else _size(objective, point.theta, move)
-        length = radius / max(move_size, radius)
+        length = radius / move_size if move_size > radius else 1.0
         new, halved = _line_search(objective, point, length * move, length * move_size, renew)
         if new is None:
             break

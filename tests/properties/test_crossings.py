@@ -224,3 +224,11 @@ def test_a_refit_of_a_loss_with_several_minima_finds_that_of_a_fresh_fit(seed):
     d["cost"] = np.exp(0.8 * d.u + 2 * (d.g == "a") + rng.normal(size=30)).round(1) + 0.1
     fit = gl.glm("cost ~ u + g", d, "gaussian", link="log")
     close(fit.drop1().deviance["u"], fit.update(". ~ g").deviance)
+
+
+def test_absorbed_effects_predict_with_contrasts_beside_an_aliased_column():
+    summed, plain = (
+        quietly(gl.glm, f"age ~ {term} + h | k^h", D, "gaussian")
+        for term in ("C(g, contr.sum)", "g")
+    )
+    close(summed.predict(D), plain.predict(D))
