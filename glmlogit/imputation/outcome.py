@@ -14,6 +14,8 @@ from glmlogit.design.blocks import Block
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.families.base import Family
 from glmlogit.families.glm import GlmFamily
+from glmlogit.families.negative_binomial import NegativeBinomial
+from glmlogit.families.poisson import Poisson
 from glmlogit.families.response import Response
 from glmlogit.fitting import shape
 from glmlogit.fitting.objectives import Loss
@@ -24,6 +26,7 @@ from glmlogit.imputation.predictors import Predictor
 from glmlogit.imputation.sample import EFFECT, Sample
 from glmlogit.model import Model
 
+MAX_ODDS = 100  # the variance is then all but proportional to μ²
 PRIOR_ROWS = 0.1  # the prior has the information of this share of one row
 
 
@@ -48,6 +51,8 @@ class OutcomeModel:
         self.likelihood = pilot.likelihood
         self.response = pilot.recipe.outcome.response(pilot.recipe.spec, table)
         self.has_dispersion = pilot.family.estimates_dispersion or free_dispersion
+        is_poisson = isinstance(pilot.family, Poisson) and pilot.family.shape is None
+        self.learns_variance = self.has_dispersion and is_poisson and pilot.family.link.is_log
         self.weights = sample.weights
         additive = (x for x in sample.incomplete if self._is_additive(x.name))
         self.along = {x.name: self._along(table, x.name, x.values) for x in additive}
@@ -59,7 +64,8 @@ class OutcomeModel:
         information = pilot.likelihood.expected_information(
             pilot.loss.blocks, pilot.loss.null_start()
         )
-        self.prior = NormalPrior(centre=self.mode, precision=information * PRIOR_ROWS / len(table))
+        self.precision = information * PRIOR_ROWS / len(table)
+        self.prior = NormalPrior(centre=self.mode, precision=self.precision)
 
     def draw(self, table: Columns, rng: np.random.Generator) -> Draw:
         """Return parameters from their posterior, given these completed rows."""
@@ -70,6 +76,8 @@ class OutcomeModel:
         dispersion = self._dispersion(block, rng) if self.has_dispersion else 1.0
         family = self._family(loss, rng)
         theta = self.mode + np.sqrt(dispersion) * deviation
+        if self.learns_variance:
+            self._learn_variance(block)
         return Draw(theta, family, dispersion, self.likelihood.eta(X, offset, theta))
 
     def _dispersion(self, block: Block, rng: np.random.Generator) -> float:
@@ -78,6 +86,21 @@ class OutcomeModel:
         residuals = family.residuals(eta, block.response, "pearson")
         size = len(block) if self.weights is None else self.weights.sum()
         return float(residuals @ residuals / rng.chisquare(max(size - len(self.mode), 1)))
+
+    def _learn_variance(self, block: Block) -> None:
+        """Fit the variance aμ + bμ² for the next round. It is a negative binomial's, times a.
+
+        Estimates need only the right mean, but imputed values need the right variance too.
+        """
+        mu = np.exp(self.likelihood.eta(block.X, block.offset, self.mode))
+        squares = (block.response.y - mu) ** 2 / mu
+        weights = block.response.weighted(1 / (mu + mu.mean()) ** 2)
+        X = np.stack([np.ones(len(mu)), mu / mu.mean()])
+        a, b = np.linalg.lstsq((X * weights) @ X.T, X @ (weights * squares), rcond=None)[0]
+        odds = b / max(a, b / MAX_ODDS) if b > 0 else 0.0  # μ/θ, at the mean
+        family = NegativeBinomial("log", theta=np.divide(mu.mean(), odds), is_fixed=True)
+        self.likelihood = replace(self.likelihood, family=family)
+        self.prior = replace(self.prior, precision=self.precision / (1 + odds))
 
     def _family(self, loss: Loss, rng: np.random.Generator) -> Family:
         """Return the family, with a draw of its shape if it estimates one."""

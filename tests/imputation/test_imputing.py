@@ -34,6 +34,11 @@ def logistic(eta, rng):
             {"family": "negative_binomial"},
             lambda x, z, rng: rng.negative_binomial(2, 2 / (2 + np.exp(x))),
         ),
+        (
+            "y ~ x + z",
+            {"family": "poisson", "vcov": "HC1"},
+            lambda x, z, rng: rng.negative_binomial(2, 2 / (2 + np.exp(x / 2 + 2))) / 10,
+        ),
     ],
 )
 def test_estimates_are_those_of_the_whole_data(formula, options, outcome):
