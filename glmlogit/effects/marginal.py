@@ -28,7 +28,7 @@ from glmlogit.effects.averages import (
 from glmlogit.effects.delta import Key, Results, on_scale, pooled, transformed, warn_of_gaps
 from glmlogit.effects.focal import FocalVariable, focal_variable
 from glmlogit.effects.predictor import Predictor, predictor_of
-from glmlogit.effects.slopes import slope
+from glmlogit.effects.slopes import plain_columns, plain_slopes, slope
 from glmlogit.errors import (
     DataWarning,
     GlmError,
@@ -58,8 +58,10 @@ def marginal_effects(
         results = Results(fit, log=scale != "difference")
         predictor = _predictor(fit, focals, rate)
         for population in populations(fit, by, at, bool(rate)):
+            plain = _plain_effects(predictor, population, focals, scale)
             for x in tracked(focals, "Averaging", fit.options.progress):
-                for label, lines in effects_of(predictor, population, x, scale):
+                effects = plain.get(x.name) or effects_of(predictor, population, x, scale)
+                for label, lines in effects:
                     results.add([*population.settings, ("term", label)], lines, (x.name,))
         return results
 
@@ -144,7 +146,8 @@ def effects_of(
 ) -> list[tuple[str, Array]]:
     """Return the column's slope, or each level's difference from the first, with their labels."""
     if x.has_slope:
-        return [(x.name, lines) for lines in _slope(predictor, population, x, scale)]
+        slopes = _slopes(predictor, population, partial(slope, predictor, x), scale)
+        return [(x.name, lines) for lines in slopes]
     settings = _settings(x, "marginal_effects")
     if len(settings) < 2:
         raise GlmError(f"An effect of {x.name!r} needs two or more values to compare.")
@@ -186,24 +189,28 @@ def _differences(
     return list(means[1:] - means[0])
 
 
-def _slope(
-    predictor: Predictor, population: Population, x: FocalVariable, scale: str
-) -> list[Array]:
-    """Return the slope of the average on this scale, unless the population is empty."""
-    summands: list[Summand] = [partial(slope, predictor, x)]
-    if scale != "difference":
-        summands.append(partial(predicted, predictor))
-    averages = population.average(summands)
-    if not len(averages):
-        return []
-    lines = averages[0]
-    mean = averages[-1]
+def _slopes(predictor: Predictor, population: Population, summand: Summand, scale: str) -> Array:
+    """Return the summand's slopes of the average on this scale; none for an empty population."""
+    slopes = population.average([summand])
+    if scale == "difference" or not len(slopes):
+        return slopes
+    (mean,) = population.average([partial(predicted, predictor)])
     _check_positive(predictor.model, scale, mean[:, 0])
     _, first, second = on_scale(scale, mean[:, :1])
     # On the scale f the slope is f′(μ)s, and its gradient is f′(μ)∇s + f″(μ)s∇μ.
-    scaled = first * lines
-    scaled[:, 1:] += second * lines[:, :1] * mean[:, 1:]
-    return [scaled]
+    scaled = first * slopes
+    scaled[..., 1:] += second * slopes[..., :1] * mean[:, 1:]
+    return scaled
+
+
+def _plain_effects(
+    predictor: Predictor, population: Population, focals: list[FocalVariable], scale: str
+) -> dict[str, list[tuple[str, Array]]]:
+    """Return `effects_of` those columns whose slopes can be found in one pass, by name."""
+    if not (plain := plain_columns(predictor.model, focals)):
+        return {}
+    found = _slopes(predictor, population, partial(plain_slopes, predictor, plain), scale)
+    return {x.name: [(x.name, slopes[i]) for slopes in found] for i, x in enumerate(plain)}
 
 
 def _settings(x: FocalVariable, method: str) -> dict[Any, Any]:

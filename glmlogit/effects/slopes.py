@@ -1,5 +1,8 @@
 """The slope of the prediction in one column, by central differences with a step for each row."""
 
+import math
+from dataclasses import dataclass
+
 import numpy as np
 
 from glmlogit.compute.linalg import Array
@@ -19,43 +22,121 @@ TOLERANCE = 1e-6  # between the slopes from two steps, relative
 ROUNDING = 1e-15  # of a float, relative
 
 
+@dataclass(frozen=True)
+class _Rate:
+    """r = ∂η/∂x in some rows, from differences of η, which bends far less than the mean does."""
+
+    model: Model
+    x: FocalVariable
+    above: DesignMatrix
+    below: DesignMatrix
+    width: Array
+    values: Array
+
+    @classmethod
+    def of(cls, model: Model, x: FocalVariable, table: Columns) -> "_Rate":
+        values = table[x.name]
+        if not isinstance(values, np.ndarray):
+            raise GlmError(f"at= needs numbers for {x.name!r}.")
+        step = _steps(model, x, table)
+        up, down = values + step, values - step
+        width = np.nan_to_num(up - down, nan=1)
+        above, below = (
+            model.recipe.predictors(model.basis, table.assign({x.name: moved}), table)
+            for moved in (up, down)
+        )
+        higher = model.likelihood.eta(*above, model.estimate.theta)
+        lower = model.likelihood.eta(*below, model.estimate.theta)
+        return cls(model, x, above[0], below[0], width, (higher - lower) / width)
+
+    def line(self, by_eta: Array, through_eta: Array) -> Array:
+        """Return Σμ′r and its gradient, given μ′ and the part of the gradient that is in μ″."""
+        rise = self.model.likelihood.score_from_eta(self.above, by_eta / self.width)
+        fall = self.model.likelihood.score_from_eta(self.below, by_eta / self.width)
+        return np.r_[(by_eta * self.values).sum(), rise - fall + through_eta]
+
+    @property
+    def is_unknown(self) -> bool:
+        sides = self.above, self.below
+        distance = self.width / (self.x.spread or 1)
+        return needs_aliased(*sides, distance) or _is_infinite(self.model, *sides)
+
+
 def slope(predictor: Predictor, x: FocalVariable, table: Columns, weight: Array) -> Array:
     """Return, for each outcome, the weighted sum of the rows' slopes and its gradient by θ.
 
-    With r = ∂η/∂x, a row's slope is μ′r, and its gradient is μ′·∂r/∂θ + μ″r·∂η/∂θ. The rate r comes
-    from differences of η, which bends far less than the mean does.
+    A row's slope is μ′r, and its gradient is μ′·∂r/∂θ + μ″r·∂η/∂θ.
     """
     model = predictor.model
-    likelihood = model.likelihood
-    values = table[x.name]
-    if not isinstance(values, np.ndarray):
-        raise GlmError(f"at= needs numbers for {x.name!r}.")
-    step = _steps(model, x, table)
-    up, down = values + step, values - step
-    width = np.nan_to_num(up - down, nan=1)
+    rate = _Rate.of(model, x, table)
     X, offset = model.recipe.predictors(model.basis, table)
-    sides = [
-        model.recipe.predictors(model.basis, table.assign({x.name: moved}), table)
-        for moved in (up, down)
-    ]
-    above, below = (side[0] for side in sides)
-    higher, lower = (likelihood.eta(*side, model.estimate.theta) for side in sides)
-    rate = (higher - lower) / width
     eta = predictor.eta(X, offset)
-    # μ″r is the central difference of μ′ over η ± hr.
-    h = STEP * model.family.unit / np.maximum(abs(np.atleast_2d(rate)).max(axis=0), 1e-150)
-    lines = []
-    for k in range(len(np.atleast_2d(predictor.mean_at(eta[..., :1])))):
-        here, ahead, behind = (
-            predictor.derivative(eta + t * h * rate, k) * weight for t in (0, 1, -1)
+    lines = [
+        rate.line(
+            predictor.derivative(eta, k) * weight,
+            _through_eta(predictor, X, eta, rate.values, k, weight),
         )
-        rise, fall = (likelihood.score_from_eta(side, here / width) for side in (above, below))
-        through_eta = likelihood.score_from_eta(X, (ahead - behind) / (2 * h))
-        lines.append(np.r_[(here * rate).sum(), rise - fall + through_eta])
-    unknown = needs_aliased(above, below, width / (x.spread or 1))
-    if not predictor.is_linear:  # the slope then depends on the prediction too
-        unknown = unknown or bool(prediction.unidentified(model, X).any())
-    return np.array(lines) * (np.nan if unknown or _is_infinite(model, above, below) else 1)
+        for k in _outcomes(predictor, eta)
+    ]
+    return np.array(lines) * (np.nan if rate.is_unknown or _lacks_mean(predictor, X) else 1)
+
+
+def plain_columns(model: Model, focals: list[FocalVariable]) -> list[FocalVariable]:
+    """Return the columns whose r is the same in every row, if sharing their sums saves work."""
+    if type(model) is not Model:  # random slopes and absorbed effects are not among the terms
+        return []
+    variables = model.recipe.spec.formula.variables
+    in_products = [variables[v] for term in model.recipe.coding.terms if term[1:] for v in term]
+    in_calls = [node for node in variables if node.kind != "column"]
+    others = set(columns_of(*in_products, *in_calls, *model.recipe.spec.offsets))
+    plain = [x for x in focals if x.has_slope and x.name not in others]
+    etas = len(np.atleast_2d(model.likelihood.slopes(model.estimate.theta)))
+    return plain if len(plain) > etas else []
+
+
+def plain_slopes(
+    predictor: Predictor, focals: list[FocalVariable], table: Columns, weight: Array
+) -> Array:
+    """Return `slope` of each of the `plain_columns`. It is linear in r, so they share the sums."""
+    model = predictor.model
+    X, offset = model.recipe.predictors(model.basis, table)
+    eta = predictor.eta(X, offset)
+    shape = *eta.shape[:-1], 1
+    units = np.eye(math.prod(shape)).reshape(-1, *shape)
+    sums = [
+        (
+            (predictor.derivative(eta, k) @ weight).reshape(shape),
+            np.array([_through_eta(predictor, X, eta, unit, k, weight) for unit in units]),
+        )
+        for k in _outcomes(predictor, eta)
+    ]
+    first_row = table.take(np.arange(1)).assign({})
+    slopes = []
+    for x in focals:
+        rate = _Rate.of(model, x, first_row)
+        lines = [rate.line(by_eta, rate.values.ravel() @ by_unit) for by_eta, by_unit in sums]
+        slopes.append(np.array(lines) * (np.nan if rate.is_unknown else 1))
+    return np.array(slopes) * (np.nan if _lacks_mean(predictor, X) else 1)
+
+
+def _outcomes(predictor: Predictor, eta: Array) -> range:
+    return range(len(np.atleast_2d(predictor.mean_at(eta[..., :1]))))
+
+
+def _through_eta(
+    predictor: Predictor, X: DesignMatrix, eta: Array, rate: Array, outcome: int, weight: Array
+) -> Array:
+    """Return Σwμ″r·∂η/∂θ, where μ″r is the central difference of μ′ over η ± hr."""
+    model = predictor.model
+    h = STEP * model.family.unit / np.maximum(abs(np.atleast_2d(rate)).max(axis=0), 1e-150)
+    ahead = predictor.derivative(eta + h * rate, outcome)
+    behind = predictor.derivative(eta - h * rate, outcome)
+    return model.likelihood.score_from_eta(X, (ahead - behind) * (weight / (2 * h)))
+
+
+def _lacks_mean(predictor: Predictor, X: DesignMatrix) -> bool:
+    """Return whether the slope depends on a prediction that needs an aliased coefficient."""
+    return not predictor.is_linear and bool(prediction.unidentified(predictor.model, X).any())
 
 
 def needs_aliased(first: DesignMatrix, second: DesignMatrix, distance: Array | float = 1) -> bool:

@@ -1,11 +1,13 @@
 """Average slopes against the derivative written out."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 
 import glmlogit as gl
-from tests.helpers import close
+from tests.helpers import close, quietly
+from tests.properties.kinds import D
 
 TERMS = {
     "log(x + 1)": lambda x: 1 / (x + 1),
@@ -75,3 +77,22 @@ def test_a_flat_point_is_no_jump(d):
 def test_a_slope_that_does_not_exist_is_refused(d, term):
     with pytest.raises(gl.GlmError, match="no average slope"):
         gl.glm(f"y ~ {term}", d).marginal_effects("age")
+
+
+@pytest.mark.parametrize("scale", ["difference", "ratio"])
+@pytest.mark.parametrize(
+    "fitter, formula",
+    [
+        (gl.glm, "y ~ x + age + k + site + g * s"),
+        (gl.glm, "y ~ x + age + k + twice + g"),
+        (gl.glm, "y ~ x + age + k + sure + offset(site / 30)"),
+        (gl.ordinal, "grade ~ x + age + k + site + I(k^2)"),
+        (gl.multinomial, "grade ~ x + age + k + site + g"),
+    ],
+)
+def test_slopes_found_together_are_those_found_one_by_one(fitter, formula, scale):
+    fit = quietly(fitter, formula, D, weights="k")
+    names = [name for name in ["x", "age", "k", "site"] if name in formula]
+    together = quietly(fit.marginal_effects, names, scale=scale)
+    alone = pd.concat([quietly(fit.marginal_effects, name, scale=scale) for name in names])
+    pd.testing.assert_frame_equal(together, alone.loc[together.index], rtol=1e-6, atol=1e-10)
