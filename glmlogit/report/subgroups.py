@@ -71,7 +71,7 @@ def gather(model: Model, variable: str, by: Any, wording: Wording, style: Style)
         subject=name + compared + wording.unit(x.name),
         outcome=wording.outcome(model),
         predicted=wording.predicted(model),
-        methods=[fitted, *notes.for_readers(model, "wald", wording)],
+        methods=[fitted, *notes.for_readers(model, notes.CONTRASTS, wording)],
         captions=model.caption("estimates", wording.grouping),
         notes=[
             *_methods(model, x, name, splits, wording),

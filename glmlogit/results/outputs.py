@@ -9,7 +9,7 @@ from glmlogit.compute.threads import numerical
 from glmlogit.documents.document import Report
 from glmlogit.export import equation, sql
 from glmlogit.plots import Plots
-from glmlogit.report import baseline, description, gather, subgroups
+from glmlogit.report import baseline, description, gather, pairs, subgroups
 from glmlogit.report.table import Table
 from glmlogit.report.tables import paper, summary
 from glmlogit.report.tables import subgroups as subgroup_table
@@ -128,6 +128,25 @@ class OutputMethods(ModelHolder):
         wording = Wording.of([self._model], labels, per)
         analysis = subgroups.gather(self._model, variable, by, wording, Style(level, digits=digits))
         return Table(*subgroup_table.table(analysis))
+
+    @numerical
+    def pairwise_table(
+        self,
+        variable: str,
+        adjust: Literal["tukey", "holm", "bonferroni", "none"] = "tukey",
+        *,
+        labels: Labels | None = None,
+        level: float = 0.95,
+        digits: int | None = None,
+    ) -> Table:
+        """Return `pairwise` as a paper's table. The other arguments are those of `table`.
+
+        >>> fit.pairwise_table("student").to_frame(formatted=True).index.tolist()
+        ['student', '  Yes vs No']
+        """
+        wording = Wording.of([self._model], labels)
+        style = Style(level, "wald", max_rows=None, digits=digits)
+        return Table(*paper.one_model(pairs.results(self._model, variable, adjust, wording, style)))
 
     @property
     def plot(self) -> Plots:

@@ -14,6 +14,7 @@ EXPLANATIONS = {
     "varies": "Varies: it changes along a curve that it interacts with, so has no single estimate.",
     "stepped": "Stepped: it has neither a slope nor a few levels, so has no single effect.",
     "aliased": "Not estimable: the data can't tell this comparison from others (it is aliased).",
+    "unbounded": "Unbounded: the data give it no finite estimate.",
     "undetermined": "Undetermined: separation leaves even the direction of the effect open.",
 }
 
