@@ -22,6 +22,7 @@ from glmlogit.report.render.text import typeset
 Labels = Mapping[Any, Any]  # in the forms that `data.labels.flattened` reads
 RECODINGS = ("factor", "C", "relevel", "as.character")  # the result is still the same variable
 CURVES = {"poly": "polynomial"} | dict.fromkeys(["ns", "bs", "rcs", "cr", "cs", "cc"], "spline")
+_QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""  # a formula's text values
 _MIDNIGHT = re.compile(r"(?<=\d{4}-\d\d-\d\d) 00:00:00(?![.\d])(?:[+-]\d\d:\d\d)?")
 
 
@@ -198,7 +199,8 @@ class Wording:
             return self.column(node.value)
         names = {n.text: self.expression(n) for n in node.walk() if n.kind == "column"}
         spelt = "|".join(map(re.escape, names))
-        return re.sub(rf"(?<![\w.'])({spelt})(?![\w('])", lambda m: names[m[0]], label(node))
+        whole_name_or_text = rf"(?<![\w.])(?:{spelt})(?![\w.(])|{_QUOTED}"
+        return re.sub(whole_name_or_text, lambda m: names.get(m[0], m[0]), label(node))
 
 
 PLAIN = Wording({}, {})

@@ -80,3 +80,10 @@ def test_a_separated_pair_is_not_called_aliased_or_profiled(d):
     assert "2 vs 1 Unbounded" in said
     assert "aliased" not in said
     assert "profile" not in said
+
+
+def test_labels_in_a_term_leave_longer_names_and_text_alone(d):
+    d = d.assign(**{"t.max": 4 + d.id, "g": np.where(d.site > 1, "a g b", "z")})
+    fit = gl.glm("y ~ log(t / t.max) + I(g == 'a g b')", d)
+    table = fit.table(labels={"t": "Years", "t.max": "Limit", "g": "Group"})
+    assert set(table.to_frame()["variable"]) == {"log(Years / Limit)", "Group == 'a g b'"}
