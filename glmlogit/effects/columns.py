@@ -12,6 +12,7 @@ from glmlogit.design.basis import WorkingBasis
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.effects import prediction
 from glmlogit.errors import GlmError
+from glmlogit.inference.checks.separation import remedy
 from glmlogit.model import Model, fitted_index
 
 
@@ -48,8 +49,8 @@ def terms(model: Model, data: Any, gaps: prediction.Gaps) -> pd.DataFrame:
     model.single("type='terms'")
     if model.estimate.limit:
         raise GlmError(
-            "A separated fit has infinite estimates, so its terms have no values. Fit with "
-            "method='firth' or penalty=."
+            "A separated fit has infinite estimates, so its terms have no values. For finite "
+            f"ones, {remedy(model)}."
         )
     if model.completed[0].training is None:
         raise GlmError(

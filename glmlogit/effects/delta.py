@@ -15,6 +15,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.effects.prediction import INTERVAL_COLUMNS
 from glmlogit.errors import DataWarning, GlmError, SeparationWarning, warn
 from glmlogit.inference import rubin, wald
+from glmlogit.inference.checks.separation import remedy
 from glmlogit.inference.estimates import Errors, estimates_of
 from glmlogit.model import Model
 
@@ -120,7 +121,7 @@ def warn_of_gaps(model: Model, table: pd.DataFrame) -> None:
             SeparationWarning(
                 "The fit is separated. An effect takes its perfect predictions as certain, so its "
                 "standard error may be too small, and a slope through an infinite estimate is "
-                "NaN. A fit with method='firth' has neither fault."
+                f"NaN. For finite estimates, {remedy(model)}."
             )
         )
     elif table["estimate"].isna().any():

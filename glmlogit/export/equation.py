@@ -18,6 +18,7 @@ from glmlogit.formula.learnt import LEARNERS
 from glmlogit.formula.syntax import RELATIONS, Node
 from glmlogit.formula.terms import label
 from glmlogit.frame.groups import name_of
+from glmlogit.inference.checks.separation import remedy
 from glmlogit.model import Model
 
 LINKS = {
@@ -40,8 +41,8 @@ def equation(model: Model, digits: int) -> str:
     check_count("digits", digits, 1)
     if model.estimate.limit:
         raise GlmError(
-            "A separated fit has infinite coefficients, and so no equation. Fit with "
-            "method='firth' or penalty=."
+            "A separated fit has infinite coefficients, and so no equation. For finite "
+            f"ones, {remedy(model)}."
         )
     writer = _Writer(model, min(digits + _digits_lost(model), 17))
     blocks = [*writer.equations(), *writer.curves, "\n".join(writer.notes())]

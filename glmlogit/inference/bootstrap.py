@@ -27,6 +27,7 @@ from glmlogit.fitting.folds import units
 from glmlogit.fitting.objectives import Loss
 from glmlogit.fitting.optimum import Optimum
 from glmlogit.frame.clusters import keys_of
+from glmlogit.inference.checks.separation import remedy
 from glmlogit.inference.covariance import kind_of
 from glmlogit.likelihoods.ordinal import OrdinalLikelihood
 from glmlogit.model import Model
@@ -83,7 +84,7 @@ def bootstrap(model: Model, n: int, seed: int) -> Bootstrap:
     if model.estimate.limit:
         raise GlmError(
             "Every resample of separated data is separated too, so the bootstrap has nothing to "
-            "measure. Use the profile intervals, or fit with method='firth' or penalty=."
+            f"measure. Use the profile intervals or, for finite estimates, {remedy(model)}."
         )
     data = model.data
     size = 24 * (len(data.basis.centre) + 4) * model.row_counts.rows

@@ -232,3 +232,12 @@ def test_absorbed_effects_predict_with_contrasts_beside_an_aliased_column():
         for term in ("C(g, contr.sum)", "g")
     )
     close(summed.predict(D), plain.predict(D))
+
+
+@pytest.mark.parametrize(
+    "call", [lambda f: f.equation(), lambda f: f.bootstrap(), lambda f: f.predict(type="terms")]
+)
+def test_firth_is_not_offered_to_a_model_that_refuses_it(call):
+    fit = quietly(gl.glm, "I(visits * (g != 'c')) ~ g", D, "tweedie", power=1.5)
+    with pytest.raises(gl.GlmError, match="merge sparse levels"):
+        call(fit)

@@ -40,10 +40,14 @@ def diagnosis(model: Model) -> tuple[str, int, str]:
     if settled and left and np.isfinite(model.coefficients).any():
         facts += f"The other estimates come from the remaining {counted(left, 'row')}. "
     aim = "finite estimates" if diverging(model).sum() > 1 else "a finite estimate"
+    return kind, settled, f"{facts}For {aim}, {remedy(model)}."
+
+
+def remedy(model: Model) -> str:
+    """Return the way to finite estimates that this kind of model offers."""
     firth = model.family.allows_firth
-    remedy = 'use method="firth"' if firth else "merge sparse levels or use penalty="
-    remedy = model.likelihood.remedies.get("separation", remedy)
-    return kind, settled, f"{facts}For {aim}, {remedy}."
+    usual = 'use method="firth"' if firth else "merge sparse levels or use penalty="
+    return model.likelihood.remedies.get("separation", usual)
 
 
 @singledispatch
