@@ -44,6 +44,18 @@ def follow_barrier(loss: Loss, subspace: Subspace, theta: Array) -> list[SolverR
     return runs
 
 
+def gradient_at_optimum(loss: Loss, subspace: Subspace, runs: list[SolverResult]) -> Array:
+    """Return the gradient by all θ at the end of `follow_barrier`, for Lagrange multipliers.
+
+    Beside the edge the tiniest move changes it greatly. So it is taken behind a barrier that is
+    not the lowest, and carried through the last Newton step.
+    """
+    run = runs[-3]
+    point = with_barrier(loss, BARRIERS[-3])(subspace.point(run.point.theta), True)
+    assert point.information is not None
+    return point.gradient + point.information @ subspace.direction(run.step)
+
+
 @dataclass(frozen=True)
 class Boundary:
     """A row is on the edge if it is very near, and came nearer when the barrier was lowered."""

@@ -130,10 +130,9 @@ class Refitter:
     ) -> Refit:
         objective = Restricted(loss, subspace)
         start = start[subspace.free]
+        gradient = None
         if boundary.is_bounded(loss):
-            run = minimise(objective, start, replace(rules, renew="always", max_halvings=8))
-            if not boundary.ends_inside(loss, subspace, run):
-                run = boundary.follow_barrier(loss, subspace, start)[-1]
+            run, gradient = self._within_bounds(loss, subspace, start, rules)
         else:
             run = minimise(objective, start, rules, solve)
             # Far from the estimate the start can be poor, or lead to the worse of several minima.
@@ -142,8 +141,9 @@ class Refitter:
                 again = minimise(objective, afresh, replace(rules, renew="always"))
                 run = min(run, again, key=_value)
         loss, run = _with_best_shape(loss, subspace, run, rules)
-        assert run.point.whole_gradient is not None
-        slopes = subspace.multipliers(rows, run.point.whole_gradient)
+        gradient = run.point.whole_gradient if gradient is None else gradient
+        assert gradient is not None
+        slopes = subspace.multipliers(rows, gradient)
         theta = subspace.point(run.theta)
         family = loss.likelihood.family
         if not (family.estimates_shape and np.isfinite(run.value)):
@@ -151,6 +151,18 @@ class Refitter:
         # The loss leaves out terms that depend on the shape, so it can't compare the two fits.
         rise = self._log_likelihood - shape.log_likelihood(loss, theta)
         return Refit(theta, rise, slopes, run.converged, family)
+
+    def _within_bounds(
+        self, loss: Loss, subspace: Subspace, start: Array, rules: StoppingRules
+    ) -> tuple[SolverResult, Array | None]:
+        """Return the last run, and the gradient at its optimum if that is behind a barrier."""
+        if not self.estimate.boundary:
+            rules = replace(rules, renew="always", max_halvings=8)
+            run = minimise(Restricted(loss, subspace), start, rules)
+            if boundary.ends_inside(loss, subspace, run):
+                return run, None
+        runs = boundary.follow_barrier(loss, subspace, start)
+        return runs[-1], boundary.gradient_at_optimum(loss, subspace, runs)
 
 
 def _with_best_shape(
