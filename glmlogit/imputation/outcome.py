@@ -15,7 +15,6 @@ from glmlogit.design.matrix import DesignMatrix
 from glmlogit.families.base import Family
 from glmlogit.families.glm import GlmFamily
 from glmlogit.families.negative_binomial import NegativeBinomial
-from glmlogit.families.poisson import Poisson
 from glmlogit.families.response import Response
 from glmlogit.fitting import shape
 from glmlogit.fitting.objectives import Loss
@@ -51,8 +50,9 @@ class OutcomeModel:
         self.likelihood = pilot.likelihood
         self.response = pilot.recipe.outcome.response(pilot.recipe.spec, table)
         self.has_dispersion = pilot.family.estimates_dispersion or free_dispersion
-        is_poisson = isinstance(pilot.family, Poisson) and pilot.family.shape is None
-        self.learns_variance = self.has_dispersion and is_poisson and pilot.family.link.is_log
+        family = pilot.family
+        models_rates = family.support.kind == "counts" and family.takes_exposure
+        self.learns_variance = self.has_dispersion and models_rates and family.shape is None
         self.weights = sample.weights
         additive = (x for x in sample.incomplete if self._is_additive(x.name))
         self.along = {x.name: self._along(table, x.name, x.values) for x in additive}

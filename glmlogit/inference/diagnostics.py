@@ -75,7 +75,7 @@ def influence(model: Model) -> pd.DataFrame:
 
     def of_block(block: Block) -> Array:
         hat = leverages(block)
-        complement = np.where(hat < 1 - 1e-10, 1 - hat, np.nan)
+        complement = np.where(_fits_itself(model, block, hat), np.nan, 1 - hat)
         eta = model.eta(block)
         pearson = likelihood.family.residuals(eta, block.response, "pearson")
         deviance = likelihood.family.residuals(eta, block.response, "deviance")
@@ -84,6 +84,13 @@ def influence(model: Model) -> pd.DataFrame:
 
     values = _by_row(model, of_block, "Influence")
     return pd.DataFrame(values.T, fitted_index(model), INFLUENCE, copy=False)
+
+
+def _fits_itself(model: Model, block: Block, hat: Array) -> Array:
+    """Mark the rows with h = 1. On a boundary, h nears 1 only as the barrier nears 0."""
+    edge = model.estimate.boundary
+    on_edge = edge.rows(model.likelihood, block) if edge else False
+    return hat >= 1 - np.where(on_edge, 1e-3, 1e-10)
 
 
 def vif(model: Model) -> pd.DataFrame:

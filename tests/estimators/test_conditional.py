@@ -74,7 +74,7 @@ def test_robust_errors_of_several_cases_sum_the_sets_scores(fit):
 
 
 def test_a_coefficient_of_one_set_has_no_robust_error():
-    with pytest.warns(gl.DataWarning, match="No robust standard error.*only"):
+    with pytest.warns(gl.DataWarning, match="(?s)No robust standard error.*only"):
         fit = gl.conditional(
             "one ~ x + only", D.assign(only=D.z * (D.set == 63)), "set", vcov="HC1"
         )

@@ -117,7 +117,7 @@ def test_errors_are_missing_just_where_leaving_a_unit_out_would_alias(seed):
 
 
 def test_only_what_needs_a_lone_cluster_is_missing(d):
-    with pytest.warns(gl.DataWarning, match="exists for 'one':") as caught:
+    with pytest.warns(gl.DataWarning, match="holds for 'one'\\.") as caught:
         fit = gl.glm("y ~ x + g + one", d, cluster="site")
     with warnings.catch_warnings():
         warnings.simplefilter("error")

@@ -30,6 +30,7 @@ class Kind:
     separating: tuple = ()  # the columns that separate the outcome
     infinite: tuple = ()  # the coefficients that are +inf
     unsigned: tuple = ()  # those that separation leaves free to have either sign
+    on_edge: tuple = ()  # the rows whose fitted value the link's range holds fixed
     has_errors: bool = True
     has_likelihood: bool = True
 
@@ -182,7 +183,9 @@ KINDS = {
         lacks=("brant_test",),
         has_likelihood=False,
     ),
-    "boundary": glm("y ~ x + g + sure", {"link": "log"}, refuses=("odds_ratios",)),
+    "boundary": glm(
+        "y ~ x + g + sure", {"link": "log"}, refuses=("odds_ratios",), on_edge=(74, 211)
+    ),
     "absorbed": glm("y ~ x + g + I(-x) | h + k", refuses=("boundary", "validate"), **MINUS_X),
     "absorbed separated": glm(
         "y ~ x + g + sure | h", refuses=("boundary", "validate", "bootstrap", "line"), **SEPARATED

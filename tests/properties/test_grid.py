@@ -82,6 +82,11 @@ def of_predictions(kind):
         yield D.index[D[column] == 1], ["std_error", *LIMITS], nan
 
 
+def of_influence(kind):
+    """A row that is held on the edge has leverage 1, and so no standardised residual."""
+    yield kind.on_edge, ["cooks_distance", "std_residual"], nan
+
+
 def fields(result, *names):
     return pd.DataFrame([{name: getattr(result, name) for name in names}])
 
@@ -97,7 +102,7 @@ METHODS = {
     "profile": (lambda f: f.confint(method="profile"), of_link_scale),
     "odds_ratios": (lambda f: f.odds_ratios(per={"x": 2}), of_coefficients),
     "glance": (lambda f: f.glance(), of_likelihood),
-    "augment": (lambda f: f.augment(), no_gaps),
+    "augment": (lambda f: f.augment(), of_influence),
     "wald_test": (lambda f: fields(f.wald_test("g"), "df", *TEST), no_gaps),
     "anova 1": (lambda f: f.anova(1), of_terms_in_sequence),
     "anova 3": (lambda f: f.anova(3, "wald"), of_wald_tests),
@@ -117,7 +122,7 @@ METHODS = {
     "pickle": (lambda f: pickle.loads(pickle.dumps(f)).predict(D), no_gaps),
     "interval": (lambda f: f.predict_interval(D), of_predictions),
     "residuals": (lambda f: f.residuals("pearson"), no_gaps),
-    "influence": (lambda f: f.influence(), no_gaps),
+    "influence": (lambda f: f.influence(), of_influence),
     "hosmer_lemeshow": (lambda f: fields(f.hosmer_lemeshow(), "df", *TEST), no_gaps),
     "solve": (lambda f: f.solve("x"), of_estimates),
     "roc": (lambda f: fields(f.roc(), "auc", "std_error", *LIMITS), no_gaps),

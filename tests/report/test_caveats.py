@@ -58,7 +58,8 @@ def test_summary_names_every_offset(d):
 
 
 def test_a_footnote_on_few_clusters_names_no_coefficient():
-    fit = gl.glm("y ~ x + g", sample().assign(site=lambda d: d.site % 6), cluster="site")
+    d = sample().assign(site=lambda d: d.site % 6, lone=lambda d: d.site == 0)
+    fit = gl.glm("y ~ x + g + lone", d, cluster="site")
     assert "'g[T.b]'" in words(fit.summary())
     table = words(fit.table(crude=True))
     assert table.count("only 6 clusters") == 1

@@ -13,6 +13,7 @@ from glmlogit.design.blocks import Block
 from glmlogit.design.layout import lay_out
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.design.recipe import Recipe
+from glmlogit.errors import DataWarning
 from glmlogit.fitting.absorbed.joint import JointLoss
 from glmlogit.fitting.absorbed.separation import unidentified
 from glmlogit.fitting.control import FitControl
@@ -21,7 +22,7 @@ from glmlogit.fitting.objectives import Loss
 from glmlogit.formula.coding import Coding
 from glmlogit.inference import anova, statistics
 from glmlogit.inference.absorbed.model import AbsorbedModel, perfect_rows, within
-from glmlogit.inference.checks import separation
+from glmlogit.inference.checks import roles, separation
 from glmlogit.inference.covariance import kind_of
 from glmlogit.likelihoods.glm import GlmLikelihood
 from glmlogit.model import Model, remembered
@@ -91,6 +92,21 @@ def _against_effects_alone(model: AbsorbedModel) -> list[float] | None:
     if kind_of(model).trusts_likelihood:
         return anova.tested(model, size, max(2 * without.refit.rise, 0))
     return anova.robust_test(without, without.rows[:0], without.wald)
+
+
+@roles.biased_shape.register
+def _shape_in_short_panel(model: AbsorbedModel) -> list[Warning]:
+    """Absorbed levels fit some of the noise, which a negative binomial's θ doesn't allow for."""
+    if not model.family.estimates_shape or model.options.robust:
+        return []
+    each = model.recipe.outcome.size / statistics.rank(model)
+    if each >= roles.MIN_OBSERVATIONS_A_SET:
+        return []
+    message = (
+        f"With {each:.1f} observations for each absorbed level, θ is too large and the standard "
+        "errors are too small.\nUse family='poisson' with cluster=."
+    )
+    return [DataWarning(message)]
 
 
 @separation.find_causes.register

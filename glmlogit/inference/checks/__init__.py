@@ -17,7 +17,7 @@ OF_INFERENCE = (
     roles.unclear_weights,
     overdispersion.check,
     roles.matched_sets_as_factor,
-    roles.shape_in_short_panel,
+    roles.biased_shape,
 )
 OF_ESTIMATES = (
     estimation.aliasing,

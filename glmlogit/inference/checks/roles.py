@@ -1,6 +1,6 @@
 """Columns that seem to have been given the wrong role: as an offset, weights or a factor."""
 
-from functools import partial
+from functools import partial, singledispatch
 
 import numpy as np
 
@@ -77,18 +77,10 @@ def observations(outcome: Outcome, options: Options) -> float:
     return np.inf if outcome.weights_are_trials and options.weights is None else sum(outcome.counts)
 
 
-def shape_in_short_panel(model: Model) -> list[Warning]:
-    """Absorbed levels fit some of the noise, which a negative binomial's θ doesn't allow for."""
-    if not (model.family.estimates_shape and model.recipe.spec.formula.absorbed):
-        return []
-    each = model.recipe.outcome.size / statistics.rank(model)
-    if each >= MIN_OBSERVATIONS_A_SET or model.options.robust:
-        return []
-    message = (
-        f"With {each:.1f} observations for each absorbed level, θ is too large and the standard "
-        "errors are too small.\nUse family='poisson' with cluster=."
-    )
-    return [DataWarning(message)]
+@singledispatch
+def biased_shape(model: Model) -> list[Warning]:
+    """Return a warning if the model has so many parameters that they bias the family's shape."""
+    return []
 
 
 def matched_sets_as_factor(model: Model) -> list[Warning]:

@@ -88,6 +88,6 @@ def no_error_caution(model: Model, found: Covariance, unit: str, advice: str) ->
         return []
     names = listing([name for name, lone in zip(flat_names(model), marked, strict=True) if lone])
     return [
-        f"No robust standard error, interval or p-value exists for {names}: each could not be "
-        f"estimated without one particular {unit}.\n{advice}"
+        "No robust standard error, interval or p-value exists for a coefficient that could not be "
+        f"estimated without one particular {unit}.\nThat holds for {names}. {advice}"
     ]
