@@ -78,9 +78,14 @@ def one_thread():
         yield
 
 
+UUIDS_BECOME_BYTES = isinstance(LABELS["uuid"].to_pandas()[0], bytes)
+
+
 def from_source(source, kind, folder):
     if source == "polars" and kind in ("period", "uuid"):
         pytest.skip("polars has no such type")
+    if source in ("pandas", "dask") and kind == "uuid" and UUIDS_BECOME_BYTES:
+        pytest.skip("this pyarrow hands pandas only the bytes")
     return SOURCES[source](table(LABELS[kind]), folder)
 
 
