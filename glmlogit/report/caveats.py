@@ -17,7 +17,7 @@ from glmlogit.inference.checks import overdispersion, separation
 from glmlogit.model import Model
 
 NOT_CONVERGED = "The fit did not converge, so its estimates can't be trusted."
-ON_BOUNDARY = "Some fitted values lie on the edge of their range, so Wald limits are too narrow."
+ON_BOUNDARY = "Some fitted values lie on the edge of their range, so Wald limits are approximate."
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,8 @@ def boundary(model: Model) -> list[Warning]:
     remedy = "confint(method='profile')" if kind_of(model).trusts_likelihood else "bootstrap()"
     message = (
         f"The optimum is on the boundary of the {family.link_name} link's range: the fitted value "
-        f"is {value} in {counted(rows, 'row')}. The estimates are right, but standard errors take "
-        f"those rows as fixed. Use {remedy}."
+        f"is {value} in {counted(rows, 'row')}. The estimates are right, but Wald's intervals are "
+        f"only approximate. Check them with {remedy}."
     )
     return [BoundaryWarning(message)]
 

@@ -9,6 +9,7 @@ from glmlogit.data.labels import Naming
 from glmlogit.errors import GlmError
 from glmlogit.inference import statistics
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
+from glmlogit.inference.covariance.boundary import inverse_without_edge
 from glmlogit.inference.covariance.clustered import Clustered
 from glmlogit.inference.covariance.design_based import DesignBased
 from glmlogit.inference.covariance.exchangeable import Exchangeable
@@ -55,7 +56,8 @@ def estimated(model: Model) -> Covariance:
     if model.estimate.inverse is None:
         unknown = np.broadcast_to(np.nan, (model.likelihood.size,) * 2)
         return Covariance.of(unknown, model_df(model))
-    found = kind_of(model).estimate(model, model.estimate.inverse)
+    bread = inverse_without_edge(model) if model.estimate.boundary else model.estimate.inverse
+    found = kind_of(model).estimate(model, bread)
     return replace(found, matrix=found.matrix * np.nan) if is_perfect(model) else found
 
 
