@@ -90,9 +90,11 @@ class Estimates:
         columns = np.column_stack([beta, errors.std_error, *tests, errors.limits(beta, level)])
         return pd.DataFrame(columns, self.names.view(), TIDY)
 
-    def errors(self, gradients: Array, about: Array | None = None) -> Errors:
-        """Return the errors √(gᵀVg) of the estimates with these gradients. See `lacks_error`."""
-        variance = quadratic_forms(gradients, self.covariance)
+    def errors(
+        self, gradients: Array, about: Array | None = None, added: Array | float = 0.0
+    ) -> Errors:
+        """Return √(gᵀVg + added) for the estimates with these gradients. See `lacks_error`."""
+        variance = quadratic_forms(gradients, self.covariance) + added
         variance[self.lacks_error(gradients, about)] = np.nan
         return Errors(np.sqrt(variance), self.df.of_combinations(gradients))
 

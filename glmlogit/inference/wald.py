@@ -8,6 +8,7 @@ import numpy as np
 from glmlogit.compute.linalg import Array, generic_weights
 from glmlogit.design.matrix import DesignMatrix
 from glmlogit.formula.names import columns_of
+from glmlogit.inference.covariance.within_clusters import unseen_variance
 from glmlogit.inference.estimates import Errors, estimates_of
 from glmlogit.model import Model
 
@@ -18,10 +19,12 @@ def errors(model: Model, gradients: Array, columns: Collection[str] | None = Non
 
     An estimate that needs a coefficient with no robust error gets NaN. An average over the rows
     touches every coefficient, so it names the data `columns` that it is about, and only their
-    coefficients count.
+    coefficients count. What the others leave out of its variance is added.
     """
-    about = None if columns is None else _coefficients_of(model, columns)
-    return estimates_of(model).errors(gradients, about)
+    if columns is None:
+        return estimates_of(model).errors(gradients)
+    about = _coefficients_of(model, columns)
+    return estimates_of(model).errors(gradients, about, unseen_variance(model, gradients))
 
 
 def _coefficients_of(model: Model, columns: Collection[str]) -> Array:

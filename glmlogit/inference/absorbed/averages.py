@@ -7,11 +7,12 @@ scores by η, and c = X̃I⁻¹g + Z(ZᵀWZ)⁻h. Every kind of covariance follo
 from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 
 from glmlogit.compute.linalg import Array
 from glmlogit.frame.clusters import all_keys
 from glmlogit.inference import statistics, wald
-from glmlogit.inference.absorbed.model import AbsorbedModel
+from glmlogit.inference.absorbed.model import AbsorbedModel, within
 from glmlogit.inference.clusters import covariance_of_sums
 from glmlogit.inference.covariance import kind_of, lone
 from glmlogit.inference.covariance.heteroskedastic import LEVERAGE_POWERS
@@ -48,7 +49,8 @@ def _variance(model: AbsorbedModel, c: Array) -> float:
     if kind.trusts_likelihood:
         return by_model * statistics.dispersion(model)
     block = model.open_rows
-    influence = c * model.family.score(model.eta(block), block.response)
+    scores = model.family.score(model.eta(block), block.response)
+    influence = c * scores
     rows, df = statistics.limiting_size(model)
     is_hc1 = model.options.vcov == "HC1"
     if kind.clusters:
@@ -56,13 +58,39 @@ def _variance(model: AbsorbedModel, c: Array) -> float:
         by_row[~model.settled(model.all_rows)] = influence
         variance = covariance_of_sums(cluster_keys(model), by_row).toarray().item()
         variance *= np.divide(rows - 1, df) if is_hc1 else 1
+        variance += _unseen_variance(model, c, scores) * np.divide(rows, df)
     else:
         power = LEVERAGE_POWERS[str(model.options.vcov)]
         hat = statistics.leverages(model)(block) if power else 0
         variance = np.sum(influence**2 / np.where(hat < lone.NEARLY_ONE, 1 - hat, np.inf) ** power)
         variance *= np.divide(rows, df) if is_hc1 else 1
-    # Effects that are nested in the clusters fit each one's mean exactly, which leaves no variance.
     return float(variance) if variance > NOTHING * (influence @ influence) else np.nan
+
+
+def _unseen_variance(model: AbsorbedModel, c: Array, scores: Array) -> float:
+    """Return the part of c along levels that lie within one cluster. See `within_clusters`.
+
+    If several factors have such levels, the one with the largest part stands for all.
+    """
+    w = model.elimination.w
+    variances = [0.0]
+    for codes, is_nested in _nested_levels(model):
+        along = np.bincount(codes, w * c) / np.bincount(codes, w)
+        variances.append(np.sum((along[codes] * scores)[is_nested] ** 2))
+    return max(variances)
+
+
+@remembered
+def _nested_levels(model: AbsorbedModel) -> list[tuple[Array, Array]]:
+    """Return each factor's codes in the open rows, and mark those of a level in one cluster."""
+    is_open = ~model.settled(model.all_rows)
+    clusters = pd.DataFrame(np.column_stack(cluster_keys(model))[is_open])
+    found = []
+    for grouping in within(model.open_rows.X).groupings():
+        levels = clusters.groupby(grouping.codes)
+        is_nested = (levels.transform("min") == levels.transform("max")).any(axis=1)
+        found.append((grouping.codes, is_nested.to_numpy()))
+    return found
 
 
 @remembered

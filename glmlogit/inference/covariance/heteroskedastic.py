@@ -29,7 +29,7 @@ class Heteroskedastic(CovarianceKind):
     def estimate(self, model: Model, bread: Array) -> Covariance:
         model.recipe.spec.check_rows_are_units("Robust errors")
         rows, df = statistics.limiting_size(model)
-        matrix = bread @ _meat(model, LEVERAGE_POWERS[str(self.options.vcov)]) @ bread
+        matrix = bread @ meat(model, LEVERAGE_POWERS[str(self.options.vcov)]) @ bread
         correction = np.divide(rows, df) if self.options.vcov == "HC1" else 1
         if sandwich.may_be_singular(model, matrix, bread):
             return Covariance(matrix * correction, df, lone.of_rows(model))
@@ -52,17 +52,18 @@ class Heteroskedastic(CovarianceKind):
         return cautions
 
 
-def _meat(model: Model, power: int) -> Array:
+def meat(model: Model, power: int = 0) -> Array:
+    """Return Σ ssᵀ/(1 − h)ᵏ, where k is the `power`."""
     likelihood = model.likelihood
     scores = sandwich.scorer(model)
     if not likelihood.has_one_predictor:
         return model.remaining_blocks.total(
             lambda block: crossproduct(likelihood.row_scores(block.X, scores(block)))
         )
-    leverages = statistics.leverages(model)
+    leverages = statistics.leverages(model) if power else None
 
     def of_block(block: Block) -> Gram:
-        hat = leverages(block) if power else 0
+        hat = leverages(block) if leverages else 0
         # A row of leverage 1 has no residual, and what rests on it gets no error.
         complement = np.where(hat < lone.NEARLY_ONE, 1 - hat, np.inf)
         return block.X.gram(scores(block) ** 2 / complement**power)
