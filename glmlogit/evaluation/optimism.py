@@ -2,9 +2,12 @@
 
 Each resample is fitted as the data were. Its optimism is a measure on the resample, less the same
 measure on the data.
+
+A pooled fit shares the resamples among its completed data sets, and each is judged on another set
+than its own. So the optimism includes the variance between imputations, as Rubin's rules do.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -18,7 +21,7 @@ from glmlogit.compute.sums import Memory, Source
 from glmlogit.data.columns import Columns
 from glmlogit.design.blocks import Block, join
 from glmlogit.effects import prediction
-from glmlogit.errors import DataError, DataWarning, check_count, listing, warn
+from glmlogit.errors import DataError, DataWarning, GlmError, check_count, listing, warn
 from glmlogit.evaluation import amounts, measures, refits
 from glmlogit.families.response import Response
 from glmlogit.fitting import boundary
@@ -26,11 +29,12 @@ from glmlogit.fitting.estimate import fit
 from glmlogit.fitting.reweighted import Responses, fit_each
 from glmlogit.formula.syntax import Node
 from glmlogit.frame.specification import column_node
-from glmlogit.inference.bootstrap import MAX_LOST, drawn_rows, refitting, resampler
+from glmlogit.inference.bootstrap import MAX_LOST, Resampler, drawn_rows, refitting, resampler
 from glmlogit.model import Model
 
 BATCH = 2**15  # rows of all the resamples that are worked on together, so that they stay in cache
 MAX_SLOPE = 10  # of a calibration line
+PERFECT = 1e-12  # a Brier score that is 0 but for rounding
 MAX_DENSE_COLUMNS = 100
 MAX_DENSE = 2 * 10**7  # entries of the design
 # Columns that are added to a resample: the row that each copy is of, and the counts drawn.
@@ -45,40 +49,75 @@ def validate(model: Model, n: int, seed: int) -> pd.DataFrame:
     check_count("seed", seed, 0)
     model.check_own_outcome("validation")
     model.check_offers("validate")
-    rows = _Rows.of(model)
-    unit, resample = resampler(model, rows.block.response)
-    refit = _refitter(rows, unit)
-    own = model.linear_predictor(rows.block.X.with_basis(model.basis), rows.block.offset)
-    apparent = rows.measures(own[None], [Responses.of([rows.block.response])])[0].iloc[0]
-
     rng = np.random.default_rng(seed)
-    size = 1 if _was_searched(model) else max(BATCH // len(rows.block), 1)
-    optimisms = []
-    for start in tracked(range(0, n, size), "Validating", model.options.progress):
-        samples = [resample(rng) for _ in range(min(size, n - start))]
-        drawn = Responses.of(samples)
-        eta = np.array([np.full(own.shape, np.nan) if x is None else x for x in refit(samples)])
-        data = Responses.of([rows.block.response] * len(samples))
-        on_resample, on_data = rows.measures(eta, [drawn, data])
-        optimisms.append(_without_huge_slopes(on_resample) - on_data)
-    optimism = pd.concat(optimisms)
+    fits = model.completed
+    own = []
+    batches: list[pd.DataFrame] = []
+    for i, share in enumerate(np.array_split(range(n), len(fits))):
+        rows = _Rows.of(fits[i])
+        own.append(rows.apparent(model))
+        batches += _optimisms(rows, fits[i - 1], len(share), rng)
+    apparent = pd.concat(own).mean(skipna=False)
+    optimism = pd.concat(batches)
     failed = (~np.isfinite(optimism)).sum()
     _warn_of_failures(failed, n)
-    mean = optimism.where(np.isfinite(optimism)).mean()
+    mean = optimism.where(np.isfinite(optimism)).mean().where(apparent.notna())
     table = {"apparent": apparent, "optimism": mean, "corrected": apparent - mean, "failed": failed}
     return pd.DataFrame(table).rename_axis("measure")
+
+
+def _optimisms(
+    rows: "_Rows", judge: Model, n: int, rng: np.random.Generator
+) -> Iterator[pd.DataFrame]:
+    """Yield batches of the optimisms of fits to resamples of the rows, against the judge's rows."""
+    model = rows.model
+    unit, resample = resampler(model, rows.block.response)
+    data = rows.block.response
+    if judge is not model:
+        rows, resample, data = _followed_by(rows, judge, resample)
+    refit = _refitter(rows, unit)
+    unknown = np.full_like(rows.eta(model), np.nan)
+    size = 1 if _was_searched(model) else max(BATCH // len(rows.block), 1)
+    for start in tracked(range(0, n, size), "Validating", model.options.progress):
+        samples = [resample(rng) for _ in range(min(size, n - start))]
+        eta = np.array([unknown if x is None else x for x in refit(samples)])
+        outcomes = [Responses.of(samples), Responses.of([data] * len(samples))]
+        yield _optimism(*rows.measures(eta, outcomes))
+
+
+def _followed_by(
+    rows: "_Rows", judge: Model, resample: Resampler
+) -> tuple["_Rows", Resampler, Response]:
+    """Append the judge's rows. Resamples then weigh only the first half, and the data the other."""
+    if _was_searched(rows.model):
+        raise GlmError("A pooled fit can't repeat its members' selection. Validate each of .fits.")
+    both = _Rows.of(rows.model, judge)
+    first, second = rows.block.response, both.block.response[len(rows.block) :]
+
+    def halves(a: Response, b: Response, shares: list[float]) -> Response:
+        pair = Responses.of([a, b])
+        return replace(pair, weight=pair.weight * np.c_[shares]).flat
+
+    return both, lambda rng: halves(resample(rng), second, [1, 0]), halves(first, second, [0, 1])
 
 
 def _was_searched(model: Model) -> bool:
     return bool(model.selection or model.search)
 
 
-def _without_huge_slopes(found: pd.DataFrame) -> pd.DataFrame:
-    """Predictions that were shrunk almost to a constant have a huge slope, which means nothing."""
-    if "calibration_slope" not in found:
-        return found
-    slope = found["calibration_slope"]
-    return found.assign(calibration_slope=slope.mask(slope > MAX_SLOPE))
+def _optimism(on_resample: pd.DataFrame, on_data: pd.DataFrame) -> pd.DataFrame:
+    """Return the differences, with the two limits of a calibration slope.
+
+    Predictions that were shrunk almost to a constant have a huge slope, which means nothing. Those
+    of a completely separated resample are infinitely extreme, so their slope falls from 1 to 0.
+    These are the most overfitted resamples, and leaving them out would flatter the model.
+    """
+    optimism = on_resample - on_data
+    if "calibration_slope" not in optimism:
+        return optimism
+    is_separated = (on_resample["brier"] < PERFECT) & (on_data["brier"] > PERFECT)
+    slope = optimism["calibration_slope"].mask(on_resample["calibration_slope"] > MAX_SLOPE)
+    return optimism.assign(calibration_slope=slope.mask(is_separated, 1.0))
 
 
 def _warn_of_failures(failed: pd.Series, n: int) -> None:
@@ -99,19 +138,32 @@ class _Rows:
 
     model: Model
     block: Block
+    tables: list[Source[Columns]]
 
     @classmethod
-    def of(cls, model: Model) -> "_Rows":
+    def of(cls, model: Model, *others: Model) -> "_Rows":
+        """Return the model's rows, and after them those of other completed data sets."""
         data = model.data
-        size = 24 * (len(data.basis.centre) + 12) * model.row_counts.rows
+        tables = [x.data.rows.tables for x in (model, *others)]
+        size = 24 * (len(data.basis.centre) + 12) * model.row_counts.rows * len(tables)
         data.rows.tables.check_room(size, "Validation")
-        blocks = data.rows.tables.map(partial(model.recipe.block, data.basis))
-        return cls(model, join(list(blocks)))
+        as_block = partial(model.recipe.block, data.basis)
+        return cls(model, join([block for x in tables for block in x.map(as_block)]), tables)
 
     @cached_property
     def exposure(self) -> Array:
-        model = self.model
-        return model.data.rows.tables.concatenated(partial(amounts.exposure_of, model.without_rows))
+        of_table = partial(amounts.exposure_of, self.model.without_rows)
+        return np.concatenate([x.concatenated(of_table) for x in self.tables])
+
+    def eta(self, fitted: Model) -> Array:
+        """Return the η that the model, or the one that pools it, gives these rows."""
+        block = self.block
+        if fitted is not self.model:  # its columns have other centres
+            block = join([b for x in self.tables for b in x.map(fitted.without_rows.block)])
+        return fitted.linear_predictor(block.X.with_basis(fitted.basis), block.offset)
+
+    def apparent(self, fitted: Model) -> pd.DataFrame:
+        return self.measures(self.eta(fitted)[None], [Responses.of([self.block.response])])[0]
 
     def measures(self, eta: Array, samples: list[Responses]) -> list[pd.DataFrame]:
         """Return the measures of each line of η, against each set of outcomes."""
@@ -154,9 +206,8 @@ def _refitter(rows: _Rows, unit: str) -> Refitter:
     if not _is_small_and_regular(rows):
         return lambda samples: list(map(guarded, samples))
     family = model.single("Validation").family
-    design = rows.block.X.with_basis(model.basis)
-    start = model.linear_predictor(design, rows.block.offset)
-    X = design.dot(np.eye(model.basis.size))
+    start = rows.eta(model)
+    X = rows.block.X.with_basis(model.basis).dot(np.eye(model.basis.size))
     X = np.linalg.qr(X.T).Q.T.copy()  # orthonormal, so that a poor condition is the resample's
 
     def together(samples: list[Response]) -> list[Array | None]:

@@ -100,11 +100,38 @@ def test_resamples_that_lack_a_level_are_counted(d):
     assert (table.failed == lacking).all() and np.isfinite(table.corrected).all()
 
 
-def test_a_separated_resample_keeps_its_auc_and_has_no_slope():
-    d = {"x": np.arange(12), "y": [0, 0, 0, 0, 1, 0, 1, 0, 1, 1, 1, 1]}
-    with pytest.warns(gl.DataWarning, match="calibration_slope in"):
-        failed = gl.glm("y ~ x", d).validate(20).failed
-    assert failed["auc"] == 0 < failed["calibration_slope"] < 20
+def test_a_separated_resample_keeps_its_auc_and_loses_its_whole_slope():
+    d = pd.DataFrame({"x": np.arange(12), "y": [0, 0, 0, 0, 1, 0, 1, 0, 1, 1, 1, 1]})
+    rng = np.random.default_rng(0)
+    fits = [quietly(gl.glm, "y ~ x", d.iloc[rng.integers(12, size=12)]) for _ in range(20)]
+    slopes = [0 if x.separation else x.calibration_line(d).estimate["slope"] for x in fits]
+    with pytest.warns(gl.DataWarning, match=f"calibration_intercept in {slopes.count(0)}"):
+        table = gl.glm("y ~ x", d).validate(20)
+    assert table.failed.tolist() == [0, 0, slopes.count(0), 0]
+    close(table.corrected["calibration_slope"], np.mean(slopes), 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x + g", {}),
+        ("y ~ x + g", {"method": "firth"}),
+        ("k ~ x + g", {"family": "poisson", "exposure": "age"}),
+    ],
+)
+def test_an_imputed_fit_judges_each_resample_on_another_completed_set(d, formula, options):
+    gaps = d.assign(x=d.x.mask(d.index % 3 == 0))
+    fit = quietly(gl.glm, formula, gaps, missing=gl.Impute(m=3, rounds=2), **options)
+    sets = fit.imputations
+    rng = np.random.default_rng(0)
+    optimisms = []
+    for i in 0, 0, 1, 2:
+        drawn = sets[i].iloc[rng.integers(len(d), size=len(d))]
+        inner = quietly(gl.glm, formula, drawn, **options)
+        optimisms.append(measures(inner, drawn) - measures(inner, sets[i - 1]))
+    table = fit.validate(4)
+    close(table.apparent, np.mean([measures(fit, data) for data in sets], axis=0), atol=1e-6)
+    close(table.optimism, np.mean(optimisms, axis=0), atol=1e-5)
 
 
 def test_a_file_gives_what_memory_gives(d, tmp_path):

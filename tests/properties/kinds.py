@@ -47,7 +47,6 @@ OF_FITTED_ROWS = (
     "influence",
     "cross_validate",
     "metrics",
-    "validate",
     "net_benefit",
     "best_threshold",
     "hosmer_lemeshow",
