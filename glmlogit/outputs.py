@@ -44,7 +44,10 @@ def table(
     [1.5, 0.49]
     """
     if not fits or not all(isinstance(fit, BaseFit) for fit in fits):
-        raise GlmError("gl.table takes one or more fits, as in gl.table(small, large).")
+        raise GlmError(
+            "gl.table takes one or more fits, as in gl.table(small, large). For a frame of "
+            "results, use fit.tabulate(frame)."
+        )
     models = [fit._model for fit in fits]
     style = Style(level, method, max_rows, show, se, stars, terms, overall, digits)
     results = gather.results(models, Wording.of(models, labels, per), style)

@@ -151,12 +151,12 @@ def effects_of(
     settings = _settings(x, "marginal_effects")
     if len(settings) < 2:
         raise GlmError(f"An effect of {x.name!r} needs two or more values to compare.")
-    labels = [_label(x, level) for level in settings]
+    labels = [effect_name(x, level) for level in settings]
     effects = _differences(predictor, population, x.name, list(settings.values()), scale)
     return list(zip(labels[1:], effects, strict=False))
 
 
-def _label(x: FocalVariable, level: Any) -> str:
+def effect_name(x: FocalVariable, level: Any) -> str:
     """Return the name of a level's effect, in the form of a coefficient's name."""
     if x.smooth:
         return x.name

@@ -1,17 +1,20 @@
-"""Every pair of a factor's levels, with limits and p-values that allow for their number."""
+"""Pairs of a factor's levels, with limits and p-values that allow for their number."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from glmlogit.data.columns import as_label, tidy
 from glmlogit.effects import contrasts
 from glmlogit.effects.averages import column_names, populations
 from glmlogit.effects.delta import Results
 from glmlogit.effects.focal import FocalVariable
 from glmlogit.effects.marginal import check_not_exposure, focal_variables
-from glmlogit.errors import GlmError, check_choice, check_probability
+from glmlogit.errors import GlmError, check_choice, check_probability, described, listing
+from glmlogit.inference.estimates import estimates_of
 from glmlogit.inference.multiplicity import ADJUSTMENTS, adjusted
 from glmlogit.model import Model
 
@@ -19,25 +22,55 @@ MAX_LEVELS = 100  # which make 4,950 pairs
 
 
 def pairwise(
-    model: Model, variable: Any, adjust: str, by: Any, at: Any, level: float
+    model: Model, variable: Any, adjust: str | None, by: Any, at: Any, level: float, control: Any
 ) -> pd.DataFrame:
-    """Return each later level against each earlier one. Each group of `by` is adjusted apart."""
-    check_choice("adjust", adjust, ADJUSTMENTS)
+    """Return each later level against each earlier one, or against the control.
+
+    Each group of `by` is adjusted apart.
+    """
+    adjust = adjustment(adjust, control)
     check_probability("level", level)
     model.check_contrasts("A contrast")
     x = _factor(model, variable, by)
-    settings = list((x.settings or {}).items())
+    settings = list(_control_first(x, control).items())
+    bases = settings[:-1] if control is None and adjust != "dunnett" else settings[:1]
     tables = []
     for population in populations(model, by, at):
         results = Results(model)
-        for i, (earlier, _) in enumerate(settings[:-1]):
+        for i, (earlier, _) in enumerate(bases):
             rest = replace(x, settings=dict(settings[i:]), smooth=False)
             effects = contrasts.differences_in_eta(population, rest)
             for (later, _), (_, lines) in zip(settings[i + 1 :], effects, strict=False):
-                results.add([*population.settings, ("term", f"{later} vs {earlier}")], lines)
+                results.add([*population.settings, ("term", pair_name(later, earlier))], lines)
         if results.lines:
             tables.append(_adjusted_table(results, len(settings), adjust, level))
     return contrasts.as_ratios(model, pd.concat(tables))
+
+
+def pair_name(later: Any, earlier: Any) -> str:
+    return f"{later} vs {earlier}"
+
+
+def adjustment(adjust: str | None, control: Any) -> str:
+    """Return the method that was asked for, or else the one that suits the comparisons."""
+    if adjust is None:
+        return "tukey" if control is None else "dunnett"
+    check_choice("adjust", adjust, ADJUSTMENTS)
+    if adjust == "tukey" and control is not None:
+        raise GlmError("Tukey's method is for all pairs. With control=, use adjust='dunnett'.")
+    return adjust
+
+
+def _control_first(x: FocalVariable, control: Any) -> dict[Any, Any]:
+    settings = x.settings or {}
+    if control is None:
+        return settings
+    for level, value in settings.items():
+        if as_label(level) == tidy(as_label(control)):
+            return {level: value} | settings
+    raise GlmError(
+        f"control={described(control)} is not a level of {x.name!r}, which has {listing(settings)}."
+    )
 
 
 def _factor(model: Model, variable: Any, by: Any) -> FocalVariable:
@@ -57,7 +90,8 @@ def _factor(model: Model, variable: Any, by: Any) -> FocalVariable:
 def _adjusted_table(results: Results, levels: int, adjust: str, level: float) -> pd.DataFrame:
     estimate = results.estimates
     errors = results.errors()
-    critical, p_value = adjusted(estimate, errors, levels, adjust, level)
+    lines = np.array(results.lines)
+    critical, p_value = adjusted(estimates_of(results.model), lines, errors, levels, adjust, level)
     half = critical * errors.std_error
     table = results.table(level)
     return table.assign(conf_low=estimate - half, conf_high=estimate + half, p_value=p_value)

@@ -3,28 +3,40 @@
 import numpy as np
 
 from glmlogit.compute.linalg import Array
-from glmlogit.inference.estimates import Errors
+from glmlogit.inference import maxima
+from glmlogit.inference.estimates import Errors, Estimates
 
-ADJUSTMENTS = ("tukey", "holm", "bonferroni", "none")
-FAR_TAIL = 1e-9  # below this, the studentised range's integral has no correct digit
+ADJUSTMENTS = ("tukey", "dunnett", "holm", "bonferroni", "none")
+HUGE = 1e150  # in place of the infinite t of a perfect fit
 
 
 def adjusted(
-    estimate: Array, errors: Errors, levels: int, method: str, level: float
+    estimates: Estimates, lines: Array, errors: Errors, levels: int, method: str, level: float
 ) -> tuple[Array, Array]:
     """Return the critical values and p-values. A pair that has no test is not counted.
 
-    Holm's method has no limits of its own, and takes Bonferroni's.
+    Each of `lines` is an estimate, then its gradient. Holm's method has no limits of its own, and
+    takes Bonferroni's.
     """
-    p = errors.p_value(estimate)
-    count = int(np.isfinite(p).sum())
+    p = errors.p_value(lines[:, 0])
+    tested = np.isfinite(p)
+    count = int(tested.sum())
     if method == "none" or count <= 1:
         return errors.critical_value(level), p
-    bonferroni = np.minimum(count * p, 1)
-    if method == "tukey":
-        return _tukey(estimate, errors, levels, level, bonferroni)
     critical = errors.critical_value(1 - (1 - level) / count)
-    return critical, bonferroni if method == "bonferroni" else _holm(p, count)
+    if method == "bonferroni":
+        return critical, np.minimum(count * p, 1)
+    if method == "holm":
+        return critical, _holm(p, count)
+    if method == "tukey":
+        inflation = maxima.of_all_pairs(levels)
+    else:
+        inflation = maxima.of_correlated(_correlation(estimates, lines[tested, 1:]))
+    t = abs(lines[:, 0] / errors.std_error)[tested].clip(max=HUGE)
+    df = errors.df[tested]
+    p[tested] = maxima.p_value(inflation, t, df)
+    critical[tested] = maxima.critical_value(inflation, level, df, critical[tested])
+    return critical, p
 
 
 def _holm(p: Array, count: int) -> Array:
@@ -34,16 +46,8 @@ def _holm(p: Array, count: int) -> Array:
     return np.minimum(result, 1)
 
 
-def _tukey(
-    estimate: Array, errors: Errors, levels: int, level: float, bonferroni: Array
-) -> tuple[Array, Array]:
-    """Refer √2·|t| to the range of so many means. In the far tail, Bonferroni's bound stands."""
-    from scipy.stats import studentized_range  # which would double the time to import glmlogit
-
-    distinct, positions = np.unique(errors.df, return_inverse=True)
-    critical = studentized_range.ppf(level, levels, distinct)[positions] / np.sqrt(2)
-    q = np.sqrt(2) * abs(estimate / errors.std_error)
-    near = bonferroni > FAR_TAIL
-    p = bonferroni.copy()
-    p[near] = studentized_range.sf(q[near], levels, errors.df[near])
-    return critical, p
+def _correlation(estimates: Estimates, gradients: Array) -> Array:
+    by_theta = gradients[:, : len(estimates.theta)]  # any absorbed effects cancel in a contrast
+    covariance = by_theta @ estimates.covariance @ by_theta.T
+    sd = np.sqrt(covariance.diagonal())
+    return np.asarray(covariance / np.outer(sd, sd))

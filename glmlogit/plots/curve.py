@@ -11,6 +11,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.data.columns import as_label
 from glmlogit.effects import averages
 from glmlogit.effects.focal import check_column, focal_variable
+from glmlogit.effects.marginal import check_rate
 from glmlogit.effects.predictor import predictor_of
 from glmlogit.errors import GlmError, check_count, check_probability, listing, with_article
 from glmlogit.evaluation.measures import score_limits
@@ -23,7 +24,7 @@ from glmlogit.plots.axis import Axis, axis_for, values_of
 from glmlogit.plots.canvas import Axes
 from glmlogit.plots.observed import Observed, counts_observations, held_at, observe
 from glmlogit.plots.thinning import thin
-from glmlogit.report import numbers
+from glmlogit.report import meanings, numbers
 from glmlogit.report.wording import Wording
 
 POINTS = 81
@@ -45,6 +46,10 @@ class Series:
     def has_limits(self) -> bool:
         return not np.isnan(self.fitted[1]).all()
 
+    def times(self, factor: float) -> "Series":
+        observed = replace(self.observed, totals=factor * self.observed.totals)
+        return replace(self, fitted=factor * self.fitted, observed=observed)
+
 
 def draw(
     model: Model,
@@ -53,16 +58,18 @@ def draw(
     at: Mapping[str, Any] | None,
     bins: int | None,
     level: float,
+    rate: float,
     wording: Wording,
     ax: Axes | None,
 ) -> Axes:
     x = axis_for(model, variable)
+    _check_rate(model, variable, rate)
     fixed = held_at(model, at, [variable, by])
     bins = _default_bins(model) if bins is None else bins
     check_count("bins", bins, 1)
     grid = np.linspace(x.low, x.high, POINTS) if x.continuous else np.arange(len(x.levels or ()))
     series = [
-        one
+        one.times(rate or 1)
         for group in groups_by(model, variable, by)
         for one in _series(model, group, x, x.values(grid), fixed, bins, level, wording)
     ]
@@ -72,7 +79,7 @@ def draw(
             f"The data don't identify a curve in {variable!r}: it needs an aliased coefficient. "
             f"Leave the aliased terms out of the formula{groups}."
         )
-    ax = canvas.axes(ax, x.label(wording), _y_label(model, variable, wording))
+    ax = canvas.axes(ax, x.label(wording), _y_label(model, variable, rate, wording))
     if len(series) == 1:
         _draw_single(ax, model, x, grid, series[0], level)
     else:
@@ -196,6 +203,16 @@ def _shows_rates(model: Model, variable: str) -> bool:
     return model.family.takes_exposure and bool(model.recipe.spec.offsets) and not is_exposure
 
 
+def _check_rate(model: Model, variable: str, rate: float) -> None:
+    check_rate(rate)
+    is_rate = model.recipe.outcome.rate and not model.recipe.spec.offsets  # weighted by exposure
+    if rate and not (is_rate or _shows_rates(model, variable)):
+        raise GlmError(
+            f"rate={rate} needs a model of counts or amounts with the log link and an exposure, "
+            "and a curve along another column than the exposure."
+        )
+
+
 def _with_limits(model: Model, averages: Array, about: list[str], level: float) -> Array:
     """Return the means with delta-method limits, made on the link scale to stay in range."""
     check_probability("level", level)
@@ -272,14 +289,16 @@ def _draw_several(ax: Axes, x: Axis, grid: Array, series: list[Series], title: s
     canvas.legend(ax, entries, title, beside=len(series) > 2 or not x.continuous)
 
 
-def _y_label(model: Model, variable: str, wording: Wording) -> str:
+def _y_label(model: Model, variable: str, rate: float, wording: Wording) -> str:
     if model.recipe.outcome.several_classes:
         return "Probability of each class"
     if model.family.predicts_probability:
         return f"Probability of {wording.predicted(model)}"
+    outcome = wording.outcome(model)
     if not _shows_rates(model, variable):
-        return f"Mean of {wording.outcome(model)}"
-    return f"{wording.outcome(model)} per unit of {wording.exposure(model) or 'exposure'}"
+        return f"Mean of {outcome}" + (f", × {numbers.count(rate)}" if rate not in (0, 1) else "")
+    unit = "unit of" if rate in (0, 1) else f"{numbers.count(rate)} of"
+    return f"{outcome} per {unit} {wording.exposure(model) or 'exposure'}"
 
 
 def _notes(
@@ -306,7 +325,7 @@ def _notes(
     if formula.random:
         yield "Fitted values are averaged over the random effects."
     if absorbed and model.options.cluster and any(one.has_limits for one in series):
-        yield "The limits leave out any variation between clusters that the fixed effects absorb."
+        yield meanings.ABSORBED
     if fixed or others:
         yield "Observed values are not adjusted."
     if gaps := [one.label for one in series if one.label and np.isnan(one.fitted[0]).all()]:

@@ -64,6 +64,7 @@ class Plots(Menu):
         reference: Any = None,
         bins: int | None = None,
         level: float = 0.95,
+        rate: float = False,
         labels: Labels | None = None,
         ax: Axes | None = None,
     ) -> Axes:
@@ -71,7 +72,8 @@ class Plots(Menu):
 
         Other columns are averaged over the fitted rows, unless `at` sets them. `by` gives a curve
         for each level, set in every row, so the gap between curves is adjusted. A column of many
-        values is observed in `bins` of equal width. A logged column gets a log axis.
+        values is observed in `bins` of equal width. A logged column gets a log axis. A model with
+        an exposure is drawn as rates, and `rate=1000` gives them per 1,000.
 
         `scale="ratio"` draws the odds, risk or rate ratio against the value `reference` instead,
         by default the median, with the test of non-linearity.
@@ -82,10 +84,12 @@ class Plots(Menu):
         check_choice("scale", scale, ("response", "ratio"))
         wording = self._wording(labels)
         if scale == "ratio":
+            if rate:
+                raise GlmError("A ratio is the same for any exposure. Leave out rate=.")
             return ratio_curve.draw(self._model, variable, by, at, reference, level, wording, ax)
         if reference is not None:
             raise GlmError("reference= is the value that ratios are against. Add scale='ratio'.")
-        return curve.draw(self._model, variable, by, at, bins, level, wording, ax)
+        return curve.draw(self._model, variable, by, at, bins, level, rate, wording, ax)
 
     @numerical
     def forest(

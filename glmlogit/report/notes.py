@@ -24,6 +24,7 @@ from glmlogit.report.caveats import Note
 from glmlogit.report.wording import PLAIN, Wording
 
 CONTRASTS = "contrasts"  # in place of a method: Wald's, with no profile of an infinite estimate
+NO_INTERVALS = "none"  # in place of a method, for a table whose intervals are not the fit's
 MANY_DROPPED = 0.1  # of the rows
 UNEVEN_RANGES = 20  # a column so much narrower than another is penalised 400 times as hard
 
@@ -179,7 +180,7 @@ def _is_unevenly_penalised(model: Model) -> bool:
 
 def _intervals(model: Model, method: str | None) -> Iterator[Note]:
     """Say how intervals and p-values were made. A summary takes plain Wald ones for granted."""
-    if model.penalty.shrinks:
+    if model.penalty.shrinks or method == NO_INTERVALS:
         return
     if method == CONTRASTS:
         yield Note("", _interval_method(model, np.arange(0)))

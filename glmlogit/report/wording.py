@@ -193,6 +193,15 @@ class Wording:
         name = level_name(self.labels, names, level)
         return _level_text(level) if name is None else name
 
+    def source(self, model: Model, name: str) -> str:
+        """Return what a column is called, or a variable of the formula, as `cut(age, 3)` is."""
+        v = _position(model, name)
+        return self.column(name) if v is None else self.variable(model, v)
+
+    def source_level(self, model: Model, name: str, level: Any) -> str:
+        v = _position(model, name)
+        return self.value(name, level) if v is None else self.level(model, v, as_label(level))
+
     def expression(self, node: Node) -> str:
         """Return the expression with a label in place of each column that has one."""
         if node.kind == "column":
@@ -204,6 +213,10 @@ class Wording:
 
 
 PLAIN = Wording({}, {})
+
+
+def _position(model: Model, name: str) -> int | None:
+    return next((v for v, x in enumerate(model.recipe.coding.variables) if x.name == name), None)
 
 
 def _level_text(level: object) -> str:

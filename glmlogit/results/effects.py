@@ -7,6 +7,7 @@ import pandas as pd
 
 from glmlogit.compute.threads import numerical
 from glmlogit.effects import augment, columns, marginal, prediction
+from glmlogit.report.origin import recorded
 from glmlogit.results.attributes import ModelHolder
 
 
@@ -43,6 +44,7 @@ class EffectMethods(ModelHolder):
         return augment.augment(self._model)
 
     @numerical
+    @recorded
     def marginal_effects(
         self,
         variable: str | Sequence[str] | Mapping[str, Sequence[Any]] | None = None,
@@ -67,6 +69,7 @@ class EffectMethods(ModelHolder):
         return marginal.marginal_effects(self._model, variable, scale, by, at, level, rate)
 
     @numerical
+    @recorded
     def marginal_means(
         self,
         variable: str | Sequence[str] | Mapping[str, Sequence[Any]],

@@ -7,6 +7,7 @@ import pandas as pd
 
 from glmlogit.compute.threads import numerical
 from glmlogit.evaluation import calibration, classification, decisions, optimism, validation
+from glmlogit.report.origin import recorded
 from glmlogit.results.attributes import ModelHolder
 
 
@@ -26,6 +27,7 @@ class EvaluationMethods(ModelHolder):
         return classification.confusion(self._model, data, threshold)
 
     @numerical
+    @recorded
     def metrics(self, data: Any = None, threshold: float = 0.5) -> pd.Series:
         """Return accuracy, log loss and Brier score; for two classes, the rates and AUC too.
 
@@ -37,6 +39,7 @@ class EvaluationMethods(ModelHolder):
         return validation.metrics(self._model, data, threshold)
 
     @numerical
+    @recorded
     def calibration(self, data: Any = None, bins: int = 10) -> pd.DataFrame:
         """Return predicted against observed rates or means, in bins of about equal size.
 
@@ -52,6 +55,7 @@ class EvaluationMethods(ModelHolder):
         return calibration.calibration(self._model, data, bins)
 
     @numerical
+    @recorded
     def cross_validate(
         self, folds: int | str = 5, seed: int = 0, threshold: float = 0.5
     ) -> pd.DataFrame:
@@ -65,6 +69,7 @@ class EvaluationMethods(ModelHolder):
         return validation.cross_validate(self._model, folds, seed, threshold)
 
     @numerical
+    @recorded
     def validate(self, n: int = 200, seed: int = 0) -> pd.DataFrame:
         """Return measures of prediction, corrected for optimism by Harrell's bootstrap.
 

@@ -15,6 +15,7 @@ from glmlogit.evaluation.roc import Roc
 from glmlogit.inference import coefficients, diagnostics, shape
 from glmlogit.inference.covariance import exchangeable
 from glmlogit.inference.hypotheses import TestResult
+from glmlogit.report.origin import recorded
 from glmlogit.results.base import BaseFit
 from glmlogit.results.coefficients import Method
 
@@ -228,6 +229,7 @@ class Fit(BaseFit):
         return coefficients.ratios(self._model, "mean_ratio", level, method, per)
 
     @numerical
+    @recorded
     def contrast(
         self,
         variable: str | Sequence[str] | Mapping[str, Sequence[Any]] | None = None,
@@ -249,18 +251,22 @@ class Fit(BaseFit):
         return contrasts.contrast(self._model, variable, by, at, level)
 
     @numerical
+    @recorded
     def pairwise(
         self,
         variable: str | Mapping[str, Sequence[Any]],
-        adjust: Literal["tukey", "holm", "bonferroni", "none"] = "tukey",
+        adjust: Literal["tukey", "dunnett", "holm", "bonferroni", "none"] | None = None,
         by: str | Sequence[str] | None = None,
         at: Mapping[str, Any] | None = None,
         level: float = 0.95,
+        *,
+        control: Any = None,
     ) -> pd.DataFrame:
         """Return `contrast` for every pair of levels, the later against the earlier.
 
-        Limits and p-values allow for the number of pairs, within each group of `by`. With
-        `"holm"` the limits are Bonferroni's.
+        With `control`, each other level is compared with that one only. Limits and p-values allow
+        for the number of pairs within each group of `by`: by default with Tukey's method, or with
+        Dunnett's for a control. With `"holm"` the limits are Bonferroni's.
 
         >>> fit.pairwise({"balance": [0, 100, 200]}).iloc[:, :3].round(2)
                     odds_ratio  conf_low  conf_high
@@ -269,7 +275,7 @@ class Fit(BaseFit):
         200 vs 0          3.15      2.83       3.51
         200 vs 100        1.78      1.68       1.87
         """
-        return pairwise.pairwise(self._model, variable, adjust, by, at, level)
+        return pairwise.pairwise(self._model, variable, adjust, by, at, level, control)
 
     @numerical
     def influence(self) -> pd.DataFrame:
@@ -292,6 +298,7 @@ class Fit(BaseFit):
         return calibration.hosmer_lemeshow(self._model, groups, data)
 
     @numerical
+    @recorded
     def solve(
         self,
         variable: str,
@@ -324,6 +331,7 @@ class Fit(BaseFit):
         return roc.roc(self._model, data, level)
 
     @numerical
+    @recorded
     def calibration_line(self, data: Any = None, level: float = 0.95) -> pd.DataFrame:
         """Return the calibration intercept and slope, which are 0 and 1 for true probabilities.
 

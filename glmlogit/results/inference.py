@@ -10,6 +10,7 @@ from glmlogit.errors import GlmError
 from glmlogit.inference import anova, diagnostics, hypotheses
 from glmlogit.inference.bootstrap import Bootstrap, bootstrap
 from glmlogit.inference.hypotheses import TestResult
+from glmlogit.report.origin import recorded
 from glmlogit.results.attributes import ModelHolder
 from glmlogit.selection import add1, stepwise
 
@@ -32,6 +33,7 @@ class InferenceMethods(ModelHolder):
         return hypotheses.wald_test(self._model, hypothesis)
 
     @numerical
+    @recorded
     def anova(self, type: Literal[1, 2, 3] = 2, test: Test = None) -> pd.DataFrame:
         """Return a test of each term: in sequence (1), after the others (2), or last of all (3).
 
@@ -49,6 +51,7 @@ class InferenceMethods(ModelHolder):
         return anova.anova(self._model, type, test)
 
     @numerical
+    @recorded
     def drop1(self, test: Test = None) -> pd.DataFrame:
         """Return the test, deviance and AIC for dropping each term that is in no interaction.
 
@@ -82,6 +85,7 @@ class InferenceMethods(ModelHolder):
         return bootstrap(self._model, n, seed)
 
     @numerical
+    @recorded
     def add1(self, scope: Scope, test: Test = None) -> pd.DataFrame:
         """Return the test, deviance and AIC for adding each term whose margins are in the model.
 

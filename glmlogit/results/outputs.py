@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+import pandas as pd
+
 from glmlogit import storage
 from glmlogit.compute.files import FilePath
 from glmlogit.compute.threads import numerical
 from glmlogit.documents.document import Report
 from glmlogit.export import equation, sql
 from glmlogit.plots import Plots
-from glmlogit.report import baseline, description, gather, pairs, subgroups
+from glmlogit.report import baseline, description, frames, gather, subgroups
 from glmlogit.report.table import Table
 from glmlogit.report.tables import paper, summary
 from glmlogit.report.tables import subgroups as subgroup_table
@@ -130,23 +132,22 @@ class OutputMethods(ModelHolder):
         return Table(*subgroup_table.table(analysis))
 
     @numerical
-    def pairwise_table(
+    def tabulate(
         self,
-        variable: str,
-        adjust: Literal["tukey", "holm", "bonferroni", "none"] = "tukey",
+        frame: pd.DataFrame | pd.Series,
         *,
+        title: str | None = None,
         labels: Labels | None = None,
-        level: float = 0.95,
         digits: int | None = None,
     ) -> Table:
-        """Return `pairwise` as a paper's table. The other arguments are those of `table`.
+        """Return a frame of this fit's results as a paper's table, with the fit's footnote.
 
-        >>> fit.pairwise_table("student").to_frame(formatted=True).index.tolist()
-        ['student', '  Yes vs No']
+        `labels` and `digits` are those of `table`, and `labels` may also name the frame's columns.
+
+        >>> fit.tabulate(fit.marginal_effects("student")).to_frame(formatted=True).iloc[0].to_dict()
+        {'Difference in probability (95% CI)': '-0.015 (-0.020 to -0.009)', 'p': '<0.001'}
         """
-        wording = Wording.of([self._model], labels)
-        style = Style(level, "wald", max_rows=None, digits=digits)
-        return Table(*paper.one_model(pairs.results(self._model, variable, adjust, wording, style)))
+        return frames.table(self._model, frame, title, Wording.of([self._model], labels), digits)
 
     @property
     def plot(self) -> Plots:

@@ -15,6 +15,31 @@ def test_pairs_are_those_of_emmeans(adjust):
     close(linear.pairwise("arm", adjust), R["linear_pairs"][adjust], 1e-5)
 
 
+def test_comparisons_with_a_control_are_those_of_multcomp():
+    table = gl.glm("ill ~ age + arm + sex", PATIENTS).pairwise("arm", control="placebo")
+    assert list(table.index) == ["high vs placebo", "low vs placebo"]
+    close(np.c_[np.log(table.iloc[:, :3]), table["p_value"]], R["logistic_control"], 1e-5)
+    linear = gl.glm("glucose ~ age + relevel(arm, 'placebo') + sex", PATIENTS[:30], "gaussian")
+    close(linear.pairwise("arm", "dunnett"), R["linear_control"], 1e-5)
+
+
+def test_a_control_counts_only_its_own_comparisons(d):
+    fit = gl.glm("y ~ g", d)
+    plain = fit.pairwise("g", "none", control="b")["p_value"]
+    close(plain, fit.pairwise("g", "none")["p_value"].iloc[[0, 2]])
+    close(fit.pairwise("g", "bonferroni", control="b")["p_value"], (2 * plain).clip(upper=1))
+    with pytest.raises(gl.GlmError, match="not a level of 'g', which has 'a', 'b', 'c'"):
+        fit.pairwise("g", control="z")
+    with pytest.raises(gl.GlmError, match="all pairs"):
+        fit.pairwise("g", "tukey", control="a")
+
+
+def test_one_slope_compared_twice_is_one_test(d):
+    fit = gl.glm("y ~ x", d)
+    plain = fit.pairwise({"x": [0, 1, 2]}, "none", control=0)
+    close(fit.pairwise({"x": [0, 1, 2]}, control=0), plain, 1e-3)
+
+
 def test_a_pair_needs_no_estimate_of_the_first_level(d):
     fit = quietly(gl.glm, "y ~ g * h", d, subset="!(g == 'a' & h == 'yes')")
     with pytest.warns(gl.DataWarning, match="NaN"):

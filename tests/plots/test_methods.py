@@ -174,6 +174,12 @@ def test_curve_of_counts_with_an_exposure_shows_rates():
     for marker in "so":
         assert_allclose(marks(ax, marker)[1], totals.deaths / totals.person_years)
     assert ax.get_ylabel() == "deaths per unit of person_years"
+    ax = draw(fit, "curve", "age", rate=1000)
+    for marker in "so":
+        assert_allclose(marks(ax, marker)[1], 1000 * totals.deaths / totals.person_years)
+    assert ax.get_ylabel() == "deaths per 1,000 of person_years"
+    with pytest.raises(gl.GlmError, match="an exposure"):
+        fit.plot.curve("person_years", rate=1000)
 
 
 def test_curve_has_a_series_for_each_class(housing):

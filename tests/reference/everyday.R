@@ -1,5 +1,5 @@
 # Writes everyday.json, for tests/selection and tests/effects/test_pairwise.py.
-# From the project's root: Rscript tests/reference/everyday.R (needs emmeans and jsonlite).
+# From the project's root: Rscript tests/reference/everyday.R (needs emmeans, multcomp and jsonlite).
 
 d <- read.csv("tests/reference/patients.csv", stringsAsFactors = TRUE)
 d <- na.omit(d[c("ill", "visits", "glucose", "age", "bmi", "arm", "sex", "smoker", "diet", "years")])
@@ -14,6 +14,17 @@ path <- function(formula, family, scope, direction, criterion) {
     formula = formula, family = family, scope = scope, direction = direction, criterion = criterion,
     changes = as.character(chosen$anova$Step), values = chosen$anova$AIC
   )
+}
+
+# Dunnett's test against placebo. In two dimensions, mvtnorm's probabilities are exact.
+against_control <- function(fit, df) {
+  K <- rbind(c(0, 0, 0, -1, 0), c(0, 0, 1, -1, 0))
+  test <- multcomp::glht(fit, K, df = df)
+  tests <- summary(test)$test
+  correlation <- cov2cor(vcov(test))
+  inside <- function(t) mvtnorm::pmvt(c(-t, -t), c(t, t), df = df, corr = correlation)
+  half <- uniroot(function(t) inside(t) - 0.95, c(1, 4), tol = 1e-12)$root * tests$sigma
+  unname(cbind(tests$coefficients, tests$coefficients - half, tests$coefficients + half, tests$pvalues))
 }
 
 pairs_of <- function(fit, adjust) {
@@ -39,6 +50,8 @@ answers <- list(
   add1 = as.matrix(add1(logistic, as.formula(wide), test = "LRT")[-1, c(1, 4, 5, 2, 3)]),
   logistic_pairs = sapply(adjustments, pairs_of, fit = logistic, simplify = FALSE),
   linear_pairs = sapply(adjustments, pairs_of, fit = linear, simplify = FALSE),
+  logistic_control = against_control(logistic, 0),
+  linear_control = against_control(linear, linear$df.residual),
   terms = terms[, ],
   constant = attr(terms, "constant"),
   matrix = model.matrix(curved)[1:4, ]

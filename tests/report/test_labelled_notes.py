@@ -64,24 +64,6 @@ def test_an_exposure_of_zero_is_refused_with_the_way_out(d):
         gl.glm("y ~ t", d, "poisson", exposure="id")
 
 
-def test_pairs_are_labelled_in_the_order_of_their_estimates(d):
-    fit = gl.glm("time ~ relevel(factor(t), '2') + rate", d, "gaussian")
-    table = fit.pairwise_table("t", labels={"t": {1: "a", 2: "b", 3: "c"}})
-    expected = fit.pairwise("t")
-    assert expected.index.tolist() == ["1 vs 2", "3 vs 2", "3 vs 1"]
-    assert table.to_frame()["level"].tolist() == ["a vs b", "c vs b", "c vs a"]
-    assert table.to_frame()[expected.columns].to_numpy() == pytest.approx(expected.to_numpy())
-    assert "Tukey's method. Adjusted for rate." in text(table)
-
-
-def test_a_separated_pair_is_not_called_aliased_or_profiled(d):
-    with pytest.warns(gl.SeparationWarning):
-        said = text(gl.glm("I(y & t > 1) ~ factor(t)", d).pairwise_table("t"))
-    assert "2 vs 1 Unbounded" in said
-    assert "aliased" not in said
-    assert "profile" not in said
-
-
 def test_labels_in_a_term_leave_longer_names_and_text_alone(d):
     d = d.assign(**{"t.max": 4 + d.id, "g": np.where(d.site > 1, "a g b", "z")})
     fit = gl.glm("y ~ log(t / t.max) + I(g == 'a g b')", d)

@@ -71,7 +71,10 @@ def _headers(sheet: Any, i: int, layout: TableLayout) -> int:
 
 
 def _unrounded(sheet: Any, numbers: pd.DataFrame) -> None:
-    frame = numbers.reset_index(drop=isinstance(numbers.index, pd.RangeIndex))
+    frame = numbers.reset_index(
+        drop=isinstance(numbers.index, pd.RangeIndex) and not numbers.index.name,
+        allow_duplicates=True,
+    )
     headers = [str(name) for name in frame]
     rows = frame.to_numpy(object).tolist()
     texts = ([x if isinstance(x, str) else 10 * "0" for x in row] for row in rows)
