@@ -17,7 +17,8 @@ from glmlogit.families.response import Response
 class InverseGaussian(GlmFamily):
     """The deviance stays finite as μ grows, so under the inverse link the optimum can be at η = 0.
 
-    It is then found behind a log barrier, whose height is `barrier`.
+    Under 1/μ² it is inside, but Newton's steps can jam against that edge on their way. Either is
+    then found behind a log barrier, whose height is `barrier`.
     """
 
     barrier: float = 0.0
@@ -30,28 +31,35 @@ class InverseGaussian(GlmFamily):
 
     @property
     def bounds(self) -> tuple[float | None, float | None]:
-        return (0, None) if self.link_name == "inverse" else (None, None)
+        return (0, None) if self.link_name in ("1/mu^2", "inverse") else (None, None)
 
     def with_barrier(self, barrier: float, totals: Totals) -> Self:
         return replace(self, barrier=barrier)
 
     def slack(self, eta: Array) -> Array:
-        return eta / self.unit
+        """Under either link, this is in proportion to 1/μ."""
+        return np.sign(eta) * self.mean(np.array(self.unit)) / self.mean(abs(eta))
 
     def terms(self, eta: Array, response: Response) -> Terms:
         """Close to η = 0 and beyond, the barrier is a parabola, so that any start will do."""
         if not self.barrier:
             return super().terms(eta, response)
         inside = np.maximum(eta, self.unit * self.barrier / 1000)
-        past = eta / inside - 1
+        loss, score, information = self._terms_near_edge(inside, response)
         height = self.barrier * self.scale
+        loss = loss - height * np.log(inside)
+        score = score + height / inside
+        information = information + height / inside**2
+        past = eta - inside
+        loss = loss - score * past + information * past**2 / 2
+        return loss, score - information * past, information
+
+    def _terms_near_edge(self, eta: Array, response: Response) -> Terms:
+        """Under the inverse link the loss is a parabola, which the general formulas blur near 0."""
+        if self.canonical:
+            return super().terms(eta, response)
         score = response.weighted(1 - response.y * eta)
-        loss = score * (1 / response.y - eta) / 2
-        return (
-            loss - height * (np.log(inside) + past - past**2 / 2),
-            score + height * (1 - past) / inside,
-            response.weighted(response.y) + height / inside**2,
-        )
+        return score * (1 / response.y - eta) / 2, score, response.weighted(response.y)
 
     def variance(self, mu: Array) -> Array:
         return mu**3

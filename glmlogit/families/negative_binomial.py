@@ -152,7 +152,7 @@ class NegativeBinomial(Poisson):
         """Return these rows' score and observed information for θ, with μ held fixed."""
         of_rows = [terms.sum() for terms in self.alpha_terms(eta, response)]
         slope, curvature = np.add(of_rows, self.saturated_alpha_terms(response))
-        alpha = 1 / self.theta
+        alpha = np.divide(1, self.theta)
         return float(alpha**2 * slope), float(alpha**3 * (2 * slope + alpha * curvature))
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from glmlogit.compute.linalg import Array, Subspace
 from glmlogit.design.blocks import Block
 from glmlogit.errors import DataError
@@ -32,7 +34,10 @@ def rules_behind(barrier: float) -> StoppingRules:
 
 
 def follow_barrier(loss: Loss, subspace: Subspace, theta: Array) -> list[SolverResult]:
-    """Return the optima behind ever lower barriers. The start may lie outside the range."""
+    """Return the optima behind ever lower barriers. The start may lie outside the range.
+
+    If even the lowest leaves a row outside, no θ in the subspace is possible, and its value is ∞.
+    """
     runs: list[SolverResult] = []
     for k, barrier in enumerate(BARRIERS):
         if k >= 2:  # the optimum's path is nearly straight in the barrier's height
@@ -41,7 +46,15 @@ def follow_barrier(loss: Loss, subspace: Subspace, theta: Array) -> list[SolverR
         rules = rules_behind(barrier)
         runs.append(minimise(Restricted(with_barrier(loss, barrier), subspace), theta, rules))
         theta = runs[-1].point.theta
+    if _is_outside(loss, subspace.point(theta)):
+        impossible = replace(runs[-1].point, value=np.inf)
+        runs[-1] = replace(runs[-1], status="converged", point=impossible)
     return runs
+
+
+def _is_outside(loss: Loss, theta: Array) -> bool:
+    likelihood = loss.likelihood
+    return bool(loss.blocks.total(lambda block: (slack(likelihood, block, theta) < -OUTSIDE).any()))
 
 
 def gradient_at_optimum(loss: Loss, subspace: Subspace, runs: list[SolverResult]) -> Array:
