@@ -22,6 +22,7 @@ from glmlogit.formula.sample import Tally
 from glmlogit.model import Model
 
 MAX_GROUPS = 1_000
+BARRIER_SLACK = 1e-9  # in η: a row on a link's boundary is this near it
 # Gives, for some rows and their weights, the lines (see `delta`) of a weighted sum.
 Summand = Callable[[Columns, Array], Array]
 
@@ -94,7 +95,21 @@ class Population:
             return np.array([summand(table, weight) for summand in summands]), weight.sum()
 
         sums, weight = self.tables.total(of_table) or (np.zeros(0), 1)
-        return sums / weight
+        return _without_certainty(self.model, sums / weight) if len(sums) else sums
+
+
+def _without_certainty(model: Model, lines: Array) -> Array:
+    """Blank the gradient of an average that is at an end of the mean's range, such as 3 of 3.
+
+    The delta method would give it, and its share in any effect, no error at all.
+    """
+    if model.has_settled_rows or model.estimate.boundary:
+        extent = model.likelihood.extent
+        by_unit_of_eta = abs(lines[..., 1 : 1 + len(extent)]) @ (1 / extent)
+        slack = BARRIER_SLACK * by_unit_of_eta[..., None]
+        at_end = np.isclose(lines[..., :1], model.family.mean_range, rtol=1e-12, atol=slack)
+        lines[at_end.any(axis=-1), 1:] = np.nan
+    return lines
 
 
 def populations(

@@ -119,9 +119,9 @@ def warn_of_gaps(model: Model, table: pd.DataFrame) -> None:
     if model.estimate.limit:
         warn(
             SeparationWarning(
-                "The fit is separated. An effect takes its perfect predictions as certain, so its "
-                "standard error may be too small, and a slope through an infinite estimate is "
-                f"NaN. For finite estimates, {remedy(model)}."
+                "The fit is separated. An average of perfect predictions has no standard error, "
+                "one that includes some takes them as certain, and a slope through an infinite "
+                f"estimate is NaN. For finite estimates, {remedy(model)}."
             )
         )
     elif table["estimate"].isna().any():

@@ -108,7 +108,8 @@ def _overall(model: Model, shown: Findings) -> dict[Hashable, float]:
 
 
 def _methods(model: Model, wording: Wording, panel: Panel, held: list[str]) -> Iterator[str]:
-    yield from notes.for_readers(model, panel.style.method, wording)
+    method = notes.CONTRASTS if panel.style.show == "effects" else panel.style.method
+    yield from notes.for_readers(model, method, wording)
     yield from held
     if panel.overall:
         classes = ", in all classes" if model.likelihood.compared_classes else ""

@@ -29,6 +29,12 @@ def of_estimates(kind):
         yield ALL, ["std_error", *TEST, *LIMITS], nan
 
 
+def of_effects(kind):
+    """With a separating column at 1, every row is predicted perfectly."""
+    yield from of_estimates(kind)
+    yield kind.separating, ["std_error", *TEST, *LIMITS], nan
+
+
 def of_coefficients(kind):
     """An infinite estimate keeps one profile limit, and its likelihood-ratio p-value."""
     yield from of_estimates(kind)
@@ -110,7 +116,7 @@ METHODS = {
     "compare": (against_no_g, of_first_model),
     "vif": (lambda f: f.vif(), of_inflation),
     "bootstrap": (lambda f: f.bootstrap(5).se, of_draws),
-    "effects": (lambda f: f.marginal_effects(), of_estimates),
+    "effects": (lambda f: f.marginal_effects(), of_effects),
     "means": (lambda f: f.marginal_means("g", by="h"), of_estimates),
     "confusion": (lambda f: f.confusion(D), no_gaps),
     "metrics": (lambda f: f.metrics(), no_gaps),
