@@ -14,6 +14,8 @@ from glmlogit.inference.estimates import Errors
 from glmlogit.inference.hypotheses import TestResult
 from glmlogit.model import Model
 
+PERFECT = 1e-14  # an area this near 0 or 1 differs from it by rounding
+
 
 @dataclass(frozen=True)
 class Roc:
@@ -60,6 +62,15 @@ def _std_error(counts: Array, deviations: Array, dependence: Dependence) -> floa
     return float(np.sqrt(variance))
 
 
+def _least_for_perfect(ranking: Ranking, dependence: Dependence, level: float) -> float:
+    """Return the least area that could well give a perfect ranking, where DeLong's variance is 0.
+
+    All of k independent pairs of an event and a non-event are in order with probability AUCᵏ.
+    """
+    pairs = min(ranking.counts.sum(axis=1).min(), dependence.df + 1)
+    return float(((1 - level) / 2) ** (1 / pairs))
+
+
 def roc(model: Model, data: Any, level: float) -> Roc:
     check_probability("level", level)
     ranking, dependence = judged(model, data)
@@ -67,6 +78,9 @@ def roc(model: Model, data: Any, level: float) -> Roc:
     auc = ranking.auc()
     limits = Errors(np.array([se]), np.array([dependence.df])).limits(np.array([auc]), level)
     low, high = limits[0].clip(0, 1).tolist()
+    if min(auc, 1 - auc) < PERFECT:
+        least = _least_for_perfect(ranking, dependence, level)
+        low, high = (least, 1.0) if auc > 0.5 else (0.0, 1 - least)
     others, events = (np.r_[0, n.cumsum()] for n in ranking.totals)
     curve = {
         "threshold": np.r_[-np.inf, ranking.p],
