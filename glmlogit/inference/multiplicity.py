@@ -50,4 +50,7 @@ def _correlation(estimates: Estimates, gradients: Array) -> Array:
     by_theta = gradients[:, : len(estimates.theta)]  # any absorbed effects cancel in a contrast
     covariance = by_theta @ estimates.covariance @ by_theta.T
     sd = np.sqrt(covariance.diagonal())
-    return np.asarray(covariance / np.outer(sd, sd))
+    spectrum, axes = np.linalg.eigh(covariance / np.outer(sd, sd))
+    root = axes * np.sqrt(spectrum.clip(min=0))  # crossed clusters can give negative eigenvalues
+    root /= np.linalg.norm(root, axis=1, keepdims=True)
+    return np.asarray(root @ root.T)

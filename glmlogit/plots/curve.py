@@ -294,11 +294,9 @@ def _y_label(model: Model, variable: str, rate: float, wording: Wording) -> str:
         return "Probability of each class"
     if model.family.predicts_probability:
         return f"Probability of {wording.predicted(model)}"
-    outcome = wording.outcome(model)
-    if not _shows_rates(model, variable):
-        return f"Mean of {outcome}" + (f", × {numbers.count(rate)}" if rate not in (0, 1) else "")
-    unit = "unit of" if rate in (0, 1) else f"{numbers.count(rate)} of"
-    return f"{outcome} per {unit} {wording.exposure(model) or 'exposure'}"
+    if rate or _shows_rates(model, variable):
+        return f"{wording.outcome(model)} {wording.per_exposure(model, rate)}"
+    return f"Mean of {wording.outcome(model)}"
 
 
 def _notes(

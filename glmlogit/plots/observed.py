@@ -15,6 +15,7 @@ from glmlogit.model import Model
 from glmlogit.plots.axis import Axis
 
 MIN_IN_BIN = 10  # a mean of fewer observations is mostly noise
+MIN_EXPECTED = 3  # events, at the overall rate, in the exposure behind an observed rate
 
 
 def held_at(model: Model, at: Mapping[str, Any] | None, varied: list[Any]) -> Mapping[str, Any]:
@@ -75,6 +76,10 @@ def observe(model: Model, tables: Source[Columns], x: Axis, bins: int, rates: bo
     sums = sums[:, sums[1] > 0] / len(model.completed)  # `tables` has every completed data set
     if not x.levels and not rates:
         least = min(MIN_IN_BIN * _observation_weight(model), sums[1].mean())
+        sums = np.add.reduceat(sums, _starts(sums[1], least), axis=1)
+    elif x.continuous and rates and counts_observations(model):
+        # One early event in a row by itself would have a rate that dwarfs the curve.
+        least = min(MIN_EXPECTED * sums[1].sum() / sums[2].sum(), sums[1].mean() / 2)
         sums = np.add.reduceat(sums, _starts(sums[1], least), axis=1)
     return Observed(sums[0] / sums[1], sums[1], sums[2:])
 

@@ -15,7 +15,7 @@ from glmlogit.formula.names import columns_of
 from glmlogit.inference import anova
 from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model
-from glmlogit.report import description, numbers
+from glmlogit.report import description
 from glmlogit.report.wording import Wording
 
 ADJUSTED = {
@@ -133,12 +133,12 @@ class Meanings:
     def validate(self) -> Meaning:
         notes = [
             f"Optimism is from Harrell's bootstrap, with {counted(self.given['n'], 'resample')}.",
-            "Those that gave no value of a measure are left out of it.",
+            "A resample that gave no value of a measure is left out of it.",
         ]
         if self.model.selection or self.model.search:
             notes.append("Each resample repeats the choice of terms or of the penalty.")
         if self.model.members:
-            notes.append("Each is drawn from one completed data set, and judged on another.")
+            notes.append("Resamples are drawn from one completed data set and judged on another.")
         headings = {"failed": "Resamples without a value"}
         return Meaning(f"Internal validation for {self._outcome}", notes, headings)
 
@@ -181,7 +181,7 @@ class Meanings:
         shown = [x.name for x in self._focals] if len(self._focals) == 1 else []
         others = [self.wording.column(x) for x in self._columns if x not in shown + self._groups]
         if len(self._focals) > 1:
-            return [f"The model has {listing(others, 30, False)}."] if others else []
+            return [f"The model's predictors are {listing(others, 30, False)}."] if others else []
         return [f"Adjusted for {listing(others, 30, False)}."] if others else []
 
     @property
@@ -210,11 +210,8 @@ class Meanings:
 
     @property
     def _per(self) -> str:
-        if not (rate := self.given["rate"]):
-            return ""
-        has_offset = bool(self.model.recipe.spec.offsets)
-        exposure = (has_offset and self.wording.exposure(self.model)) or "exposure"
-        return f" per {'unit' if rate == 1 else numbers.count(rate)} of {exposure}"
+        rate = self.given["rate"]
+        return f" {self.wording.per_exposure(self.model, rate)}" if rate else ""
 
     @property
     def _averaging(self) -> list[str]:

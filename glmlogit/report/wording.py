@@ -102,6 +102,13 @@ class Wording:
         is_logged = offset.calls("log") and len(offset.args) == 1 and not others
         return self.expression(offset.args[0]) if is_logged else None
 
+    def per_exposure(self, model: Model, rate: float) -> str:
+        """Return "per 1,000 years", or "per unit of years"."""
+        name = self.exposure(model) if model.recipe.spec.offsets else None
+        if rate in (0, 1):
+            return f"per unit of {name or 'exposure'}"
+        return f"per {_unit(float(rate))} {name or 'units of exposure'}"
+
     def settings(self, values: Mapping[str, Any]) -> str:
         """Return "age = 40, smoker = no"."""
         return ", ".join(

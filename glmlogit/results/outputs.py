@@ -9,6 +9,7 @@ from glmlogit import storage
 from glmlogit.compute.files import FilePath
 from glmlogit.compute.threads import numerical
 from glmlogit.documents.document import Report
+from glmlogit.errors import GlmError
 from glmlogit.export import equation, sql
 from glmlogit.plots import Plots
 from glmlogit.report import baseline, description, frames, gather, subgroups
@@ -79,6 +80,8 @@ class OutputMethods(ModelHolder):
         >>> table.to_frame(formatted=True)["Crude: OR (95% CI)"].tolist()
         ['', 'Reference', '1.50 (1.20 to 1.88)', '1.73 (1.66 to 1.81)']
         """
+        if isinstance(crude, pd.DataFrame | pd.Series):
+            raise GlmError("For a table of a frame of results, use fit.tabulate(frame).")
         style = Style(level, method, max_rows, show, se, stars, terms, overall, digits, rate)
         wording = Wording.of([self._model], labels, per)
         (results,) = gather.results([self._model], wording, style)

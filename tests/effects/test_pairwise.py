@@ -40,6 +40,19 @@ def test_one_slope_compared_twice_is_one_test(d):
     close(fit.pairwise({"x": [0, 1, 2]}, control=0), plain, 1e-3)
 
 
+def test_dunnett_takes_the_indefinite_covariance_of_crossed_clusters():
+    rng = np.random.default_rng(0)
+    d = {"g": rng.choice(list("abcdef"), 120), "c": rng.integers(3, size=120)}
+    d |= {"e": rng.integers(4, size=120), "y": rng.normal(size=120)}
+    fit = quietly(gl.glm, "y ~ g", d, "gaussian", cluster=["c", "e"])
+    assert np.linalg.eigvalsh(fit.vcov.iloc[1:, 1:])[0] < -1e-6
+    low, p, high = (
+        fit.pairwise("g", adjust, control="a")["p_value"].dropna()
+        for adjust in ("none", "dunnett", "bonferroni")
+    )
+    assert len(p) > 2 and (low < p).all() and (p <= high).all()
+
+
 def test_a_pair_needs_no_estimate_of_the_first_level(d):
     fit = quietly(gl.glm, "y ~ g * h", d, subset="!(g == 'a' & h == 'yes')")
     with pytest.warns(gl.DataWarning, match="NaN"):

@@ -165,6 +165,12 @@ def test_curve_reads_every_kind_of_column(d, term):
     assert np.isfinite(draw(fit, "curve", column).lines[0].get_ydata()).all()
 
 
+def test_an_observed_rate_is_not_that_of_one_short_exposure():
+    d = {"x": [1, 2, 3, 4], "events": [20, 30, 40, 1], "years": [100, 100, 100, 0.01]}
+    ax = draw(gl.glm("events ~ x", d, "poisson", exposure="years", vcov="HC1"), "curve", "x")
+    assert_allclose(marks(ax, "o")[1], [0.2, 0.3, 41 / 100.01])
+
+
 def test_curve_of_counts_with_an_exposure_shows_rates():
     d = gl.load_dataset("doctors")
     with pytest.warns(gl.DataWarning, match="overdispersed"):
@@ -177,7 +183,7 @@ def test_curve_of_counts_with_an_exposure_shows_rates():
     ax = draw(fit, "curve", "age", rate=1000)
     for marker in "so":
         assert_allclose(marks(ax, marker)[1], 1000 * totals.deaths / totals.person_years)
-    assert ax.get_ylabel() == "deaths per 1,000 of person_years"
+    assert ax.get_ylabel() == "deaths per 1,000 person_years"
     with pytest.raises(gl.GlmError, match="an exposure"):
         fit.plot.curve("person_years", rate=1000)
 

@@ -61,7 +61,7 @@ def test_rates_name_their_exposure_and_keep_the_caveats():
     doctors = gl.load_dataset("doctors")
     fit = quietly(gl.glm, "deaths ~ age", doctors, "poisson", exposure="person_years")
     said = text(fit.tabulate(fit.marginal_means("age", rate=1000), labels={"person_years": "PY"}))
-    assert "Rate per 1,000 of PY (95% CI)" in said
+    assert "Rate per 1,000 PY (95% CI)" in said
     assert "overdispersed" in said
 
 
@@ -76,6 +76,16 @@ def test_changed_numbers_lose_their_heading_and_chosen_rows_keep_it(fit):
 def test_a_p_value_that_was_rounded_to_zero_is_refused(fit):
     with pytest.raises(gl.GlmError, match="rounded to 0"):
         fit.tabulate(fit.anova().round(2))
+
+
+def test_the_other_tables_point_a_frame_to_tabulate(fit):
+    for table in gl.table, fit.table:
+        with pytest.raises(gl.GlmError, match="tabulate"):
+            table(fit.anova())
+
+
+def test_a_name_of_the_columns_stands_over_them(fit):
+    assert list(cells(fit, fit.confusion())) == ["predicted: 0", "predicted: 1"]
 
 
 def test_stacked_frames_claim_no_level_or_scale(fit):

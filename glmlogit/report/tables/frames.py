@@ -17,7 +17,8 @@ LIMITS = ["conf_low", "conf_high"]
 BESIDE_ESTIMATE = ["std_error", "statistic", *LIMITS]  # an interval takes the place of these
 STATISTICS = ("statistic", "deviance", "aic", "bic")
 SMALL = 0.01  # three decimals would show only one digit of less
-ROUNDING = 1e-9  # of a column's largest number
+NEGLIGIBLE = 1e-4  # of 1, or of a column's largest number if that is less
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ def layout(frame: pd.DataFrame, words: Words, digits: int | None) -> TableLayout
             columns.append(_cells(name, values.to_numpy(float, na_value=np.nan), digits))
     rows = list(_rows(words.rows, list(zip(*columns, strict=True))))
     notes = [" ".join(paragraph) for paragraph in (legend, words.notes) if paragraph]
-    return TableLayout([words.title], headers, rows, notes)
+    spans = ["", *[str(frame.columns.name)] * len(columns)] if frame.columns.name else []
+    return TableLayout([words.title], headers, rows, notes, spans)
 
 
 def _estimate_column(frame: pd.DataFrame) -> Hashable:
@@ -88,7 +90,7 @@ def _cells(name: Hashable, values: Array, digits: int | None) -> list[str]:
         return [numbers.count(x) if np.isfinite(x) else numbers.fixed(x, 0) for x in values]
     if name in STATISTICS and digits is None:
         return list(map(numbers.statistic, values))
-    values = np.where(abs(values) < ROUNDING * abs(finite).max(), 0, values)
+    values = np.where(abs(values) < NEGLIGIBLE * min(abs(finite).max(), 1), 0, values)
     decimals = _decimals(values) if digits is None else digits
     return [
         f"{x:#.2g}" if digits is None and 0 < abs(x) < SMALL else numbers.in_column(x, decimals)
