@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import gc
 import io
-import multiprocessing
+import signal
 import sys
 import tempfile
 import warnings
@@ -46,41 +47,60 @@ def is_drawn(name):
     return name.startswith(("plot.", "report"))
 
 
-def seconds_of(call, fit, d, clock):
-    """Return the time that a call takes to give its answer, drawn if it is a plot, or to refuse."""
-    start = clock()
-    with contextlib.suppress(gl.GlmError):
-        answer = call(fit, d)
-        if hasattr(answer, "figure"):
-            answer.figure.savefig(io.BytesIO(), format="raw")
-    return clock() - start
+@contextlib.contextmanager
+def stopped_after(seconds):
+    def stop(*_):
+        raise TimeoutError
 
-
-def in_child(work, limit):
-    """Return what `work` gives in a forked process, or None if it takes over `limit` seconds.
-
-    The child starts from the fit as it was made, so no call gains from what another has cached.
-    """
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=lambda: sender.send(work()))
-    child.start()
-    sender.close()
+    signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
-        return receiver.recv() if receiver.poll(limit) else None
+        yield
     finally:
-        child.kill()
-        child.join()
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def timed_fit(name, d, clock):
-    """Return the fit, and the better of two times."""
-    kind, times = KINDS[name], []
-    for _ in range(2):
-        start = clock()
-        fit = kind.model(kind.formula, d, **kind.options)
-        times.append(clock() - start)
-    return fit, min(times)
+def seconds_of(run, call, fit, d):
+    """Return the time that a call takes to give its answer, drawn if it is a plot, or to refuse."""
+    gc.disable()  # as timeit does: one collection takes as long as many small fits
+    start = run.clock()
+    try:
+        with stopped_after(run.patience), contextlib.suppress(gl.GlmError):
+            answer = call(fit, d)
+            if hasattr(answer, "figure"):
+                answer.figure.savefig(io.BytesIO(), format="raw")
+        return run.clock() - start
+    except TimeoutError:
+        return float("inf")
+    finally:
+        gc.enable()
+        require("matplotlib.pyplot").close("all")
+
+
+def timed_fit(run, name, d):
+    kind = KINDS[name]
+    start = run.clock()
+    fit = kind.model(kind.formula, d, **kind.options)
+    return fit, run.clock() - start
+
+
+def first_calls(run, kind, d):
+    """Return the least seconds that the fit took, and the seconds of each call.
+
+    The model is fitted again once its calls have taken as long as that, so the results that they
+    cached can hide no more than one fit's time.
+    """
+    fit, fastest = timed_fit(run, kind, d)
+    since_fit = float("inf")
+    seconds = {}
+    for name, call in chosen_calls(run, fit).items():
+        if since_fit > fastest:
+            fit, taken = timed_fit(run, kind, d)
+            fastest = min(fastest, taken)
+            since_fit = 0
+        seconds[name] = seconds_of(run, call, fit, d)
+        since_fit += seconds[name]
+    return fastest, seconds
 
 
 def chosen_calls(run, fit):
@@ -92,18 +112,12 @@ def chosen_calls(run, fit):
 
 
 def drawing_costs(run, shape):
-    """Make each call once, so that its imports are done, and return what drawing costs."""
+    """Return what drawing costs, after a first round of calls has done their imports."""
     require("matplotlib").use("agg")
     d = frame(shape, 2 * SMALL)
-    fit, _ = timed_fit("weighted", d, run.clock)
-    costs = {}
-    for name, call in chosen_calls(run, fit).items():
-        work = functools.partial(seconds_of, call, fit, d, run.clock)
-        work()
-        if is_drawn(name):
-            costs[name] = in_child(work, run.patience)
-    require("matplotlib.pyplot").close("all")
-    return costs
+    first_calls(run, "weighted", d)
+    seconds = first_calls(run, "weighted", d)[1]
+    return {name: taken for name, taken in seconds.items() if is_drawn(name)}
 
 
 def main(run):
@@ -115,14 +129,11 @@ def main(run):
         drawing = drawings("levels" if shape in ("levels", "infinite") else "ordinary")
         d = data(shape, rows)
         try:
-            fit, seconds = timed_fit(kind, d, run.clock)
+            seconds, calls = first_calls(run, kind, d)
         except gl.GlmError as refusal:
             raise Skip(str(refusal).rstrip(".")) from None
         unit = max(seconds, SHORTEST_FIT)
-        costs = {}
-        for name, call in chosen_calls(run, fit).items():
-            taken = in_child(functools.partial(seconds_of, call, fit, d, run.clock), run.patience)
-            costs[name] = float("inf") if taken is None else (taken - drawing.get(name, 0)) / unit
+        costs = {name: (taken - drawing.get(name, 0)) / unit for name, taken in calls.items()}
         ranked = sorted(costs, key=costs.get, reverse=True)
         over = sum(cost > TARGET for cost in costs.values())
         worst = ", ".join(f"{name} {costs[name]:.0f}" for name in ranked[: max(SHOWN, over)])
