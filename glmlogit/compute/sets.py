@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from glmlogit.compute.linalg import Array
 
@@ -22,6 +23,12 @@ class Sets:
 
     def sum(self, by_row: Array) -> Array:
         return np.add.reduceat(by_row, self.starts, axis=-1)
+
+    def summing(self, weights: Array) -> sparse.csr_array:
+        """Return the matrix, of sets by rows, that gives each set's weighted sum."""
+        rows = len(weights)
+        structure = np.arange(rows), np.append(self.starts, rows)
+        return sparse.csr_array((weights, *structure), (len(self.starts), rows))
 
     def max(self, by_row: Array) -> Array:
         return np.maximum.reduceat(by_row, self.starts, axis=-1)

@@ -19,6 +19,7 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 from glmlogit.compute.linalg import Array
+from glmlogit.compute.products import weighted_gram
 from glmlogit.compute.sets import Sets
 from glmlogit.errors import GlmError
 from glmlogit.families.base import Family, Support
@@ -154,14 +155,22 @@ class SeveralCases:
     def variance(self, columns: Array) -> Array:
         """Within each term the flips are independent, so the law of total variance gives it."""
         sets = self.sets
-        mean = -sets.sum(columns * self.residuals)
-        within = np.zeros(columns.shape[1])
+        X = np.ascontiguousarray(columns.T)
+        mean = -sets.summing(self.residuals) @ X
+        within = np.zeros(len(X))
         between = np.zeros((len(columns),) * 2)
         for weight, s in self._posterior():
             within += (sets.by_row(weight) * s * (1 - s)).real
-            deviation = sets.sum(columns * (self.change * s)) - mean
-            between += ((deviation * weight) @ deviation.T).real
-        return (columns * within) @ columns.T + between
+            real = sets.summing(self.change * s.real) @ X
+            imaginary = sets.summing(self.change * s.imag) @ X
+            deviation = (real - mean + 1j * imaginary) * np.sqrt(weight)[:, None]
+            between += _squares(deviation.real) - _squares(deviation.imag)
+        return weighted_gram(columns, within) + between
+
+
+def _squares(matrix: Array) -> Array:
+    matrix = np.ascontiguousarray(matrix)  # which BLAS needs
+    return matrix.T @ matrix
 
 
 def _expecting(sets: Sets, eta: Array, cases: Array) -> Array:
