@@ -44,9 +44,8 @@ class Part:
         return dense(sparse.csr_array((v, members.indices, members.indptr), members.shape) @ self.X)
 
     @cached_property
-    def both(self) -> sparse.csr_array:
-        """The columns of X, then the random terms."""
-        return sparse.hstack([sparse.csr_array(self.X), sparse.csr_array(self.Z.T)], format="csr")
+    def sparse_X(self) -> sparse.csr_array:
+        return sparse.csr_array(self.X)
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,8 @@ def quadrature(mode: Mode, parameters: Parameters, points: int, curvature: bool)
     by_A += by_eta * mode.by_row(mode.u)
     value = mode.h + mode.H.log_determinant() / 2
     information = nodes.mean_information() if curvature else None
-    return Sums(*add(sums, Sums(value, by_eta @ part.X, part.Z @ by_A.T, by_alpha, information)))
+    by_beta = (by_eta - nodes.score) @ part.X
+    return Sums(*add(sums, Sums(value, by_beta, part.Z @ by_A.T, by_alpha, information)))
 
 
 class _Nodes:
@@ -94,11 +95,13 @@ class _Nodes:
         self.eta = np.vstack([mode.eta, times(self.K, design.values)])  # η is affine in z
         self.by_mode = np.empty((terms, groups))  # E[∇h]
         self.by_spread = np.empty((terms, terms, groups))  # E[z∇hᵀ]
+        self.score = np.empty(len(self.codes))  # E[s]
         self.w = np.empty((terms + 1, terms + 1, len(self.codes)))  # E[w·powers]
         self.score_slope = np.empty((terms + 1, len(self.codes)))  # E[ds/dα·(1, z)]
 
     def batches(self) -> list[slice]:
-        wide = 1 + self.parameters.fixed // 50  # each group has a score for each column and node
+        # For the information, each group has a score for each column and node.
+        wide = 1 + self.parameters.fixed // 50 if self.curvature else 1
         rows = max(CELLS // (wide * len(self.rule.log_weights)), 1)
         cuts = np.flatnonzero(np.diff(self.starts[:-1] // rows, prepend=-1))
         return list(itertools.starmap(slice, itertools.pairwise([*cuts, len(self.h)])))
@@ -122,47 +125,47 @@ class _Nodes:
         integral = posterior.sum(axis=1)
         posterior /= integral[:, None]
 
-        by_beta, by_effect = np.split(self._group_sums(score, groups, rows), [parameters.fixed])
+        shares = posterior.T.repeat(np.diff(self.starts[groups.start : groups.stop + 1]), 1)
+        self.score[rows] = np.einsum("kn,kn->n", shares, score)
+        by_effect = np.add.reduceat(self.part.Z[:, None, rows] * score, starts, 2).swapaxes(1, 2)
         by_u = (u - np.tensordot(model.root, by_effect, (0, 0))) * posterior
         self.by_mode[:, groups] = by_u.sum(axis=-1)
         self.by_spread[..., groups] = (by_u @ rule.z.T).transpose(2, 0, 1)
         j, k = parameters.entries
-        scores = [by_beta, by_effect[j] * u[k]]
+        scores = [by_effect[j] * u[k]]
+        by_alpha = 0.0
         if parameters.overdispersed:
             slope, second = model.negative_binomial.alpha_terms(eta, response)
             scores.append(-np.add.reduceat(slope, starts, axis=1).T[None])
-        centred = np.concatenate(scores)
-        means = np.einsum("agk,gk->ag", centred, posterior)
-        total = means.sum(axis=1)
+            by_alpha = -(scores[-1] * posterior).sum()
         by_root = np.einsum("jgk,lgk->jl", by_effect * posterior, u)
 
         information = None
         if self.curvature:
-            centred -= means[..., None]
+            centred = np.concatenate([self._group_sums(score, groups, rows), *scores])
+            centred -= np.einsum("agk,gk->ag", centred, posterior)[..., None]
             centred *= np.sqrt(posterior)
             flat = centred.reshape(len(centred), -1)
             information = -flat @ flat.T
-            shares = posterior.T.repeat(np.diff(self.starts[groups.start : groups.stop + 1]), 1)
             self.w[..., rows] = np.tensordot(rule.powers, shares * w, 1)
             if parameters.overdispersed:
                 slope = model.negative_binomial.terms_by_alpha(eta, response)[0]
                 self.score_slope[:, rows] = rule.powers[0] @ (shares * slope)
                 information[-1, -1] += (shares * second).sum()
-        by_alpha = -total[-1] if parameters.overdispersed else 0.0
         value = -np.log(integral).sum()
-        return Sums(value, -total[: parameters.fixed], -by_root, by_alpha, information)
+        return Sums(value, np.zeros(parameters.fixed), -by_root, by_alpha, information)
 
     def _group_sums(self, score: Array, groups: slice, rows: slice) -> Array:
         """Return each group's sum of the score times each column: (columns, groups, nodes)."""
-        both = self.part.both
+        X = self.part.sparse_X
         count = groups.stop - groups.start
-        starts = both.indptr[rows.start : rows.stop + 1]
+        starts = X.indptr[rows.start : rows.stop + 1]
         entries = slice(starts[0], starts[-1])
         group = (self.codes[rows] - groups.start).astype(np.int32).repeat(np.diff(starts))
-        places = both.indices[entries] * np.int32(count) + group
-        shape = both.shape[1] * count, len(starts) - 1
-        summing = sparse.csc_array((both.data[entries], places, starts - starts[0]), shape)
-        return np.reshape(summing @ score.T, (both.shape[1], count, -1))
+        places = X.indices[entries] * np.int32(count) + group
+        shape = X.shape[1] * count, len(starts) - 1
+        summing = sparse.csc_array((X.data[entries], places, starts - starts[0]), shape)
+        return np.reshape(summing @ score.T, (X.shape[1], count, len(score)))
 
     def mean_information(self) -> Array:
         """Return the posterior mean of the information that the rows would have, given u."""
