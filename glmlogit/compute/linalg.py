@@ -176,6 +176,8 @@ class Subspace:
         return self.origin + self.direction(coordinates - self.origin[self.free])
 
     def gradient(self, gradient: Array) -> Array:
+        if not self.slopes.any():
+            return gradient[self.free]
         return gradient[self.free] + self.slopes.T @ gradient[self.bound]
 
     def multipliers(self, rows: Array, gradient: Array) -> Array:

@@ -1,13 +1,14 @@
 """The one refit: the same objective under linear constraints, from a warm start."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from glmlogit.compute.linalg import Array, Cholesky, Solve, Subspace
+from glmlogit.compute.linalg import Array, Solve, Subspace
 from glmlogit.families.base import Family
 from glmlogit.fitting import boundary, shape
+from glmlogit.fitting.guide import Guide, InfiniteGuide, is_worthwhile
 from glmlogit.fitting.objectives import Loss, Restricted
 from glmlogit.fitting.optimum import Optimum
 from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
@@ -15,6 +16,7 @@ from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
 FAR = 30  # a logit with this margin has nothing left to lose
 NEAR = 2.0  # in η
 GAIN = 1e-9  # the value may be this far above the minimum, before the last step is allowed for
+GUIDED_STEPS = 20
 SHAPE_TOLERANCE = 1e-6  # in its logarithm
 
 
@@ -25,6 +27,7 @@ class Refit:
     slopes: Array  # of the minimum, by each constraint's right side: the Lagrange multipliers
     converged: bool
     family: Family | None = None  # with the refit's own shape, if the family estimates one
+    gradient: Array = field(default_factory=lambda: np.zeros(0))  # in all of θ
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,27 @@ class Refitter:
         )
         if self.is_finite(rows):
             return self._of_limiting_model(rows, values, near, rules)
-        return self._of_whole_model(rows, values, near, rules)
+        rules = replace(rules, gain=gain / 100)
+        is_smooth = self.whole.likelihood.family.concave and not boundary.is_bounded(self.whole)
+        guided = is_smooth and is_worthwhile(rows) and self._guided(rows, values, near, rules)
+        return guided or self._of_whole_model(rows, values, near, rules)
+
+    def _guided(
+        self, rows: Array, values: Array, near: Array | None, rules: StoppingRules
+    ) -> Refit | None:
+        """Constrain an infinite estimate, or return None if the other infinite ones must move."""
+        estimate = self.estimate
+        whole = self.whole
+        assert estimate.limit and estimate.inverse is not None
+        guide = InfiniteGuide(estimate.inverse, rows, estimate.limit)
+        far_out = estimate.theta + FAR * estimate.limit.leaving(rows)
+        start = guide.start(far_out if near is None else near, values)
+        subspace = Subspace.where(rows, values, 1 / whole.extent)
+        rules = replace(rules, renew="never", max_iterations=GUIDED_STEPS)
+        refit = self._solve(whole, subspace, rows, start, rules, guide.solver(subspace))
+        gain = rules.gain * whole.scale(estimate.value)
+        is_finished = refit.converged and guide.is_finished(refit.gradient, whole.extent, gain)
+        return refit if is_finished else None
 
     def _of_whole_model(
         self, rows: Array, values: Array, near: Array | None, rules: StoppingRules
@@ -76,7 +99,7 @@ class Refitter:
             multiple = (values - rows @ self.estimate.theta) / (rows @ away)
             starts += [self.estimate.theta + multiple * away] if 0 < multiple[0] < 1e3 else []
         start = min(starts, key=lambda at: self.whole.value(subspace.point(at[subspace.free])))
-        rules = replace(rules, renew="always", gain=rules.gain / 100)
+        rules = replace(rules, renew="always")
         return self._solve(self.whole, subspace, rows, start, rules, None)
 
     def _of_limiting_model(
@@ -86,27 +109,16 @@ class Refitter:
         size = len(rows)
         inverse = estimate.inverse
         assert inverse is not None
-        # The quadratic approximation gives the start, and its information guides the steps.
-        start = estimate.theta if near is None else near
-        spread = inverse @ rows.T
-        variance = Cholesky(rows @ spread)
-        start = start + spread @ variance.solve(values - rows @ start)
+        guide = Guide(inverse, rows)
+        start = guide.start(estimate.theta if near is None else near, values)
         if estimate.limit:
             held = np.flatnonzero(inverse.diagonal() == 0)
             rows = np.vstack([rows, np.arange(len(start)) == held[:, None]])
         subspace = Subspace.where(rows, np.r_[values, (rows @ start)[size:]], 1 / self.whole.extent)
-
-        def solve(gradient: Array) -> Array:
-            padded = np.zeros(len(start))
-            padded[subspace.free] = gradient
-            step = inverse @ padded - spread @ variance.solve(spread.T @ padded)
-            return step[subspace.free]
-
         # Far from the estimate, its information can't judge what is left to gain.
         far = (abs(start - estimate.theta) * self.whole.extent).max(initial=0) > NEAR
-        refit = self._solve(
-            self.remaining, subspace, rows, start, replace(rules, certify=far), solve
-        )
+        rules = replace(rules, certify=far)
+        refit = self._solve(self.remaining, subspace, rows, start, rules, guide.solver(subspace))
         blurred = max(refit.rise, self.whole.scale(estimate.value)) < 1e-8 * abs(estimate.value)
         is_smooth = not (estimate.boundary or refit.family)
         rise = self._integrated(refit.theta) if blurred and is_smooth else refit.rise
@@ -147,10 +159,11 @@ class Refitter:
         theta = subspace.point(run.theta)
         family = loss.likelihood.family
         if not (family.estimates_shape and np.isfinite(run.value)):
-            return Refit(theta, _value(run) - self.estimate.value, slopes, run.converged)
+            rise = _value(run) - self.estimate.value
+            return Refit(theta, rise, slopes, run.converged, gradient=gradient)
         # The loss leaves out terms that depend on the shape, so it can't compare the two fits.
         rise = self._log_likelihood - shape.log_likelihood(loss, theta)
-        return Refit(theta, rise, slopes, run.converged, family)
+        return Refit(theta, rise, slopes, run.converged, family, gradient)
 
     def _within_bounds(
         self, loss: Loss, subspace: Subspace, start: Array, rules: StoppingRules

@@ -16,7 +16,7 @@ from glmlogit.fitting.absorbed.joint import STEP_TOLERANCE, JointLoss, regress
 from glmlogit.fitting.boundary import OUTSIDE
 from glmlogit.fitting.control import FitControl
 from glmlogit.fitting.objectives import Loss
-from glmlogit.fitting.refit import SHAPE_TOLERANCE, Refit, Refitter
+from glmlogit.fitting.refit import NEAR, SHAPE_TOLERANCE, Refit, Refitter
 from glmlogit.fitting.solver import Point, StoppingRules
 
 ROUNDING = 1e-16  # of the information that a column could have
@@ -97,7 +97,10 @@ class JointRefitter(Refitter):
             run, on_edge = descend(joint, joint.start(), replace(rules, renew="always"), control)
         joint, run = with_best_shape(joint, run, rules, SHAPE_TOLERANCE)
         family = joint.family
-        eta = joint.eta(run.theta)
+        # The last step is unchecked. Where only separated rows feel it, it can be of any length.
+        is_short = (abs(run.step) * joint.extent).max(initial=0) < NEAR
+        parameters = run.theta if is_short else run.point.theta
+        eta = joint.eta(parameters)
         losses, score, _ = family.terms(family.inside(eta), joint.response)
         rise = losses.sum() - self.estimate.value
         if on_edge:  # the barrier's own score is what holds the rows in range
@@ -107,6 +110,8 @@ class JointRefitter(Refitter):
             family = cast(NegativeBinomial, family)
             rise = self._log_likelihood - family.log_likelihood(eta, joint.response)
         shaped = family if family.estimates_shape else None
-        slopes = subspace.multipliers(rows, -whole.X @ score)
-        theta = subspace.point(run.theta[:free])
-        return Refit(theta, np.inf if np.isnan(rise) else rise, slopes, run.converged, shaped)
+        gradient = -(whole.X @ score)
+        slopes = subspace.multipliers(rows, gradient)
+        theta = subspace.point(parameters[:free])
+        rise = np.inf if np.isnan(rise) else rise
+        return Refit(theta, rise, slopes, run.converged, shaped, gradient)

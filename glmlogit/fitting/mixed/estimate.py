@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glmlogit.compute.linalg import Array, Subspace
+from glmlogit.compute.linalg import Array, Solve, Subspace
 from glmlogit.fitting.mixed.marginal import Marginal
 from glmlogit.fitting.mixed.search import Search
 from glmlogit.fitting.solver import SolverResult, StoppingRules
@@ -90,14 +90,16 @@ def _weakest_scale(search: Search, run: SolverResult) -> float:
     return float(shares[search.subspace.free >= search.loss.parameters.fixed].min(initial=1))
 
 
-def minimum_on(loss: Marginal, start: Subspace, gain: float) -> tuple[Array, SolverResult]:
+def minimum_on(
+    loss: Marginal, start: Subspace, gain: float, solve: Solve | None = None
+) -> tuple[Array, SolverResult]:
     """Return a refit's θ and its last run. Only the value is wanted, so θ may be running off."""
     search = Search.at(loss, start)
     points = loss.points
     if points > COARSE and loss.terms > 1:  # go most of the way on fewer nodes
         search.descend(COARSE, _until(0.01, 20))
         gain = max(gain, COSTLY_GAIN)
-    run = search.descend(points, _until(1e-7, 50, gain))
+    run = search.descend(points, _until(1e-7, 50, gain), solve=solve)
     if np.isfinite(run.value) and not (run.converged or search.diverges):
         run = search.descend(loss.points, _until(1e-7, 10, gain), observed=True)
     return search.theta, run

@@ -8,13 +8,14 @@ from typing import NoReturn
 import numpy as np
 from scipy.linalg import null_space
 
-from glmlogit.compute.linalg import Array, Cholesky, Subspace, lower_root
+from glmlogit.compute.linalg import Array, Solve, Subspace, lower_root
 from glmlogit.errors import GlmError
+from glmlogit.fitting.guide import Guide, InfiniteGuide, is_worthwhile
 from glmlogit.fitting.mixed.estimate import minimum_on
 from glmlogit.fitting.mixed.marginal import MAX_SCALE, Marginal
 from glmlogit.fitting.mixed.search import NEAR_ZERO
 from glmlogit.fitting.optimum import Optimum
-from glmlogit.fitting.refit import FAR, Refit
+from glmlogit.fitting.refit import FAR, NEAR, Refit
 
 OFF_ZERO = 0.1  # the gradient by a scale is 0 at 0, so a refit starts beside it
 GAIN = 1e-8  # a refit may stop this far above its minimum
@@ -54,32 +55,70 @@ class MixedRefitter:
     def __call__(
         self, rows: Array, values: Array, near: Array | None = None, gain: float = GAIN
     ) -> Refit:
+        gain = max(gain, GAIN)
+        if self.is_finite(rows):
+            return self._of_limiting_model(rows, values, near, gain)
+        return self._of_whole_model(rows, values, near, gain)
+
+    @property
+    def _inverse(self) -> Array:
+        assert self.estimate.inverse is not None  # only a saved fit lacks it, and that has no loss
+        return self.estimate.inverse
+
+    def _is_guided(self, loss: Marginal, rows: Array) -> bool:
+        """The fit's information can't lead a variance away from 0."""
+        scales = self.estimate.theta[loss.parameters.scales]
+        return is_worthwhile(rows) and bool(abs(scales).min() >= NEAR_ZERO)
+
+    def _of_limiting_model(
+        self, rows: Array, values: Array, near: Array | None, gain: float
+    ) -> Refit:
+        loss = self.limiting
+        guide = Guide(self._inverse, rows)
+        near = self.estimate.theta if near is None else near
+        start = guide.start(near, values)
+        variances = slice(loss.parameters.fixed, None)
+        start[variances] = near[variances]  # they are far from linear in β
+        held = np.eye(len(start))[self._held(loss)]
+        every = np.vstack([rows, held])
+        subspace = Subspace.where(every, np.r_[values, held @ near], 1 / loss.extent)
+        is_near = (abs(start - self.estimate.theta) * loss.extent).max() < NEAR
+        solve = guide.solver(subspace) if is_near and self._is_guided(loss, rows) else None
+        refit = self._solve(loss, subspace, every, [start], gain, solve)
+        return replace(refit, slopes=refit.slopes[: len(rows)])
+
+    def _of_whole_model(self, rows: Array, values: Array, near: Array | None, gain: float) -> Refit:
+        loss = self.unlimited
         theta = self.estimate.theta
-        inverse = self.estimate.inverse
         limit = self.estimate.limit
-        size = len(rows)
-        start = theta if near is None else near
-        if limit and not self.is_finite(rows):
-            loss = self.unlimited
-            far_out = theta + FAR * limit.leaving(rows)
-            starts = [start, far_out] if near is None else [near]
-        else:
-            loss = self.limiting
-            assert inverse is not None  # only a saved fit lacks it, and that has no loss
-            spread = inverse @ rows.T
-            move = spread @ Cholesky(rows @ spread).solve(values - rows @ start)
-            move[loss.parameters.fixed :] = 0  # the variances are far from linear in β
-            starts = [start + move]
-            held = np.eye(len(theta))[self._held(loss)]
-            rows = np.vstack([rows, held])
-            values = np.r_[values, held @ start]
+        assert limit
+        starts = [theta, theta + FAR * limit.leaving(rows)] if near is None else [near]
         subspace = Subspace.where(rows, values, 1 / loss.extent)
+        if self._is_guided(loss, rows):
+            guide = InfiniteGuide(self._inverse, rows, limit)
+            start = guide.start(starts[-1], values)
+            refit = self._solve(loss, subspace, rows, [start], gain, guide.solver(subspace))
+            if refit.converged and guide.is_finished(refit.gradient, loss.extent, gain):
+                return refit
+        return self._solve(loss, subspace, rows, starts, gain, None)
+
+    def _solve(
+        self,
+        loss: Marginal,
+        subspace: Subspace,
+        rows: Array,
+        starts: list[Array],
+        gain: float,
+        solve: Solve | None,
+    ) -> Refit:
         starts = [subspace.point(_off_zero(loss, start)[subspace.free]) for start in starts]
         start = starts[0] if len(starts) == 1 else min(starts, key=lambda at: loss(at, False).value)
-        theta, run = minimum_on(loss, replace(subspace, origin=start), max(gain, GAIN))
-        assert run.point.whole_gradient is not None
-        slopes = subspace.multipliers(rows, run.point.whole_gradient)
-        return Refit(theta, run.value - self.estimate.value, slopes[:size], run.converged)
+        theta, run = minimum_on(loss, replace(subspace, origin=start), gain, solve)
+        gradient = run.point.whole_gradient
+        assert gradient is not None
+        slopes = subspace.multipliers(rows, gradient)
+        rise = run.value - self.estimate.value
+        return Refit(theta, rise, slopes, run.converged, gradient=gradient)
 
     def unconstrained(self) -> Refit:
         """Return the minimum of a loss that is not quite the fit's own."""

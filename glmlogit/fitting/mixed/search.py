@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glmlogit.compute.linalg import Array, Subspace, lower_root
+from glmlogit.compute.linalg import Array, Solve, Subspace, lower_root
 from glmlogit.fitting.mixed.marginal import MAX_SCALE, Marginal
 from glmlogit.fitting.mixed.objective import Descending
 from glmlogit.fitting.solver import SolverResult, StoppingRules, minimise
@@ -35,13 +35,16 @@ class Search:
         origin = given.point(self.theta[given.free])
         return Subspace(origin, given.free[~held], np.r_[given.bound, given.free[held]], slopes)
 
-    def descend(self, points: int, rules: StoppingRules, observed: bool = False) -> SolverResult:
+    def descend(
+        self, points: int, rules: StoppingRules, observed: bool = False, solve: Solve | None = None
+    ) -> SolverResult:
+        """`solve` is a guess at the inverse information, which is kept for as long as it serves."""
         self.loss.points = points
         subspace = self.subspace
-        if self.loss.rough and rules.max_iterations > 10 and not observed:
+        if solve or (self.loss.rough and rules.max_iterations > 10 and not observed):
             rules = replace(rules, renew="when slow", certify=False)
         objective = Descending(self.loss, subspace, observed)
-        run = minimise(objective, self.theta[subspace.free], rules)
+        run = minimise(objective, self.theta[subspace.free], rules, solve)
         self.theta = subspace.point(run.theta)
         self.trace += run.trace
         return run
