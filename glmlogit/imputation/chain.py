@@ -53,6 +53,8 @@ class Chain:
         self.rng = rng
         self.codes = sample.random_start(rng)
         self.effects = sample.random_effects(rng)
+        if sample.clusters:  # or a column's effect could grow into explaining the outcome's
+            self.effects[EFFECT].start_in_order_of(outcome.as_predictor().codes)
         regressors = [x.regressors(self.codes[x.name]) for x in sample.predictors]
         effects = [u.by_row for u in self.effects.values()]
         self.Z = np.vstack([np.ones(len(sample.table)), *regressors, *effects[:-1]])
@@ -199,7 +201,13 @@ class Chain:
         log_likelihoods = partial(model.log_likelihoods, self.codes[equation.x.name])
         for name, row in equation.effects.items():
             own = Dependent(eta, sigmas[..., row], log_likelihoods)
-            self.effects[name].update([own, *self.outcome.depending_on(name, draw)], self.rng)
+            if shared := self.outcome.depending_on(name, draw):
+                sigma = self.outcome.depending_on(EFFECT, draw)[0].sigma
+                self.effects[name].update_against(
+                    self.effects[EFFECT], own, shared[0], sigma, self.rng
+                )
+            else:
+                self.effects[name].update([own], self.rng)
 
     def _standardise_effects(self, first: Array) -> None:
         shared = self.Z[np.ix_(np.flatnonzero(self.is_shared), first)].T

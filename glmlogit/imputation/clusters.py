@@ -76,6 +76,10 @@ class ClusterEffect:
     def by_row(self) -> Array:
         return self.values[self.clusters.codes]
 
+    def start_in_order_of(self, column: Array) -> None:
+        """Give the larger values to the clusters in which this column has the larger means."""
+        self.values[np.argsort(self.clusters.means(column), kind="stable")] = np.sort(self.values)
+
     def update(self, models: Sequence[Dependent], rng: np.random.Generator) -> None:
         """Draw u from its posterior, and move each model's η with it.
 
@@ -105,6 +109,25 @@ class ClusterEffect:
             eta += np.multiply.outer(sigma, changes(chosen))
         self.values = chosen
         self.information = precision - 1
+
+    def update_against(
+        self,
+        other: "ClusterEffect",
+        own: Dependent,
+        shared: Dependent,
+        sigma: Array,
+        rng: np.random.Generator,
+    ) -> None:
+        """Draw u while the `other` effect, with the coefficient σ, offsets it in a `shared` model.
+
+        Large clusters fix the sum of the two effects there, so neither could move alone.
+        """
+        share = np.mean(other.information / (1 + other.information))
+        ratio = share * np.sum(sigma * shared.sigma) / (np.sum(sigma**2) or 1)
+        rows = self.clusters.sizes[self.clusters.codes]
+        prior = Dependent(other.by_row, -ratio, lambda u: u**2 / (-2 * rows))
+        self.update([own, shared._replace(sigma=shared.sigma - ratio * sigma), prior], rng)
+        other.values = prior.eta[self.clusters.first]
 
     def standardise(self, columns: Array, rng: np.random.Generator) -> None:
         """Draw anew the scale of u, and its projection on the columns that describe clusters.

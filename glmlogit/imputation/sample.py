@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import cast
 
 import numpy as np
@@ -19,6 +20,7 @@ from glmlogit.imputation.weights import effective
 EFFECT = "(cluster effect)"  # the column that holds the outcome's own
 MAX_EFFECTS = 3  # of a cluster on the levels of one factor
 MIN_CLUSTERS_AN_EFFECT = 10
+NO_SPREAD = 1e-9  # in standard deviations
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,9 @@ class Sample:
         (names,) = groupings(spec)
         codes = number_groups(Memory([table]), sorted(names))[0]
         clusters = Clusters(codes, np.ones(len(table)) if weights is None else weights)
-        return cls(table, [x.among(clusters) for x in predictors], weights, clusters)
+        means = _cluster_means(predictors, clusters)
+        predictors = [*predictors, *(Predictor.of(name, means[name], False) for name in means)]
+        return cls(table.assign(means), [x.among(clusters) for x in predictors], weights, clusters)
 
     @property
     def incomplete(self) -> list[Predictor]:
@@ -82,6 +86,23 @@ class Sample:
         columns = {x.name: x.values[codes[x.name][at]] for x in self.incomplete}
         columns |= {name: u.values[u.clusters.codes[at]] for name, u in effects.items()}
         return (self.table if rows is None else self.table.take(rows)).assign(columns)
+
+
+def _cluster_means(predictors: Sequence[Predictor], clusters: Clusters) -> dict[str, Array]:
+    """Return the clusters' means of complete columns, as far as there are clusters to tell.
+
+    With them in every model, a cluster's effect need not be independent of its rows' predictors
+    (Mundlak's device). An incomplete column has its own cluster effect for that.
+    """
+    means = {}
+    for x in predictors:
+        if len(x.gaps) or x.width > MAX_EFFECTS:
+            continue
+        for k, column in enumerate(x.regressors(x.codes)):
+            mean = clusters.means(column)[clusters.codes]
+            if min(np.ptp(mean), np.ptp(column - mean)) > NO_SPREAD:
+                means[f"(cluster mean {k} of {x.name})"] = mean
+    return dict(islice(means.items(), len(clusters) // MIN_CLUSTERS_AN_EFFECT))
 
 
 def groupings(spec: Specification) -> set[frozenset[str]]:

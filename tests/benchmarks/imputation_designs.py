@@ -54,6 +54,18 @@ def clustered(rng, family, times, clusters, size, whole=False, **options):
     return d, rng.random(len(d)) < chance
 
 
+def panel(rng, family, times, groups, size, spread=1.0, following=0.0):
+    """The groups' effects have this `spread`, and a part that is `following` their level of z."""
+    g = np.arange(groups * times).repeat(size)
+    a, b, u = rng.normal(size=(3, groups * times))[:, g]
+    within = rng.normal(size=len(g))
+    z = 2 * b + within
+    x = 1.2 * a + 1.6 * b + 0.5 * within + rng.normal(size=len(g))
+    y = OUTCOMES[family](rng, 0.5 * x + 0.3 * z + spread * u + following * b)
+    d = pd.DataFrame({"y": y, "x": x, "z": z, "g": g})
+    return d, rng.random(len(d)) < expit(1.5 * is_high(d) + 0.2 * z - 1.4)
+
+
 def survey(rng, family, times, by_outcome=False):
     """Sampling depends on y and x together, and an answer on the weight. Or cases are favoured."""
     d = population(rng, family, 40 * times, 80, interaction=0.3)
@@ -95,6 +107,11 @@ DESIGNS = {
     ),
     "absorbed, 200 groups of 5": Design(
         partial(clustered, clusters=200, size=5, context=0.7),
+        partial(gl.glm, "y ~ x + z | g", cluster="g"),
+        families=("gaussian", "poisson"),
+    ),
+    "absorbed, effects follow z": Design(
+        partial(panel, groups=250, size=4, spread=0.3, following=-2),
         partial(gl.glm, "y ~ x + z | g", cluster="g"),
         families=("gaussian", "poisson"),
     ),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import glmlogit as gl
-from tests.benchmarks.imputation_designs import SURVEYED, clustered, survey
+from tests.benchmarks.imputation_designs import SURVEYED, clustered, panel, survey
 from tests.helpers import close, quietly, sample, words
 
 QUICK = gl.Impute(m=2, rounds=2)
@@ -23,6 +23,14 @@ def test_effects_within_small_groups_are_kept():
     drawn = clustered(np.random.default_rng(1), "gaussian", 1, 1000, 4, context=1.0)
     whole, fit = both(partial(gl.glm, "y ~ x + z | g", family="gaussian"), *drawn, 25)
     close(fit.coef, whole.coef, atol=0.05)
+
+
+@pytest.mark.parametrize(("spread", "following"), [(30, 0), (0.3, -2)])
+def test_absorbed_effects_may_be_huge_or_follow_another_column(spread, following):
+    """If x's own level in each group were missed, its slope would be a fifth too low."""
+    drawn = panel(np.random.default_rng(0), "gaussian", 1, 1000, 4, spread, following)
+    whole, fit = both(partial(gl.glm, "y ~ x + z | g", family="gaussian"), *drawn, 30)
+    close(fit.coef, whole.coef, atol=0.045)
 
 
 @pytest.mark.parametrize("shared", [False, True])
