@@ -95,20 +95,24 @@ class Population:
             return np.array([summand(table, weight) for summand in summands]), weight.sum()
 
         sums, weight = self.tables.total(of_table) or (np.zeros(0), 1)
-        return _without_certainty(self.model, sums / weight) if len(sums) else sums
+        return sums / weight
+
+    def means(self, predictor: Predictor, settings: Sequence[Mapping[str, Any]]) -> Array:
+        """Return the average prediction at each of these settings of some columns."""
+        lines = self.average([partial(at_values, predictor, values) for values in settings])
+        return _blanked(self.model, lines) if predictor.can_be_certain and len(lines) else lines
 
 
-def _without_certainty(model: Model, lines: Array) -> Array:
+def _blanked(model: Model, lines: Array) -> Array:
     """Blank the gradient of an average that is at an end of the mean's range, such as 3 of 3.
 
     The delta method would give it, and its share in any effect, no error at all.
     """
-    if model.has_settled_rows or model.estimate.boundary:
-        extent = model.likelihood.extent
-        by_unit_of_eta = abs(lines[..., 1 : 1 + len(extent)]) @ (1 / extent)
-        slack = BARRIER_SLACK * by_unit_of_eta[..., None]
-        at_end = np.isclose(lines[..., :1], model.family.mean_range, rtol=1e-12, atol=slack)
-        lines[at_end.any(axis=-1), 1:] = np.nan
+    extent = model.likelihood.extent
+    by_unit_of_eta = abs(lines[..., 1 : 1 + len(extent)]) @ (1 / extent)
+    slack = BARRIER_SLACK * by_unit_of_eta[..., None]
+    at_end = np.isclose(lines[..., :1], model.family.mean_range, rtol=1e-12, atol=slack)
+    lines[at_end.any(axis=-1), 1:] = np.nan
     return lines
 
 

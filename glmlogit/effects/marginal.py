@@ -18,7 +18,6 @@ from glmlogit.effects.averages import (
     MAX_GROUPS,
     Population,
     Summand,
-    at_values,
     changes,
     checked_values,
     column_names,
@@ -178,10 +177,10 @@ def _differences(
     predictor: Predictor, population: Population, name: str, values: list[Any], scale: str
 ) -> list[Array]:
     """Return each later value's average less the first's, unless the population is empty."""
-    if scale == "difference" and predictor.is_linear:
+    if scale == "difference" and predictor.is_linear and not predictor.can_be_certain:
         averages = population.average([partial(changes, predictor, name, values)])
         return list(averages[0]) if len(averages) else []
-    means = population.average([partial(at_values, predictor, {name: value}) for value in values])
+    means = population.means(predictor, [{name: value} for value in values])
     if not len(means):
         return []
     _check_positive(predictor.model, scale, means[..., 0])
@@ -192,7 +191,11 @@ def _differences(
 def _slopes(predictor: Predictor, population: Population, summand: Summand, scale: str) -> Array:
     """Return the summand's slopes of the average on this scale; none for an empty population."""
     slopes = population.average([summand])
-    if scale == "difference" or not len(slopes):
+    if not len(slopes):
+        return slopes
+    if predictor.can_be_certain:  # a slope of perfect predictions only has no error
+        slopes[~slopes[..., 1:].any(axis=-1), 1:] = np.nan
+    if scale == "difference":
         return slopes
     (mean,) = population.average([partial(predicted, predictor)])
     _check_positive(predictor.model, scale, mean[:, 0])
@@ -243,7 +246,7 @@ def marginal_means(
         results = Results(fit)
         keys, values = _grid(focals)
         for population in populations(fit, by, at, bool(rate)):
-            means = population.average([partial(at_values, predictor, cell) for cell in values])
+            means = population.means(predictor, values)
             about = *names, *population.group, *population.at
             for key, lines in zip(keys, means, strict=False):
                 results.add([*population.settings, *key], lines, about)

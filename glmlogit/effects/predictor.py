@@ -21,6 +21,11 @@ class Predictor:
         """Whether μ is η itself. A difference can then be estimable where its two means are not."""
         return self.model.family.link.is_identity
 
+    @property
+    def can_be_certain(self) -> bool:
+        """Whether some predictions are at an end of their range, as a risk of exactly 1 is."""
+        return self.model.has_settled_rows or self.model.estimate.boundary is not None
+
     def eta(self, X: DesignMatrix, offset: Array | None) -> Array:
         return self.model.linear_predictor(X, offset)
 
@@ -58,6 +63,10 @@ class LinkScale(Predictor):
     @property
     def is_linear(self) -> bool:
         return True
+
+    @property
+    def can_be_certain(self) -> bool:
+        return False
 
     def eta(self, X: DesignMatrix, offset: Array | None) -> Array:
         return self.model.likelihood.eta(X, offset, self.model.estimate.theta)

@@ -166,7 +166,7 @@ def _averaged(
     predictor = predictor_of(model)
     if population.by_exposure:
         predictor = predictor.without_offsets()
-    means = population.average([partial(averages.at_values, predictor, {name: v}) for v in values])
+    means = population.means(predictor, [{name: value} for value in values])
     return [_with_limits(model, outcome, about, level) for outcome in means.swapaxes(0, 1)]
 
 

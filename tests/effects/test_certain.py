@@ -32,6 +32,19 @@ def test_nor_has_its_risk_ratio(fit):
     assert ratios.p_value.isna().tolist() == [False, True]
 
 
+def test_nor_has_its_risk_difference(fit):
+    differences = quietly(fit.marginal_effects, "dose")
+    close(differences.std_error, np.hypot(ERRORS[0], ERRORS[1:]), rtol=1e-5)
+
+
+@pytest.mark.parametrize("link", ["logit", "log", "identity"])
+def test_two_equal_levels_beside_it_keep_their_contrast(link):
+    fit = quietly(
+        gl.glm, "cured ~ dose", TRIAL | {"cured": [4, 4, 3]}, trials="patients", link=link
+    )
+    close(quietly(fit.contrast, "dose").p_value.iloc[0], 1)
+
+
 def test_a_table_of_effects_claims_no_profile():
     fit = quietly(gl.glm, "cured ~ dose", TRIAL, trials="patients")
     table = quietly(fit.table, show="effects")
