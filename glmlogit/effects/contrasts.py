@@ -3,12 +3,14 @@
 import itertools
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmlogit.compute.linalg import Array
+from glmlogit.compute.progress import tracked
 from glmlogit.data.columns import as_label
 from glmlogit.effects.averages import Population, column_names, populations
 from glmlogit.effects.delta import Results, warn_of_gaps
@@ -18,34 +20,82 @@ from glmlogit.effects.predictor import LinkScale
 from glmlogit.errors import DataWarning, GlmError, SeparationWarning, listing, warn
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.syntax import quote
+from glmlogit.inference import combinations, profile
 from glmlogit.inference.coefficients import ratio_name
+from glmlogit.inference.estimates import Errors
 from glmlogit.model import Model
+
+
+class Contrasts(Results):
+    """Differences in η. Like coefficients, they may be infinite, and some are profiled."""
+
+    @cached_property
+    def rows(self) -> Array:
+        """Each contrast as a combination of θ. Any absorbed effects follow θ, and cancel."""
+        return np.array(self.lines)[:, 1:][:, : self.model.likelihood.size]
+
+    @cached_property
+    def estimates(self) -> Array:
+        values = np.array(self.lines)[:, 0]
+        is_unbounded = combinations.is_unbounded(self.model, self.rows) & ~np.isnan(values)
+        for i in np.flatnonzero(is_unbounded):
+            values[i] = combinations.infinite_limit(self.model, self.rows[i])
+        return values
+
+    def errors(self) -> Errors:
+        errors = super().errors()
+        return Errors(np.where(np.isfinite(self.estimates), errors.std_error, np.nan), errors.df)
+
+    @cached_property
+    def targets(self) -> dict[int, profile.Target]:
+        """The contrasts that are profiled, by their positions."""
+        is_wanted = combinations.needs_profile(self.model, self.rows) & self.rows.any(axis=1)
+        is_wanted &= ~np.isnan(np.array(self.lines)[:, 0])
+        std_error = self.errors().std_error
+        return {
+            i: profile.Target("a contrast", self.rows[i].tobytes(), self.estimates[i], std_error[i])
+            for i in np.flatnonzero(is_wanted).tolist()
+        }
+
+    def p_values(self) -> Array:
+        p = self.errors().p_value(self.estimates)
+        for i, target in self.targets.items():
+            p[i] = profile.test(self.model, target)
+        return p
+
+    def at_critical_values(self, critical: Array, p_values: Array) -> pd.DataFrame:
+        """Return the estimates, the limits at which each t has its critical value, and p."""
+        errors = self.errors()
+        half = critical * errors.std_error
+        limits = np.c_[self.estimates - half, self.estimates + half]
+        levels = 1 - errors.tails(critical)
+        progress = bool(self.targets) and self.model.options.progress
+        for i in tracked(list(self.targets), "Profiling", progress):
+            limits[i] = profile.limits(self.model, self.targets[i], levels[i])
+        columns = ["estimate", "conf_low", "conf_high", "p_value"]
+        return pd.DataFrame(np.c_[self.estimates, limits, p_values], self.index, columns)
+
+    def unadjusted(self, level: float) -> pd.DataFrame:
+        return self.at_critical_values(self.errors().critical_value(level), self.p_values())
 
 
 def contrast(model: Model, variable: Any, by: Any, at: Any, level: float) -> pd.DataFrame:
     """Return average differences in η, as ratios exp(difference) where those have a name."""
     model.check_contrasts("A contrast")
     focals = _comparable(model, variable, by, at)
-    results = Results(model)
+    results = Contrasts(model)
     for population in populations(model, by, at):
         for x in focals:
             for label, lines in differences_in_eta(population, x):
                 results.add([*population.settings, ("term", label)], lines)
-    return as_ratios(model, results.table(level, tests=True))
+    results.check_not_empty()
+    return as_ratios(model, results.unadjusted(level))
 
 
 def differences_in_eta(population: Population, x: FocalVariable) -> list[tuple[str, Array]]:
     """Return η's average slope, or each level's difference from the first, with their labels."""
-    model = population.model
-    effects = effects_of(LinkScale(model).without_offsets(), population, x, "difference")
-    return [(label, if_finite(model, lines)) for label, lines in effects]
-
-
-def if_finite(model: Model, lines: Array) -> Array:
-    """Return a contrast with its gradient, or NaN if separation makes it infinite."""
-    limit = model.estimate.limit
-    by_theta = lines[:, 1:][:, : model.likelihood.size]  # any absorbed effects follow θ
-    return lines if not limit or limit.leaves_finite(by_theta) else lines * np.nan
+    predictor = LinkScale(population.model).without_offsets()
+    return effects_of(predictor, population, x, "difference")
 
 
 def as_ratios(model: Model, table: pd.DataFrame) -> pd.DataFrame:
@@ -53,7 +103,11 @@ def as_ratios(model: Model, table: pd.DataFrame) -> pd.DataFrame:
     if not model.estimate.limit:
         warn_of_gaps(model, table)
     elif table["estimate"].isna().any():
-        warn(SeparationWarning("The contrasts that separation makes infinite are NaN."))
+        warn(
+            SeparationWarning(
+                "A contrast is NaN if it is aliased, or if separation leaves its sign open."
+            )
+        )
     shown = table[["estimate", "conf_low", "conf_high"]]
     if name := ratio_name(model):
         shown = np.exp(shown).rename(columns={"estimate": name})

@@ -68,21 +68,27 @@ class Results:
             df[rows] = errors.df
         return Errors(std_error, df)
 
-    def table(self, level: float, tests: bool = False) -> pd.DataFrame:
-        """Return the estimates with their limits, and perhaps the tests of no effect."""
+    @property
+    def index(self) -> pd.Index:
+        names = [name for name, _ in self.keys[0]]
+        labels = [tuple(label for _, label in key) for key in self.keys]
+        index = pd.MultiIndex.from_tuples(labels, names=names)
+        return index if len(names) > 1 else index.get_level_values(0)
+
+    def check_not_empty(self) -> None:
         if not self.keys:
             raise GlmError("The model has no variable whose effect could be averaged.")
+
+    def table(self, level: float, tests: bool = False) -> pd.DataFrame:
+        """Return the estimates with their limits, and perhaps the tests of no effect."""
+        self.check_not_empty()
         estimate = self.estimates
         errors = self.errors()
         values = errors.with_limits(estimate, level)
         if self.log:
             values = np.exp(values)
             values[:, 1] = values[:, 0] * errors.std_error
-        names = [name for name, _ in self.keys[0]]
-        labels = [tuple(label for _, label in key) for key in self.keys]
-        index = pd.MultiIndex.from_tuples(labels, names=names)
-        index = index if len(names) > 1 else index.get_level_values(0)
-        table = pd.DataFrame(values, index, INTERVAL_COLUMNS)
+        table = pd.DataFrame(values, self.index, INTERVAL_COLUMNS)
         if tests:
             table["statistic"] = estimate / errors.std_error
             table["p_value"] = errors.p_value(estimate)

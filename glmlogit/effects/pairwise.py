@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from glmlogit.data.columns import as_label, tidy
 from glmlogit.effects import contrasts
 from glmlogit.effects.averages import column_names, populations
-from glmlogit.effects.delta import Results
 from glmlogit.effects.focal import FocalVariable
 from glmlogit.effects.marginal import check_not_exposure, focal_variables
 from glmlogit.errors import GlmError, check_choice, check_probability, described, listing
@@ -36,7 +34,7 @@ def pairwise(
     bases = settings[:-1] if control is None and adjust != "dunnett" else settings[:1]
     tables = []
     for population in populations(model, by, at):
-        results = Results(model)
+        results = contrasts.Contrasts(model)
         for i, (earlier, _) in enumerate(bases):
             rest = replace(x, settings=dict(settings[i:]), smooth=False)
             effects = contrasts.differences_in_eta(population, rest)
@@ -87,11 +85,12 @@ def _factor(model: Model, variable: Any, by: Any) -> FocalVariable:
     return x
 
 
-def _adjusted_table(results: Results, levels: int, adjust: str, level: float) -> pd.DataFrame:
-    estimate = results.estimates
+def _adjusted_table(
+    results: contrasts.Contrasts, levels: int, adjust: str, level: float
+) -> pd.DataFrame:
+    estimates = estimates_of(results.model)
     errors = results.errors()
-    lines = np.array(results.lines)
-    critical, p_value = adjusted(estimates_of(results.model), lines, errors, levels, adjust, level)
-    half = critical * errors.std_error
-    table = results.table(level)
-    return table.assign(conf_low=estimate - half, conf_high=estimate + half, p_value=p_value)
+    critical, p = adjusted(
+        estimates, results.rows, errors, results.p_values(), levels, adjust, level
+    )
+    return results.at_critical_values(critical, p)

@@ -10,8 +10,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns, Factor, Label, as_factor
 from glmlogit.effects.averages import Population, present_levels
-from glmlogit.effects.contrasts import differences_in_eta
-from glmlogit.effects.delta import Results
+from glmlogit.effects.contrasts import Contrasts, differences_in_eta
 from glmlogit.effects.focal import FocalVariable, degree, focal_variable
 from glmlogit.effects.marginal import check_not_exposure
 from glmlogit.errors import DataError, GlmError, suggestion, warn
@@ -161,9 +160,8 @@ def _interaction_p(model: Model, variables: set[int]) -> float:
 
 def contrasts_in(model: Model, name: str, rows: Source[Columns], level: float) -> Array:
     """Return `contrast`'s differences in η in these rows: estimate, limits and p-value."""
-    results = Results(model)
+    results = Contrasts(model)
     population = Population(model, rows, {}, {})
     for label, lines in differences_in_eta(population, focal_variable(model, name)):
         results.add([("term", label)], lines)
-    table = results.table(level, tests=True)
-    return table[["estimate", "conf_low", "conf_high", "p_value"]].to_numpy()
+    return results.unadjusted(level).to_numpy()

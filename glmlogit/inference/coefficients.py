@@ -11,6 +11,7 @@ from glmlogit.compute.progress import tracked
 from glmlogit.errors import GlmError, check_choice, suggestion, with_article
 from glmlogit.inference import profile
 from glmlogit.inference.covariance import check_likelihood, kind_of
+from glmlogit.inference.covariance.boundary import pinned_coefficients
 from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model
 
@@ -26,7 +27,14 @@ def profiled(model: Model, method: str | None) -> Array:
     if not kind_of(model).trusts_likelihood or model.penalty.shrinks:
         return np.zeros(0, int)
     everywhere = method == "profile" or (method is None and model.penalty.prefers_profile)
-    return np.flatnonzero(~model.aliased & (everywhere | ~np.isfinite(model.coefficients)))
+    is_at_edge = ~np.isfinite(model.coefficients) | pinned_coefficients(model)
+    return np.flatnonzero(~model.aliased & (everywhere | is_at_edge))
+
+
+def are_all_profiled(model: Model, positions: Array) -> bool:
+    """Return whether these positions include every finite estimate, and there is one."""
+    is_finite = np.isfinite(model.coefficients)
+    return bool(0 < is_finite[positions].sum() == is_finite.sum())
 
 
 def intervals(model: Model, level: float, positions: Array) -> Array:
@@ -56,7 +64,7 @@ def tidy(model: Model, level: float, positions: Array) -> pd.DataFrame:
 
 
 def affordable(model: Model) -> Array:
-    """Return the coefficients that a summary profiles: all of a Firth fit's.
+    """Return the coefficients that a summary profiles: all of a Firth fit's, and any pinned ones.
 
     Of infinite estimates it takes at most 20, and fewer where a pass over the rows is costly.
     """

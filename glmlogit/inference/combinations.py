@@ -7,6 +7,8 @@ import numpy as np
 from glmlogit.compute.linalg import Array
 from glmlogit.compute.progress import tracked
 from glmlogit.inference import coefficients, profile
+from glmlogit.inference.covariance import kind_of
+from glmlogit.inference.covariance.boundary import is_pinned
 from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model, remembered
 
@@ -66,6 +68,26 @@ def in_theta(model: Model, weights: Weights) -> Array:
     return np.where(abs(row) > CANCELLED * abs(parts).sum(axis=0), row, 0)
 
 
+def needs_profile(model: Model, rows: Array) -> Array:
+    """Mark the combinations of θ that are profiled unasked: Firth's, the infinite, the pinned."""
+    if not kind_of(model).trusts_likelihood:
+        return np.zeros(len(rows), bool)
+    return model.penalty.prefers_profile | is_unbounded(model, rows) | is_pinned(model, rows)
+
+
+def is_unbounded(model: Model, rows: Array) -> Array:
+    limit = model.estimate.limit
+    return np.array([bool(limit and not limit.leaves_finite(row[None])) for row in rows], bool)
+
+
+def infinite_limit(model: Model, row: Array) -> float:
+    """Return ±inf for an unbounded combination, or NaN if holding it at 0 costs no likelihood."""
+    assert model.estimate.limit
+    if model.refit(row[None], np.zeros(1)).rise < NO_RISE:
+        return np.nan
+    return float(np.sign(row @ model.estimate.limit.direction) * np.inf)
+
+
 def _compound(
     model: Model, keys: Sequence[Key], level: float, profiled: Array
 ) -> dict[Key, list[float]]:
@@ -77,9 +99,10 @@ def _compound(
     errors = estimates_of(model).errors(rows)
     finite = np.where(np.isinf(estimates), np.nan, estimates)
     values = np.c_[estimates, errors.limits(finite, level), errors.p_value(finite)].tolist()
-    # Under separation only the unbounded estimates are profiled, unless all were asked for.
-    is_wanted = np.isnan(finite) | np.isfinite(model.coefficients[profiled]).any()
+    is_wanted = needs_profile(model, rows) | coefficients.are_all_profiled(model, profiled)
     positions = set(profiled.tolist())
+    if not model.training:
+        is_wanted |= [key in stored(model) for key in keys]
     wanted = [i for i, key in enumerate(keys) if is_wanted[i] and positions & dict(key).keys()]
     for i in tracked(wanted, "Profiling", bool(wanted) and model.options.progress):
         if model.training:
@@ -101,7 +124,4 @@ def _estimate(model: Model, key: Key, row: Array) -> float:
     by_parts = float(sum(weight * model.coefficients[j] for j, weight in key))
     if np.isinf(by_parts) or not model.training:
         return by_parts
-    # The sum is inf − inf. It can have either sign if holding it at 0 costs no likelihood.
-    if model.refit(row[None], np.zeros(1)).rise < NO_RISE:
-        return np.nan
-    return float(np.sign(row @ limit.direction) * np.inf)
+    return infinite_limit(model, row)  # of inf − inf

@@ -47,8 +47,18 @@ class Errors:
 
     def p_value(self, estimate: Array) -> Array:
         """Return the two-sided p-value of each estimate against 0."""
-        t = -abs(estimate / self.std_error)
+        return self.tails(estimate / self.std_error)
+
+    def tails(self, t: Array) -> Array:
+        """Return the probability beyond ±t."""
+        t = -abs(t)
         return 2 * np.where(np.isinf(self.df), special.ndtr(t), special.stdtr(self.df, t))
+
+    def statistic(self, p: Array) -> Array:
+        """Return the |t| that has each two-sided p-value."""
+        return abs(
+            np.where(np.isinf(self.df), special.ndtri(p / 2), special.stdtrit(self.df, p / 2))
+        )
 
 
 @dataclass(frozen=True)
@@ -139,6 +149,7 @@ class Estimates:
 def estimates_of(model: Model) -> Estimates:
     """Return a model's estimates. Nothing is computed until they are first asked for."""
     found = covariance.estimated(model)
+    trusts_likelihood = covariance.kind_of(model).trusts_likelihood
     return Estimates(
         names=model.names,
         values=model.coefficients,
@@ -151,7 +162,7 @@ def estimates_of(model: Model) -> Estimates:
         aliased=model.aliased,
         lone=found.lone,
         limit=model.estimate.limit,
-        may_be_singular=not covariance.kind_of(model).trusts_likelihood,
+        may_be_singular=bool(model.estimate.boundary or not trusts_likelihood),
     )
 
 

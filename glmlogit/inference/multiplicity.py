@@ -7,18 +7,22 @@ from glmlogit.inference import maxima
 from glmlogit.inference.estimates import Errors, Estimates
 
 ADJUSTMENTS = ("tukey", "dunnett", "holm", "bonferroni", "none")
-HUGE = 1e150  # in place of the infinite t of a perfect fit
+HUGE = 1e150  # in place of the infinite t of a p-value of 0
 
 
 def adjusted(
-    estimates: Estimates, lines: Array, errors: Errors, levels: int, method: str, level: float
+    estimates: Estimates,
+    gradients: Array,
+    errors: Errors,
+    p: Array,
+    levels: int,
+    method: str,
+    level: float,
 ) -> tuple[Array, Array]:
     """Return the critical values and p-values. A pair that has no test is not counted.
 
-    Each of `lines` is an estimate, then its gradient. Holm's method has no limits of its own, and
-    takes Bonferroni's.
+    `p` has the unadjusted p-values. Holm's method has no limits of its own, and takes Bonferroni's.
     """
-    p = errors.p_value(lines[:, 0])
     tested = np.isfinite(p)
     count = int(tested.sum())
     if method == "none" or count <= 1:
@@ -31,9 +35,12 @@ def adjusted(
     if method == "tukey":
         inflation = maxima.of_all_pairs(levels)
     else:
-        inflation = maxima.of_correlated(_correlation(estimates, lines[tested, 1:]))
-    t = abs(lines[:, 0] / errors.std_error)[tested].clip(max=HUGE)
+        inflation = maxima.of_correlated(
+            _correlation(estimates, gradients[tested], errors.std_error[tested])
+        )
+    t = errors.statistic(p)[tested].clip(max=HUGE)
     df = errors.df[tested]
+    p = p.copy()
     p[tested] = maxima.p_value(inflation, t, df)
     critical[tested] = maxima.critical_value(inflation, level, df, critical[tested])
     return critical, p
@@ -46,11 +53,13 @@ def _holm(p: Array, count: int) -> Array:
     return np.minimum(result, 1)
 
 
-def _correlation(estimates: Estimates, gradients: Array) -> Array:
-    by_theta = gradients[:, : len(estimates.theta)]  # any absorbed effects cancel in a contrast
-    covariance = by_theta @ estimates.covariance @ by_theta.T
-    sd = np.sqrt(covariance.diagonal())
-    spectrum, axes = np.linalg.eigh(covariance / np.outer(sd, sd))
+def _correlation(estimates: Estimates, gradients: Array, std_error: Array) -> Array:
+    """Return the correlations. An estimate without an error counts as independent, to be safe."""
+    covariance = gradients @ estimates.covariance @ gradients.T
+    sd = np.where(np.isnan(std_error), np.nan, np.sqrt(covariance.diagonal()))
+    correlation = np.nan_to_num(covariance / np.outer(sd, sd))
+    np.fill_diagonal(correlation, 1)
+    spectrum, axes = np.linalg.eigh(correlation)
     root = axes * np.sqrt(spectrum.clip(min=0))  # crossed clusters can give negative eigenvalues
     root /= np.linalg.norm(root, axis=1, keepdims=True)
     return np.asarray(root @ root.T)

@@ -148,7 +148,7 @@ def limits(model: Model, target: Target, level: float) -> tuple[float, float]:
         limit = _root(model, target, -np.sign(estimate), cutoff, b, stride, theta)[0]
         return (limit, estimate) if estimate > 0 else (estimate, limit)
     width = cutoff * target.std_error
-    width = max(width, 0.01 * unit) if model.estimate.boundary else width
+    width = np.fmax(width, 0.01 * unit) if model.estimate.boundary else width
     low, near = _root(model, target, -1, cutoff, estimate - width, width, None)
     # Under a mild skew, a lower limit at s Wald widths suggests an upper one at 1/s of them.
     stretch = (estimate - low) / width

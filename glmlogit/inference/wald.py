@@ -12,8 +12,6 @@ from glmlogit.inference.covariance.within_clusters import unseen_variance
 from glmlogit.inference.estimates import Errors, estimates_of
 from glmlogit.model import Model
 
-ON_EDGE = 1e-5  # a level that lies on a link's boundary has a smaller error of η, from the barrier
-
 
 @singledispatch
 def errors(model: Model, gradients: Array, columns: Collection[str] | None = None) -> Errors:
@@ -47,13 +45,11 @@ def row_errors(model: Model) -> Callable[[DesignMatrix], Errors]:
     lone = estimates.lone
     probe = lone @ generic_weights(lone.shape[1])  # moves every row that any direction moves
     row_df = estimates.df.of_rows(basis)
-    least = ON_EDGE * model.family.unit if model.estimate.boundary else 0
 
     def of_rows(X: DesignMatrix) -> Errors:
         se = np.sqrt(X.quadratic(form))
         if lone.size:
             se[abs(X.dot(probe)) > 1e-7 * (1 + X.magnitude(basis.raw(probe)))] = np.nan
-        se[se < least] = np.nan
         return Errors(se, row_df(X))
 
     return of_rows

@@ -11,7 +11,7 @@ from glmlogit.compute.linalg import Array
 from glmlogit.compute.sums import Source
 from glmlogit.data.columns import Columns
 from glmlogit.effects import averages
-from glmlogit.effects.contrasts import if_finite, interacts
+from glmlogit.effects.contrasts import interacts
 from glmlogit.effects.focal import focal_variable, set_to
 from glmlogit.effects.marginal import check_not_exposure
 from glmlogit.effects.predictor import LinkScale
@@ -19,6 +19,7 @@ from glmlogit.errors import GlmError, check_probability, described, listing, sen
 from glmlogit.formula.names import columns_of
 from glmlogit.formula.sample import Sample
 from glmlogit.inference import linearity, wald
+from glmlogit.inference.combinations import is_unbounded
 from glmlogit.model import Model
 from glmlogit.plots import canvas, curve, forest
 from glmlogit.plots.axis import Axis, LogAxis, axis_for, log_shifts
@@ -124,7 +125,8 @@ def _differences(
     predictor = LinkScale(model).without_offsets()
     values = x.values(np.r_[start, grid])
     changes = population.average([partial(averages.changes, predictor, x.name, values)])[0]
-    lines = np.concatenate([if_finite(model, line) for line in changes])
+    lines = np.concatenate(changes)
+    lines[is_unbounded(model, lines[:, 1:][:, : model.likelihood.size])] = np.nan
     estimate = lines[:, 0]
     gradients = lines[:, 1:]
     half = np.full(len(grid), np.nan)

@@ -35,7 +35,7 @@ def summary(model: Model, level: float, with_caveats: bool = True) -> Summary:
         tidy,
         level,
         # Beside a profile's p-value, Wald's statistic would seem to have given it.
-        statistic=None if notes.is_profiled(model, profiled) else statistic,
+        statistic=None if np.isfinite(model.coefficients[profiled]).any() else statistic,
         measure=measure(model),
         headings=PLAIN.headings(model),
         terms=model.term_of_coefficient,

@@ -40,7 +40,8 @@ def table(
     shown = _by_outcome(frame)
     *outer, inner = map(shown.index.get_level_values, range(shown.index.nlevels))
     labels = [*map(names.group_headings, outer), names.labels(inner)]
-    if_missing = "unbounded" if model.estimate.limit else "aliased"
+    if_separated = "undetermined" if meaning.method == notes.CONTRASTS else "unbounded"
+    if_missing = if_separated if model.estimate.limit else "aliased"
     words = frames.Words(
         title=meaning.title if title is None else str(title),
         stub=names.index(inner.name),
@@ -49,17 +50,16 @@ def table(
         notes=_footnote(model, wording, meaning),
         level=meaning.level,
         is_ratio=meaning.is_ratio or str(frame.columns[0]).endswith("_ratio"),
-        if_missing=if_missing if meaning.has_wald and meaning.rows else "",
+        if_missing=if_missing if meaning.method != notes.NO_INTERVALS and meaning.rows else "",
     )
     return Table(frames.layout(shown, words, digits), frame)
 
 
 def _footnote(model: Model, wording: Wording, meaning: Meaning) -> list[str]:
-    method = notes.CONTRASTS if meaning.has_wald else notes.NO_INTERVALS
     said = [
         f"{description.kind(model)}.",
         *description.sample(model, wording),
-        *notes.for_readers(model, method, wording),
+        *notes.for_readers(model, meaning.method, wording),
         *meaning.notes,
         *caveats.for_readers(model),
     ]

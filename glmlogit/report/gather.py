@@ -108,7 +108,7 @@ def _overall(model: Model, shown: Findings) -> dict[Hashable, float]:
 
 
 def _methods(model: Model, wording: Wording, panel: Panel, held: list[str]) -> Iterator[str]:
-    method = notes.CONTRASTS if panel.style.show == "effects" else panel.style.method
+    method = notes.EFFECTS if panel.style.show == "effects" else panel.style.method
     yield from notes.for_readers(model, method, wording)
     yield from held
     if panel.overall:

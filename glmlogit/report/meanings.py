@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import permutations
 from typing import Any
 
@@ -16,6 +16,7 @@ from glmlogit.inference import anova
 from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model
 from glmlogit.report import description
+from glmlogit.report.notes import CONTRASTS, EFFECTS, NO_INTERVALS
 from glmlogit.report.wording import Wording
 
 ADJUSTED = {
@@ -42,7 +43,7 @@ class Meaning:
     notes: Sequence[str] = ()
     headings: dict[str, str] = field(default_factory=dict)
     rows: dict[str, str] = field(default_factory=dict)
-    has_wald: bool = False  # whether its limits come from the fit's covariance
+    method: str = NO_INTERVALS  # of the limits, if they come from the fit
     is_ratio: bool = False
     level: float | None = None
 
@@ -88,7 +89,8 @@ class Meanings:
         free = set(self._columns) - set(self._groups)
         if any(interacts(self.model, x.name, other) for x in self._focals for other in free):
             notes.append("Estimates are averaged, on the link scale, over the interactions.")
-        return self._effects(f"Comparisons for {self._outcome}", heading, notes, measure.is_ratio)
+        title = f"Comparisons for {self._outcome}"
+        return replace(self._effects(title, heading, notes, measure.is_ratio), method=CONTRASTS)
 
     def pairwise(self) -> Meaning:
         if self.model.penalty.shrinks:
@@ -106,7 +108,7 @@ class Meanings:
         compare = self.given["compare"]
         heading = f"{sentence_case(compare)} against the first group" if compare else name
         headings = {"estimate": heading, "p": "Probability"}
-        return Meaning(title, (), headings, {}, True, compare == "ratio", self._level)
+        return Meaning(title, (), headings, {}, EFFECTS, compare == "ratio", self._level)
 
     def anova(self) -> Meaning:
         order = next(text for key, text in TYPES.items() if str(self.given["type"]) in key.split())
@@ -151,7 +153,7 @@ class Meanings:
     ) -> Meaning:
         rows = {name: label for x in self._focals for name, label in self._comparisons(x)}
         headings = {"estimate": sentence_case(heading)}
-        return Meaning(title, notes, headings, rows, True, is_ratio, self._level)
+        return Meaning(title, notes, headings, rows, EFFECTS, is_ratio, self._level)
 
     def _comparisons(self, x: FocalVariable) -> Iterator[tuple[str, str]]:
         """Yield each name that a row about this column can have, with what a reader calls it."""

@@ -23,7 +23,8 @@ from glmlogit.report import numbers
 from glmlogit.report.caveats import Note
 from glmlogit.report.wording import PLAIN, Wording
 
-CONTRASTS = "contrasts"  # in place of a method: Wald's, with no profile of an infinite estimate
+EFFECTS = "effects"  # in place of a method: Wald's, with no profile of any estimate
+CONTRASTS = "contrasts"  # in place of a method: what `contrast` does
 NO_INTERVALS = "none"  # in place of a method, for a table whose intervals are not the fit's
 MANY_DROPPED = 0.1  # of the rows
 UNEVEN_RANGES = 20  # a column so much narrower than another is penalised 400 times as hard
@@ -57,11 +58,6 @@ def for_readers(model: Model, method: str | None, wording: Wording) -> list[str]
 def profiled(model: Model, method: str | None) -> Array:
     """Return the positions of the coefficients that a table profiles."""
     return shown_profiles(model) if method is None else coefficients.profiled(model, method)
-
-
-def is_profiled(model: Model, positions: Array) -> bool:
-    """Return whether the finite estimates, too, have their inference from the likelihood."""
-    return bool(np.isfinite(model.coefficients[positions]).any())
 
 
 def dropped(model: Model, wording: Wording) -> Iterator[str]:
@@ -182,13 +178,13 @@ def _intervals(model: Model, method: str | None) -> Iterator[Note]:
     """Say how intervals and p-values were made. A summary takes plain Wald ones for granted."""
     if model.penalty.shrinks or method == NO_INTERVALS:
         return
-    if method == CONTRASTS:
-        yield Note("", _interval_method(model, np.arange(0)))
+    if method in (EFFECTS, CONTRASTS):
+        yield Note("", contrast_method(model) if method == CONTRASTS else _wald_method(model))
         return
     positions = profiled(model, method)
     text = _interval_method(model, positions)
     is_plain = covariance.kind_of(model).trusts_likelihood and not (
-        model.penalty.prefers_profile or model.estimate.limit
+        model.penalty.prefers_profile or model.estimate.limit or len(profiled(model, None))
     )
     yield Note("" if is_plain else text, text)
     skipped = len(coefficients.profiled(model, method)) - len(positions)
@@ -197,11 +193,29 @@ def _intervals(model: Model, method: str | None) -> Iterator[Note]:
         yield Note(f"{fact}; tidy() has them.", f"{fact}; method='profile' has them.")
 
 
+def contrast_method(model: Model) -> str:
+    """Return how the intervals and p-values of a model's contrasts were made."""
+    positions = coefficients.profiled(model, None)
+    if model.penalty.prefers_profile:
+        return _interval_method(model, positions)
+    return _wald_method(model, model.coefficients[positions])
+
+
 def _interval_method(model: Model, positions: Array) -> str:
-    if is_profiled(model, positions):
+    if coefficients.are_all_profiled(model, positions):
         likelihood = "penalised profile" if model.penalty.label else "profile"
         return f"Intervals and p-values are from the {likelihood} likelihood."
-    if np.isinf(model.coefficients[positions]).any():
+    return _wald_method(model, model.coefficients[positions])
+
+
+def _wald_method(model: Model, exceptions: Array | tuple[()] = ()) -> str:
+    """Describe Wald's method. `exceptions` has the estimates that were profiled instead."""
+    if np.isfinite(exceptions).any():
+        return (
+            "Intervals and p-values are Wald's, but from the profile likelihood for an estimate "
+            "that rests on a level at the end of its range."
+        )
+    if np.isinf(exceptions).any():
         return (
             "Intervals and p-values are Wald's, but an infinite estimate has a profile limit and a "
             "likelihood-ratio p-value."

@@ -15,6 +15,7 @@ from glmlogit.effects.contrasts import interacts
 from glmlogit.effects.focal import FocalVariable, focal_variable
 from glmlogit.errors import GlmError, counted, having, listing
 from glmlogit.formula.names import columns_of
+from glmlogit.inference import coefficients
 from glmlogit.inference.counts import totals_by
 from glmlogit.model import Model
 from glmlogit.report import caveats, description, goodness, notes, tally
@@ -62,6 +63,7 @@ def gather(model: Model, variable: str, by: Any, wording: Wording, style: Style)
     compared = f" ({comparisons[0]})" if len(comparisons) == 1 else ""
     fitted = f"{description.kind(model)}, fitted to {description.size(model, wording)}."
     headings = [having(name, a) if a == str(k) else a for k, a in zip(levels, arms, strict=True)]
+    fits = [model, *(split.model for split in splits)]
     return Analysis(
         groups,
         Panel(measure, style, findings),
@@ -71,13 +73,19 @@ def gather(model: Model, variable: str, by: Any, wording: Wording, style: Style)
         subject=name + compared + wording.unit(x.name),
         outcome=wording.outcome(model),
         predicted=wording.predicted(model),
-        methods=[fitted, *notes.for_readers(model, notes.CONTRASTS, wording)],
+        methods=[fitted, *notes.for_readers(model, notes.NO_INTERVALS, wording), _intervals(fits)],
         captions=model.caption("estimates", wording.grouping),
         notes=[
             *_methods(model, x, name, splits, wording),
             *_caveats(model, splits, every, wording),
         ],
     )
+
+
+def _intervals(fits: Sequence[Model]) -> str:
+    """Say how the intervals were made, by the first model that profiles any."""
+    profiling = (fit for fit in fits if len(coefficients.profiled(fit, None)))
+    return notes.contrast_method(next(profiling, fits[0]))
 
 
 def _counts(
@@ -121,7 +129,7 @@ def _caveats(
     model: Model, splits: Sequence[subgroups.Split], findings: list[Finding], wording: Wording
 ) -> Iterator[str]:
     if any(found.kind != "estimate" for found in findings):
-        yield "Not estimable: in that subgroup an arm has no rows, or its outcome never varies."
+        yield "Not estimable: in that subgroup an arm has no rows, or the outcome never varies."
     shared = caveats.for_readers(model)
     yield from shared
     for split in splits:

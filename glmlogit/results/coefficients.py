@@ -83,8 +83,8 @@ class CoefficientMethods(ModelHolder):
     def confint(self, level: float = 0.95, method: Method = None) -> pd.DataFrame:
         """Return confidence limits on the link scale.
 
-        They are Wald's by default (R's are profile limits), but profile limits for a Firth fit
-        and for an infinite estimate.
+        They are Wald's by default (R's are profile limits), but profile limits for a Firth fit,
+        an infinite estimate, and one that rests on a level on the link's boundary.
 
         >>> fit.confint(method="profile").round(4)
                         conf_low  conf_high

@@ -111,12 +111,12 @@ def test_pairs_name_their_levels_and_adjustment(d):
     assert "Dunnett" in text(fit.tabulate(fit.pairwise("g", control="a")))
 
 
-def test_a_separated_pair_is_not_called_aliased_or_profiled(d):
+def test_a_separated_pair_is_infinite_with_a_profile_limit(d):
     fit = quietly(gl.glm, "I(y & g != 'a') ~ g", d)
     said = text(fit.tabulate(quietly(fit.pairwise, "g")))
-    assert "b vs a Unbounded" in said
+    assert "b vs a inf (" in said
     assert "aliased" not in said
-    assert "profile" not in said
+    assert "has a profile limit" in said
 
 
 def test_tests_name_their_statistic(fit):

@@ -190,11 +190,15 @@ def test_numeric_codes_are_subgroups_and_gaps_are_stated():
     assert "Left out 7 rows" in " ".join(str(table).split())
 
 
-def test_a_subgroup_with_no_events_in_an_arm_has_no_ratio():
+def test_a_subgroup_with_no_events_in_an_arm_has_an_upper_limit():
     data = D.assign(y=D.y.where((D.g != "a") | (D.t == 0), 0))
     with pytest.warns(gl.SeparationWarning, match="subgroups of g"):
-        shown = cells(gl.glm("y ~ t", data).subgroups("t", "g"))
-    assert list(shown["OR (95% CI)"] == "Not estimable") == [False, False, True, False, False]
+        table = gl.glm("y ~ t", data).subgroups("t", "g")
+    with pytest.warns(gl.SeparationWarning):
+        alone = gl.glm("y ~ t", data[data.g == "a"]).odds_ratios().iloc[1]
+    found = table.to_frame().loc[1, ["estimate", "conf_low", "conf_high", "p_value"]]
+    assert list(found) == pytest.approx(list(alone), rel=1e-4)
+    assert "has a profile limit" in " ".join(str(table).split())
 
 
 @pytest.mark.parametrize(

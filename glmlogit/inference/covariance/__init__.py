@@ -9,7 +9,7 @@ from glmlogit.data.labels import Naming
 from glmlogit.errors import GlmError
 from glmlogit.inference import statistics
 from glmlogit.inference.covariance.base import Covariance, CovarianceKind
-from glmlogit.inference.covariance.boundary import inverse_without_edge
+from glmlogit.inference.covariance.boundary import inverse_without_edge, ordinary_inverse
 from glmlogit.inference.covariance.clustered import Clustered
 from glmlogit.inference.covariance.design_based import DesignBased
 from glmlogit.inference.covariance.exchangeable import Exchangeable
@@ -19,6 +19,8 @@ from glmlogit.inference.covariance.model_based import ModelBased, model_df
 from glmlogit.inference.covariance.pooled import Pooled
 from glmlogit.inference.statistics import is_perfect
 from glmlogit.model import Model, remembered
+
+ROUNDING = 1e-12  # of a variance, relative to others
 
 # A fit gets the first kind that its options ask for.
 KINDS: tuple[type[CovarianceKind], ...] = (
@@ -58,7 +60,22 @@ def estimated(model: Model) -> Covariance:
         return Covariance.of(unknown, model_df(model))
     bread = inverse_without_edge(model) if model.estimate.boundary else model.estimate.inverse
     found = kind_of(model).estimate(model, bread)
-    return replace(found, matrix=found.matrix * np.nan) if is_perfect(model) else found
+    if is_perfect(model):
+        return replace(found, matrix=found.matrix * np.nan)
+    if model.estimate.boundary:
+        return _less_rounding(found, ordinary_inverse(model))
+    return found if kind_of(model).trusts_likelihood else _less_rounding(found, bread)
+
+
+def _less_rounding(found: Covariance, inverse: Array) -> Covariance:
+    """Take a bound on the rounding error off every variance, in proportion to the model's own.
+
+    A level whose outcome is constant has a variance of 0, which rounding would turn into an error
+    such as 1e-9. This makes it negative, so that whatever rests on it alone has the error NaN.
+    """
+    ratios = found.matrix.diagonal() / inverse.diagonal()
+    dispersion = ratios.max(initial=0, where=np.isfinite(ratios))
+    return replace(found, matrix=found.matrix - ROUNDING * dispersion * inverse)
 
 
 def covariance(model: Model) -> Array:

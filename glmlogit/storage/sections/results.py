@@ -15,6 +15,7 @@ from glmlogit.inference import anova, profile, statistics, weights
 from glmlogit.inference.checks import overdispersion, separation
 from glmlogit.inference.counts import BINARY, level_counts
 from glmlogit.inference.covariance import Covariance, cluster_counts, estimated, kind_of, model_df
+from glmlogit.inference.covariance.boundary import pinned_coefficients
 from glmlogit.model import Model
 from glmlogit.storage.document import Field
 from glmlogit.storage.sections.base import Section
@@ -150,6 +151,9 @@ def _read_profiles(stored: Field, model: Model) -> None:
         if entry["in_summary"].flag():
             shown.append(j)
     model.remember(np.array(shown, int), shown_profiles)
+    if model.estimate.boundary:
+        is_shown = np.isin(np.arange(len(model.names)), shown)
+        model.remember(is_shown & np.isfinite(model.coefficients), pinned_coefficients)
 
 
 SECTION = Section("results", write, read)

@@ -37,7 +37,7 @@ def write(model: Model) -> dict[str, Any]:
 
 def _contrasts(model: Model) -> dict[combinations.Key, list[float]]:
     """Return the ratios of several coefficients whose signs or limits take a refit."""
-    if not model.training or not (model.estimate.limit or model.penalty.prefers_profile):
+    if not model.training or not (model.estimate.limit or len(shown_profiles(model))):
         return combinations.stored(model)
     keys = [combinations.key_of(model, row)[0] for row in compound_ratios(model)]
     values = combinations.tidy(model, [dict(key) for key in keys], LEVEL, shown_profiles(model))
