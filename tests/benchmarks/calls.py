@@ -23,7 +23,7 @@ SMALL, MEDIUM, LARGE = 1_000, 20_000, 1_000_000
 # Every kind is timed on small ordinary data. These are also timed on large data, and on the
 # awkward shapes.
 ON_LARGE_DATA = ["plain", "firth", "clustered", "multinomial", "ordinal", "absorbed"]
-ON_AWKWARD_DATA = ["plain", "firth", "multinomial", "ordinal", "survey", "lasso"]
+ON_AWKWARD_DATA = ["plain", "firth", "multinomial", "ordinal", "survey", "lasso", "mixed"]
 
 CAPTION = f"""\
 The costliest first calls on a fresh fit, as multiples of the fit's seconds, which count as at least
