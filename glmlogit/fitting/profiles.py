@@ -24,7 +24,7 @@ R = TypeVar("R")
 DIFFERENCE = 1e-6  # in standard errors
 TOLERANCE = 1e-6  # of sᵀHs/2 for the last step s, which is taken too
 MAX_STEPS = 9  # more are a sign of several local minima, among which long steps choose badly
-MIN_SIZE_FOR_THREADS = 16  # with fewer coefficients, they mostly wait for the interpreter's lock
+MIN_SIZE_FOR_THREADS = 16  # dense columns: with fewer, they mostly wait for the interpreter's lock
 MAX_VALUE = 1e8  # rounding in a larger loss blurs its rise, which a refit then integrates
 
 # Gives λ from the quadratic model's minimum, the aᵀθ there, and aᵀBa.
@@ -34,7 +34,7 @@ Multiplier = Callable[[float, float, float], float]
 def side_by_side(loss: Loss, function: Callable[[T], R], items: list[T]) -> Iterable[R]:
     """Map a function that evaluates the loss, in threads unless its blocks already use them."""
     one_block = loss.blocks.resident and loss.blocks.total(lambda block: 1) == 1
-    pays = one_block and loss.likelihood.size >= MIN_SIZE_FOR_THREADS
+    pays = one_block and len(loss.likelihood.basis.centre) >= MIN_SIZE_FOR_THREADS
     return ordered_map(function, items) if pays else map(function, items)
 
 
