@@ -29,6 +29,8 @@ from glmlogit.fitting.optimum import Optimum
 from glmlogit.frame.clusters import keys_of
 from glmlogit.inference.checks.separation import remedy
 from glmlogit.inference.covariance import kind_of
+from glmlogit.inference.covariance.boundary import is_pinned
+from glmlogit.inference.covariance.separated import held_coefficients
 from glmlogit.likelihoods.ordinal import OrdinalLikelihood
 from glmlogit.model import Model
 
@@ -42,19 +44,21 @@ class Bootstrap:
 
     In a separated resample a coefficient is infinite or NaN; in one that lacks a level or a class
     that it depends on, NaN. `lost` counts both kinds, for each coefficient that the fit has.
+    `stuck` marks those that rest on rows whose outcome no resample can vary.
     """
 
     draws: pd.DataFrame
     separated: int
     unit: str
     lost: pd.Series
+    stuck: pd.Series
 
     @property
     def se(self) -> pd.Series:
         """The standard deviation of each coefficient's finite draws: NaN if over 5% are not."""
         finite = np.isfinite(self.draws)
         se = self.draws.where(finite).std()
-        return se.mask((~finite).mean() > MAX_LOST).rename("std_error")
+        return se.mask(self.stuck | ((~finite).mean() > MAX_LOST)).rename("std_error")
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
         """Return percentile intervals: NaN if over 5% of the draws are. Infinite draws count."""
@@ -63,7 +67,7 @@ class Bootstrap:
         huge = 1e300  # stands in for infinity, which quantile() can't interpolate
         limits = self.draws.clip(-huge, huge).quantile(tails).T
         limits = limits.mask(limits > huge / 1e20, np.inf).mask(limits < -huge / 1e20, -np.inf)
-        limits.loc[self.draws.isna().mean() > MAX_LOST] = np.nan
+        limits.loc[self.stuck | (self.draws.isna().mean() > MAX_LOST)] = np.nan
         return limits.set_axis(["conf_low", "conf_high"], axis=1)
 
     def __repr__(self) -> str:
@@ -105,7 +109,20 @@ def bootstrap(model: Model, n: int, seed: int) -> Bootstrap:
     frame = pd.DataFrame(draws, pd.RangeIndex(n, name="resample"), model.names.view())
     lost = (~np.isfinite(frame) & ~model.aliased).sum().rename("lost")
     _warn_of_losses((frame.isna() & ~model.aliased).sum(), separated, n)
-    return Bootstrap(frame, separated, unit, lost)
+    return Bootstrap(frame, separated, unit, lost, _stuck(model))
+
+
+def _stuck(model: Model) -> pd.Series:
+    """Mark the coefficients whose spread the resamples would understate, and warn of them."""
+    stuck = held_coefficients(model) | is_pinned(model, model.combinations)
+    if stuck.any():
+        warn(
+            DataWarning(
+                f"The bootstrap gives no error or limits for {listing(model.names[stuck])}: each "
+                "rests on rows whose outcome is the same in every resample. Use fit.confint()."
+            )
+        )
+    return pd.Series(stuck, model.names.view())
 
 
 def refitting(model: Model, rows: int) -> tuple[Loss, FitControl]:

@@ -45,6 +45,26 @@ def test_a_saved_fit_keeps_those_profiles(formula, tmp_path):
     assert str(loaded.table()) == str(fit.table())
 
 
+@pytest.mark.parametrize("options", [{"link": "identity"}, {"method": "firth"}])
+def test_the_bootstrap_has_no_interval_for_it(options):
+    fit = quietly(
+        gl.glm, "cured ~ dose", TRIAL | {"patients": [20] * 3}, trials="patients", **options
+    )
+    with pytest.warns(gl.DataWarning, match=r"no error or limits for 'dose\[T.c\]':"):
+        found = fit.bootstrap(5)
+    assert found.se.isna().tolist() == [False, False, True]
+    assert found.confint().conf_low.isna().tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1e3])
+def test_firths_robust_error_takes_the_models_variance_for_it(scale):
+    d = pd.DataFrame({"arm": np.repeat(["a", "b"], [20, 10]), "y": 1 * (np.arange(30) < 8)})
+    d["w"] = scale * np.pi
+    robust = quietly(gl.glm, "y ~ 0 + arm", d, method="firth", weights="w").tidy().std_error
+    risk = 0.5 / 11
+    close(robust["arm[b]"], 1 / np.sqrt(11 * risk * (1 - risk)), rtol=1e-6)
+
+
 @pytest.mark.parametrize("formula", ["y ~ g", "y ~ 0 + g"])
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
 @pytest.mark.parametrize(

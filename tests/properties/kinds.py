@@ -30,6 +30,7 @@ class Kind:
     separating: tuple = ()  # the columns that separate the outcome
     infinite: tuple = ()  # the coefficients that are +inf
     unsigned: tuple = ()  # those that separation leaves free to have either sign
+    held: tuple = ()  # those that only Firth's penalty keeps finite
     on_edge: tuple = ()  # the rows whose fitted value the link's range holds fixed
     has_errors: bool = True
     has_likelihood: bool = True
@@ -127,7 +128,7 @@ KINDS = {
     "weighted": glm("y ~ x + g", {"weights": "k"}),
     "grouped": glm("s ~ x + g", {"trials": "k"}),
     "quasi": glm("s ~ x + g", {"trials": "k", "family": "quasibinomial"}, has_likelihood=False),
-    "firth": glm("y ~ x + g + sure", {"method": "firth"}, refuses=("drop1",)),
+    "firth": glm("y ~ x + g + sure", {"method": "firth"}, refuses=("drop1",), held=("sure",)),
     "firth clustered": glm(
         "y ~ x + g", {"method": "firth", "cluster": "site"}, refuses=OF_LIKELIHOOD
     ),

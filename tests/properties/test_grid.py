@@ -79,7 +79,7 @@ def of_inflation(kind):
 
 
 def of_draws(kind):
-    yield kind.aliased, ALL, nan
+    yield kind.aliased + kind.held, ALL, nan
 
 
 def of_predictions(kind):

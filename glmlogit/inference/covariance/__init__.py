@@ -17,6 +17,7 @@ from glmlogit.inference.covariance.heteroskedastic import Heteroskedastic
 from glmlogit.inference.covariance.matched import MatchedSets
 from glmlogit.inference.covariance.model_based import ModelBased, model_df
 from glmlogit.inference.covariance.pooled import Pooled
+from glmlogit.inference.covariance.separated import held_variance
 from glmlogit.inference.statistics import is_perfect
 from glmlogit.model import Model, remembered
 
@@ -64,7 +65,9 @@ def estimated(model: Model) -> Covariance:
         return replace(found, matrix=found.matrix * np.nan)
     if model.estimate.boundary:
         return _less_rounding(found, ordinary_inverse(model))
-    return found if kind_of(model).trusts_likelihood else _less_rounding(found, bread)
+    if kind_of(model).trusts_likelihood:
+        return found
+    return _less_rounding(replace(found, matrix=found.matrix + held_variance(model, bread)), bread)
 
 
 def _less_rounding(found: Covariance, inverse: Array) -> Covariance:
