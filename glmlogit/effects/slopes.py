@@ -55,11 +55,12 @@ class _Rate:
         fall = self.model.likelihood.score_from_eta(self.below, by_eta / self.width)
         return np.r_[(by_eta * self.values).sum(), rise - fall + through_eta]
 
-    @property
-    def is_unknown(self) -> bool:
+    def is_unknown(self, predictor: Predictor) -> bool:
+        """An infinite r is a slope of η itself, but a curved mean then has none."""
         sides = self.above, self.below
-        distance = self.width / (self.x.spread or 1)
-        return needs_aliased(*sides, distance) or _is_infinite(self.model, *sides)
+        if needs_aliased(*sides, self.width / (self.x.spread or 1)):
+            return True
+        return not predictor.is_linear and _is_infinite(self.model, *sides)
 
 
 def slope(predictor: Predictor, x: FocalVariable, table: Columns, weight: Array) -> Array:
@@ -78,7 +79,8 @@ def slope(predictor: Predictor, x: FocalVariable, table: Columns, weight: Array)
         )
         for k in _outcomes(predictor, eta)
     ]
-    return np.array(lines) * (np.nan if rate.is_unknown or _lacks_mean(predictor, X) else 1)
+    is_unknown = rate.is_unknown(predictor) or _lacks_mean(predictor, X)
+    return np.array(lines) * (np.nan if is_unknown else 1)
 
 
 def plain_columns(model: Model, focals: list[FocalVariable]) -> list[FocalVariable]:
@@ -115,7 +117,7 @@ def plain_slopes(
     for x in focals:
         rate = _Rate.of(model, x, first_row)
         lines = [rate.line(by_eta, rate.values.ravel() @ by_unit) for by_eta, by_unit in sums]
-        slopes.append(np.array(lines) * (np.nan if rate.is_unknown else 1))
+        slopes.append(np.array(lines) * (np.nan if rate.is_unknown(predictor) else 1))
     return np.array(slopes) * (np.nan if _lacks_mean(predictor, X) else 1)
 
 

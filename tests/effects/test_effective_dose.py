@@ -42,11 +42,15 @@ def test_a_separated_group_leaves_the_others_their_dose_slope_and_contrast(d):
     close(fit.solve("x", at={"h": "no"}), alone.solve("x"), rtol=1e-6)
     with pytest.raises(gl.GlmError, match="With h = yes: Separation makes the slope"):
         fit.solve("x", at={"h": "yes"})
-    for method in "solve", "marginal_effects", "contrast":
+    for method in "solve", "marginal_effects":
         with pytest.warns(UserWarning, match="[Ss]eparat"):
             table = getattr(fit, method)("x", by="h")
         close(table.loc["no"], getattr(alone, method)("x"), rtol=1e-6)
         assert table.loc["yes"].isna().all(axis=None)
+    ratios = fit.contrast("x", by="h")
+    close(ratios.loc["no"], alone.contrast("x"), rtol=1e-6)
+    separated = quietly(gl.glm, "y ~ x", d[d.h == "yes"]).odds_ratios().iloc[1:]
+    close(ratios.loc["yes"], separated, rtol=1e-3)
 
 
 def test_a_comparison_with_an_unbounded_dose_is_unbounded(d):

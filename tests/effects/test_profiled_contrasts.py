@@ -54,6 +54,11 @@ def test_tukey_and_dunnett_adjust_the_root_of_the_likelihood_ratio():
     close(fit.pairwise("dose", control="a").p_value, 1 - (1 - p) ** 2, rtol=1e-3)
 
 
+def test_an_infinite_slope_agrees_with_its_coefficient():
+    fit = quietly(gl.glm, "y ~ x", {"x": np.arange(12.0), "y": [0] * 7 + [1] * 5})
+    close(fit.contrast("x").loc["x"], fit.odds_ratios().loc["x"], rtol=1e-4)
+
+
 def test_two_arms_without_events_have_no_ratio():
     fit = quietly(gl.glm, "cured ~ dose", TRIAL | {"cured": [0, 0, 7]}, trials="patients")
     with pytest.warns(gl.SeparationWarning, match="leaves its sign open"):
