@@ -15,7 +15,7 @@ from glmlogit.inference.covariance.boundary import pinned_coefficients
 from glmlogit.inference.estimates import estimates_of
 from glmlogit.model import Model
 
-MAX_PROFILED = 20  # infinite estimates in a summary
+MAX_PROFILED = 20  # infinite estimates in a summary, and pinned ones
 PROFILE_SECONDS = 0.05  # for one pass over the rows for each of them
 
 
@@ -64,7 +64,7 @@ def tidy(model: Model, level: float, positions: Array) -> pd.DataFrame:
 
 
 def affordable(model: Model) -> Array:
-    """Return the coefficients that a summary profiles: all of a Firth fit's, and any pinned ones.
+    """Return the coefficients that a summary profiles: all of a Firth fit's, and 20 pinned ones.
 
     Of infinite estimates it takes at most 20, and fewer where a pass over the rows is costly.
     """
@@ -77,7 +77,9 @@ def affordable(model: Model) -> Array:
     equations = model.likelihood.equations**2
     a_pass = 2e-4 + rows * equations * (2e-8 + 1e-9 * dense + 2e-11 * dense**2) + 1e-11 * size**3
     infinite = wanted[np.isinf(model.coefficients[wanted])]
-    return np.setdiff1d(wanted, infinite[min(MAX_PROFILED, int(PROFILE_SECONDS / a_pass)) :])
+    pinned = wanted[np.isfinite(model.coefficients[wanted])]
+    count = min(MAX_PROFILED, int(PROFILE_SECONDS / a_pass))
+    return np.setdiff1d(wanted, np.r_[infinite[count:], pinned[MAX_PROFILED:]])
 
 
 def ratio_names(model: Model) -> tuple[str, ...]:

@@ -187,9 +187,13 @@ def _intervals(model: Model, method: str | None) -> Iterator[Note]:
         model.penalty.prefers_profile or model.estimate.limit or len(profiled(model, None))
     )
     yield Note("" if is_plain else text, text)
-    skipped = len(coefficients.profiled(model, method)) - len(positions)
-    if skipped > 0:
-        fact = f"To save time, {counted(skipped, 'infinite estimate')} got no limit or p-value here"
+    skipped = model.coefficients[np.setdiff1d(coefficients.profiled(model, method), positions)]
+    if pinned := int(np.isfinite(skipped).sum()):
+        fact = f"To save time, {counted(pinned, 'such estimate')} got Wald's narrower limits here"
+        yield Note(f"{fact}; tidy() has the profile's.", f"{fact}; see method='profile'.")
+    if unbounded := int((~np.isfinite(skipped)).sum()):
+        count = counted(unbounded, "infinite estimate")
+        fact = f"To save time, {count} got no limit or p-value here"
         yield Note(f"{fact}; tidy() has them.", f"{fact}; method='profile' has them.")
 
 

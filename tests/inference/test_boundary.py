@@ -75,3 +75,13 @@ def test_intervals_cover():
             covered.append(abs(fit.coef - [0.05, 2, 0]) < 1.96 * fit.se)
     assert len(covered) > 20
     assert np.mean(covered, axis=0).min() > 0.85
+
+
+def test_a_summary_says_which_levels_on_the_edge_it_did_not_profile(monkeypatch):
+    monkeypatch.setattr("glmlogit.inference.coefficients.MAX_PROFILED", 1)
+    table = {"arm": list("abcd"), "s": [3, 0, 0, 0], "n": [12, 5, 5, 5]}
+    fit = quietly(gl.glm, "s ~ arm", table, trials="n", link="identity")
+    summary = fit.summary()
+    assert "2 such estimates got Wald's" in " ".join(str(summary).split())
+    close(summary.to_frame().p_value[1:], [0.125, 0.046, 0.046], atol=1e-3)
+    close(fit.tidy().p_value[1:], [0.125] * 3, atol=1e-3)

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 
 import glmlogit as gl
+
+Figure = pytest.importorskip("matplotlib.figure").Figure
 
 N = 1500
 
