@@ -161,7 +161,9 @@ def minimise(
             new = _extended(objective, point, new, renew)
         if length < 1 and not halved:
             radius *= 4
-        if halved > 1:  # as beside the edge of a link's range, where the next step is as long
+        # Beside the edge of a link's range, the next step is as long. A capped move that had to be
+        # halved says only that its direction was poor.
+        if halved > 1 and move is step:
             radius = length * move_size / 2 ** (halved - 1)
         halvings += halved
         if not (renew and new.exact):

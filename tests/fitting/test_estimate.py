@@ -89,3 +89,7 @@ def test_light_rows_keep_their_coefficients_or_the_weights_are_refused(model):
             model("y ~ x * g", d, weights=ratio**d.g)
     negligible = model("y ~ x", d, weights=1e-30**d.g)
     assert_allclose(negligible.coef, model("y ~ x", light).coef, rtol=1e-8)
+
+
+def test_a_poor_capped_step_does_not_shorten_the_later_ones():
+    assert gl.glm(SPARSE_FORMULA, sparse_interaction(59, 120_000)).iterations < 25
