@@ -38,8 +38,8 @@ class Contrasts(Results):
     def estimates(self) -> Array:
         values = np.array(self.lines)[:, 0]
         is_unbounded = combinations.is_unbounded(self.model, self.rows) & ~np.isnan(values)
-        for i in np.flatnonzero(is_unbounded):
-            values[i] = combinations.infinite_limit(self.model, self.rows[i])
+        if is_unbounded.any():
+            values[is_unbounded] = combinations.infinite_limits(self.model, self.rows[is_unbounded])
         return values
 
     def errors(self) -> Errors:

@@ -16,6 +16,7 @@ Weights = Mapping[int, float]  # by the position of a coefficient; those that ar
 Key = tuple[tuple[int, float], ...]
 
 CANCELLED = 1e-12  # of the parts of a sum: a smaller sum is rounding error
+NO_WEIGHT = 1e-9  # of a coefficient in a combination, relative to the largest
 NO_RISE = 1e-6  # in minus the log-likelihood
 
 
@@ -80,7 +81,20 @@ def is_unbounded(model: Model, rows: Array) -> Array:
     return np.array([bool(limit and not limit.leaves_finite(row[None])) for row in rows], bool)
 
 
-def infinite_limit(model: Model, row: Array) -> float:
+def infinite_limits(model: Model, rows: Array) -> Array:
+    """Return the limits of unbounded combinations. Only an inf − inf takes a refit."""
+    kept = ~model.aliased
+    scaled = model.combinations[kept] / model.likelihood.extent
+    scaled /= abs(scaled).max(axis=1, keepdims=True)
+    weights = np.linalg.lstsq(scaled.T, (rows / model.likelihood.extent).T)[0].T
+    is_part = abs(weights) > NO_WEIGHT * abs(weights).max(axis=1, keepdims=True)
+    limits = np.where(is_part, weights * model.coefficients[kept], 0).sum(axis=1)
+    for i in np.flatnonzero(~np.isinf(limits)):
+        limits[i] = _limit_by_refit(model, rows[i])
+    return np.asarray(limits)
+
+
+def _limit_by_refit(model: Model, row: Array) -> float:
     """Return ±inf for an unbounded combination, or NaN if holding it at 0 costs no likelihood."""
     assert model.estimate.limit
     if model.refit(row[None], np.zeros(1)).rise < NO_RISE:
@@ -124,4 +138,4 @@ def _estimate(model: Model, key: Key, row: Array) -> float:
     by_parts = float(sum(weight * model.coefficients[j] for j, weight in key))
     if np.isinf(by_parts) or not model.training:
         return by_parts
-    return infinite_limit(model, row)  # of inf − inf
+    return _limit_by_refit(model, row)  # of inf − inf
