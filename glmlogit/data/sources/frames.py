@@ -1,8 +1,10 @@
 """Data in memory: pandas, polars and Arrow."""
 
 import copy
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from glmlogit.errors import DataError, listing
 
 MAX_COPIED = 2_000_000  # values; a fit keeps its own copy of a whole frame up to this size,
 MAX_COPIED_NUMBERS = 8_000_000  # and of the model's numeric columns up to this one
+MAX_TASKS = 16  # handing a thread one short column costs more than the work on it
 
 
 class Frame(Dataset):
@@ -108,8 +111,12 @@ class Frame(Dataset):
 
     def _each(self, function: Callable[[Any], Any], keys: Iterable[Any]) -> dict[Any, Any]:
         keys = list(keys)
-        mapping = ordered_map if len(self.index) * len(keys) > MIN_WORK_FOR_THREADS else map
-        return dict(zip(keys, mapping(function, keys), strict=True))
+        if len(self.index) * len(keys) <= MIN_WORK_FOR_THREADS:
+            return {key: function(key) for key in keys}
+        size = math.ceil(len(keys) / MAX_TASKS)
+        batches = [keys[start : start + size] for start in range(0, len(keys), size)]
+        results = ordered_map(lambda batch: list(map(function, batch)), batches)
+        return dict(zip(keys, chain.from_iterable(results), strict=True))
 
     def column(self, name: str) -> Column:
         self._check_unchanged([name])
