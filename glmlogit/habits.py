@@ -121,7 +121,9 @@ KEYWORDS = [
 UNNEEDED = _by_habit(
     {
         "start start_params mustart etastart": "No start values are needed.",
-        "maxiter maxit max_iter tol epsilon control": "The solver runs until it has converged.",
+        "maxiter maxit max_iter tol epsilon": "The solver runs until it has converged.",
+        "control": "The solver runs until it has converged. To compare levels with a control, use "
+        "fit.pairwise(variable, control=).",
         "se_fit se interval": "For a prediction's error and limits, use fit.predict_interval().",
         "exponentiate exp eform": "For ratios, use fit.odds_ratios() or fit.rate_ratios().",
         "conf_int": "fit.tidy() always has the limits.",

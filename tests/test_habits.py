@@ -15,6 +15,7 @@ from glmlogit import habits
         ("fit.fit()", AttributeError, "fitted already"),
         ("gl.logit", AttributeError, "gl.glm"),
         ("fit.predict(newdata=d)", TypeError, "data="),
+        ("fit.contrast('g', control='a')", TypeError, "fit.pairwise(variable, control=)"),
         ("fit.confint(alpha=0.05)", TypeError, "level=0.95"),
         ("fit.update(cov_type='HC1')", TypeError, "vcov="),
         ("gl.ordinal('y ~ x', d, wieghts='k')", TypeError, "'weights'"),
